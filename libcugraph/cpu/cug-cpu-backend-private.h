@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "driver/cug-backend-private.h"
+
+CugBackend *cug_cpu_backend_get (void);
+
+/* The CPU device's form of each driver function: cug_cpu_MemAlloc() stands for cuMemAlloc(). */
+#define CUG_DECLARE_FUNCTION(name, version)                                                        \
+  __typeof__ (*(PFN_cu##name##_v##version) 0) cug_cpu_##name;
+CUG_DRIVER_FUNCTIONS (CUG_DECLARE_FUNCTION, CUG_DECLARE_FUNCTION)
+#undef CUG_DECLARE_FUNCTION
+
+extern const CugCompiler cug_cpu_compiler;
+extern const CugBlasLibrary cug_cpu_blas_library;
+extern const CugBuiltinKernel cug_cpu_builtins[CUG_N_BUILTINS];

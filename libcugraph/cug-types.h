@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include <gio/gio.h>
+
+#include "cug-version-macros.h"
+
+G_BEGIN_DECLS
+
+typedef struct _CugBlas CugBlas;
+typedef struct _CugBuffer CugBuffer;
+typedef struct _CugCondition CugCondition;
+typedef struct _CugDevice CugDevice;
+typedef struct _CugEvent CugEvent;
+typedef struct _CugGraph CugGraph;
+typedef struct _CugGraphBuilder CugGraphBuilder;
+typedef struct _CugGraphExec CugGraphExec;
+typedef struct _CugKernel CugKernel;
+typedef struct _CugLaunchConfig CugLaunchConfig;
+typedef struct _CugMemoryResource CugMemoryResource;
+typedef struct _CugNode CugNode;
+typedef struct _CugParameter CugParameter;
+typedef struct _CugProgram CugProgram;
+typedef struct _CugProgramOptions CugProgramOptions;
+typedef struct _CugStream CugStream;
+typedef struct _CugStridedView CugStridedView;
+
+/**
+ * CugDeviceKind:
+ * @CUG_DEVICE_KIND_CUDA: an NVIDIA GPU
+ * @CUG_DEVICE_KIND_CPU: the built-in device that runs on the host
+ *
+ * What does a device's work.
+ */
+typedef enum
+{
+  CUG_DEVICE_KIND_CUDA,
+  CUG_DEVICE_KIND_CPU,
+} CugDeviceKind;
+
+/**
+ * CugDataType:
+ * @CUG_DATA_TYPE_NONE: no number: `void`, a struct, a pointer, or an undeclared type
+ * @CUG_DATA_TYPE_BOOL: one byte that is 0 or 1
+ * @CUG_DATA_TYPE_INT8: a signed 8-bit integer
+ * @CUG_DATA_TYPE_UINT8: an unsigned 8-bit integer
+ * @CUG_DATA_TYPE_INT16: a signed 16-bit integer
+ * @CUG_DATA_TYPE_UINT16: an unsigned 16-bit integer
+ * @CUG_DATA_TYPE_INT32: a signed 32-bit integer
+ * @CUG_DATA_TYPE_UINT32: an unsigned 32-bit integer
+ * @CUG_DATA_TYPE_INT64: a signed 64-bit integer
+ * @CUG_DATA_TYPE_UINT64: an unsigned 64-bit integer
+ * @CUG_DATA_TYPE_FLOAT16: `__half`
+ * @CUG_DATA_TYPE_BFLOAT16: `__nv_bfloat16`
+ * @CUG_DATA_TYPE_FLOAT32: `float`
+ * @CUG_DATA_TYPE_FLOAT64: `double`
+ * @CUG_DATA_TYPE_COMPLEX64: two `float`s, the real part first
+ * @CUG_DATA_TYPE_COMPLEX128: two `double`s, the real part first
+ *
+ * The type of a number in a view or in a kernel's signature.
+ */
+typedef enum
+{
+  CUG_DATA_TYPE_NONE,
+  CUG_DATA_TYPE_BOOL,
+  CUG_DATA_TYPE_INT8,
+  CUG_DATA_TYPE_UINT8,
+  CUG_DATA_TYPE_INT16,
+  CUG_DATA_TYPE_UINT16,
+  CUG_DATA_TYPE_INT32,
+  CUG_DATA_TYPE_UINT32,
+  CUG_DATA_TYPE_INT64,
+  CUG_DATA_TYPE_UINT64,
+  CUG_DATA_TYPE_FLOAT16,
+  CUG_DATA_TYPE_BFLOAT16,
+  CUG_DATA_TYPE_FLOAT32,
+  CUG_DATA_TYPE_FLOAT64,
+  CUG_DATA_TYPE_COMPLEX64,
+  CUG_DATA_TYPE_COMPLEX128,
+} CugDataType;
+
+/**
+ * CugParameterKind:
+ * @CUG_PARAMETER_KIND_UNKNOWN: only the size is known, as in a binary that was not declared
+ * @CUG_PARAMETER_KIND_SCALAR: a number, a `bool` or an enumeration
+ * @CUG_PARAMETER_KIND_VECTOR: a CUDA vector type such as `float4`
+ * @CUG_PARAMETER_KIND_STRUCT: any other type that is passed by value
+ * @CUG_PARAMETER_KIND_POINTER: a pointer
+ *
+ * How a kernel takes one of its parameters.
+ */
+typedef enum
+{
+  CUG_PARAMETER_KIND_UNKNOWN,
+  CUG_PARAMETER_KIND_SCALAR,
+  CUG_PARAMETER_KIND_VECTOR,
+  CUG_PARAMETER_KIND_STRUCT,
+  CUG_PARAMETER_KIND_POINTER,
+} CugParameterKind;
+
+G_END_DECLS

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "driver/cug-blas-library-private.h"
+#include "driver/cug-builtins-private.h"
+#include "driver/cug-compiler-private.h"
+#include "driver/cug-driver-private.h"
+
+/* All that differs between a GPU and the CPU device. A back end lives as long as the process. */
+typedef struct
+{
+  CugDeviceKind kind;
+  CugDriver driver; /* initialised; writable, so that tests can stand between it and the library */
+  const CugCompiler *compiler;
+  const CugBlasLibrary *blas;
+  const CugBuiltinKernel *builtins;
+} CugBackend;
+
+/* Fails as cug_driver_load() does, and the same way each time. */
+CugBackend *cug_cuda_backend_get (GError **error);

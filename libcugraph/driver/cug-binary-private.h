@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "cug-types.h"
+
+/* One parameter of a kernel. For a pointer, all but @kind and @size describe what it points to. */
+struct _CugParameter
+{
+  CugParameterKind kind;
+  CugParameterKind target_kind; /* of a pointer; UNKNOWN for void and for incomplete types */
+  CugDataType data_type;        /* of a scalar, or of a vector's lanes */
+  guint size;
+  guint alignment; /* 1 where unknown */
+  gboolean is_const;
+};
+
+/* A kernel or a global variable of a binary. */
+typedef struct
+{
+  char *name;         /* as the source spells it: `f`, `ns::f`, `f<float>` */
+  char *symbol;       /* as the driver finds it */
+  GArray *parameters; /* of CugParameter; NULL for a variable, or where the signature is unknown */
+} CugSymbol;
+
+/* What a compiler makes: all that is needed to load and call a program without that compiler. */
+typedef struct
+{
+  GBytes *image; /* for ModuleLoadDataEx, or for link() if it was compiled as relocatable */
+  char *log;
+  GPtrArray *kernels;   /* of CugSymbol; overloads share a name */
+  GPtrArray *variables; /* of CugSymbol */
+  GPtrArray *includes;  /* absolute paths of the files that the source included */
+  gboolean has_mutable_globals;
+} CugBinary;
+
+/* Takes @parameters. */
+CugSymbol *cug_symbol_new (const char *name, const char *symbol, GArray *parameters);
+void cug_symbol_free (CugSymbol *self);
+
+/* Starts with no image, no log and empty arrays that own their elements. */
+CugBinary *cug_binary_new (void);
+CugBinary *cug_binary_ref (CugBinary *self);
+void cug_binary_unref (CugBinary *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugBinary, cug_binary_unref)

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+/* Each driver function that we call, with the version whose signature we expect. A newer version of
+ * the same name may take other arguments, and asking for one fails on an older driver. */
+
+/* clang-format off */
+#define CUG_DRIVER_FUNCTIONS(REQUIRED, OPTIONAL) \
+  /* Devices and contexts */ \
+  REQUIRED (Init, 2000) \
+  REQUIRED (DriverGetVersion, 2020) \
+  REQUIRED (GetErrorName, 6000) \
+  REQUIRED (GetErrorString, 6000) \
+  REQUIRED (DeviceGet, 2000) \
+  REQUIRED (DeviceGetCount, 2000) \
+  REQUIRED (DeviceGetName, 2000) \
+  REQUIRED (DeviceGetAttribute, 2000) \
+  REQUIRED (DeviceTotalMem, 3020) \
+  REQUIRED (DeviceCanAccessPeer, 4000) \
+  REQUIRED (DevicePrimaryCtxRetain, 7000) \
+  REQUIRED (CtxCreate, 3020) \
+  REQUIRED (CtxDestroy, 4000) \
+  REQUIRED (CtxGetCurrent, 4000) \
+  REQUIRED (CtxPushCurrent, 4000) \
+  REQUIRED (CtxPopCurrent, 4000) \
+  REQUIRED (CtxGetDevice, 2000) \
+  REQUIRED (CtxSynchronize, 2000) \
+  REQUIRED (CtxGetStreamPriorityRange, 5050) \
+  REQUIRED (CtxEnablePeerAccess, 4000) \
+  /* Streams and capture */ \
+  REQUIRED (StreamCreateWithPriority, 5050) \
+  REQUIRED (StreamDestroy, 4000) \
+  REQUIRED (StreamGetPriority, 5050) \
+  REQUIRED (StreamGetCtx, 9020) \
+  REQUIRED (StreamQuery, 2000) \
+  REQUIRED (StreamSynchronize, 2000) \
+  REQUIRED (StreamWaitEvent, 3020) \
+  REQUIRED (StreamAddCallback, 5000) \
+  REQUIRED (LaunchHostFunc, 10000) \
+  REQUIRED (ThreadExchangeStreamCaptureMode, 10010) \
+  REQUIRED (StreamBeginCapture, 10010) \
+  REQUIRED (StreamEndCapture, 10000) \
+  REQUIRED (StreamIsCapturing, 10000) \
+  REQUIRED (StreamGetCaptureInfo, 12030) \
+  REQUIRED (StreamUpdateCaptureDependencies, 12030) \
+  /* Events */ \
+  REQUIRED (EventCreate, 2000) \
+  REQUIRED (EventDestroy, 4000) \
+  REQUIRED (EventRecord, 2000) \
+  REQUIRED (EventRecordWithFlags, 11010) \
+  REQUIRED (EventQuery, 2000) \
+  REQUIRED (EventSynchronize, 2000) \
+  REQUIRED (EventElapsedTime, 2000) \
+  REQUIRED (IpcGetEventHandle, 4010) \
+  REQUIRED (IpcOpenEventHandle, 4010) \
+  /* Memory */ \
+  REQUIRED (MemGetInfo, 3020) \
+  REQUIRED (MemAlloc, 3020) \
+  REQUIRED (MemFree, 3020) \
+  REQUIRED (MemHostAlloc, 2020) \
+  REQUIRED (MemFreeHost, 2000) \
+  REQUIRED (MemAllocManaged, 6000) \
+  REQUIRED (PointerGetAttributes, 7000) \
+  REQUIRED (MemPrefetchAsync, 12020) \
+  REQUIRED (MemAdvise, 12020) \
+  REQUIRED (MemRangeGetAttribute, 8000) \
+  OPTIONAL (MemDiscardBatchAsync, 13000) \
+  /* Pools */ \
+  REQUIRED (MemPoolCreate, 11020) \
+  REQUIRED (MemPoolDestroy, 11020) \
+  REQUIRED (MemPoolGetAttribute, 11020) \
+  REQUIRED (MemPoolSetAttribute, 11020) \
+  REQUIRED (MemPoolSetAccess, 11020) \
+  REQUIRED (MemPoolTrimTo, 11020) \
+  REQUIRED (MemAllocAsync, 11020) \
+  REQUIRED (MemAllocFromPoolAsync, 11020) \
+  REQUIRED (MemFreeAsync, 11020) \
+  REQUIRED (MemPoolExportToShareableHandle, 11020) \
+  REQUIRED (MemPoolImportFromShareableHandle, 11020) \
+  REQUIRED (MemPoolExportPointer, 11020) \
+  REQUIRED (MemPoolImportPointer, 11020) \
+  /* Virtual memory */ \
+  REQUIRED (MemGetAllocationGranularity, 10020) \
+  REQUIRED (MemAddressReserve, 10020) \
+  REQUIRED (MemAddressFree, 10020) \
+  REQUIRED (MemCreate, 10020) \
+  REQUIRED (MemRelease, 10020) \
+  REQUIRED (MemMap, 10020) \
+  REQUIRED (MemUnmap, 10020) \
+  REQUIRED (MemSetAccess, 10020) \
+  /* Copies and fills */ \
+  REQUIRED (MemcpyAsync, 4000) \
+  REQUIRED (MemcpyDtoDAsync, 3020) \
+  REQUIRED (Memcpy3DAsync, 3020) \
+  OPTIONAL (MemcpyBatchAsync, 13000) \
+  REQUIRED (MemsetD8Async, 3020) \
+  REQUIRED (MemsetD16Async, 3020) \
+  REQUIRED (MemsetD32Async, 3020) \
+  REQUIRED (MemsetD2D8Async, 3020) \
+  REQUIRED (MemsetD2D16Async, 3020) \
+  REQUIRED (MemsetD2D32Async, 3020) \
+  /* Modules and kernels */ \
+  REQUIRED (ModuleLoadDataEx, 2010) \
+  REQUIRED (ModuleUnload, 2000) \
+  REQUIRED (ModuleGetFunction, 2000) \
+  REQUIRED (ModuleGetGlobal, 3020) \
+  REQUIRED (ModuleGetFunctionCount, 12040) \
+  REQUIRED (ModuleEnumerateFunctions, 12040) \
+  REQUIRED (FuncLoad, 12040) \
+  REQUIRED (FuncGetName, 12030) \
+  REQUIRED (FuncGetParamInfo, 12040) \
+  REQUIRED (FuncGetAttribute, 2020) \
+  REQUIRED (FuncSetAttribute, 9000) \
+  OPTIONAL (KernelGetFunction, 12000) \
+  REQUIRED (OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+  REQUIRED (OccupancyMaxPotentialBlockSize, 6050) \
+  REQUIRED (LaunchKernel, 4000) \
+  REQUIRED (LaunchKernelEx, 11060) \
+  OPTIONAL (LinkCreate, 6050) \
+  OPTIONAL (LinkAddData, 6050) \
+  OPTIONAL (LinkComplete, 5050) \
+  OPTIONAL (LinkDestroy, 5050) \
+  /* Graphs */ \
+  REQUIRED (GraphCreate, 10000) \
+  REQUIRED (GraphDestroy, 10000) \
+  REQUIRED (GraphAddNode, 12030) \
+  REQUIRED (GraphAddDependencies, 12030) \
+  REQUIRED (GraphGetNodes, 10000) \
+  REQUIRED (GraphNodeGetType, 10000) \
+  REQUIRED (GraphNodeGetDependencies, 12030) \
+  REQUIRED (GraphNodeSetParams, 12020) \
+  REQUIRED (GraphKernelNodeGetParams, 12000) \
+  REQUIRED (GraphKernelNodeGetAttribute, 11000) \
+  REQUIRED (GraphKernelNodeSetAttribute, 11000) \
+  REQUIRED (GraphKernelNodeCopyAttributes, 11000) \
+  REQUIRED (GraphMemcpyNodeGetParams, 10000) \
+  REQUIRED (GraphMemsetNodeGetParams, 10000) \
+  REQUIRED (GraphHostNodeGetParams, 10000) \
+  REQUIRED (GraphChildGraphNodeGetGraph, 10000) \
+  REQUIRED (GraphEventRecordNodeGetEvent, 11010) \
+  REQUIRED (GraphEventWaitNodeGetEvent, 11010) \
+  REQUIRED (GraphMemAllocNodeGetParams, 11040) \
+  REQUIRED (GraphMemFreeNodeGetParams, 11040) \
+  REQUIRED (GraphConditionalHandleCreate, 12030) \
+  REQUIRED (UserObjectCreate, 11030) \
+  REQUIRED (UserObjectRelease, 11030) \
+  REQUIRED (GraphRetainUserObject, 11030) \
+  REQUIRED (DeviceGetGraphMemAttribute, 11040) \
+  REQUIRED (DeviceGraphMemTrim, 11040) \
+  /* Executables */ \
+  REQUIRED (GraphInstantiateWithFlags, 11040) \
+  REQUIRED (GraphExecDestroy, 10000) \
+  REQUIRED (GraphExecNodeSetParams, 12020) \
+  REQUIRED (GraphNodeSetEnabled, 11060) \
+  REQUIRED (GraphUpload, 11010) \
+  REQUIRED (GraphLaunch, 10000) \
+  OPTIONAL (GraphExecUpdate, 12000)
+/* clang-format on */

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+backend_sources += files(
+  'cug-binary.c',
+  'cug-cuda-backend.c',
+  'cug-driver.c',
+)
+
+subdir('nvrtc')

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+project('cugraph-glib', 'c',
+  version: '1.0.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+api_version = '1.0'
+api_name = 'cugraph-glib-' + api_version
+
+cc = meson.get_compiler('c')
+gnome = import('gnome')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  cc.get_supported_arguments(
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wformat=2',
+    '-Wno-missing-field-initializers',
+    '-Wno-unused-parameter',
+  ),
+  language: 'c',
+)
+
+gio_dep = dependency('gio-2.0', version: '>= 2.74')
+gio_unix_dep = dependency('gio-unix-2.0')
+gmodule_dep = dependency('gmodule-no-export-2.0')
+math_dep = cc.find_library('m', required: false)
+threads_dep = dependency('threads')
+
+subdir('build-aux/cuda-headers')
+subdir('libcugraph')
+if get_option('tests')
+  subdir('tests')
+endif
