@@ -4,6 +4,7 @@ backend_sources += files(
   'cug-binary.c',
   'cug-cuda-backend.c',
   'cug-driver.c',
+  'cug-toolkit.c',
 )
 
 subdir('nvrtc')
