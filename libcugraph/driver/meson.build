@@ -7,4 +7,5 @@ backend_sources += files(
   'cug-toolkit.c',
 )
 
+subdir('signature')
 subdir('nvrtc')

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "cpu/cug-cpu-function-private.h"
+#include "cpu/kernels/include/cug-cpu-abi.h"
+
+/* What all blocks of a launch have in common. */
+typedef struct _CugCpuLaunch CugCpuLaunch;
+struct _CugCpuLaunch
+{
+  const CugCpuKernelRecord *kernel;
+  CugCpuShape shape;
+  void **parameters;
+  CugCpuSetConditional set_conditional;
+
+  /* Waits for the other blocks of a cooperative launch. FALSE if one of them has failed. */
+  gboolean (*synchronize) (CugCpuLaunch *self);
+};
+
+/* Runs @count blocks from number @first on, one after the other, on the calling thread. */
+CUresult cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count);
+
+/* Monotonic, in nanoseconds. */
+gint64 cug_cpu_get_time (void);

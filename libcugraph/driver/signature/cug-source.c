@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "driver/signature/cug-source-private.h"
+
+#include <glib/gstdio.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static gboolean
+matches (const char *pattern, const char *text)
+{
+  return g_regex_match_simple (pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/* An instance is pasted into generated code, which it must not be able to end or continue. */
+static gboolean
+is_instance (const char *text)
+{
+  int depth = 0;
+
+  for (const char *c = text; *c != '\0' && depth >= 0; c++)
+    depth += (*c == '(') - (*c == ')');
+
+  return depth == 0 && !matches ("/[/*]|<%|%>|%:", text) &&
+         matches ("^ *[\\w:\\x80-\\xff]+ *(<[-+*/%&|^~!=<>()\\[\\]:,.' \\w\\x80-\\xff]*> *)?$",
+                  text);
+}
+
+static gboolean
+refuse (const char *text, const char *expected, GError **error)
+{
+  g_autofree char *escaped = g_strescape (text, NULL);
+
+  return cug_fail (error, INVALID_ARGUMENT, "“%s” is not %s", escaped, expected);
+}
+
+static gboolean
+check_options (const CugProgramOptions *options, GError **error)
+{
+  for (char **define = options->defines; *define != NULL; define++)
+    if (!matches ("^[A-Za-z_]\\w*(\\([\\w, .]*\\))?(=[^\\r\\n]*)?$", *define) ||
+        matches ("\\\\\\s*$", *define))
+      return refuse (*define, "a define: write NAME or NAME=VALUE, on one line", error);
+
+  for (char **instance = options->instances; *instance != NULL; instance++)
+    if (!is_instance (*instance))
+      return refuse (*instance, "an instance of a template, such as scale<float>", error);
+
+  if (options->standard != NULL && !matches ("^c\\+\\+(1[147]|2\\d)$", options->standard))
+    return refuse (options->standard, "a language standard from c++11 on, such as c++17", error);
+
+  return TRUE;
+}
+
+gboolean
+cug_source_check (const CugCompileRequest *request, GError **error)
+{
+  gsize size;
+  const char *text = g_bytes_get_data (request->source, &size);
+  const char *nul = size > 0 ? memchr (text, '\0', size) : NULL;
+  g_autofree char *name = NULL;
+  guint line = 1;
+
+  if (nul == NULL)
+    return check_options (request->options, error);
+
+  for (const char *c = text; c < nul; c++)
+    line += *c == '\n';
+
+  name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  return cug_fail (error, COMPILE,
+                   "%s:%u: the source holds a NUL byte: it must be text, such as UTF-8", name,
+                   line);
+}
+
+char *
+cug_source_format_defines (const CugProgramOptions *options)
+{
+  GString *text = g_string_new ("#line 1 \"<defines>\"\n");
+
+  for (char **define = options->defines; *define != NULL; define++)
+    {
+      g_auto (GStrv) parts = g_strsplit (*define, "=", 2);
+
+      g_string_append_printf (text, "#define %s %s\n", parts[0], parts[1] != NULL ? parts[1] : "1");
+    }
+
+  /* The prelude comes first, so that no define can break it, and has made assert() by now. */
+  g_string_append (text, "#ifdef NDEBUG\n#undef assert\n#define assert(...) ((void) 0)\n#endif\n");
+  return g_string_free (text, FALSE);
+}
+
+const char *
+cug_source_get_name (const CugCompileRequest *request)
+{
+  return request->name != NULL && *request->name != '\0' ? request->name : "program.cu";
+}
+
+GString *
+cug_source_assemble (const CugCompileRequest *request, const char *prelude)
+{
+  g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  GString *text = g_string_new (NULL);
+  gsize size;
+  const char *source = g_bytes_get_data (request->source, &size);
+  gsize start = size >= 3 && memcmp (source, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+
+  g_string_append_printf (text, "#include <%s>\n#include <%s>\n#line 1 \"", prelude,
+                          CUG_DEFINES_HEADER);
+  for (const char *c = name; *c != '\0'; c++)
+    {
+      if (strchr ("\"\\?", *c) != NULL)
+        g_string_append_c (text, '\\');
+      g_string_append_c (text, g_ascii_iscntrl (*c) ? ' ' : *c);
+    }
+  g_string_append (text, "\"\n");
+
+  for (gsize i = start; i < size; i++)
+    if (source[i] != '\r')
+      g_string_append_c (text, source[i]);
+    else if (i + 1 == size || source[i + 1] != '\n')
+      g_string_append_c (text, '\n');
+
+  /* The second newline ends a last line that ends in a backslash. */
+  return g_string_append (text, "\n\n");
+}
+
+char *
+cug_source_format_standard (const CugProgramOptions *options)
+{
+  return g_strconcat ("-std=", options->standard != NULL ? options->standard : "c++17", NULL);
+}
+
+char *
+cug_source_clean_log (const char *log, gssize length)
+{
+  return g_strchomp (g_utf8_make_valid (log != NULL ? log : "", length));
+}
+
+char *
+cug_identify_file (const char *path)
+{
+  g_autofree char *real_path = realpath (path, NULL);
+  GStatBuf status;
+
+  if (real_path == NULL || g_stat (real_path, &status) != 0)
+    return NULL;
+
+  return g_strdup_printf ("%s %jd %jd.%09ld", real_path, (intmax_t) status.st_size,
+                          (intmax_t) status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
