@@ -6,7 +6,8 @@
 
 CugBackend *cug_cpu_backend_get (void);
 
-/* The CPU device's form of each driver function: cug_cpu_MemAlloc() stands for cuMemAlloc(). */
+/* The CPU device's form of each driver function: cug_cpu_MemAlloc() stands for cuMemAlloc(). Of
+ * the optional ones, only the batched copy and discard are defined. */
 #define CUG_DECLARE_FUNCTION(name, version)                                                        \
   __typeof__ (*(PFN_cu##name##_v##version) 0) cug_cpu_##name;
 CUG_DRIVER_FUNCTIONS (CUG_DECLARE_FUNCTION, CUG_DECLARE_FUNCTION)
