@@ -18,11 +18,6 @@
 #define SHORTEST_SLEEP_NS 50000
 #define LONGEST_SLEEP_NS 1000000
 
-#define FOR_EACH_LANE(lane, mask)                                                                  \
-  for (guint32 lane##_rest = (mask), lane;                                                         \
-       lane##_rest != 0 && (lane = __builtin_ctz (lane##_rest), TRUE);                             \
-       lane##_rest &= lane##_rest - 1)
-
 typedef struct
 {
   CugCpuFiber *fiber;
@@ -132,13 +127,20 @@ release_barrier_if_full (Runner *self)
   self->n_at_barrier = self->n_true = 0;
 }
 
+/* The first lane of @mask from @lane on, or LANES. */
+static guint
+next_lane (guint64 mask, guint lane)
+{
+  return lane + __builtin_ctzll ((mask | 1ull << LANES) >> lane);
+}
+
 static guint32
 match_lanes (const Thread *lanes, guint32 group, guint64 value)
 {
   guint32 matches = 0;
 
-  FOR_EACH_LANE (lane, group)
-  matches |= (guint32) (lanes[lane].value == value) << lane;
+  for (guint lane = next_lane (group, 0); lane < LANES; lane = next_lane (group, lane + 1))
+    matches |= (guint32) (lanes[lane].value == value) << lane;
 
   return matches;
 }
@@ -149,19 +151,19 @@ release_lanes (Runner *self, guint warp, guint32 group)
   Thread *lanes = &self->threads[warp * LANES];
   guint32 ballot = group & ~match_lanes (lanes, group, 0);
 
-  FOR_EACH_LANE (lane, group)
-  {
-    Thread *thread = &lanes[lane];
+  for (guint lane = next_lane (group, 0); lane < LANES; lane = next_lane (group, lane + 1))
+    {
+      Thread *thread = &lanes[lane];
 
-    if (thread->operation == CUG_CPU_WARP_SHUFFLE)
-      thread->result = lanes[group >> thread->source & 1 ? thread->source : lane].value;
-    else if (thread->operation == CUG_CPU_WARP_BALLOT)
-      thread->result = ballot;
-    else
-      thread->result = match_lanes (lanes, group, thread->value);
+      if (thread->operation == CUG_CPU_WARP_SHUFFLE)
+        thread->result = lanes[group >> thread->source & 1 ? thread->source : lane].value;
+      else if (thread->operation == CUG_CPU_WARP_BALLOT)
+        thread->result = ballot;
+      else
+        thread->result = match_lanes (lanes, group, thread->value);
 
-    make_ready (self, warp * LANES + lane);
-  }
+      make_ready (self, warp * LANES + lane);
+    }
 
   self->warps[warp].waiting &= ~group;
   self->warps[warp].polling &= ~group;
@@ -177,9 +179,9 @@ release_exchange_if_full (Runner *self, guint warp, guint32 mask)
     return;
 
   /* Some of these lanes may still be in an earlier exchange, with others. */
-  FOR_EACH_LANE (lane, group)
-  if ((self->threads[warp * LANES + lane].mask & live) != group)
-    return;
+  for (guint lane = next_lane (group, 0); lane < LANES; lane = next_lane (group, lane + 1))
+    if ((self->threads[warp * LANES + lane].mask & live) != group)
+      return;
 
   release_lanes (self, warp, group);
 }
@@ -203,9 +205,12 @@ retire (Runner *self, guint first, guint end)
   self->n_live -= end - first;
   for (guint warp = first / LANES; warp * LANES < end; warp++)
     {
+      const guint32 *waiting = &self->warps[warp].waiting;
+
       self->warps[warp].live &= ~lanes_below (warp, end) | lanes_below (warp, first);
-      FOR_EACH_LANE (lane, self->warps[warp].waiting)
-      release_exchange_if_full (self, warp, self->threads[warp * LANES + lane].mask);
+      for (guint lane = next_lane (*waiting, 0); lane < LANES;
+           lane = next_lane (*waiting, lane + 1))
+        release_exchange_if_full (self, warp, self->threads[warp * LANES + lane].mask);
     }
 
   release_barrier_if_full (self);

@@ -1,1 +1,17 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
+
+backend_sources += files(
+  'cug-nvrtc-compiler.c',
+  'cug-nvrtc-image.c',
+  'cug-nvrtc-includes.c',
+  'cug-nvrtc-library.c',
+)
+
+backend_sources += custom_target('cug-nvrtc-headers.c',
+  input: common_kernel_headers + files(
+    'include/cug-nvrtc-libc.cuh',
+    'include/cug-nvrtc-prelude.cuh',
+  ),
+  output: 'cug-nvrtc-headers.c',
+  command: [embed_headers, '@OUTPUT@', 'cug_nvrtc_headers', '@INPUT@'],
+)

@@ -45,6 +45,8 @@ __CUG_ATOMICS (int)
 __CUG_ATOMICS (unsigned)
 __CUG_ATOMICS (unsigned long long)
 __CUG_ORDER_AND_BITS (long long)
+__CUG_ATOMICS (uint64_t) /* on a GPU, these two are the same types as the two above */
+__CUG_ORDER_AND_BITS (int64_t)
 __CUG_SWAP (unsigned short)
 __CUG_FETCH (atomicSub, int, __atomic_fetch_sub)
 __CUG_FETCH (atomicSub, unsigned, __atomic_fetch_sub)

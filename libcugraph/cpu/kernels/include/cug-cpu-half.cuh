@@ -58,7 +58,7 @@ template <int digits> struct Narrow
     unsigned short __x; \
     Half () = default; \
     constexpr Half (Half##_raw raw) : __x (raw.x) {} \
-    template <class Value, class = typename __cug::If<!__is_class (Value), decltype (Value () * 1.0)>::type> \
+    template <class Value, class = typename __cug::If<!__is_class (Value), void>::type, class = decltype (Value () * 1.0)> \
     Half (Value value) : __x (__format::encode (value)) {} \
     operator float () const { return __format::decode (__x); } \
     operator Half##_raw () const { return { __x }; } \

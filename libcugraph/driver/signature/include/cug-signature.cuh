@@ -5,19 +5,25 @@
 
 #pragma once
 
-/* The same types as the C library's, so that its headers may declare them again. */
+/* Standard headers may declare these again, so they must agree with the toolkit's under NVRTC and
+ * with the C library's on the host. */
+#ifdef __CUDACC_RTC__
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+#else
+typedef long int64_t;
+typedef unsigned long uint64_t;
+#endif
 typedef decltype (sizeof 0) size_t;
 typedef long ptrdiff_t;
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long int64_t;
-typedef long intptr_t;
+typedef int64_t intptr_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
-typedef unsigned long uint64_t;
-typedef unsigned long uintptr_t;
+typedef uint64_t uintptr_t;
 
 typedef unsigned long long cudaGraphConditionalHandle;
 
@@ -64,8 +70,8 @@ __CUG_FAMILY (int16_t, short, __CUG_INTEGER (int16_t))
 __CUG_FAMILY (uint16_t, ushort, __CUG_INTEGER (uint16_t))
 __CUG_FAMILY (int32_t, int, __CUG_INTEGER (int32_t))
 __CUG_FAMILY (uint32_t, uint, __CUG_INTEGER (uint32_t))
-__CUG_FAMILY (int64_t, long, __CUG_INTEGER (int64_t))
-__CUG_FAMILY (uint64_t, ulong, __CUG_INTEGER (uint64_t))
+__CUG_FAMILY (long, long, __CUG_INTEGER (int64_t))
+__CUG_FAMILY (unsigned long, ulong, __CUG_INTEGER (uint64_t))
 __CUG_FAMILY (long long, longlong, __CUG_INTEGER (int64_t))
 __CUG_FAMILY (unsigned long long, ulonglong, __CUG_INTEGER (uint64_t))
 __CUG_FAMILY (float, float, type_float32)

@@ -1,0 +1,359 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Compiles with NVRTC, in two passes. The real one shows which kernels and variables there are.
+ * A quick one then asks for their types, which come back spelt out in the names of symbols. */
+
+#include <string.h>
+
+#include "driver/nvrtc/cug-nvrtc-image-private.h"
+#include "driver/nvrtc/cug-nvrtc-includes-private.h"
+#include "driver/nvrtc/cug-nvrtc-library-private.h"
+#include "driver/signature/cug-entity-private.h"
+#include "driver/signature/cug-source-private.h"
+
+/* Counts up when the same source and headers would give another binary. */
+#define REVISION "1"
+
+typedef struct
+{
+  const CugNvrtc *nvrtc;
+  char *file_name; /* NVRTC looks for a quoted #include beside it */
+  GString *text;
+  GPtrArray *options;
+  GPtrArray *header_names;
+  GPtrArray *header_texts;
+  CugNvrtcProgram program; /* of the latest pass */
+} Job;
+
+static void
+clear_job (Job *job)
+{
+  if (job->program != NULL)
+    job->nvrtc->DestroyProgram (&job->program);
+  if (job->text != NULL)
+    g_string_free (job->text, TRUE);
+
+  g_free (job->file_name);
+  g_clear_pointer (&job->options, g_ptr_array_unref);
+  g_clear_pointer (&job->header_names, g_ptr_array_unref);
+  g_clear_pointer (&job->header_texts, g_ptr_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Job, clear_job)
+
+static void
+add_header (Job *job, const char *name, const char *text)
+{
+  g_ptr_array_add (job->header_names, (gpointer) name);
+  g_ptr_array_add (job->header_texts, g_strdup (text));
+}
+
+static void
+add_headers (Job *job, const CugProgramOptions *options)
+{
+  static const char *const c_library[] = {
+    "assert.h", "float.h",  "limits.h", "math.h",  "stddef.h", "stdint.h",
+    "stdio.h",  "stdlib.h", "string.h", "cassert", "cfloat",   "climits",
+    "cmath",    "cstddef",  "cstdint",  "cstdio",  "cstdlib",  "cstring",
+  };
+  g_autofree char *defines = cug_source_format_defines (options);
+
+  job->header_names = g_ptr_array_new ();
+  job->header_texts = g_ptr_array_new_with_free_func (g_free);
+
+  add_header (job, CUG_DEFINES_HEADER, defines);
+  for (guint i = 0; i < cug_nvrtc_headers.count; i++)
+    add_header (job, cug_nvrtc_headers.names[i], cug_nvrtc_headers.texts[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (c_library); i++)
+    add_header (job, c_library[i], "#include <cug-nvrtc-libc.cuh>\n");
+}
+
+static void
+add_include_path (Job *job, const char *path, const char *folder)
+{
+  g_autofree char *absolute = g_canonicalize_filename (path, folder);
+
+  g_ptr_array_add (job->options, g_strconcat ("--include-path=", absolute, NULL));
+}
+
+/* Machine code loads on any driver that knows the GPU, PTX only on one as new as the compiler. */
+static gboolean
+add_architecture (Job *job, const CugCompileRequest *request, GError **error)
+{
+  int wanted = request->architecture;
+  int known = cug_nvrtc_find_architecture (job->nvrtc, wanted);
+
+  for (char **flag = request->options->flags; *flag != NULL; flag++)
+    if (g_str_has_prefix (*flag, "-arch") || g_str_has_prefix (*flag, "--gpu-architecture"))
+      return TRUE;
+
+  if (known == 0)
+    return cug_fail (error, NOT_SUPPORTED,
+                     "NVRTC %d.%d does not compile for compute capability %d.%d: name an older "
+                     "one in CUG_NVRTC",
+                     job->nvrtc->major, job->nvrtc->minor, wanted / 10, wanted % 10);
+
+  g_ptr_array_add (job->options,
+                   g_strdup_printf ("-arch=%s_%d", known == wanted ? "sm" : "compute", known));
+  return TRUE;
+}
+
+static gboolean
+add_options (Job *job, const CugCompileRequest *request, GError **error)
+{
+  const CugProgramOptions *options = request->options;
+
+  job->options = g_ptr_array_new_with_free_func (g_free);
+  g_ptr_array_add (job->options, cug_source_format_standard (options));
+  g_ptr_array_add (job->options, g_strdup ("--device-as-default-execution-space"));
+  if (options->fast_math)
+    g_ptr_array_add (job->options, g_strdup ("--use_fast_math"));
+  if (options->line_info)
+    g_ptr_array_add (job->options, g_strdup ("--generate-line-info"));
+  if (options->relocatable)
+    g_ptr_array_add (job->options, g_strdup ("--relocatable-device-code=true"));
+
+  for (char **path = options->include_paths; *path != NULL; path++)
+    add_include_path (job, *path, NULL);
+  for (char **flag = options->flags; *flag != NULL; flag++)
+    g_ptr_array_add (job->options, g_strdup (*flag));
+
+  if (job->nvrtc->include_folder != NULL)
+    {
+      add_include_path (job, ".", job->nvrtc->include_folder);
+      add_include_path (job, "cccl", job->nvrtc->include_folder);
+    }
+
+  return add_architecture (job, request, error);
+}
+
+static int
+run_pass (Job *job, char **expressions, const char *extra_option)
+{
+  const CugNvrtc *nvrtc = job->nvrtc;
+  g_autoptr (GPtrArray) options = g_ptr_array_new ();
+  int result;
+
+  g_ptr_array_extend (options, job->options, NULL, NULL);
+  if (extra_option != NULL)
+    g_ptr_array_add (options, (gpointer) extra_option);
+
+  if (job->program != NULL)
+    nvrtc->DestroyProgram (&job->program);
+  job->program = NULL;
+
+  result = nvrtc->CreateProgram (&job->program, job->text->str, job->file_name,
+                                 job->header_names->len, (const char **) job->header_texts->pdata,
+                                 (const char **) job->header_names->pdata);
+  for (; *expressions != NULL && result == CUG_NVRTC_SUCCESS; expressions++)
+    result = nvrtc->AddNameExpression (job->program, *expressions);
+
+  return result == CUG_NVRTC_SUCCESS
+             ? nvrtc->CompileProgram (job->program, options->len, (const char **) options->pdata)
+             : result;
+}
+
+/* One of the results of the latest pass, followed by a NUL. It is empty if there is none. */
+static GString *
+fetch (const Job *job,
+       int (*get_size) (CugNvrtcProgram, size_t *),
+       int (*get) (CugNvrtcProgram, char *))
+{
+  GString *data = g_string_new (NULL);
+  size_t size = 0;
+
+  if (get_size (job->program, &size) == CUG_NVRTC_SUCCESS && size > 0 &&
+      get (job->program, g_string_set_size (data, size)->str) != CUG_NVRTC_SUCCESS)
+    g_string_truncate (data, 0);
+
+  return data;
+}
+
+static void
+list_entities (const char *ptx, GPtrArray *entities)
+{
+  g_autoptr (GRegex) definition =
+      g_regex_new ("^(?:\\.(?:visible|weak|common)\\s+)?\\.(?:(entry)|global|const)\\s+"
+                   "(?:\\.attribute\\(.*?\\)\\s+|\\.align\\s+\\d+\\s+|\\.\\w+\\s+)*([\\w$]+)",
+                   G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+
+  /* A kernel whose address is taken is also declared ahead. */
+  for (g_regex_match (definition, ptx, 0, &match); g_match_info_matches (match);
+       g_match_info_next (match, NULL))
+    {
+      g_autofree char *entry = g_match_info_fetch (match, 1);
+      char *symbol = g_match_info_fetch (match, 2);
+
+      if (g_hash_table_add (seen, symbol))
+        cug_entities_add (entities, symbol, *entry != '\0');
+    }
+}
+
+static gboolean
+name_instances (const Job *job, GPtrArray *entities, char **instances, GError **error)
+{
+  for (; *instances != NULL; instances++)
+    {
+      const char *symbol = NULL;
+
+      if (job->nvrtc->GetLoweredName (job->program, *instances, &symbol) != CUG_NVRTC_SUCCESS ||
+          !cug_entities_name_instance (entities, symbol, *instances))
+        return cug_fail (error, COMPILE, "%s is not a __global__ function", *instances);
+    }
+
+  return TRUE;
+}
+
+/* In a symbol, a template's argument of type unsigned long long is `Ly`, its digits and `E`. */
+static GArray *
+decode_report (const char *symbol)
+{
+  g_autoptr (GArray) words = g_array_new (TRUE, FALSE, sizeof (guint64));
+
+  while ((symbol = strstr (symbol, "Ly")) != NULL)
+    {
+      guint64 word = g_ascii_strtoull (symbol += 2, NULL, 10);
+
+      g_array_append_val (words, word);
+    }
+
+  return cug_parameters_decode ((guint64 *) words->data);
+}
+
+/* Learns the signatures of those entities that have an address. */
+static gboolean
+probe (CugEntity *const *entities, guint n_entities, gpointer data)
+{
+  Job *job = data;
+  g_auto (GStrv) expressions = g_new0 (char *, n_entities + 1);
+  guint count = 0;
+  int result;
+
+  for (guint i = 0; i < n_entities; i++)
+    if (entities[i]->address != NULL)
+      expressions[count++] = g_strdup_printf ("__cug_report<__cug::Signature<decltype (%s)>::type>",
+                                              entities[i]->address);
+
+  if (count == 0)
+    return TRUE;
+
+  result = run_pass (job, expressions, "--fdevice-syntax-only");
+  if (result == CUG_NVRTC_INVALID_OPTION)
+    result = run_pass (job, expressions, NULL);
+
+  count = 0;
+  for (guint i = 0; i < n_entities && result == CUG_NVRTC_SUCCESS; i++)
+    {
+      const char *symbol;
+
+      if (entities[i]->address == NULL)
+        continue;
+
+      result = job->nvrtc->GetLoweredName (job->program, expressions[count++], &symbol);
+      if (result == CUG_NVRTC_SUCCESS && entities[i]->signature == NULL)
+        entities[i]->signature = decode_report (symbol);
+    }
+
+  return result == CUG_NVRTC_SUCCESS;
+}
+
+static CugBinary *
+compile_job (Job *job, const CugCompileRequest *request, GError **error)
+{
+  const CugNvrtc *nvrtc = job->nvrtc;
+  int result = run_pass (job, request->options->instances, NULL);
+  g_autoptr (GString) output = fetch (job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog);
+  g_autofree char *log = cug_source_clean_log (output->str, -1);
+  g_autoptr (GString) ptx = NULL;
+  g_autoptr (GString) cubin = NULL;
+  g_autoptr (GPtrArray) entities = cug_entities_new ();
+  CugBinary *binary;
+
+  if (result != CUG_NVRTC_SUCCESS)
+    return cug_fail_null (error, COMPILE, "%s",
+                          *log != '\0' ? log : nvrtc->GetErrorString (result));
+
+  ptx = fetch (job, nvrtc->GetPTXSize, nvrtc->GetPTX);
+  cubin = fetch (job, nvrtc->GetCUBINSize, nvrtc->GetCUBIN);
+  if (*ptx->str == '\0')
+    return cug_fail_null (error, COMPILE,
+                          "With these flags, NVRTC makes no code that can be loaded");
+
+  list_entities (ptx->str, entities);
+  if (!name_instances (job, entities, request->options->instances, error))
+    return NULL;
+
+  g_string_assign (output, log);
+  if (!probe ((CugEntity **) entities->pdata, entities->len, job))
+    cug_entities_repair (entities, request->source, probe, job, output, "its type is unknown");
+
+  binary = cug_binary_new ();
+  binary->image =
+      g_string_free_to_bytes (cubin->len > 0 ? g_steal_pointer (&cubin) : g_steal_pointer (&ptx));
+  binary->log = g_strchug (g_strdup (output->str));
+  cug_entities_export (entities, binary);
+  cug_nvrtc_list_includes (request, binary->includes);
+  return binary;
+}
+
+static CugBinary *
+compile (const CugCompileRequest *request, GError **error)
+{
+  g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  g_autofree char *folder = NULL;
+  g_auto (Job) job = { NULL };
+  CugBinary *binary;
+
+  if (!cug_source_check (request, error))
+    return NULL;
+
+  job.nvrtc = cug_nvrtc_get (error);
+  if (job.nvrtc == NULL || !add_options (&job, request, error))
+    return NULL;
+
+  /* Source that is in no folder must not find headers in the current one. */
+  folder = g_canonicalize_filename (request->directory ? request->directory : "/dev/null", NULL);
+  job.file_name = g_build_filename (folder, "cug-program.cu", NULL);
+  job.text = cug_source_assemble (request, "cug-nvrtc-prelude.cuh");
+  add_headers (&job, request->options);
+
+  binary = compile_job (&job, request, error);
+  if (binary == NULL)
+    g_prefix_error (error, "Cannot compile %s:\n", name);
+
+  return binary;
+}
+
+static char *
+describe (GError **error)
+{
+  const CugNvrtc *nvrtc = cug_nvrtc_get (error);
+  g_autofree char *path = NULL;
+
+  if (nvrtc == NULL)
+    return NULL;
+
+  path = g_filename_display_name (nvrtc->path);
+  return g_strdup_printf ("NVRTC %d.%d, %s%s", nvrtc->major, nvrtc->minor, path,
+                          nvrtc->include_folder == NULL ? " (without the toolkit's headers)" : "");
+}
+
+static char *
+identify (void)
+{
+  g_autofree char *files = cug_nvrtc_identify ();
+
+  return files != NULL
+             ? g_strconcat ("nvrtc " REVISION " ", cug_nvrtc_headers.digest, "\n", files, NULL)
+             : NULL;
+}
+
+const CugCompiler cug_nvrtc_compiler = {
+  .describe = describe,
+  .identify = identify,
+  .compile = compile,
+  .link = cug_nvrtc_link,
+  .check_image = cug_nvrtc_check_image,
+};

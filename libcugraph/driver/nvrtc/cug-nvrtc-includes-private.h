@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "driver/cug-compiler-private.h"
+
+/* Adds the absolute path of each of the user's files that the source may include. NVRTC does not
+ * tell which it read, so this reads the text, and errs on the side of listing too many. */
+void cug_nvrtc_list_includes (const CugCompileRequest *request, GPtrArray *includes);
