@@ -91,7 +91,7 @@ run_pass (const Job *job, Pass pass, const char *epilogue, GError **error)
                            "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math",
                            "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-Wno-narrowing", NULL);
 
-  /* The line that a caret points into would be read from whichever file has the source's name. */
+  /* GCC would quote the line of an error from whichever file has the source's name. */
   if (job->toolchain->is_clang)
     g_strv_builder_add_many (arguments, "-Wno-pass-failed", "-Wno-unused-command-line-argument",
                              NULL);
@@ -101,6 +101,8 @@ run_pass (const Job *job, Pass pass, const char *epilogue, GError **error)
 
   if (options->relocatable)
     g_strv_builder_add (arguments, "-D__CUG_RELOCATABLE");
+  if (g_regex_match_simple ("__shared__\\s+alignas\\b", text->str, G_REGEX_RAW, 0))
+    g_strv_builder_add (arguments, "-D__CUG_SHARED_ALIGNAS");
 
   add_path (arguments, "-I", folder, NULL);
   if (job->request->directory != NULL)

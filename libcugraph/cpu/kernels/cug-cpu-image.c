@@ -62,7 +62,7 @@ cug_cpu_image_open (GBytes *image, gboolean *is_relocatable, GError **error)
                           "GPU binaries (cubin, fatbin and PTX) cannot run on the CPU device: "
                           "compile the program from its source");
 
-  if (!starts_with (data, size, MAGIC))
+  if (size < sizeof MAGIC || memcmp (data, MAGIC, sizeof MAGIC) != 0)
     return cug_fail_null (error, COMPILE,
                           "These %zu bytes are no binary of the CPU device, and GPU binaries "
                           "cannot run on the CPU device: compile the program from its source",

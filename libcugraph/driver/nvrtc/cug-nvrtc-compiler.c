@@ -20,6 +20,7 @@ typedef struct
   char *file_name; /* NVRTC looks for a quoted #include beside it */
   GString *text;
   GPtrArray *options;
+  GPtrArray *includes;
   GPtrArray *header_names;
   GPtrArray *header_texts;
   CugNvrtcProgram program; /* of the latest pass */
@@ -35,6 +36,7 @@ clear_job (Job *job)
 
   g_free (job->file_name);
   g_clear_pointer (&job->options, g_ptr_array_unref);
+  g_clear_pointer (&job->includes, g_ptr_array_unref);
   g_clear_pointer (&job->header_names, g_ptr_array_unref);
   g_clear_pointer (&job->header_texts, g_ptr_array_unref);
 }
@@ -44,7 +46,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Job, clear_job)
 static void
 add_header (Job *job, const char *name, const char *text)
 {
-  g_ptr_array_add (job->header_names, (gpointer) name);
+  if (g_ptr_array_find_with_equal_func (job->header_names, name, g_str_equal, NULL))
+    return;
+
+  g_ptr_array_add (job->header_names, g_strdup (name));
   g_ptr_array_add (job->header_texts, g_strdup (text));
 }
 
@@ -58,7 +63,7 @@ add_headers (Job *job, const CugProgramOptions *options)
   };
   g_autofree char *defines = cug_source_format_defines (options);
 
-  job->header_names = g_ptr_array_new ();
+  job->header_names = g_ptr_array_new_with_free_func (g_free);
   job->header_texts = g_ptr_array_new_with_free_func (g_free);
 
   add_header (job, CUG_DEFINES_HEADER, defines);
@@ -66,6 +71,24 @@ add_headers (Job *job, const CugProgramOptions *options)
     add_header (job, cug_nvrtc_headers.names[i], cug_nvrtc_headers.texts[i]);
   for (gsize i = 0; i < G_N_ELEMENTS (c_library); i++)
     add_header (job, c_library[i], "#include <cug-nvrtc-libc.cuh>\n");
+}
+
+/* NVRTC takes a byte-order mark for a token, so it is given a copy of such a file without one. It
+ * knows a header only by its spelling, and the copy needs its path to find its own neighbours. */
+static void
+add_unmarked_header (gpointer spelling, gpointer path, gpointer data)
+{
+  Job *job = data;
+  g_autofree char *text = NULL;
+  g_autofree char *forward =
+      g_strdup_printf (strchr (path, '"') ? "#include <%s>\n" : "#include \"%s\"\n", (char *) path);
+
+  if (!g_file_get_contents (path, &text, NULL, NULL) ||
+      !g_str_has_prefix (text, CUG_BYTE_ORDER_MARK))
+    return;
+
+  add_header (job, path, text + strlen (CUG_BYTE_ORDER_MARK));
+  add_header (job, spelling, forward);
 }
 
 static void
@@ -294,7 +317,8 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
       g_string_free_to_bytes (cubin->len > 0 ? g_steal_pointer (&cubin) : g_steal_pointer (&ptx));
   binary->log = g_strchug (g_strdup (output->str));
   cug_entities_export (entities, binary);
-  cug_nvrtc_list_includes (request, binary->includes);
+  for (guint i = 0; i < job->includes->len; i++)
+    g_ptr_array_add (binary->includes, g_strdup (job->includes->pdata[i]));
   return binary;
 }
 
@@ -303,6 +327,8 @@ compile (const CugCompileRequest *request, GError **error)
 {
   g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
   g_autofree char *folder = NULL;
+  g_autoptr (GHashTable) spellings =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   g_auto (Job) job = { NULL };
   CugBinary *binary;
 
@@ -317,7 +343,9 @@ compile (const CugCompileRequest *request, GError **error)
   folder = g_canonicalize_filename (request->directory ? request->directory : "/dev/null", NULL);
   job.file_name = g_build_filename (folder, "cug-program.cu", NULL);
   job.text = cug_source_assemble (request, "cug-nvrtc-prelude.cuh");
+  job.includes = cug_nvrtc_list_includes (request, spellings);
   add_headers (&job, request->options);
+  g_hash_table_foreach (spellings, add_unmarked_header, &job);
 
   binary = compile_job (&job, request, error);
   if (binary == NULL)

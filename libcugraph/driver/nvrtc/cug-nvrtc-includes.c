@@ -7,8 +7,9 @@
 
 typedef struct
 {
-  GPtrArray *files;   /* the result, and the queue of files to read */
-  GHashTable *seen;   /* their real paths */
+  GPtrArray *files; /* the result, and the queue of files to read */
+  GHashTable *spellings;
+  GHashTable *seen;   /* the files' real paths */
   GPtrArray *folders; /* that are searched for every name */
   GPtrArray *words;   /* of directives: any of them might be the name that a macro stands for */
   GPtrArray *computing_folders; /* of the files that include through a macro */
@@ -26,10 +27,14 @@ try_file (Scan *self, const char *folder, const char *name)
 {
   g_autofree char *path =
       g_path_is_absolute (name) ? g_strdup (name) : g_build_filename (folder, name, NULL);
+  const char *known = g_hash_table_lookup (self->spellings, name);
   char *real_path;
 
   if (!g_path_is_absolute (path) || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
     return;
+
+  g_hash_table_insert (self->spellings, g_strdup (name),
+                       g_strdup (known == NULL || g_str_equal (known, path) ? path : ""));
 
   /* A link stays in the path, since it may point elsewhere next time. */
   real_path = realpath (path, NULL);
@@ -151,9 +156,10 @@ scan_options (Scan *self, const char *folder, const CugProgramOptions *options)
       collect_words (self, *flag);
 }
 
-void
-cug_nvrtc_list_includes (const CugCompileRequest *request, GPtrArray *includes)
+GPtrArray *
+cug_nvrtc_list_includes (const CugCompileRequest *request, GHashTable *spellings)
 {
+  GPtrArray *includes = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, free, NULL);
   g_autoptr (GPtrArray) folders = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
@@ -161,7 +167,7 @@ cug_nvrtc_list_includes (const CugCompileRequest *request, GPtrArray *includes)
   g_autofree char *home = request->directory != NULL
                               ? g_canonicalize_filename (request->directory, NULL)
                               : g_strdup ("");
-  Scan self = { includes, seen, folders, words, computing_folders };
+  Scan self = { includes, spellings, seen, folders, words, computing_folders };
   guint n_read = 0;
 
   scan_options (&self, home, request->options);
@@ -185,4 +191,6 @@ cug_nvrtc_list_includes (const CugCompileRequest *request, GPtrArray *includes)
         try_computed_names (&self, computing_folders->pdata[i]);
     }
   while (n_read < includes->len);
+
+  return includes;
 }

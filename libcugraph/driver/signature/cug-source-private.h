@@ -16,6 +16,8 @@ typedef struct
 extern const CugHeaders cug_nvrtc_headers;
 extern const CugHeaders cug_cpu_headers;
 
+#define CUG_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* The header that a compiler must supply, with the text of cug_source_format_defines(). */
 #define CUG_DEFINES_HEADER "cug-defines.cuh"
 

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static gboolean
 matches (const char *pattern, const char *text)
 {
@@ -106,7 +104,7 @@ cug_source_assemble (const CugCompileRequest *request, const char *prelude)
   GString *text = g_string_new (NULL);
   gsize size;
   const char *source = g_bytes_get_data (request->source, &size);
-  gsize start = size >= 3 && memcmp (source, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+  gsize start = size >= 3 && memcmp (source, CUG_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
   g_string_append_printf (text, "#include <%s>\n#include <%s>\n#line 1 \"", prelude,
                           CUG_DEFINES_HEADER);

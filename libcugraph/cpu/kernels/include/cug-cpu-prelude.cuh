@@ -60,6 +60,14 @@
 #include <cug-cpu-intrinsics.cuh>
 
 /* clang-format off */
+
+/* C++ allows only an attribute of GNU's after thread_local. Those take no types, hence the pair. */
+#ifdef __CUG_SHARED_ALIGNAS
+template <size_t size> constexpr size_t __cug_alignment () { return size; }
+template <class Value> constexpr size_t __cug_alignment () { return alignof (Value); }
+#define alignas(...) __attribute__ ((aligned (__cug_alignment<__VA_ARGS__> ())))
+#endif
+
 #define __CUG_PRAGMA(text) _Pragma (#text)
 #define __CUG_REFUSE(message) __CUG_PRAGMA (GCC error message)
 #define __CUG_NO_CLUSTERS __CUG_REFUSE ("clusters cannot run on the CPU device")

@@ -47,8 +47,8 @@
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_EPSILON 0x1p-52
 
-#define INFINITY __builtin_huge_valf ()
-#define NAN __builtin_nanf ("")
+#define INFINITY __int_as_float (0x7f800000)
+#define NAN __int_as_float (0x7fffffff)
 #define M_E 2.7182818284590452354
 #define M_LN2 0.69314718055994530942
 #define M_PI 3.14159265358979323846
