@@ -1,1 +1,18 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
+
+backend_suites += {
+  'compiler-images': files('compile.c', 'test-images.c'),
+  'compiler-signatures': files('compile.c', 'test-signatures.c'),
+  'compiler-sources': files('compile.c', 'test-sources.c'),
+  'kernels-classic': files('compile.c', 'launch.c', 'test-classic.c'),
+  'kernels-intrinsics': files('compile.c', 'launch.c', 'test-intrinsics.c'),
+  'kernels-modules': files('compile.c', 'launch.c', 'test-modules.c'),
+}
+
+benchmark('cpu-kernels',
+  executable('benchmark-cpu-kernels', 'benchmark.c', 'compile.c',
+    dependencies: backend_dep,
+    include_directories: '..',
+  ),
+  timeout: 120,
+)
