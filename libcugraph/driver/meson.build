@@ -2,10 +2,12 @@
 
 backend_sources += files(
   'cug-binary.c',
+  'cug-cublas.c',
   'cug-cuda-backend.c',
   'cug-driver.c',
   'cug-toolkit.c',
 )
 
 subdir('signature')
+subdir('builtins')
 subdir('nvrtc')

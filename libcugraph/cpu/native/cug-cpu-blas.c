@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "cpu/native/cug-cpu-gemm-private.h"
+
+static gboolean
+check (CUresult result, const char *action, GError **error)
+{
+  if (result != CUDA_SUCCESS)
+    cug_driver_set_error (&cug_cpu_backend_get ()->driver, result, action, error);
+
+  return result == CUDA_SUCCESS;
+}
+
+static char *
+describe (GError **error)
+{
+  return g_strdup ("built-in matrix product (float32, float64)");
+}
+
+/* The handle is the kernel. Its module stays loaded, since a graph may outlive every handle. */
+static gpointer
+open_handle (GError **error)
+{
+  static GMutex mutex;
+  static CUmodule module;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&mutex);
+  CUfunction function = NULL;
+  CUresult result = CUDA_SUCCESS;
+
+  if (module == NULL)
+    result = cug_cpu_ModuleLoadDataEx (&module, cug_cpu_native_kernels, 0, NULL, NULL);
+  if (result == CUDA_SUCCESS)
+    result = cug_cpu_ModuleGetFunction (&function, module, CUG_CPU_GEMM_NAME);
+
+  return check (result, "load the matrix product", error) ? function : NULL;
+}
+
+static void
+close_handle (gpointer handle)
+{
+}
+
+static gboolean
+supports (CugDataType data_type)
+{
+  return data_type == CUG_DATA_TYPE_FLOAT32 || data_type == CUG_DATA_TYPE_FLOAT64;
+}
+
+static gboolean
+enqueue_gemm (
+    gpointer handle, CUstream stream, const CugGemm *gemm, guint64 workspace, GError **error)
+{
+  void *parameters[] = { (gpointer) gemm };
+
+  if (!supports (gemm->data_type))
+    return cug_fail (error, NOT_SUPPORTED,
+                     "The CPU device multiplies only float32 and float64 matrices");
+
+  return check (cug_cpu_LaunchKernel (handle, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL),
+                "multiply matrices", error);
+}
+
+const CugBlasLibrary cug_cpu_blas_library = {
+  .describe = describe,
+  .open = open_handle,
+  .close = close_handle,
+  .supports = supports,
+  .gemm = enqueue_gemm,
+};
