@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+# shellcheck shell=bash
+#
+# The part of ./dev that gets a machine ready: packages, the CUDA headers and a build folder.
+
+: "${root:?is the source folder, which ./dev sets}"
+
+build_packages=(
+  gcc g++ libc6-dev meson ninja-build pkgconf libglib2.0-dev
+  gobject-introspection libgirepository1.0-dev valac gjs
+  python3-dev python3-gi python-gi-dev python3-numpy python3-pytest
+)
+
+say() {
+  printf 'dev: %s\n' "$*" >&2
+}
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# On other systems, Meson and the shell name what is missing.
+install_packages() {
+  local package missing=() as_root=()
+
+  command -v apt-get >/dev/null || return 0
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "There is no sudo. As root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+
+  say "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2 || say "Going on with the package lists as they are"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 ||
+    die "Cannot install ${missing[*]}"
+}
+
+# fetch_cuda_headers PREFIX
+fetch_cuda_headers() {
+  local tool platform=linux-64
+
+  [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
+  for tool in micromamba mamba conda; do
+    command -v "$tool" >/dev/null || continue
+    say "Fetching the CUDA headers from conda-forge into $1"
+    rm -rf -- "$1"
+    "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
+      --no-deps "cuda-cudart-dev_$platform=13" >&2 && return
+  done
+  return 1
+}
+
+# Prints the headers' folder, or nothing: Meson then says what to install.
+provide_cuda_headers() {
+  local find=$root/build-aux/cuda-headers/find.sh prefix=$root/.cache/cuda-headers
+
+  "$find" || "$find" "$prefix" || { fetch_cuda_headers "$prefix" && "$find" "$prefix"; } || true
+}
+
+# configure FOLDER [MESON OPTIONS]
+configure() {
+  install_packages "${build_packages[@]}"
+  [[ -f $1/build.ninja ]] ||
+    meson setup "$1" "$root" -Dtoolkit_include_dir="$(provide_cuda_headers)" "${@:2}" >&2
+}
