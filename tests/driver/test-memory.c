@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include <gio/gio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fixture.h"
@@ -275,13 +275,12 @@ test_other_process_shares_memory_and_event (void)
 {
   CUmemoryPool pool =
       create_pool (CU_MEM_LOCATION_TYPE_DEVICE, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
-  g_autoptr (GSubprocessLauncher) launcher =
-      g_subprocess_launcher_new (G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE);
   g_autofree char *program = g_file_read_link ("/proc/self/exe", NULL);
-  g_autoptr (GSubprocess) importer = NULL;
+  const char *arguments[] = { program, "--import", NULL };
   Exported exported;
   CUdeviceptr address;
-  int descriptor = -1;
+  int descriptor = -1, input = -1, output = -1, status = -1;
+  GPid importer = 0;
   char ready;
 
   assert_ok (cu->EventCreate (&event, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING));
@@ -296,14 +295,18 @@ test_other_process_shares_memory_and_event (void)
   hold (stream);
   assert_ok (cu->MemsetD32Async (address, 5, 1, stream));
   assert_ok (cu->EventRecord (event, stream));
-  g_subprocess_launcher_take_fd (launcher, descriptor, POOL_DESCRIPTOR);
-  importer = g_subprocess_launcher_spawn (launcher, NULL, program, "--import", NULL);
-  g_output_stream_write (g_subprocess_get_stdin_pipe (importer), &exported, sizeof exported, NULL,
-                         NULL);
-  g_input_stream_read (g_subprocess_get_stdout_pipe (importer), &ready, 1, NULL, NULL);
+  g_assert_true (g_spawn_async_with_pipes_and_fds (
+      NULL, arguments, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, -1, -1, -1, &descriptor,
+      &(int){ POOL_DESCRIPTOR }, 1, &importer, &input, &output, NULL, NULL));
+  g_assert_cmpint (write (input, &exported, sizeof exported), ==, sizeof exported);
+  g_assert_cmpint (read (output, &ready, 1), ==, 1);
   let_go ();
 
-  g_assert_true (g_subprocess_wait_check (importer, NULL, NULL));
+  waitpid (importer, &status, 0);
+  close (descriptor);
+  close (input);
+  close (output);
+  g_assert_cmpint (status, ==, 0);
   g_assert_cmpuint (peek (address + 4), ==, 5);
   assert_ok (cu->MemFreeAsync (address, stream));
   assert_ok (cu->MemPoolDestroy (pool));

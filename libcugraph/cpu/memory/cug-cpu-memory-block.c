@@ -121,25 +121,36 @@ cug_cpu_block_new_mapped (
   return self;
 }
 
+/* In strict mode one block's end is never the next one's start, so a pointer to either is clear. */
+static gsize
+pad (gsize size)
+{
+  return size + cug_cpu_is_debugging (CUG_CPU_DEBUG_POISON);
+}
+
+static void
+release_padded_mapping (CugCpuBlock *self)
+{
+  munmap (cug_address_to_pointer (self->span.start), pad (self->span.size));
+}
+
 CugCpuBlock *
 cug_cpu_block_new (CugCpuMemoryKind kind, CugCpuOrigin origin, CUdevice device, gsize size)
 {
+  gboolean is_large = size >= MIN_MAPPED_SIZE;
   CugCpuBlock *self;
   gpointer start;
 
-  if (size >= MIN_MAPPED_SIZE)
-    {
-      start = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-                    -1, 0);
-      return start != MAP_FAILED ? cug_cpu_block_new_mapped (kind, origin, device, start, size)
-                                 : NULL;
-    }
-
-  if (posix_memalign (&start, CUG_CPU_ALIGNMENT, size) != 0)
+  if (is_large)
+    start = mmap (NULL, pad (size), PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  else if (posix_memalign (&start, CUG_CPU_ALIGNMENT, pad (size)) != 0)
+    return NULL;
+  if (start == MAP_FAILED)
     return NULL;
 
   self = cug_cpu_block_new_mapped (kind, origin, device, start, size);
-  self->release = release_heap;
+  self->release = is_large ? release_padded_mapping : release_heap;
   return self;
 }
 

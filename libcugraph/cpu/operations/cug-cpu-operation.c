@@ -220,7 +220,7 @@ check_arguments (const CugCpuOperation *self)
           (is_present (block) && cug_cpu_block_is_accessible (block, self->context)))
         continue;
 
-      /* This may be the end of the block before. */
+      /* This may be the end of a mapping that comes just before. */
       if (words[i] == block->span.start && is_present (cug_cpu_block_find (words[i] - 1)))
         continue;
 
