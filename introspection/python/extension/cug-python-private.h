@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+/* The C half of the Python override: the calls that must be fast, and what Python cannot express.
+ * It uses Python's stable ABI and the library's public API only. */
+
+#define Py_LIMITED_API 0x030b0000
+#ifndef CUG_PYTHON_MODULE
+#define NO_IMPORT_PYGOBJECT
+#endif
+
+#include <Python.h>
+#include <cugraph-glib.h>
+#include <pygobject.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (PyObject, Py_DecRef)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Py_buffer, PyBuffer_Release)
+
+/* Any call of the library may wait for the device, and an inline callback on the device's thread
+ * may be waiting for the GIL. */
+#define CUG_WITHOUT_GIL(call)                                                                      \
+  ({                                                                                               \
+    PyThreadState *thread_ = PyEval_SaveThread ();                                                 \
+    __auto_type result_ = (call);                                                                  \
+    PyEval_RestoreThread (thread_);                                                                \
+    result_;                                                                                       \
+  })
+
+/* Runs a call that takes `&error`, and turns its outcome into True or an exception. */
+#define CUG_CALL(call)                                                                             \
+  ({                                                                                               \
+    GError *error = NULL;                                                                          \
+    CUG_WITHOUT_GIL (call) ? Py_NewRef (Py_True) : cug_python_raise (error);                       \
+  })
+
+/* The same for a call that returns an object, which is @owned or borrowed. */
+#define CUG_CALL_FOR_OBJECT(call, owned)                                                           \
+  ({                                                                                               \
+    GError *error = NULL;                                                                          \
+    GObject *object_ = (GObject *) CUG_WITHOUT_GIL (call);                                         \
+    object_ != NULL ? pygobject_new_full (object_, owned, NULL) : cug_python_raise (error);        \
+  })
+
+/* Methods. A function of the module is written as one too. */
+
+#define CUG_MAX_PARAMETERS 5
+
+typedef struct
+{
+  const char *name;
+  int n_required;
+  const char *keywords[CUG_MAX_PARAMETERS + 1];
+} CugPythonSignature;
+
+/* Defines a method, whose body gets its arguments in order in `given`, with NULL for an absent one. */
+#define CUG_DEFINE_METHOD(function, name, n_required, ...)                                         \
+  static inline PyObject *function##_body (PyObject *self, PyObject **given);                      \
+  static PyObject *function (PyObject *self, PyObject *const *arguments, Py_ssize_t n_positional,  \
+                             PyObject *keywords)                                                   \
+  {                                                                                                \
+    static const CugPythonSignature signature = { name, n_required, { __VA_ARGS__ } };             \
+    PyObject *given[CUG_MAX_PARAMETERS] = { NULL };                                                \
+    return cug_python_parse (&signature, arguments, n_positional, keywords, given)                 \
+               ? function##_body (self, given)                                                     \
+               : NULL;                                                                             \
+  }                                                                                                \
+  static inline PyObject *function##_body (PyObject *self, PyObject **given)
+
+#define CUG_METHOD(function, name, parameters, summary)                                            \
+  {                                                                                                \
+    name, (PyCFunction) (GCallback) (function), METH_FASTCALL | METH_KEYWORDS,                     \
+        name "($self, /" parameters ")\n--\n\n" summary                                            \
+  }
+
+extern PyMethodDef cug_python_buffer_methods[];
+extern PyMethodDef cug_python_graph_exec_methods[];
+extern PyMethodDef cug_python_graph_methods[];
+extern PyMethodDef cug_python_kernel_methods[];
+extern PyMethodDef cug_python_kernel_node_methods[];
+extern PyMethodDef cug_python_memcpy_node_methods[];
+extern PyMethodDef cug_python_memory_resource_methods[];
+extern PyMethodDef cug_python_memset_node_methods[];
+extern PyMethodDef cug_python_stream_methods[];
+extern PyMethodDef cug_python_strided_view_methods[];
+
+extern PyMethodDef cug_python_callback_functions[];
+extern PyMethodDef cug_python_export_functions[];
+
+extern PyType_Spec cug_python_exporter_spec;
+
+/* Errors. Each returns NULL, with an exception set. */
+
+PyObject *cug_python_raise (GError *taken_error);
+PyObject *cug_python_refuse (const char *format, ...) G_GNUC_PRINTF (1, 2);
+PyObject *cug_python_raise_type (const char *role, const char *expected, PyObject *object);
+
+/* Arguments. Each returns FALSE or NULL with an exception set. Objects are borrowed. */
+
+gboolean cug_python_parse (const CugPythonSignature *signature,
+                           PyObject *const *arguments,
+                           Py_ssize_t n_positional,
+                           PyObject *keywords,
+                           PyObject **given);
+
+static inline gboolean
+cug_python_is_absent (PyObject *argument)
+{
+  return argument == NULL || argument == Py_None;
+}
+
+/* These two only test, and set no exception. */
+gpointer cug_python_peek_object (PyObject *object, GType type);
+gpointer cug_python_peek_boxed (PyObject *object, GType type);
+
+gpointer cug_python_get_object (PyObject *object, GType type, const char *role);
+gboolean cug_python_get_unsigned (PyObject *object, guint64 most, const char *role, guint64 *value);
+gboolean cug_python_get_data (PyObject *object, const char *role, Py_buffer *data);
+GBytes *cug_python_dup_bytes (PyObject *object, const char *role);
+
+/* A foreign stream is wrapped for the device of @subject, and the wrapper is left in @keeper. */
+CugStream *cug_python_get_stream (PyObject *object, PyObject *subject, PyObject **keeper);
+
+/* Calls a function of _cug_interop.py, with arguments that end in NULL. */
+PyObject *
+cug_python_call_interop (const char *name, PyObject *first, PyObject *second, PyObject *third);
+
+/* The nodes that a new node follows: a sequence, one node, or None. */
+typedef struct
+{
+  CugNode **nodes;
+  gsize n_nodes;
+  PyObject *keeper;
+} CugPythonNodes;
+
+gboolean cug_python_nodes_init (CugPythonNodes *self, PyObject *after);
+void cug_python_nodes_clear (CugPythonNodes *self);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugPythonNodes, cug_python_nodes_clear)

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "cug-python-private.h"
+
+/* Python values as the library takes them. PyGObject's own guesses overflow, lose NumPy's types,
+ * and crash on None. */
+
+#define CUG_INLINE_VALUES 16
+
+typedef struct
+{
+  CugKernel *kernel; /* whose arguments these are, if it is known */
+  PyObject *subject; /* an object that names the device */
+  PyObject *stream;  /* the stream that will use them, or None */
+  gsize first_index; /* of the parameter that the first value is for */
+  GValue *values;
+  gsize n_values;
+  PyObject *items;
+  PyObject *views;
+  GValue *room;
+} CugPythonValues;
+
+/* The room is declared apart, so that it need not be zeroed on each call. */
+#define CUG_DECLARE_VALUES(name, ...)                                                              \
+  GValue name##_room[CUG_INLINE_VALUES];                                                           \
+  g_auto (CugPythonValues) name = { .room = name##_room, __VA_ARGS__ }
+
+/* A kernel's arguments: a sequence, or NULL or None for none. */
+gboolean cug_python_values_set_arguments (CugPythonValues *self, PyObject *arguments);
+gboolean cug_python_values_set_argument (CugPythonValues *self, PyObject *argument);
+
+/* What a view is filled with. */
+gboolean
+cug_python_values_set_element (CugPythonValues *self, PyObject *element, CugStridedView *view);
+
+void cug_python_values_clear (CugPythonValues *self);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugPythonValues, cug_python_values_clear)
+
+/* What a buffer is filled with: a pattern if there is one, or else an integer and a width. */
+typedef struct
+{
+  gint64 integer;
+  guint width;
+  GBytes *pattern;
+} CugPythonFill;
+
+gboolean
+cug_python_fill_init (CugPythonFill *self, PyObject *value, PyObject *width, guint default_width);
+
+static inline void
+cug_python_fill_clear (CugPythonFill *self)
+{
+  g_clear_pointer (&self->pattern, g_bytes_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugPythonFill, cug_python_fill_clear)

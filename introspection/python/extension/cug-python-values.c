@@ -1,0 +1,429 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "cug-python-values-private.h"
+
+#include <math.h>
+
+/* A value borrows its object, which the call's arguments or the list of views keep alive. It owns
+ * its bytes or its variant. */
+#define VALUE(type, member, content) ((GValue){ .g_type = (type), .data[0].member = (content) })
+
+/* A number that has a type of its own, as NumPy's and ctypes' scalars do. */
+typedef struct
+{
+  char kind; /* as in NumPy: b, i, u, f or c */
+  gsize size;
+  union
+  {
+    gint8 int8;
+    guint8 uint8;
+    gint16 int16;
+    guint16 uint16;
+    gint32 int32;
+    guint32 uint32;
+    gint64 int64;
+    guint64 uint64;
+    float float32;
+    double float64;
+    double parts[2];
+  };
+} Scalar;
+
+static char
+get_kind (const char *format, gsize size)
+{
+  format += strspn (format, "@=<");
+  if (g_str_equal (format, "Zf") || g_str_equal (format, "Zd"))
+    return 'c';
+  if (strlen (format) != 1 || size > 8)
+    return 0;
+
+  return *format == '?'                       ? 'b'
+         : strchr ("bhilqn", *format) != NULL ? 'i'
+         : strchr ("BHILQN", *format) != NULL ? 'u'
+         : strchr ("efd", *format) != NULL    ? 'f'
+                                              : 0;
+}
+
+static gboolean
+peek_scalar (PyObject *object, Scalar *scalar)
+{
+  g_auto (Py_buffer) data = { 0 };
+
+  if (!PyObject_CheckBuffer (object))
+    return FALSE;
+  if (PyObject_GetBuffer (object, &data, PyBUF_RECORDS_RO) != 0)
+    {
+      PyErr_Clear ();
+      return FALSE;
+    }
+
+  scalar->size = data.len;
+  if (data.ndim != 0 || data.format == NULL || scalar->size > sizeof scalar->parts ||
+      (scalar->kind = get_kind (data.format, scalar->size)) == 0)
+    return FALSE;
+
+  memcpy (scalar->parts, data.buf, scalar->size);
+  return TRUE;
+}
+
+static GValue
+new_bytes (gconstpointer data, gsize size)
+{
+  return VALUE (G_TYPE_BYTES, v_pointer, g_bytes_new (data, size));
+}
+
+static GValue
+take_variant (GVariant *variant)
+{
+  return VALUE (G_TYPE_VARIANT, v_pointer, g_variant_ref_sink (variant));
+}
+
+static gboolean
+is_undeclared (const CugPythonValues *self)
+{
+  return self->kernel != NULL && !cug_kernel_has_signature (self->kernel);
+}
+
+/* The library takes a plain int or double for a binding's guess, so these go as variants. */
+static GValue
+convert_typed_integer (const Scalar *scalar)
+{
+  gboolean is_signed = scalar->kind == 'i';
+
+  switch (scalar->size)
+    {
+    case 1:
+      return is_signed ? VALUE (G_TYPE_CHAR, v_int, (int) scalar->int8)
+                       : VALUE (G_TYPE_UCHAR, v_uint, scalar->uint8);
+    case 2:
+      return take_variant (is_signed ? g_variant_new_int16 (scalar->int16)
+                                     : g_variant_new_uint16 (scalar->uint16));
+    case 4:
+      return is_signed ? take_variant (g_variant_new_int32 (scalar->int32))
+                       : VALUE (G_TYPE_UINT, v_uint, scalar->uint32);
+    default:
+      return is_signed ? VALUE (G_TYPE_INT64, v_int64, scalar->int64)
+                       : VALUE (G_TYPE_UINT64, v_uint64, scalar->uint64);
+    }
+}
+
+static gboolean
+convert_scalar (const CugPythonValues *self, PyObject *object, const Scalar *scalar, GValue *value)
+{
+  if (scalar->kind == 'b')
+    *value = VALUE (G_TYPE_BOOLEAN, v_int, scalar->uint8 != 0);
+  else if (scalar->kind == 'i' || scalar->kind == 'u')
+    *value = convert_typed_integer (scalar);
+  else if (scalar->kind == 'c' || (scalar->size == 2 && is_undeclared (self)))
+    *value = new_bytes (scalar->parts, scalar->size);
+  else if (scalar->size == 2)
+    *value = VALUE (G_TYPE_FLOAT, v_float, (float) PyFloat_AsDouble (object));
+  else if (scalar->size == 4)
+    *value = VALUE (G_TYPE_FLOAT, v_float, scalar->float32);
+  else
+    *value = take_variant (g_variant_new_double (scalar->float64));
+
+  return !PyErr_Occurred ();
+}
+
+/* An integer beyond 64 bits still suits a float, and any other type will refuse it. */
+static gboolean
+convert_huge_integer (PyObject *integer, GValue *value)
+{
+  guint64 bits = PyLong_AsUnsignedLongLong (integer);
+  double real;
+
+  if (!PyErr_Occurred ())
+    {
+      *value = VALUE (G_TYPE_UINT64, v_uint64, bits);
+      return TRUE;
+    }
+
+  PyErr_Clear ();
+  real = PyLong_AsDouble (integer);
+  *value = VALUE (G_TYPE_DOUBLE, v_double, real == -0x1p63 ? nextafter (real, -INFINITY) : real);
+  if (!PyErr_Occurred ())
+    return TRUE;
+
+  PyErr_Clear ();
+  return cug_python_refuse ("The integer is too large for any type") != NULL;
+}
+
+static gboolean
+convert_integer (const CugPythonValues *self, PyObject *integer, GValue *value)
+{
+  int overflow;
+  gint64 number = PyLong_AsLongLongAndOverflow (integer, &overflow);
+
+  if (G_LIKELY (overflow == 0 && number == (int) number))
+    {
+      *value = VALUE (G_TYPE_INT, v_int, (int) number);
+      return TRUE;
+    }
+
+  /* Its 64 bits would look like a type of its own, and so suit a double or a pointer. */
+  if (is_undeclared (self))
+    return cug_python_refuse ("Parameter %zu of %s has no known type, and a plain integer has "
+                              "none either: declare() the signature, or pass a NumPy scalar",
+                              self->first_index + self->n_values,
+                              cug_kernel_get_name (self->kernel)) != NULL;
+  if (overflow != 0)
+    return convert_huge_integer (integer, value);
+
+  *value = VALUE (G_TYPE_INT64, v_int64, number);
+  return TRUE;
+}
+
+static gboolean
+convert_array (CugPythonValues *self, PyObject *array, GValue *value)
+{
+  g_autoptr (PyObject) wrapper = cug_python_call_interop (
+      "as_view", array, self->stream != NULL ? self->stream : Py_None, self->subject);
+  CugStridedView *view;
+
+  if (wrapper == NULL || (self->views == NULL && (self->views = PyList_New (0)) == NULL) ||
+      PyList_Append (self->views, wrapper) != 0 ||
+      (view = cug_python_get_object (wrapper, CUG_TYPE_STRIDED_VIEW, "the view")) == NULL)
+    return FALSE;
+
+  /* A transposed or sliced array looks like any other, and the kernel gets only its address. */
+  *value = VALUE (G_TYPE_OBJECT, v_pointer, view);
+  return cug_strided_view_is_contiguous (view) ||
+         cug_python_refuse ("Parameter %zu of %s got an array that is not contiguous: copy it, or "
+                            "pass StridedView.from_array() if the kernel knows its strides",
+                            self->first_index + self->n_values,
+                            cug_kernel_get_name (self->kernel)) != NULL;
+}
+
+/* A GLib.Variant or a GObject.Value is how a caller without NumPy gives a number a type. */
+static gboolean
+peek_typed_by_hand (PyObject *object, GValue *value)
+{
+  const GValue *given = cug_python_peek_boxed (object, G_TYPE_VALUE);
+
+  if (pyg_pointer_check (object, G_TYPE_VARIANT) && pyg_pointer_get_ptr (object) != NULL)
+    *value = take_variant (pyg_pointer_get_ptr (object));
+  else if (given != NULL && G_VALUE_TYPE (given) >= G_TYPE_CHAR &&
+           G_VALUE_TYPE (given) <= G_TYPE_DOUBLE)
+    *value = *given;
+  else
+    return FALSE;
+
+  return TRUE;
+}
+
+/* The bytes of a number in the other byte order, or of a long double, would be read as garbage. */
+static gboolean
+is_plain_data (PyObject *object)
+{
+  g_auto (Py_buffer) data = { 0 };
+
+  if (cug_python_peek_boxed (object, G_TYPE_BYTES) != NULL)
+    return TRUE;
+  if (!PyUnicode_Check (object) && PyObject_GetBuffer (object, &data, PyBUF_FULL_RO) == 0)
+    return data.ndim > 0 || (data.format != NULL && strpbrk (data.format, "{x") != NULL);
+
+  PyErr_Clear ();
+  return FALSE;
+}
+
+static gboolean
+refuse_type (const CugPythonValues *self, PyObject *object)
+{
+  g_autoptr (PyObject) type = PyType_GetName (Py_TYPE (object));
+  const char *name = type != NULL ? PyUnicode_AsUTF8AndSize (type, NULL) : NULL;
+
+  if (name != NULL && self->kernel == NULL)
+    cug_python_refuse ("The value cannot be a Python %s: pass a number or bytes", name);
+  else if (name != NULL)
+    cug_python_refuse ("Parameter %zu of %s cannot take a Python %s: pass a number, a buffer, a "
+                       "view, an array, a condition, bytes or None",
+                       self->first_index + self->n_values, cug_kernel_get_name (self->kernel),
+                       name);
+
+  return FALSE;
+}
+
+static gboolean
+convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
+{
+  Scalar scalar;
+
+  if (peek_scalar (object, &scalar))
+    return convert_scalar (self, object, &scalar, value);
+  if (PyLong_Check (object))
+    return convert_integer (self, object, value);
+  if (PyObject_HasAttrString (object, "__dlpack__") ||
+      PyObject_HasAttrString (object, "__cuda_array_interface__"))
+    return self->kernel != NULL ? convert_array (self, object, value) : refuse_type (self, object);
+
+  if (PyFloat_Check (object))
+    *value = VALUE (G_TYPE_DOUBLE, v_double, PyFloat_AsDouble (object));
+  else if (is_plain_data (object))
+    *value = VALUE (G_TYPE_BYTES, v_pointer, cug_python_dup_bytes (object, "the value"));
+  else if (!peek_typed_by_hand (object, value))
+    return refuse_type (self, object);
+
+  return !PyErr_Occurred ();
+}
+
+static gboolean
+append (CugPythonValues *self, PyObject *object)
+{
+  GValue *value = &self->values[self->n_values];
+
+  if (PyLong_CheckExact (object))
+    {
+      if (!convert_integer (self, object, value))
+        return FALSE;
+    }
+  else if (PyFloat_CheckExact (object))
+    *value = VALUE (G_TYPE_DOUBLE, v_double, PyFloat_AsDouble (object));
+  else if (pygobject_check (object, &PyGObject_Type) && pygobject_get (object) != NULL)
+    *value = VALUE (G_TYPE_OBJECT, v_pointer, pygobject_get (object));
+  else if (object == Py_None)
+    *value = VALUE (G_TYPE_POINTER, v_pointer, NULL);
+  else if (PyBool_Check (object))
+    *value = VALUE (G_TYPE_BOOLEAN, v_int, object == Py_True);
+  else if (!convert_unusual (self, object, value))
+    return FALSE;
+
+  self->n_values++;
+  return TRUE;
+}
+
+gboolean
+cug_python_values_set_arguments (CugPythonValues *self, PyObject *arguments)
+{
+  Py_ssize_t n_items;
+
+  if (cug_python_is_absent (arguments))
+    return TRUE;
+  if (!PyList_CheckExact (arguments) && !PyTuple_Check (arguments) && !PyList_Check (arguments))
+    return cug_python_raise_type ("arguments", "a list or a tuple", arguments) != NULL;
+
+  /* A tuple, since another thread could change a list while the GIL is released. */
+  if ((self->items = PySequence_Tuple (arguments)) == NULL)
+    return FALSE;
+
+  n_items = PyTuple_Size (self->items);
+  self->values = n_items <= CUG_INLINE_VALUES ? self->room : g_try_new (GValue, n_items);
+  if (self->values == NULL)
+    return PyErr_NoMemory () != NULL;
+
+  for (Py_ssize_t i = 0; i < n_items; i++)
+    if (!append (self, PyTuple_GetItem (self->items, i)))
+      return FALSE;
+
+  return TRUE;
+}
+
+gboolean
+cug_python_values_set_argument (CugPythonValues *self, PyObject *argument)
+{
+  self->values = self->room;
+  return append (self, argument);
+}
+
+static gboolean
+set_complex_element (CugPythonValues *self, PyObject *element, CugDataType type)
+{
+  g_autoptr (PyObject) number =
+      PyObject_CallFunctionObjArgs ((PyObject *) &PyComplex_Type, element, NULL);
+  double parts[2];
+
+  if (number == NULL)
+    return FALSE;
+  if (type != CUG_DATA_TYPE_COMPLEX64 && type != CUG_DATA_TYPE_COMPLEX128)
+    return cug_python_refuse ("A complex number can only fill a view of a complex type") != NULL;
+
+  parts[0] = PyComplex_RealAsDouble (number);
+  parts[1] = PyComplex_ImagAsDouble (number);
+  self->values = self->room;
+  self->values[self->n_values++] =
+      type == CUG_DATA_TYPE_COMPLEX128
+          ? new_bytes (parts, sizeof parts)
+          : new_bytes ((float[]){ (float) parts[0], (float) parts[1] }, 2 * sizeof (float));
+  return TRUE;
+}
+
+gboolean
+cug_python_values_set_element (CugPythonValues *self, PyObject *element, CugStridedView *view)
+{
+  Scalar scalar;
+
+  if (view != NULL &&
+      (PyComplex_Check (element) || (peek_scalar (element, &scalar) && scalar.kind == 'c')))
+    return set_complex_element (self, element, cug_strided_view_get_data_type (view));
+
+  return cug_python_values_set_argument (self, element);
+}
+
+void
+cug_python_values_clear (CugPythonValues *self)
+{
+  for (gsize i = 0; i < self->n_values; i++)
+    if (G_VALUE_TYPE (&self->values[i]) == G_TYPE_VARIANT ||
+        G_TYPE_IS_DERIVED (G_VALUE_TYPE (&self->values[i])))
+      g_value_unset (&self->values[i]);
+
+  if (self->values != self->room)
+    g_free (self->values);
+  Py_XDECREF (self->items);
+  Py_XDECREF (self->views);
+}
+
+static gboolean
+set_fill_integer (CugPythonFill *self, PyObject *value)
+{
+  g_autoptr (PyObject) integer = PyNumber_Index (value);
+  int overflow;
+
+  if (integer == NULL)
+    return FALSE;
+
+  self->integer = PyLong_AsLongLongAndOverflow (integer, &overflow);
+  if (overflow == 0)
+    return TRUE;
+
+  self->integer = (gint64) PyLong_AsUnsignedLongLong (integer);
+  if (!PyErr_Occurred () && self->width == 8)
+    return TRUE;
+
+  PyErr_Clear ();
+  return cug_python_refuse ("The value does not fit a width of %u, signed or unsigned",
+                            self->width) != NULL;
+}
+
+gboolean
+cug_python_fill_init (CugPythonFill *self, PyObject *value, PyObject *width, guint default_width)
+{
+  gboolean has_width = !cug_python_is_absent (width);
+  guint64 size = default_width;
+  Scalar scalar = { 0 };
+
+  if (has_width && !cug_python_get_unsigned (width, G_MAXUINT, "width", &size))
+    return FALSE;
+
+  self->width = size;
+  if (PyLong_CheckExact (value) || PyLong_Check (value))
+    return set_fill_integer (self, value);
+
+  if (peek_scalar (value, &scalar) && (scalar.kind == 'i' || scalar.kind == 'u') &&
+      PyIndex_Check (value))
+    {
+      self->width = has_width ? size : scalar.size;
+      return set_fill_integer (self, value);
+    }
+
+  if (scalar.kind == 0 && !is_plain_data (value))
+    return cug_python_raise_type ("value", "an integer, a NumPy scalar such as float32, or bytes",
+                                  value) != NULL;
+  if ((self->pattern = cug_python_dup_bytes (value, "value")) == NULL)
+    return FALSE;
+
+  return !has_width || size == g_bytes_get_size (self->pattern) ||
+         cug_python_refuse ("The value has %zu bytes, but the width is %u",
+                            g_bytes_get_size (self->pattern), self->width) != NULL;
+}

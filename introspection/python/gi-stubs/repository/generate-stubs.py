@@ -1,0 +1,228 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Writes the type stubs from the GIR and the override: generate-stubs.py GIR OVERRIDE OUTPUT."""
+
+import ast
+import re
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+PREAMBLE = """\
+# SPDX-License-Identifier: LGPL-2.1-or-later
+# Generated from the GIR and the override.
+# mypy: disable-error-code="override"
+
+import os
+from typing import (
+    Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence, TypeVar
+)
+
+from gi.repository import Gio, GLib, GObject  # type: ignore
+
+class StreamLike(Protocol):
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+
+Data = Any
+Array = Any
+DataTypeLike = Any
+Callback = Callable[..., object]
+After = Sequence[Node] | Node | None
+_NodeType = TypeVar("_NodeType", bound=Node)
+"""
+
+# The extension's methods, whose types are written nowhere else.
+NATIVE_METHODS = {
+    "Buffer": [
+        "fill(self, value: int | Data, width: int | StreamLike | None = ..., "
+        "stream: StreamLike | None = ...) -> bool",
+        "copy_to(self, destination: Buffer, stream: StreamLike) -> bool",
+        "copy_from(self, source: Buffer, stream: StreamLike) -> bool",
+        "write(self, bytes: Data, stream: StreamLike) -> bool",
+        "read(self, stream: StreamLike, out: Data = ...) -> bytes | Any",
+    ],
+    "StridedView": ["fill(self, value: complex | Data, stream: StreamLike) -> bool"],
+    "MemoryResource": ["allocate(self, size: int, stream: StreamLike | None = ...) -> Buffer"],
+    "Kernel": [
+        "launch(self, stream: StreamLike, config: LaunchConfig, "
+        "arguments: Sequence[Any] = ...) -> bool",
+    ],
+    "GraphExec": [
+        "launch(self, stream: StreamLike) -> bool",
+        "get_node(self, node: _NodeType) -> _NodeType",
+    ],
+    "Graph": [
+        "add_kernel(self, after: After, kernel: Kernel, config: LaunchConfig, "
+        "arguments: Sequence[Any] = ...) -> KernelNode",
+        "add_memset(self, after: After, destination: Buffer, value: int | Data, "
+        "width: int | None = ...) -> MemsetNode",
+    ],
+    "KernelNode": ["set_kernel(self, kernel: Kernel, arguments: Sequence[Any] = ...) -> bool"],
+    "MemcpyNode": [
+        "update(self, destination: Buffer | None = ..., source: Buffer | None = ..., "
+        "size: int = ...) -> bool",
+    ],
+    "MemsetNode": ["set_value(self, value: int | Data, width: int | None = ...) -> bool"],
+}
+
+BASIC_TYPES = {
+    "none": "None", "gboolean": "bool", "gdouble": "float", "gfloat": "float", "utf8": "str",
+    "filename": "str", "gpointer": "object", "GObject.Value": "Any", "GLib.Quark": "int",
+}
+
+Members = dict[str, str]
+Overrides = dict[str, Members]
+
+
+def parse_gir(path: str) -> Element:
+    root = ElementTree.parse(path).getroot()
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root.findall("namespace")[0]
+
+
+def list_usable(parent: Element, *tags: str) -> list[Element]:
+    return [
+        child
+        for child in parent
+        if child.tag in tags and child.get("introspectable") != "0" and not child.get("private")
+    ]
+
+
+def spell_type(holder: Element, is_input: bool = False) -> str:
+    element = list_usable(holder, "type", "array")[0]
+    name = element.get("name", "")
+    if element.tag == "array":
+        name = f"{'Sequence' if is_input else 'list'}[{spell_type(element)}]"
+    elif re.fullmatch(r"gu?(int|long)\d*|gs?size", name):
+        name = "int"
+
+    return BASIC_TYPES.get(name, name) + (" | None" if holder.get("nullable") else "")
+
+
+def spell_function(function: Element, name: str, owner: str = "") -> str:
+    parameters = function.findall("parameters/parameter")
+    lengths = {int(array.get("length", -1)) for array in function.iter("array")}
+    shown = [parameter for i, parameter in enumerate(parameters) if i not in lengths]
+    is_method = function.tag in ("method", "virtual-method")
+
+    inputs = ["self"] * is_method + [
+        f"{parameter.get('name')}: {spell_type(parameter, is_input=True)}"
+        for parameter in shown
+        if parameter.get("direction") != "out"
+    ]
+    results = [spell_type(function.findall("return-value")[0])] + [
+        spell_type(parameter) for parameter in shown if parameter.get("direction") == "out"
+    ]
+    if function.tag == "constructor":
+        results[0] = owner
+    elif len(results) > 1 and results[0] == "None":
+        del results[0]
+
+    result = results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
+    decorator = "@staticmethod\n" if owner and not is_method else ""
+    return f"{decorator}def {name}({', '.join(inputs)}) -> {result}: ..."
+
+
+def spell_override(function: ast.FunctionDef) -> str:
+    arguments = function.args
+    if arguments.args and arguments.args[0].arg == "self":
+        arguments.args[0].annotation = None
+    arguments.defaults = [ast.Constant(...) for _ in arguments.defaults]
+    arguments.kw_defaults = [default and ast.Constant(...) for default in arguments.kw_defaults]
+    function.body = [ast.Expr(ast.Constant(...))]
+    return ast.unparse(function).replace("Cug.", "").replace(":\n    ...", ": ...")
+
+
+def read_override(path: str) -> Overrides:
+    """Gets each class's public methods, with those of its mixins."""
+    classes: Overrides = {}
+    for node in ast.parse(Path(path).read_text("utf-8")).body:
+        if not isinstance(node, ast.ClassDef):
+            continue
+
+        members = classes[node.name] = {}
+        for base in node.bases:
+            members.update(classes.get(ast.unparse(base), {}))
+        for item in node.body:
+            if isinstance(item, ast.FunctionDef) and not re.match("_[a-z]|__init__", item.name):
+                members[item.name] = spell_override(item)
+        if "__array__" in members:
+            members["__buffer__"] = "def __buffer__(self, flags: int, /) -> memoryview: ..."
+
+    return classes
+
+
+def spell_class(name: str, base: str, members: list[str]) -> str:
+    body = "\n".join(members or ["..."]).replace("\n", "\n    ")
+    return f"class {name}{f'({base})' if base else ''}:\n    {body}\n"
+
+
+def spell_enumeration(element: Element) -> str:
+    name = element.attrib["name"]
+    members = [f"{member.attrib['name'].upper()}: {name}" for member in element.findall("member")]
+    if element.tag == "bitfield":
+        members += [f"def __{op}__(self, other: int) -> {name}: ..." for op in ("or", "and")]
+    else:
+        members.append("value_nick: str")
+    return spell_class(name, "int", members)
+
+
+def spell_properties(element: Element, classes: dict[str, Element]) -> list[str]:
+    properties: list[Element] = []
+    ancestor: Element | None = element
+    while ancestor is not None:
+        properties += list_usable(ancestor, "property")
+        ancestor = classes.get(ancestor.get("parent", ""))
+
+    spelt = {
+        f"{item.attrib['name'].replace('-', '_')}: {spell_type(item)}": item.get("writable")
+        for item in properties
+    }
+    keywords = [f"{text} = ..." for text, writable in spelt.items() if writable]
+    return [
+        spell_class("Props", "", list(spelt)).rstrip(),
+        "props: Props  # type: ignore",
+        f"def __init__({', '.join(['self'] + ['*'] * bool(keywords) + keywords)}) -> None: ...",
+    ]
+
+
+def spell_compound(element: Element, classes: dict[str, Element], overrides: Overrides) -> str:
+    name = element.attrib["name"]
+    members: Members = {}
+
+    for function in list_usable(element, "constructor", "function", "method", "virtual-method"):
+        member = "do_" * (function.tag == "virtual-method") + function.attrib["name"]
+        members[member] = spell_function(function, member, name)
+    members.update(overrides.get(name, {}))
+    for method in NATIVE_METHODS.get(name, []):
+        members[method.partition("(")[0]] = f"def {method}: ..."
+
+    if element.tag == "class":
+        state = spell_properties(element, classes)
+    else:
+        fields = list_usable(element, "field")
+        state = [f"{field.get('name')}: {spell_type(field)}" for field in fields]
+    return spell_class(name, element.get("parent", ""), state + list(members.values()))
+
+
+def main() -> None:
+    namespace, overrides = parse_gir(sys.argv[1]), read_override(sys.argv[2])
+    classes = {element.attrib["name"]: element for element in namespace.findall("class")}
+    parts = [PREAMBLE]
+
+    for element in list_usable(namespace, "enumeration", "bitfield"):
+        parts.append(spell_enumeration(element))
+    for element in list_usable(namespace, "class", "record"):
+        if any(key.endswith("}get-type") for key in element.attrib):
+            parts.append(spell_compound(element, classes, overrides))
+    for element in list_usable(namespace, "constant"):
+        parts.append(f"{element.get('name')}: {spell_type(element)}")
+    for element in list_usable(namespace, "function"):
+        parts.append(spell_function(element, element.attrib["name"]))
+
+    Path(sys.argv[3]).write_text("\n".join(parts) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()

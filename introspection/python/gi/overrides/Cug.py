@@ -1,0 +1,601 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""What Python adds to the introspected library. The hot methods are in C, in _cug."""
+
+from __future__ import annotations
+
+import atexit
+import os
+from functools import partial
+from typing import Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence
+
+from gi.module import get_introspection_module
+from gi.overrides import _cug, _cug_async, _cug_interop, _cug_torch, override
+from gi.repository import Gio, GLib
+
+# PyGObject's classes, under the name that their overrides derive from.
+Cug: Any = get_introspection_module("Cug")
+
+as_data_type = _cug_interop.as_data_type
+as_owner = _cug_interop.as_owner
+as_shape = _cug_interop.as_shape
+as_stream = _cug_interop.as_stream
+as_view = _cug_interop.as_view
+
+__all__: list[str] = []
+
+
+class StreamLike(Protocol):
+    def __cuda_stream__(self) -> tuple[int, int]:
+        ...
+
+
+# Python 3.11 has no types for the buffer protocol, for arrays or for their data types.
+Data = Any
+Array = Any
+DataTypeLike = Any
+Callback = Callable[..., object]
+
+
+def publish(cls: Any) -> Any:
+    # Recent PyGObjects search the bases for this whenever they wrap an object, which would be a
+    # fifth of the cost of an allocation.
+    for base in cls.__mro__:
+        if "do_dispose" in vars(base):
+            cls.do_dispose = vars(base)["do_dispose"]
+
+    __all__.append(cls.__name__)
+    return override(cls)
+
+
+def bind(func: Callback, user_data: tuple[object, ...]) -> Callback:
+    if not user_data:
+        return func
+    return partial(func, *user_data)
+
+
+def describe(instance: object, *details: object) -> str:
+    return f"<Cug.{' '.join(map(str, (type(instance).__name__, *details)))}>"
+
+
+class Closable:
+    __slots__ = ()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self: Any, *exception: object) -> None:
+        self.close()
+
+
+class Shareable(_cug.Exporter):
+    """Memory that other libraries can take without a copy."""
+
+    __slots__ = ()
+
+    def _as_view(self) -> StridedView:
+        raise NotImplementedError
+
+    def __array__(self, dtype: DataTypeLike = None, copy: bool | None = None) -> Array:
+        # NumPy only asks when the buffer protocol has failed, whose reason it would hide.
+        import numpy
+
+        return numpy.array(memoryview(self), dtype, copy=bool(copy))
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _cug_interop.export_dlpack(self._as_view(), stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        device_type, device_id = self._as_view().get_dlpack_device()
+        return device_type, device_id
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        try:
+            view = self._as_view()
+        except GLib.Error as error:
+            raise AttributeError(error.message) from error
+        return _cug_interop.export_interface(view)
+
+
+class Waitable:
+    __slots__ = ()
+
+    def synchronize_async(
+        self: Any,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[bool]:
+        begin = super().synchronize_async  # type: ignore[misc]
+        return _cug_async.start(begin, self.synchronize_finish, cancellable, callback, user_data)
+
+
+@publish
+class Device(Waitable, Cug.Device):
+    @staticmethod
+    def new_for_context(handle: int, owner: object = None) -> Device:
+        return Cug.Device.new_for_context(handle, as_owner(owner))
+
+    def collect(self, wait: bool = True) -> bool:
+        return super().collect(wait)
+
+    def __repr__(self) -> str:
+        return describe(self, f"{self.get_kind().value_nick}:{self.get_id()}", self.get_name())
+
+
+@publish
+class Event(Waitable, Cug.Event, Closable):
+    @staticmethod
+    def new(device: Device, flags: Cug.EventFlags | int = 0) -> Event:
+        return Cug.Event.new(device, Cug.EventFlags(flags))
+
+    @staticmethod
+    def new_from_ipc(device: Device, descriptor: Data) -> Event:
+        return Cug.Event.new_from_ipc(device, _cug.to_bytes(descriptor))
+
+
+@publish
+class Stream(Waitable, Cug.Stream, Closable):
+    @staticmethod
+    def new_from_handle(device: Device, handle: int, owner: object = None) -> Stream:
+        return Cug.Stream.new_from_handle(device, handle, as_owner(owner))
+
+    @staticmethod
+    def from_external(stream: StreamLike, device: Device | None = None) -> Stream:
+        """Wraps another library's stream once, where passing it would wrap it for each call."""
+        return as_stream(stream, device)
+
+    def get_handle(self) -> int:
+        handle = super().get_handle()
+        _cug_interop.share_stream(self, handle)
+        return handle
+
+    def wait_stream(self, other: StreamLike) -> bool:
+        return super().wait_stream(as_stream(other, self))
+
+    def add_callback(self, mode: Cug.CallbackMode, func: Callback, *user_data: object) -> bool:
+        return _cug.add_callback(self, mode, bind(func, user_data))
+
+    def close(self) -> None:
+        _cug_interop.unshare_stream(self)
+        super().close()
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.get_handle()
+
+    def __repr__(self) -> str:
+        return describe(self, "capturing on" if self.is_capturing() else "on", self.get_device())
+
+
+@publish
+class Buffer(Cug.Buffer, Closable, Shareable):
+    @staticmethod
+    def new_from_address(device: Device, address: int, size: int, owner: object = None) -> Buffer:
+        return Cug.Buffer.new_from_address(device, address, size, as_owner(owner))
+
+    @staticmethod
+    def new_from_ipc(resource: MemoryResource, descriptor: Data) -> Buffer:
+        return Cug.Buffer.new_from_ipc(resource, _cug.to_bytes(descriptor))
+
+    @staticmethod
+    def copy_batch(
+        destinations: Sequence[Buffer], sources: Sequence[Buffer], stream: StreamLike
+    ) -> bool:
+        subject = destinations[0] if len(destinations) > 0 else None
+        return Cug.Buffer.copy_batch(destinations, sources, as_stream(stream, subject))
+
+    def view(
+        self, data_type: DataTypeLike, shape: int | Iterable[int] | None = None
+    ) -> StridedView:
+        """Views the buffer as a row-major array; by default, all of it in one dimension."""
+        data_type = as_data_type(data_type)
+        if shape is None:
+            # Rounded up, so that a ragged end is an error and not cut off.
+            shape = -(-self.get_size() // max(Cug.data_type_get_size(data_type), 1))
+        return StridedView.new(self, data_type, shape)
+
+    def _as_view(self) -> StridedView:
+        return self.view(Cug.DataType.UINT8)
+
+    def map(self) -> memoryview:
+        """Gives the host the memory itself, with no copy and no wait."""
+        super().map()  # for the library's own error
+        return memoryview(self)
+
+    def fill_pattern(self, pattern: Data, stream: StreamLike) -> bool:
+        return super().fill_pattern(_cug.to_bytes(pattern), as_stream(stream, self))
+
+    def mark_used(self, stream: StreamLike) -> bool:
+        return super().mark_used(as_stream(stream, self))
+
+    def prefetch(self, location: Device | None, stream: StreamLike) -> bool:
+        return super().prefetch(location, as_stream(stream, self))
+
+    def discard(self, stream: StreamLike) -> bool:
+        return super().discard(as_stream(stream, self))
+
+    def write_async(
+        self,
+        bytes: Data,
+        stream: StreamLike,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[bool]:
+        begin = partial(super().write_async, _cug.to_bytes(bytes), as_stream(stream, self))
+        return _cug_async.start(begin, self.write_finish, cancellable, callback, user_data)
+
+    def read_async(
+        self,
+        stream: StreamLike,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[bytes]:
+        begin = partial(super().read_async, as_stream(stream, self))
+        return _cug_async.start(begin, self.read_finish, cancellable, callback, user_data)
+
+    def read_finish(self, result: Gio.AsyncResult) -> bytes:
+        return _cug.from_bytes(super().read_finish(result))
+
+    def __repr__(self) -> str:
+        if self.is_closed():
+            return describe(self, "closed")
+        return describe(self, "of", self.get_size(), "bytes,", self.get_kind().value_nick)
+
+
+@publish
+class StridedView(Cug.StridedView, Shareable):
+    @staticmethod
+    def new(buffer: Buffer, data_type: DataTypeLike, shape: int | Iterable[int]) -> StridedView:
+        return Cug.StridedView.new(buffer, as_data_type(data_type), as_shape(shape))
+
+    @staticmethod
+    def new_strided(
+        buffer: Buffer,
+        data_type: DataTypeLike,
+        shape: int | Iterable[int],
+        strides: int | Iterable[int],
+        offset: int = 0,
+    ) -> StridedView:
+        return Cug.StridedView.new_strided(
+            buffer, as_data_type(data_type), as_shape(shape), as_shape(strides), offset
+        )
+
+    @staticmethod
+    def from_array(
+        array: Array, stream: StreamLike | None, device: Device | None = None
+    ) -> StridedView:
+        """Views another library's array, and orders stream after that library's work on it."""
+        if stream is None:
+            return as_view(array, None, device)
+
+        ours = as_stream(stream, device)
+        return as_view(array, ours, ours)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.get_shape())
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return tuple(self.get_strides())
+
+    def _as_view(self) -> StridedView:
+        return self
+
+    def copy_to(self, destination: Array, stream: StreamLike) -> bool:
+        stream = as_stream(stream, self)
+        return super().copy_to(as_view(destination, stream, self), stream)
+
+    def __repr__(self) -> str:
+        return describe(self, f"{self.get_data_type().value_nick}{self.get_shape()}")
+
+
+@publish
+class MemoryResource(Cug.MemoryResource, Closable):
+    def __init__(self, **properties: Any) -> None:
+        if self.__info__.get_name() == "MemoryResource":
+            check_resource_class(type(self))
+        super().__init__(**properties)
+
+    def deallocate(self, buffer: Buffer, stream: StreamLike | None = None) -> bool:
+        return super().deallocate(buffer, None if stream is None else as_stream(stream, buffer))
+
+
+def check_resource_class(cls: type) -> None:
+    # PyGObject connects only the virtual methods of classes that are GObjects themselves.
+    own_classes = [
+        base
+        for base in cls.__mro__
+        if issubclass(base, MemoryResource) and base is not MemoryResource
+    ]
+    defined = {name for base in own_classes for name in vars(base)}
+    names = [method.get_name() for method in Cug.MemoryResource.__info__.get_vfuncs()]
+    missing = [
+        f"do_{name}()" + (f" (its {name}() lacks the prefix)" if name in defined else "")
+        for name in names
+        if f"do_{name}" not in defined
+    ]
+
+    if missing:
+        raise TypeError(f"The memory resource {cls.__name__} must define {', '.join(missing)}")
+
+
+@publish
+class PoolMemoryResource(Cug.PoolMemoryResource):
+    @staticmethod
+    def new_from_ipc(device: Device, descriptor: Data, fd: int) -> PoolMemoryResource:
+        return Cug.PoolMemoryResource.new_from_ipc(device, _cug.to_bytes(descriptor), fd)
+
+    def trim(self, keep: int = 0) -> bool:
+        return super().trim(keep)
+
+
+@publish
+class LaunchConfig(Cug.LaunchConfig):
+    @staticmethod
+    def new(
+        grid: int | Iterable[int],
+        block: int | Iterable[int],
+        *,
+        shared_memory: int = 0,
+        cluster: int | Iterable[int] | None = None,
+        cooperative: bool = False,
+    ) -> LaunchConfig:
+        """Takes each size as a number, or as up to three."""
+        self = Cug.LaunchConfig.new_3d(*pad_to_three(grid), *pad_to_three(block))
+        if shared_memory:
+            self.set_shared_memory(shared_memory)
+        if cluster is not None:
+            self.set_cluster(*pad_to_three(cluster))
+        if cooperative:
+            self.set_cooperative(True)
+        return self
+
+    def __repr__(self) -> str:
+        return describe(
+            self,
+            f"grid={self.grid_x, self.grid_y, self.grid_z}",
+            f"block={self.block_x, self.block_y, self.block_z}",
+        )
+
+
+def pad_to_three(size: int | Iterable[int]) -> list[int]:
+    lengths = [size] if isinstance(size, int) else as_shape(size)
+    if not 1 <= len(lengths) <= 3:
+        raise ValueError(f"A launch has one to three dimensions, not {len(lengths)}")
+    return lengths + [1] * (3 - len(lengths))
+
+
+@publish
+class Program(Cug.Program, Closable):
+    @staticmethod
+    def new(device: Device, source: str, options: Cug.ProgramOptions | None = None) -> Program:
+        return Cug.Program.new_full(device, source, options)
+
+    @staticmethod
+    def new_from_file(
+        device: Device,
+        file: Gio.File | str | os.PathLike[str],
+        options: Cug.ProgramOptions | None = None,
+    ) -> Program:
+        if not isinstance(file, Gio.File):
+            file = Gio.File.new_for_path(os.fspath(file))
+        return Cug.Program.new_from_file(device, file, options)
+
+    @staticmethod
+    def new_from_binary(device: Device, binary: Data) -> Program:
+        return Cug.Program.new_from_binary(device, _cug.to_bytes(binary))
+
+    @staticmethod
+    def new_from_binary_full(
+        device: Device, binary: Data, options: Cug.ProgramOptions | None
+    ) -> Program:
+        return Cug.Program.new_from_binary_full(device, _cug.to_bytes(binary), options)
+
+    @staticmethod
+    def new_async(
+        device: Device,
+        source: str,
+        options: Cug.ProgramOptions | None = None,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[Program]:
+        begin = partial(Cug.Program.new_async, device, source, options)
+        return _cug_async.start(begin, Cug.Program.new_finish, cancellable, callback, user_data)
+
+
+@publish
+class Kernel(Cug.Kernel, Closable):
+    def get_occupancy(self, block_size: int, shared_memory: int = 0) -> int:
+        return super().get_occupancy(block_size, shared_memory)
+
+    def suggest_config(self, shared_memory: int = 0) -> LaunchConfig:
+        return super().suggest_config(shared_memory)
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(parameter.to_string() for parameter in self.get_parameters())
+        return describe(self, f"{self.get_name()}({parameters})")
+
+
+@publish
+class Blas(Cug.Blas, Closable):
+    def gemm(
+        self,
+        a: Array,
+        b: Array,
+        c: Array,
+        alpha: float = 1,
+        beta: float = 0,
+        stream: StreamLike | None = None,
+    ) -> bool:
+        """Sets c to alpha * a @ b + beta * c. The stream must be given."""
+        stream = as_stream(stream, self)
+        views = [as_view(matrix, stream, self) for matrix in (a, b, c)]
+        return super().gemm(*views, alpha, beta, stream)
+
+
+@publish
+class Condition(Cug.Condition):
+    @staticmethod
+    def new(default_value: int = 0) -> Condition:
+        return Cug.Condition.new(default_value)
+
+
+@publish
+class Node(Cug.Node):
+    def __repr__(self) -> str:
+        return describe(self, self.to_string())
+
+
+@publish
+class KernelNode(Cug.KernelNode):
+    def get_argument(self, index: int) -> Any:
+        """Gets a number, a buffer, a view, a condition, the bytes of a struct, or None."""
+        value = super().get_argument(index)[1]
+        if isinstance(value, GLib.Variant):
+            return value.unpack()
+        return _cug.from_bytes(value) if isinstance(value, GLib.Bytes) else value
+
+
+@publish
+class MemcpyNode(Cug.MemcpyNode):
+    def update_views(
+        self, destination: StridedView | None = None, source: StridedView | None = None
+    ) -> bool:
+        return super().update_views(destination, source)
+
+
+@publish
+class MemsetNode(Cug.MemsetNode):
+    def set_pattern(self, pattern: Data) -> bool:
+        return super().set_pattern(_cug.to_bytes(pattern))
+
+
+@publish
+class GemmNode(Cug.GemmNode):
+    def update(
+        self,
+        a: StridedView | None = None,
+        b: StridedView | None = None,
+        c: StridedView | None = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+    ) -> bool:
+        alpha = self.get_alpha() if alpha is None else alpha
+        return super().update(a, b, c, alpha, self.get_beta() if beta is None else beta)
+
+
+@publish
+class HostNode(Cug.HostNode):
+    def set_callback(self, mode: Cug.CallbackMode, func: Callback, *user_data: object) -> bool:
+        return _cug.set_callback(self, mode, bind(func, user_data))
+
+
+@publish
+class Graph(Cug.Graph, Closable):
+    def add_memcpy(
+        self, after: Sequence[Node] | None, destination: Buffer, source: Buffer, size: int = -1
+    ) -> MemcpyNode:
+        return super().add_memcpy(after, destination, source, size)
+
+    def add_memset_pattern(
+        self, after: Sequence[Node] | None, destination: Buffer, pattern: Data
+    ) -> MemsetNode:
+        return super().add_memset_pattern(after, destination, _cug.to_bytes(pattern))
+
+    def add_gemm(
+        self,
+        after: Sequence[Node] | None,
+        blas: Blas,
+        a: Array,
+        b: Array,
+        c: Array,
+        alpha: float = 1,
+        beta: float = 0,
+    ) -> GemmNode:
+        views = [as_view(matrix, None, self) for matrix in (a, b, c)]
+        return super().add_gemm(after, blas, *views, alpha, beta)
+
+    def add_host(
+        self,
+        after: Sequence[Node] | None,
+        mode: Cug.CallbackMode,
+        func: Callback,
+        *user_data: object,
+    ) -> HostNode:
+        return _cug.add_host(self, after, mode, bind(func, user_data))
+
+    def keep_alive(self, owner: object) -> bool:
+        return super().keep_alive(as_owner(owner))
+
+    def instantiate(self, flags: Cug.InstantiateFlags | int = 0) -> GraphExec:
+        return super().instantiate(Cug.InstantiateFlags(flags))
+
+    def __repr__(self) -> str:
+        return describe(self, "of", self.get_node_count(), "nodes")
+
+
+@publish
+class GraphExec(Cug.GraphExec, Closable):
+    def upload(self, stream: StreamLike) -> bool:
+        return super().upload(as_stream(stream, self))
+
+    def launch_async(
+        self,
+        stream: StreamLike,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[bool]:
+        begin = partial(super().launch_async, as_stream(stream, self))
+        return _cug_async.start(begin, self.launch_finish, cancellable, callback, user_data)
+
+    def __repr__(self) -> str:
+        return describe(self, "launched", self.get_launch_count(), "times")
+
+
+@publish
+class GraphBuilder(Cug.GraphBuilder):
+    @staticmethod
+    def new_for_stream(stream: StreamLike, device: Device | None = None) -> GraphBuilder:
+        return Cug.GraphBuilder.new_for_stream(as_stream(stream, device))
+
+    def begin(self, mode: Cug.CaptureMode = Cug.CaptureMode.RELAXED) -> bool:
+        return super().begin(mode)
+
+    def join(self, other: StreamLike) -> bool:
+        return super().join(as_stream(other, self))
+
+    def keep_alive(self, owner: object) -> bool:
+        return super().keep_alive(as_owner(owner))
+
+    def capture_torch(self) -> ContextManager[Any]:
+        """Records PyTorch's operations, whose temporaries come from a pool that the graph keeps.
+
+        If the builder is not capturing yet, the block also begins and ends the capture.
+        """
+        return _cug_torch.capture(self)
+
+    def __enter__(self) -> Self:
+        self.begin()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if exception[0] is not None:
+            self.abort()
+        else:
+            self.end()
+
+
+_cug.attach_methods()
+atexit.register(_cug.stop_callbacks)
