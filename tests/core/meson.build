@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+core_fixture = files('fixture.c')
+
+foreach name : ['async', 'closed', 'devices', 'lifetimes', 'streams']
+  suites += {'core-' + name: files('test-' + name + '.c') + core_fixture}
+endforeach
