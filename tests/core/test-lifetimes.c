@@ -135,8 +135,9 @@ test_tight_loop_is_flat (void)
   for (int i = 0; i < 40; i++)
     {
       g_autoptr (CugBuffer) buffer = allocate_from (resource, 64 * MIB);
+      g_autoptr (CugBuffer) part = slice_of (buffer, 0, MIB);
 
-      assert_ok (cug_buffer_fill (buffer, i, 1, stream, &error));
+      assert_ok (cug_buffer_fill (part, i, 1, stream, &error));
       cug_buffer_close (buffer);
     }
   g_assert_cmpuint (cug_pool_memory_resource_get_peak_bytes (resource), <=, GIB);
