@@ -80,6 +80,44 @@ test_never_freed (void)
 }
 
 static void
+test_closed_after_join (void)
+{
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+  g_autoptr (CugGraphBuilder) branch = checked (cug_graph_builder_fork (builder, &error));
+  g_autoptr (CugBuffer) out = new_number (0), scratch = NULL;
+  g_autoptr (CugMemoryResource) memory = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+
+  require_feature (DEVICE_POOLS);
+  memory = new_graph_memory ();
+  scratch = checked (cug_memory_resource_allocate (memory, 4, CUG_STREAM (branch), &error));
+  assert_ok (cug_buffer_fill (scratch, 7, 4, CUG_STREAM (branch), &error));
+  assert_ok (cug_graph_builder_join (builder, CUG_STREAM (branch), &error));
+  assert_ok (cug_buffer_copy_to (scratch, out, CUG_STREAM (builder), &error));
+  cug_buffer_close (scratch);
+  graph = end_capture (builder);
+  assert_relaunches_in_constant_memory (graph, out);
+}
+
+static void
+test_use_must_be_ordered (void)
+{
+  g_autoptr (CugGraph) graph = new_graph ();
+  CugAllocNode *alloc;
+  CugNode *fill;
+
+  require_feature (DEVICE_POOLS);
+  alloc = checked (cug_graph_add_alloc (graph, ROOT, 64, &error));
+  fill = named (
+      checked (cug_graph_add_memset (graph, ROOT, cug_alloc_node_get_buffer (alloc), 0, 1, &error)),
+      "early");
+  assert_fails (cug_graph_instantiate (graph, IN_PLACE, &error), INVALID_ARGUMENT, "*early*");
+  assert_ok (cug_graph_add_edge (graph, CUG_NODE (alloc), fill, &error));
+  test_run (graph);
+  test_assert_bytes (cug_alloc_node_get_buffer (alloc), 0, 64, 0);
+}
+
+static void
 test_built (void)
 {
   g_autoptr (CugBuffer) out = new_number (0);
@@ -202,6 +240,8 @@ main (int argc, char **argv)
   g_test_add_func ("/allocations/result-outlives-launch", test_result_outlives_launch);
   g_test_add_func ("/allocations/captured", test_captured);
   g_test_add_func ("/allocations/never-freed", test_never_freed);
+  g_test_add_func ("/allocations/closed-after-join", test_closed_after_join);
+  g_test_add_func ("/allocations/use-must-be-ordered", test_use_must_be_ordered);
   g_test_add_func ("/allocations/built", test_built);
   g_test_add_func ("/allocations/foreign", test_foreign);
   g_test_add_func ("/allocations/limits", test_limits);

@@ -292,16 +292,15 @@ test_unconstructed_nodes (Kit *kit, gconstpointer unused)
 
   for (guint i = 0; i < G_N_ELEMENTS (types); i++)
     {
-      CugNode *node = named (g_object_new (types[i], NULL), "stray");
+      CugNode *node = g_object_new (types[i], NULL);
 
       g_ptr_array_add (all, node);
       read_every_property (node);
-      assert_prints (node, "*stray*");
+      assert_prints (node, "*node*");
       assert_dependencies (node, ROOT);
       assert_closed (cug_node_set_enabled (node, FALSE, &error));
-      assert_fails (cug_graph_add_empty (kit->graph, CUG_AFTER (node), &error), INVALID_ARGUMENT,
-                    "*stray*");
-      assert_fails (cug_graph_exec_get_node (exec, node, &error), INVALID_ARGUMENT, "*stray*");
+      assert_closed (cug_graph_add_empty (kit->graph, CUG_AFTER (node), &error));
+      assert_closed (cug_graph_exec_get_node (exec, node, &error));
     }
 
   nodes = all->pdata;

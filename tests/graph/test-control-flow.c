@@ -232,7 +232,7 @@ test_forbidden_nodes (void)
   g_autoptr (CugGraph) graph = new_graph (), empty = new_graph (), live = NULL;
   g_autoptr (CugGraph) calls = new_graph (), records = new_graph (), waits = new_graph (),
                        hides = new_graph (), allocates = new_graph ();
-  CugGraph *bodies[] = { calls, records, waits, hides, allocates };
+  CugGraph *bodies[] = { calls, records, waits, hides };
   g_autoptr (CugCondition) always = cug_condition_new (1);
   g_autoptr (CugEvent) event = new_event ();
   CugConditionalNode *node;
@@ -257,7 +257,10 @@ test_forbidden_nodes (void)
                     "*culprit*");
     }
 
+  assert_fails (cug_conditional_node_set_body (node, 0, allocates, &error), NOT_SUPPORTED,
+                "*culprit*");
   live = checked (cug_conditional_node_get_body (node, 0, &error));
+  assert_fails (cug_graph_add_alloc (live, ROOT, 64, &error), INVALID_ARGUMENT, "*alloc*");
   assert_fails (cug_graph_add_event_record (live, ROOT, event, &error), INVALID_ARGUMENT, "*");
   assert_fails (cug_graph_add_child_graph (live, ROOT, calls, &error), INVALID_ARGUMENT,
                 "*culprit*");

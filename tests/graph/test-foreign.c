@@ -65,6 +65,27 @@ test_tag_survives (void)
   g_assert_cmpint (launch_and_take (exec, out), ==, 2);
 }
 
+static CugGraph *
+capture_foreign_append (CugBuffer *log, int digit)
+{
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+
+  foreign_append (get_handle (builder), cug_buffer_get_address (log), digit);
+  return end_capture (builder);
+}
+
+static void
+test_update_from_new_capture (void)
+{
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraph) first = capture_foreign_append (log, 1),
+                       second = capture_foreign_append (log, 2);
+  g_autoptr (CugGraphExec) exec = instantiate (first, IN_PLACE);
+
+  assert_ok (cug_graph_exec_update (exec, second, &error));
+  g_assert_cmpint (launch_and_take (exec, log), ==, 2);
+}
+
 static void
 test_pitched_fill (void)
 {
@@ -257,6 +278,7 @@ main (int argc, char **argv)
 
   g_test_add_func ("/foreign/typed-nodes", test_typed_nodes);
   g_test_add_func ("/foreign/tag-survives-update", test_tag_survives);
+  g_test_add_func ("/foreign/update-from-new-capture", test_update_from_new_capture);
   g_test_add_func ("/foreign/pitched-fill", test_pitched_fill);
   g_test_add_func ("/foreign/keeps-our-buffers", test_keeps_our_buffers);
   g_test_add_func ("/foreign/fork", test_fork);

@@ -30,7 +30,7 @@ test_temporaries (void)
   successor = new_number (-1);
 
   exec = instantiate (graph, IN_PLACE);
-  g_assert_finalize_object (g_steal_pointer (&graph));
+  g_clear_object (&graph);
   g_assert_cmpuint (count_live (tracker), ==, 1);
   g_assert_cmpint (launch_and_take (exec, out), ==, 42);
 

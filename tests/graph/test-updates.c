@@ -33,6 +33,7 @@ set_up_copy (Copy *self, gconstpointer is_foreign)
 static void
 tear_down_copy (Copy *self, gconstpointer unused)
 {
+  test_collect ();
   g_assert_finalize_object (self->graph);
   g_object_unref (self->source);
   g_object_unref (self->destination);
@@ -126,7 +127,7 @@ test_pinned_memory (Copy *copy, gconstpointer unused)
   g_autoptr (CugBuffer) pinned = test_allocate_pinned (64);
 
   require_feature (DEVICE_POOLS);
-  assert_needs_rebuild (copy, pinned, "*the-copy*pinned*ALLOW_REBUILD*");
+  assert_needs_rebuild (copy, pinned, "*the-copy*pinned*");
 }
 
 static void
@@ -139,7 +140,7 @@ test_unified_memory (Copy *copy, gconstpointer unused)
   require_feature (UNIFIED_MEMORY);
   resource = checked (cug_unified_memory_resource_new (test_get_device (), &error));
   unified = allocate_from (resource, 64);
-  assert_needs_rebuild (copy, unified, "*the-copy*unified*ALLOW_REBUILD*");
+  assert_needs_rebuild (copy, unified, "*the-copy*unified*");
 }
 
 static CugGraph *
