@@ -33,8 +33,19 @@ gmodule_dep = dependency('gmodule-no-export-2.0')
 math_dep = cc.find_library('m', required: false)
 threads_dep = dependency('threads')
 
+installed_tests_dir = get_option('libexecdir') / 'installed-tests' / api_name
+test_cache_dir = meson.project_build_root() / 'compile-cache'
+test_env = {'CUG_CACHE_DIR': test_cache_dir}
+
 subdir('build-aux/cuda-headers')
 subdir('libcugraph')
+subdir('tools')
+if get_option('introspection')
+  subdir('introspection')
+endif
+if get_option('examples')
+  subdir('examples')
+endif
 if get_option('tests')
   subdir('tests')
 endif

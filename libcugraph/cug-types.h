@@ -8,23 +8,43 @@
 
 G_BEGIN_DECLS
 
+typedef struct _CugAllocNode CugAllocNode;
 typedef struct _CugBlas CugBlas;
 typedef struct _CugBuffer CugBuffer;
+typedef struct _CugChildGraphNode CugChildGraphNode;
 typedef struct _CugCondition CugCondition;
+typedef struct _CugConditionalNode CugConditionalNode;
 typedef struct _CugDevice CugDevice;
+typedef struct _CugDeviceMemoryResource CugDeviceMemoryResource;
+typedef struct _CugEmptyNode CugEmptyNode;
 typedef struct _CugEvent CugEvent;
+typedef struct _CugEventRecordNode CugEventRecordNode;
+typedef struct _CugEventWaitNode CugEventWaitNode;
+typedef struct _CugForeignNode CugForeignNode;
+typedef struct _CugFreeNode CugFreeNode;
+typedef struct _CugGemmNode CugGemmNode;
 typedef struct _CugGraph CugGraph;
 typedef struct _CugGraphBuilder CugGraphBuilder;
 typedef struct _CugGraphExec CugGraphExec;
+typedef struct _CugHostNode CugHostNode;
+typedef struct _CugIfNode CugIfNode;
 typedef struct _CugKernel CugKernel;
+typedef struct _CugKernelNode CugKernelNode;
 typedef struct _CugLaunchConfig CugLaunchConfig;
+typedef struct _CugMemcpyNode CugMemcpyNode;
 typedef struct _CugMemoryResource CugMemoryResource;
+typedef struct _CugMemsetNode CugMemsetNode;
 typedef struct _CugNode CugNode;
 typedef struct _CugParameter CugParameter;
+typedef struct _CugPinnedMemoryResource CugPinnedMemoryResource;
+typedef struct _CugPoolMemoryResource CugPoolMemoryResource;
 typedef struct _CugProgram CugProgram;
 typedef struct _CugProgramOptions CugProgramOptions;
 typedef struct _CugStream CugStream;
 typedef struct _CugStridedView CugStridedView;
+typedef struct _CugSwitchNode CugSwitchNode;
+typedef struct _CugUnifiedMemoryResource CugUnifiedMemoryResource;
+typedef struct _CugWhileNode CugWhileNode;
 
 /**
  * CugDeviceKind:

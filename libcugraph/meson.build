@@ -21,3 +21,60 @@ backend_dep = declare_dependency(
   dependencies: library_deps,
   include_directories: library_include,
 )
+
+public_headers = files('cug-error.h', 'cug-types.h', 'cug-version-macros.h', 'cugraph-glib.h')
+install_headers(public_headers, subdir: api_name)
+library_sources = []
+subdir('core')
+subdir('memory')
+subdir('kernel')
+subdir('graph')
+
+enums = gnome.mkenums_simple('cug-enums',
+  sources: public_headers,
+  header_prefix: '#include "cug-version-macros.h"',
+  decorator: 'CUG_AVAILABLE_IN_1_0',
+  install_header: true,
+  install_dir: get_option('includedir') / api_name,
+)
+
+# The generated source includes the headers by their base names.
+enums_include = include_directories('core', 'memory', 'kernel', 'graph', 'graph/nodes')
+
+internal_lib = static_library('cug-internal', library_sources, enums,
+  c_args: library_args,
+  dependencies: library_deps,
+  include_directories: [library_include, enums_include],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+internal_dep = declare_dependency(
+  link_with: internal_lib,
+  sources: enums[1],
+  dependencies: backend_dep,
+)
+
+# It cannot be unloaded: it registers types, and the driver's threads call into it.
+library = shared_library(api_name,
+  link_whole: [internal_lib, backend_lib],
+  link_args: cc.get_supported_link_arguments('-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions'),
+  dependencies: library_deps,
+  version: '0.0.0',
+  install: true,
+)
+cugraph_dep = declare_dependency(
+  link_with: library,
+  sources: enums[1],
+  dependencies: gio_dep,
+  include_directories: library_include,
+)
+meson.override_dependency(api_name, cugraph_dep)
+
+import('pkgconfig').generate(
+  name: 'libcugraph',
+  description: 'CUDA memory, kernels and graphs as GObjects',
+  filebase: api_name,
+  libraries: ['-L${libdir}', '-l' + api_name],
+  requires: 'gio-2.0 >= 2.74',
+  subdirs: api_name,
+)

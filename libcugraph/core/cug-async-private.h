@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-timeline-private.h"
+
+/* GIO waits. They take no thread: the driver tells us when a stream gets there, also after a fault. */
+
+GTask *cug_task_new (gpointer source,
+                     GCancellable *cancellable,
+                     GAsyncReadyCallback callback,
+                     gpointer user_data,
+                     gpointer tag);
+gboolean cug_task_finish (gpointer source, GAsyncResult *result, gpointer tag, GError **error);
+
+/* Makes @task return TRUE when the work now on @timeline has completed. */
+void cug_task_return_after (GTask *task, CugTimeline *timeline);
+
+/* The same for an array of CugUse and for an operation that waits; either may be NULL. */
+void cug_task_return_after_uses (GTask *task,
+                                 CugContext *context,
+                                 GArray *uses,
+                                 const CugOperation *wait);
+
+/* Fences each of an array of CugUse, so that cug_fences_order_stream() can wait for it. */
+void cug_uses_fence (GArray *uses);

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-lifetime-private.h"
+#include "driver/cug-backend-private.h"
+
+typedef struct _CugFence CugFence;
+
+/* A driver context and all that we keep for it. Lifetimes hold it, never the CugDevice, so that
+ * queued releases form no cycle with their device. */
+struct _CugContext
+{
+  CugLifetime lifetime;
+  const CugBackend *backend;
+  const CugDriver *driver;
+  CUcontext handle;
+  CUdevice device;
+  GError *loss; /* the first fatal error; atomic */
+
+  CUstream service; /* always idle: for pool calls, which must name a stream */
+  CUfunction builtins[CUG_N_BUILTINS];
+  CUmodule builtin_modules[CUG_N_BUILTINS];
+  CUresult builtin_results[CUG_N_BUILTINS];
+
+  GMutex lock;
+  GPtrArray *timelines; /* those not yet released */
+  GPtrArray *caches;
+
+  CugFence *spare_fences;     /* see cug-fence.c */
+  CugLifetime *awaiting_idle; /* see cug-releases.c */
+};
+
+/* @wrapped says that the handle is someone else's, so that the context may be dropped. */
+CugContext *
+cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, GError **error);
+
+void cug_context_foreach_wrapped (GFunc func, gpointer data);
+
+int cug_context_get_attribute (CugContext *self, CUdevice_attribute attribute);
+
+CUfunction cug_context_get_builtin (CugContext *self, CugBuiltin builtin, GError **error);
+
+/* Both lists are weak: a member removes itself when it is released. */
+void cug_context_add_timeline (CugContext *self, CugTimeline *timeline);
+void cug_context_remove_timeline (CugContext *self, CugTimeline *timeline);
+void cug_context_add_cache (CugContext *self, gpointer lifetime);
+void cug_context_remove_cache (CugContext *self, gpointer lifetime);
+
+void cug_context_shed_caches (CugContext *self, gboolean out_of_memory);
+
+/* Returns references. */
+GPtrArray *cug_context_list_timelines (CugContext *self);
+
+/* These cover the work that we enqueued, and leave captures alone. */
+gboolean cug_context_is_idle (CugContext *self);
+gboolean cug_context_wait (CugContext *self, GError **error);
+
+gboolean cug_context_fail (CugContext *self, CUresult result, const char *action, GError **error);
+
+/* Turns the result of a driver call into a GError. @action completes "Cannot …". */
+static inline gboolean
+cug_context_check (CugContext *self, CUresult result, const char *action, GError **error)
+{
+  return G_LIKELY (result == CUDA_SUCCESS) || cug_context_fail (self, result, action, error);
+}
+
+static inline gboolean
+cug_context_is_lost (CugContext *self)
+{
+  return g_atomic_pointer_get (&self->loss) != NULL;
+}
+
+/* Refuses a forked process, and a thread that runs an inline callback. */
+gboolean cug_thread_check (GError **error);
+void cug_thread_set_in_callback (gboolean in_callback);
+
+/* From here on, a child of fork() is refused. */
+void cug_process_watch_forks (void);
+
+/* Makes a context current until the end of the block, and then restores the caller's. */
+typedef struct
+{
+  const CugDriver *driver;
+  gboolean pushed;
+  gboolean relaxed;
+  CUstreamCaptureMode mode;
+} CugScope;
+
+/* For calls that only enqueue. */
+gboolean cug_scope_enter_quickly (CugScope *self, CugContext *context, GError **error);
+
+/* Also relaxes the thread's capture mode, without which most other calls break a strict capture. */
+gboolean cug_scope_enter (CugScope *self, CugContext *context, GError **error);
+
+/* The same for clean-up, which goes on after the device is lost. */
+void cug_scope_enter_anyway (CugScope *self, CugContext *context);
+
+static inline void
+cug_scope_leave (CugScope *self)
+{
+  CUcontext popped;
+
+  if (self->relaxed)
+    self->driver->ThreadExchangeStreamCaptureMode (&self->mode);
+  if (self->pushed)
+    self->driver->CtxPopCurrent (&popped);
+  self->relaxed = self->pushed = FALSE;
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugScope, cug_scope_leave)

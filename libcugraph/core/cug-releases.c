@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "core/cug-releases-private.h"
+
+#include "core/cug-fence-private.h"
+#include "core/cug-timeline-private.h"
+
+#define TOLERATED_BYTES (G_GUINT64_CONSTANT (256) << 20)
+#define RELIEF_TIME (250 * G_TIME_SPAN_MILLISECOND)
+
+struct _CugHome
+{
+  CugLifetime *queue;
+  int ended;
+};
+
+static void leave_home (gpointer data);
+
+static GPrivate current_home = G_PRIVATE_INIT (leave_home);
+static CugLifetime *dropped;
+static int n_sent_home;
+
+static void
+push (CugLifetime **queue, CugLifetime *lifetime)
+{
+  do
+    lifetime->next = g_atomic_pointer_get (queue);
+  while (!g_atomic_pointer_compare_and_exchange (queue, lifetime->next, lifetime));
+}
+
+static CugLifetime *
+take_all (CugLifetime **queue)
+{
+  return g_atomic_pointer_get (queue) != NULL ? g_atomic_pointer_exchange (queue, NULL) : NULL;
+}
+
+static CugLifetime *
+pop (CugLifetime **list)
+{
+  CugLifetime *first = *list;
+
+  if (first != NULL)
+    *list = first->next;
+  return first;
+}
+
+void
+cug_releases_push (CugLifetime *lifetime)
+{
+  push (&dropped, lifetime);
+}
+
+/* Moves what waits at @home to the common queue, from where the right thread releases it. */
+static void
+empty_home (CugHome *home)
+{
+  CugLifetime *list = take_all (&home->queue);
+
+  for (CugLifetime *lifetime; (lifetime = pop (&list)) != NULL;)
+    {
+      g_atomic_int_add (&n_sent_home, -1);
+      push (&dropped, lifetime);
+    }
+}
+
+static void
+leave_home (gpointer data)
+{
+  CugHome *home = data;
+
+  g_atomic_int_set (&home->ended, TRUE);
+  empty_home (home);
+  cug_home_unref (home);
+}
+
+CugHome *
+cug_home_get (void)
+{
+  CugHome *home = g_private_get (&current_home);
+
+  if (home == NULL)
+    {
+      home = g_atomic_rc_box_new0 (CugHome);
+      g_private_set (&current_home, home);
+    }
+
+  return home;
+}
+
+CugHome *
+cug_home_ref (CugHome *self)
+{
+  return g_atomic_rc_box_acquire (self);
+}
+
+void
+cug_home_unref (CugHome *self)
+{
+  g_atomic_rc_box_release (self);
+}
+
+gboolean
+cug_home_has_ended (CugHome *self)
+{
+  return g_atomic_int_get (&self->ended);
+}
+
+static gboolean
+send_home (CugLifetime *lifetime)
+{
+  CugHome *home = lifetime->home;
+
+  if (home == NULL || home == g_private_get (&current_home) || g_atomic_int_get (&home->ended))
+    return FALSE;
+
+  cug_home_ref (home);
+  g_atomic_int_inc (&n_sent_home);
+  push (&home->queue, lifetime);
+  if (g_atomic_int_get (&home->ended))
+    empty_home (home);
+  cug_home_unref (home);
+
+  return TRUE;
+}
+
+/* Releases @lifetime or leaves it where it will be found again. FALSE means: try later. */
+static gboolean
+settle (CugLifetime *lifetime, gboolean may_wait)
+{
+  for (const CugUse *use; (use = cug_lifetime_get_open_use (lifetime)) != NULL;)
+    {
+      CugUse open = *use;
+
+      if (cug_fences_attach (open, lifetime))
+        return TRUE;
+      if (!cug_timeline_has_completed (open.timeline, open.stamp) &&
+          !cug_timeline_fence (open.timeline, may_wait))
+        return FALSE;
+    }
+
+  if (lifetime->klass->blocks)
+    push (&lifetime->context->awaiting_idle, lifetime);
+  else if (!send_home (lifetime))
+    cug_lifetime_finish (lifetime);
+
+  return TRUE;
+}
+
+static void
+run (gboolean may_wait)
+{
+  CugLifetime *postponed = NULL;
+  CugLifetime *list;
+
+  cug_fences_poll_awaited ();
+  if (g_atomic_int_get (&n_sent_home) > 0)
+    empty_home (cug_home_get ());
+
+  while ((list = take_all (&dropped)) != NULL)
+    for (CugLifetime *lifetime; (lifetime = pop (&list)) != NULL;)
+      if (!settle (lifetime, may_wait))
+        push (&postponed, lifetime);
+
+  for (CugLifetime *lifetime; (lifetime = pop (&postponed)) != NULL;)
+    push (&dropped, lifetime);
+}
+
+void
+cug_releases_run (void)
+{
+  if (cug_thread_check (NULL))
+    run (FALSE);
+}
+
+static void
+release_awaiting_idle (CugContext *context)
+{
+  CugLifetime *list = take_all (&context->awaiting_idle);
+
+  for (CugLifetime *lifetime; (lifetime = pop (&list)) != NULL;)
+    cug_lifetime_finish (lifetime);
+}
+
+/* Contexts that are not the caller's may have nobody left who would call for them. */
+static void
+release_if_idle (gpointer context, gpointer unused)
+{
+  while (g_atomic_pointer_get (&((CugContext *) context)->awaiting_idle) != NULL &&
+         cug_context_is_idle (context))
+    {
+      release_awaiting_idle (context);
+      run (FALSE);
+    }
+}
+
+void
+cug_releases_run_if_idle (CugContext *context)
+{
+  if (!cug_thread_check (NULL))
+    return;
+
+  run (FALSE);
+  cug_context_foreach_wrapped (release_if_idle, NULL);
+  release_if_idle (context, NULL);
+}
+
+static gboolean
+drain (CugContext *context, gboolean out_of_memory, GError **error)
+{
+  for (;;)
+    {
+      gboolean waited = FALSE;
+
+      run (TRUE);
+      if (!cug_fences_wait_awaited (context, &waited, error))
+        return FALSE;
+      if (waited)
+        continue;
+
+      cug_context_shed_caches (context, out_of_memory);
+      run (TRUE);
+      if (g_atomic_pointer_get (&context->awaiting_idle) == NULL)
+        return TRUE;
+      if (!cug_context_wait (context, error))
+        return FALSE;
+
+      release_awaiting_idle (context);
+    }
+}
+
+gboolean
+cug_releases_collect (CugContext *context, gboolean wait, GError **error)
+{
+  if (!cug_thread_check (error) || (wait && !drain (context, FALSE, error)))
+    return FALSE;
+
+  run (FALSE);
+  cug_context_shed_caches (context, FALSE);
+  cug_releases_run_if_idle (context);
+  return TRUE;
+}
+
+gboolean
+cug_releases_relieve (guint64 size)
+{
+  static guint64 stuck; /* what was waiting when a wait last ran out: it must not stall each call */
+  guint64 waiting = cug_fences_get_waiting_bytes ();
+  gint64 deadline;
+
+  if (waiting <= TOLERATED_BYTES)
+    __atomic_store_n (&stuck, 0, __ATOMIC_RELAXED);
+  if (waiting <= MAX (MAX (TOLERATED_BYTES, size), 2 * __atomic_load_n (&stuck, __ATOMIC_RELAXED)))
+    return FALSE;
+
+  /* It polls, since the device may in turn be waiting for the caller. */
+  deadline = g_get_monotonic_time () + RELIEF_TIME;
+  while (cug_fences_get_waiting_bytes () >= waiting)
+    {
+      if (g_get_monotonic_time () > deadline)
+        {
+          __atomic_store_n (&stuck, waiting, __ATOMIC_RELAXED);
+          return FALSE;
+        }
+
+      g_usleep (20);
+      run (FALSE);
+    }
+
+  return TRUE;
+}
+
+void
+cug_releases_await_memory (void)
+{
+  gboolean waited;
+
+  do
+    run (TRUE);
+  while (cug_fences_get_waiting_bytes () > 0 && cug_fences_wait_awaited (NULL, &waited, NULL) &&
+         waited);
+}
+
+void
+cug_releases_reclaim (CugContext *context)
+{
+  if (cug_thread_check (NULL))
+    drain (context, TRUE, NULL);
+}

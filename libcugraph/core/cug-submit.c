@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "core/cug-timeline-private.h"
+
+/* The three ways that an operation can go from a stream: to the device, to one of our captures, or
+ * into a capture that foreign code began. */
+
+static gboolean
+enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError **error)
+{
+  gboolean enqueued;
+
+  if (!cug_timeline_note_use (self, &self->lifetime))
+    return cug_fail (error, CLOSED, "The stream was closed");
+
+  enqueued = TRUE;
+  CUG_FOR_EACH_OPERAND (operand, operation)
+    if (operand->lifetime != NULL && !cug_timeline_note_use (self, operand->lifetime))
+      enqueued = FALSE;
+
+  enqueued = enqueued ? operation->klass->enqueue (operation, site, error)
+                      : cug_fail_operand_released (error);
+  if (G_UNLIKELY (self->exposed))
+    cug_timeline_seal (self);
+
+  return enqueued;
+}
+
+/* Returns the lifetime that the foreign graph holds for us. Each user object slows every launch of
+ * that graph, so there is one for the capture rather than one for each operation. */
+static CugLifetime *
+get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
+{
+  static const CugLifetimeClass keeper_class = { 0 };
+  CUstreamCaptureStatus status;
+  CugLifetime *keeper;
+  CUuserObject object;
+  CUgraph graph;
+  CUresult result;
+
+  if (self->foreign_capture == site->capture)
+    return self->foreign_keeper;
+
+  keeper = cug_lifetime_new (&keeper_class, sizeof *keeper, site->context);
+  result =
+      site->driver->StreamGetCaptureInfo (site->stream, &status, NULL, &graph, NULL, NULL, NULL);
+  if (result == CUDA_SUCCESS)
+    result = site->driver->UserObjectCreate (&object, keeper, cug_lifetime_unhold, 1,
+                                             CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+
+  if (result != CUDA_SUCCESS)
+    cug_lifetime_unhold (keeper);
+  else if ((result = site->driver->GraphRetainUserObject (
+                graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS)
+    site->driver->UserObjectRelease (object, 1);
+
+  if (!cug_context_check (site->context, result, "attach operands to a foreign capture", error))
+    return NULL;
+
+  self->foreign_capture = site->capture;
+  return self->foreign_keeper = keeper;
+}
+
+static gboolean
+enqueue_into_foreign_capture (CugTimeline *self,
+                              const CugOperation *operation,
+                              CugSite *site,
+                              CugLifetime *workspace,
+                              GError **error)
+{
+  g_auto (CugScope) scope = { 0 };
+  CugLifetime *keeper;
+  CugOperation *copy;
+
+  if (operation->klass->kind == CUG_OPERATION_EAGER)
+    return cug_fail (error, CAPTURE, "A %s cannot be captured: end the capture first",
+                     operation->klass->name);
+
+  if (!cug_scope_enter (&scope, site->context, error) ||
+      (keeper = get_foreign_keeper (self, site, error)) == NULL ||
+      (copy = cug_operation_copy (operation, error)) == NULL)
+    return FALSE;
+
+  cug_lifetime_keep (keeper, cug_keepsake_new (copy, (GDestroyNotify) cug_operation_unref));
+  if (workspace != NULL)
+    cug_lifetime_keep (keeper, cug_lifetime_hold (workspace));
+
+  return operation->klass->enqueue (operation, site, error);
+}
+
+/* A stream keeps one workspace. A foreign graph may run beside it, and so gets its own. */
+static gboolean
+needs_new_workspace (CugTimeline *self, const CugOperation *operation, const CugSite *site)
+{
+  return operation->klass->new_workspace != NULL && site->workspace == 0 &&
+         (site->capture != 0 || self->workspace == 0);
+}
+
+gboolean
+cug_timeline_submit (CugTimeline *self,
+                     const CugOperation *operation,
+                     gboolean only_records,
+                     GError **error)
+{
+  CugContext *context = self->lifetime.context;
+  CugSite site = { context, context->driver, self->handle };
+  g_auto (CugScope) scope = { 0 };
+  g_autoptr (CugRecorder) recorder = NULL;
+  g_autoptr (CugHold) workspace = NULL;
+  g_autoptr (GMutexLocker) locker = NULL;
+
+  if (!cug_scope_enter_quickly (&scope, context, error) ||
+      !cug_operation_check (operation, context, error))
+    return FALSE;
+
+  for (;;)
+    {
+      locker = g_mutex_locker_new (&self->lock);
+      if (G_UNLIKELY (self->recorder != NULL || self->exposed) &&
+          !cug_timeline_find_capture (self, &site.capture, &recorder, error))
+        return FALSE;
+      if (G_LIKELY (recorder == NULL && !needs_new_workspace (self, operation, &site)))
+        break;
+
+      g_clear_pointer (&locker, g_mutex_locker_free);
+      if (recorder != NULL)
+        return recorder->klass->record (recorder, self, operation, error);
+      if ((workspace = operation->klass->new_workspace (operation, &site.workspace, error)) == NULL)
+        return FALSE;
+    }
+
+  if (G_UNLIKELY (only_records))
+    return cug_fail_not_capturing (error);
+  if (G_UNLIKELY (site.capture != 0))
+    return enqueue_into_foreign_capture (self, operation, &site, workspace, error);
+
+  if (G_UNLIKELY (workspace != NULL))
+    {
+      self->workspace = site.workspace;
+      cug_lifetime_keep (self, g_steal_pointer (&workspace));
+    }
+
+  site.workspace = self->workspace;
+  return enqueue (self, operation, &site, error);
+}

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+headers = files(
+  'cug-device.h',
+  'cug-event.h',
+  'cug-stream.h',
+)
+public_headers += headers
+install_headers(headers, subdir: api_name / 'core')
+
+library_sources += files(
+  'cug-async.c',
+  'cug-callback.c',
+  'cug-context.c',
+  'cug-descriptor.c',
+  'cug-device-lookup.c',
+  'cug-device.c',
+  'cug-event.c',
+  'cug-fence.c',
+  'cug-lifetime.c',
+  'cug-object.c',
+  'cug-operation.c',
+  'cug-recorder.c',
+  'cug-releases.c',
+  'cug-scope.c',
+  'cug-stream.c',
+  'cug-submit.c',
+  'cug-timeline.c',
+)

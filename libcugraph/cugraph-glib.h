@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#define CUG_INSIDE
+
+#include "core/cug-device.h"
+#include "core/cug-event.h"
+#include "core/cug-stream.h"
+#include "cug-enums.h"
+#include "cug-error.h"
+#include "cug-types.h"
+#include "graph/cug-graph-builder.h"
+#include "graph/cug-graph-exec.h"
+#include "graph/cug-graph-memory-resource.h"
+#include "graph/cug-graph.h"
+#include "graph/nodes/cug-nodes.h"
+#include "kernel/cug-arguments.h"
+#include "kernel/cug-blas.h"
+#include "kernel/cug-condition.h"
+#include "kernel/cug-kernel.h"
+#include "kernel/cug-launch-config.h"
+#include "kernel/cug-program.h"
+#include "memory/cug-buffer.h"
+#include "memory/cug-memory-resource.h"
+#include "memory/cug-pool-memory-resource.h"
+#include "memory/cug-strided-view.h"
+#include "memory/cug-tracking-memory-resource.h"
+#include "memory/cug-virtual-memory-resource.h"
+
+#undef CUG_INSIDE
