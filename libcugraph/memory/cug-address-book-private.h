@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "memory/cug-allocation-private.h"
+
+/* The allocations whose address foreign code may know. What that code captures is matched against
+ * them, so that the graph can keep them alive. The book itself holds nothing. */
+
+void cug_address_book_add (CugAllocation *allocation);
+void cug_address_book_remove (CugAllocation *allocation);
+
+/* Changes the size of an allocation, whether it is listed or not. */
+void cug_address_book_resize (CugAllocation *allocation, guint64 size);
+
+/* Adds a hold on each allocation that contains @address to @found, the smallest first. */
+void cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArray *found);
+
+/* A buffer may be dropped between the foreign call that captured it and our reading of that node. So
+ * until its watch ends, a capture holds each listed allocation whose buffer goes. */
+typedef struct _CugAddressWatch CugAddressWatch;
+
+CugAddressWatch *cug_address_watch_begin (void);
+void cug_address_watch_end (CugAddressWatch *self);
+void cug_address_watch_offer (CugAllocation *allocation);

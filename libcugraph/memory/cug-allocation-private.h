@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-operation-private.h"
+#include "memory/cug-buffer.h"
+
+typedef struct _CugAllocation CugAllocation;
+
+typedef struct
+{
+  CugLifetimeClass lifetime;
+
+  /* Runs in cug_allocation_release(). May be NULL. */
+  void (*free) (CugAllocation *self);
+
+  /* Runs when the buffer is closed rather than dropped. May be NULL. */
+  void (*closed) (CugAllocation *self);
+} CugAllocationClass;
+
+/* One range of memory, shared by a buffer, its slices, and all that uses them. */
+struct _CugAllocation
+{
+  CugLifetime lifetime;
+  guint64 address;
+  guint64 size;
+  guint64 serial; /* names it even after its address has been reused */
+  CugMemoryKind kind;
+  gboolean pooled;
+  gboolean read_only;
+
+  /* A bit for each device whose kernels can reach it; NULL if all can. Atomic. */
+  const guint *reach;
+
+  /* The allocation that a user's resource cut this one from, or itself. */
+  CugAllocation *base;
+
+  int published; /* see cug-address-book-private.h */
+  int dormant;   /* a graph allocates it, and it does not exist outside that graph now */
+};
+
+#define CUG_ALLOCATION_CLASS(...)                                                                  \
+  {                                                                                                \
+    .lifetime.release = cug_allocation_release, __VA_ARGS__                                        \
+  }
+
+gpointer cug_allocation_new (const CugAllocationClass *klass,
+                             gsize struct_size,
+                             CugContext *context,
+                             CugMemoryKind kind,
+                             guint64 address,
+                             guint64 size);
+void cug_allocation_release (CugLifetime *lifetime);
+
+/* Wraps memory that is not ours, after asking the driver what it is. */
+CugAllocation *
+cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error);
+
+static inline gboolean
+cug_allocation_is_host_accessible (const CugAllocation *self)
+{
+  return self->kind != CUG_MEMORY_KIND_DEVICE;
+}
+
+static inline CugAllocation *
+cug_operand_get_allocation (const CugOperand *operand)
+{
+  return (CugAllocation *) operand->lifetime;
+}
+
+/* What touches an operand: kernels reach less than copies do. */
+typedef enum
+{
+  CUG_REACH_KERNEL,
+  CUG_REACH_COPY
+} CugReach;
+
+/* @role names the operand in the message, as in "The source". */
+gboolean cug_operand_check_reach (const CugOperand *operand,
+                                  CugContext *context,
+                                  CugReach reach,
+                                  const char *role,
+                                  GError **error);
+
+/* Fails if the memory does not exist outside its graph. Only for work that runs at once. */
+gboolean cug_operation_check_resident (const CugOperation *operation, GError **error);
+
+static inline gboolean
+cug_ranges_overlap (guint64 a, guint64 a_size, guint64 b, guint64 b_size)
+{
+  return a_size > 0 && b_size > 0 && a < b + b_size && b < a + a_size;
+}
+
+/* Appends "pooled device", "pinned" or the like. */
+void cug_operand_print_memory (const CugOperand *operand, GString *text);

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "memory/cug-allocation-private.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/cug-object-private.h"
+#include "cug-enums.h"
+#include "memory/cug-address-book-private.h"
+
+gpointer
+cug_allocation_new (const CugAllocationClass *klass,
+                    gsize struct_size,
+                    CugContext *context,
+                    CugMemoryKind kind,
+                    guint64 address,
+                    guint64 size)
+{
+  static guint64 last_serial;
+  CugAllocation *self = cug_lifetime_new (&klass->lifetime, struct_size, context);
+
+  self->lifetime.weight = size;
+  self->address = address;
+  self->size = size;
+  self->serial = __atomic_add_fetch (&last_serial, 1, __ATOMIC_RELAXED);
+  self->kind = kind;
+  self->base = self;
+  return self;
+}
+
+void
+cug_allocation_release (CugLifetime *lifetime)
+{
+  const CugAllocationClass *klass = (const CugAllocationClass *) lifetime->klass;
+  CugAllocation *self = (CugAllocation *) lifetime;
+
+  cug_address_book_remove (self);
+  if (klass->free != NULL)
+    klass->free (self);
+}
+
+typedef struct
+{
+  guint type;
+  guint managed;
+  int ordinal;
+  CUmemoryPool pool;
+} PointerInfo;
+
+static gboolean
+query_pointer (CugContext *context, guint64 address, PointerInfo *info, GError **error)
+{
+  CUpointer_attribute attributes[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                       CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                       CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE };
+  void *results[] = { &info->type, &info->managed, &info->ordinal, &info->pool };
+
+  return cug_context_check (context,
+                            context->driver->PointerGetAttributes (G_N_ELEMENTS (attributes),
+                                                                   attributes, results, address),
+                            "look up an address", error);
+}
+
+static gboolean
+is_mapped (guint64 address, guint64 size)
+{
+  guint64 start = address - address % (guint64) sysconf (_SC_PAGESIZE);
+
+  return msync (cug_address_to_pointer (start), address + size - start, MS_ASYNC) == 0;
+}
+
+CugAllocation *
+cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error)
+{
+  static const CugAllocationClass foreign_class = CUG_ALLOCATION_CLASS ();
+  g_auto (CugScope) scope = { 0 };
+  PointerInfo first = { 0 }, last = { 0 };
+  CugAllocation *self;
+  CugMemoryKind kind;
+
+  if (size > G_MAXINT64 || address > G_MAXUINT64 - size)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "Address 0x%" G_GINT64_MODIFIER "x plus size %" G_GUINT64_FORMAT
+                          " overflows",
+                          address, size);
+  if (size == 0)
+    return cug_allocation_new (&foreign_class, sizeof *self, context, CUG_MEMORY_KIND_DEVICE,
+                               address, 0);
+
+  if (!cug_scope_enter (&scope, context, error) ||
+      !query_pointer (context, address, &first, error) ||
+      !query_pointer (context, address + size - 1, &last, error))
+    return NULL;
+
+  if (first.type != last.type || (first.type == 0 && !is_mapped (address, size)))
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER
+                          "x are not one range of allocated memory",
+                          size, address);
+
+  kind = first.managed                        ? CUG_MEMORY_KIND_UNIFIED
+         : first.type == CU_MEMORYTYPE_DEVICE ? CUG_MEMORY_KIND_DEVICE
+         : first.type == CU_MEMORYTYPE_HOST   ? CUG_MEMORY_KIND_PINNED
+                                              : CUG_MEMORY_KIND_HOST;
+
+  self = cug_allocation_new (&foreign_class, sizeof *self, context, kind, address, size);
+  self->lifetime.weight = 0;
+  self->pooled = first.pool != NULL;
+  return self;
+}
+
+gboolean
+cug_operand_check_reach (const CugOperand *operand,
+                         CugContext *context,
+                         CugReach reach,
+                         const char *role,
+                         GError **error)
+{
+  const CugAllocation *allocation = cug_operand_get_allocation (operand);
+
+  if (allocation == NULL || operand->size == 0)
+    return TRUE;
+
+  if (allocation->read_only && (operand->access & CUG_ACCESS_WRITE))
+    return cug_fail (error, INVALID_ARGUMENT, "%s is read-only memory", role);
+
+  if (allocation->kind == CUG_MEMORY_KIND_HOST)
+    return reach == CUG_REACH_COPY ||
+           cug_fail (error, INVALID_ARGUMENT,
+                     "%s is pageable host memory, which the device cannot reach: use pinned or "
+                     "unified memory, or copy it",
+                     role);
+
+  if (allocation->lifetime.context->backend != context->backend)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "%s belongs to another kind of device: move it with read() and write()", role);
+
+  if (allocation->reach == NULL || (g_atomic_int_get (allocation->reach) >> context->device & 1) ||
+      (reach == CUG_REACH_COPY && allocation->kind == CUG_MEMORY_KIND_DEVICE))
+    return TRUE;
+
+  return cug_fail (error, INVALID_ARGUMENT,
+                   "%s is memory of device %d, which device %d cannot reach: give its resource "
+                   "peer access, or copy it",
+                   role, allocation->lifetime.context->device, context->device);
+}
+
+gboolean
+cug_operation_check_resident (const CugOperation *operation, GError **error)
+{
+  CUG_FOR_EACH_OPERAND (operand, operation)
+    if (cug_operand_is_memory (operand) &&
+        G_UNLIKELY (g_atomic_int_get (&cug_operand_get_allocation (operand)->base->dormant)))
+      return cug_fail (error, INVALID_ARGUMENT,
+                       "A buffer from an allocation node exists outside its graph only after a "
+                       "launch that does not free it");
+
+  return TRUE;
+}
+
+void
+cug_operand_print_memory (const CugOperand *operand, GString *text)
+{
+  const CugAllocation *allocation = cug_operand_get_allocation (operand);
+
+  if (allocation->pooled)
+    g_string_append (text, "pooled ");
+  g_string_append (text, cug_enum_get_nick (CUG_TYPE_MEMORY_KIND, allocation->kind));
+}

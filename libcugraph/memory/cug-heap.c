@@ -1,0 +1,378 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "memory/cug-heap-private.h"
+
+#include "core/cug-object-private.h"
+#include "core/cug-releases-private.h"
+#include "cug-enums.h"
+#include "memory/cug-buffer-private.h"
+
+/* Blocks come in eight sizes for each power of two, so that at most an eighth is wasted. */
+#define SMALLEST_BLOCK 256
+#define STEPS 8
+#define N_BINS (64 * STEPS)
+
+/* The driver's pools reuse larger blocks well enough, and can split and join them. Without one, the
+ * limit is where rounding up could be why a block does not fit. */
+#define LARGEST_POOLED_BLOCK (G_GUINT64_CONSTANT (32) << 20)
+#define LARGEST_UNPOOLED_BLOCK (G_GUINT64_CONSTANT (2) << 30)
+#define CACHE_SIZE (G_GUINT64_CONSTANT (256) << 20)
+
+struct _CugHeap
+{
+  CugLifetime lifetime;
+  CugPool *pool;
+  guint64 limit;
+  guint64 cache_size;
+  guint64 largest_rounded;
+
+  GMutex lock;
+  guint64 current;
+  guint64 peak;
+  guint64 cached;
+  GArray *bins[N_BINS]; /* of addresses */
+  GHashTable *imports;  /* address → how many blocks share its one mapping */
+};
+
+typedef struct
+{
+  int bin; /* -1 if it is not cached */
+  guint64 size;
+} SizeClass;
+
+typedef struct
+{
+  CugAllocation allocation;
+  CugHeap *heap;
+  SizeClass size_class;
+} Block;
+
+static SizeClass
+classify (const CugHeap *self, guint64 size)
+{
+  guint64 last = MAX (size, SMALLEST_BLOCK) - 1;
+  guint shift = g_bit_storage (last) - g_bit_storage (STEPS);
+
+  if (self->cache_size == 0 || size > self->largest_rounded)
+    return (SizeClass){ -1, size };
+
+  return (SizeClass){ (int) (shift * STEPS + (last >> shift) - STEPS), ((last >> shift) + 1)
+                                                                           << shift };
+}
+
+void
+cug_heap_empty_cache (CugHeap *self)
+{
+  g_autoptr (GPtrArray) bins = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
+
+  g_mutex_lock (&self->lock);
+  for (guint i = 0; i < N_BINS; i++)
+    if (self->bins[i] != NULL)
+      g_ptr_array_add (bins, g_steal_pointer (&self->bins[i]));
+  self->cached = 0;
+  g_mutex_unlock (&self->lock);
+
+  for (guint i = 0; i < bins->len; i++)
+    {
+      const GArray *bin = bins->pdata[i];
+
+      for (guint j = 0; j < bin->len; j++)
+        cug_pool_free (self->pool, g_array_index (bin, guint64, j));
+    }
+}
+
+static void
+release_heap (CugLifetime *lifetime)
+{
+  CugHeap *self = (CugHeap *) lifetime;
+
+  cug_context_remove_cache (lifetime->context, self);
+  cug_heap_empty_cache (self);
+  cug_lifetime_unhold (self->pool);
+  g_clear_pointer (&self->imports, g_hash_table_unref);
+  g_mutex_clear (&self->lock);
+}
+
+static void
+shed_heap (CugLifetime *lifetime, gboolean out_of_memory)
+{
+  CugHeap *self = (CugHeap *) lifetime;
+
+  cug_heap_empty_cache (self);
+  if (out_of_memory)
+    cug_pool_trim (self->pool, 0, NULL);
+}
+
+/* A checker sees a use after free only if the memory really is freed. */
+static gboolean
+is_cache_wanted (const CugContext *context)
+{
+  const char *setting = g_getenv ("CUG_MEMORY_CACHE");
+
+  if (setting != NULL)
+    return !g_str_equal (setting, "0");
+
+  return context->backend->kind != CUG_DEVICE_KIND_CPU || g_getenv ("CUG_CPU_DEBUG") == NULL;
+}
+
+CugHeap *
+cug_heap_new (CugPool *pool, guint64 limit)
+{
+  static const CugLifetimeClass heap_class = { .release = release_heap, .shed = shed_heap };
+  CugContext *context = pool->lifetime.context;
+  CugHeap *self = cug_lifetime_new (&heap_class, sizeof *self, context);
+
+  self->pool = pool;
+  self->largest_rounded = pool->options.pooled ? LARGEST_POOLED_BLOCK : LARGEST_UNPOOLED_BLOCK;
+  self->limit = limit != 0 ? limit : G_MAXUINT64;
+  if (is_cache_wanted (context) && !pool->imported)
+    self->cache_size = MIN (CACHE_SIZE, (guint64) pool->options.release_threshold);
+  if (pool->imported)
+    self->imports = g_hash_table_new (NULL, NULL);
+  g_mutex_init (&self->lock);
+  cug_context_add_cache (context, self);
+
+  return self;
+}
+
+CugPool *
+cug_heap_get_pool (CugHeap *self)
+{
+  return self->pool;
+}
+
+/* With the lock held, so that the count and the driver's mapping change together. */
+static void
+count_import (CugHeap *self, guint64 address, int change)
+{
+  gpointer key = cug_address_to_pointer (address);
+  int count = GPOINTER_TO_INT (g_hash_table_lookup (self->imports, key)) + change;
+
+  if (count > 0)
+    {
+      g_hash_table_insert (self->imports, key, GINT_TO_POINTER (count));
+      return;
+    }
+
+  g_hash_table_remove (self->imports, key);
+  cug_pool_free (self->pool, address);
+}
+
+static void
+free_block (CugAllocation *allocation)
+{
+  Block *block = (Block *) allocation;
+  CugHeap *self = block->heap;
+  SizeClass size_class = block->size_class;
+
+  /* Freeing an unpooled block needs an idle device, so those are kept however many there are. */
+  gboolean bounded = self->pool->options.pooled || self->pool->options.release_threshold >= 0;
+  gboolean cached;
+
+  g_mutex_lock (&self->lock);
+  self->current -= allocation->size;
+  cached = size_class.bin >= 0 && (!bounded || self->cached + size_class.size <= self->cache_size);
+  if (cached)
+    {
+      if (self->bins[size_class.bin] == NULL)
+        self->bins[size_class.bin] = g_array_new (FALSE, FALSE, sizeof (guint64));
+      g_array_append_val (self->bins[size_class.bin], allocation->address);
+      self->cached += size_class.size;
+    }
+  else if (self->imports != NULL && allocation->size > 0)
+    count_import (self, allocation->address, -1);
+  g_mutex_unlock (&self->lock);
+
+  if (!cached && self->imports == NULL && allocation->size > 0)
+    cug_pool_free (self->pool, allocation->address);
+  cug_lifetime_unhold (self);
+}
+
+static const CugAllocationClass block_class = CUG_ALLOCATION_CLASS (.free = free_block);
+
+/* The caller has counted @size in the figures. */
+static CugBuffer *
+wrap_block (CugHeap *self, CugDevice *device, guint64 address, guint64 size, SizeClass size_class)
+{
+  Block *block = cug_allocation_new (&block_class, sizeof *block, self->lifetime.context,
+                                     self->pool->options.kind, address, size);
+
+  block->allocation.pooled = self->pool->options.pooled;
+  block->allocation.reach = cug_pool_get_reach (self->pool);
+  block->heap = cug_lifetime_hold (self);
+  block->size_class = size_class;
+  return cug_buffer_new (device, block);
+}
+
+static guint64
+take_cached_locked (CugHeap *self, SizeClass size_class)
+{
+  GArray *bin = size_class.bin >= 0 ? self->bins[size_class.bin] : NULL;
+
+  if (bin == NULL || bin->len == 0)
+    return 0;
+
+  self->cached -= size_class.size;
+  return g_array_index (bin, guint64, --bin->len);
+}
+
+static guint64
+take_new (CugHeap *self, guint64 size, SizeClass size_class, GError **error)
+{
+  CugContext *context = self->lifetime.context;
+  g_auto (CugScope) scope = { 0 };
+  guint64 address = 0, cached;
+  CUresult result;
+
+  if (cug_releases_relieve (size_class.size))
+    {
+      g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+      if ((address = take_cached_locked (self, size_class)) != 0)
+        return address;
+    }
+
+  cug_heap_get_figures (self, NULL, NULL, &cached);
+  if (cached > self->cache_size)
+    cug_heap_empty_cache (self);
+  if (!self->pool->options.pooled)
+    cug_releases_run_if_idle (context);
+
+  for (guint attempt = 0; attempt < 2; attempt++)
+    {
+      if (attempt > 0)
+        cug_releases_reclaim (context);
+      if (!cug_scope_enter (&scope, context, error))
+        return 0;
+
+      result = cug_pool_allocate (self->pool, size_class.size, &address);
+      cug_scope_leave (&scope);
+      if (result != CUDA_ERROR_OUT_OF_MEMORY)
+        return cug_context_check (context, result, "allocate memory", error) ? address : 0;
+    }
+
+  return cug_fail (error, OUT_OF_MEMORY,
+                   "There is no room for %" G_GUINT64_FORMAT
+                   " bytes of %s memory, even after releasing all that was dropped",
+                   size, cug_enum_get_nick (CUG_TYPE_MEMORY_KIND, self->pool->options.kind));
+}
+
+CugBuffer *
+cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **error)
+{
+  SizeClass size_class = size > 0 ? classify (self, size) : (SizeClass){ -1 };
+  g_autoptr (GMutexLocker) locker = NULL;
+  guint64 address;
+
+  if (G_UNLIKELY (cug_context_is_lost (device->context)))
+    {
+      g_propagate_error (error, g_error_copy (device->context->loss));
+      return NULL;
+    }
+
+  locker = g_mutex_locker_new (&self->lock);
+  if (size > self->limit - self->current)
+    return cug_fail_null (error, OUT_OF_MEMORY,
+                          "%" G_GUINT64_FORMAT
+                          " more bytes would exceed the resource's max-size of %" G_GUINT64_FORMAT
+                          ", of which %" G_GUINT64_FORMAT " are in use",
+                          size, self->limit, self->current);
+
+  self->current += size;
+  if ((address = take_cached_locked (self, size_class)) == 0 && size > 0)
+    {
+      g_mutex_unlock (&self->lock);
+      address = take_new (self, size, size_class, error);
+      g_mutex_lock (&self->lock);
+
+      if (address == 0)
+        {
+          self->current -= size;
+          return NULL;
+        }
+    }
+
+  self->peak = MAX (self->peak, self->current);
+  g_clear_pointer (&locker, g_mutex_locker_free);
+  return wrap_block (self, device, address, size, size_class);
+}
+
+CugBuffer *
+cug_heap_import (
+    CugHeap *self, CugDevice *device, CUmemPoolPtrExportData *data, guint64 size, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_auto (CugScope) scope = { 0 };
+  CUdeviceptr address = 0;
+
+  if (size > 0)
+    {
+      if (!cug_scope_enter (&scope, device->context, error) ||
+          !cug_context_check (
+              device->context,
+              scope.driver->MemPoolImportPointer (&address, self->pool->handle, data),
+              "open the other process's buffer", error))
+        return NULL;
+      count_import (self, address, 1);
+    }
+
+  self->current += size;
+  self->peak = MAX (self->peak, self->current);
+
+  return wrap_block (self, device, address, size, (SizeClass){ -1, size });
+}
+
+CugHeap *
+cug_heap_of (CugBuffer *buffer)
+{
+  CugAllocation *base = buffer->allocation->base;
+
+  return base->lifetime.klass == &block_class.lifetime ? ((Block *) base)->heap : NULL;
+}
+
+void
+cug_heap_get_figures (CugHeap *self, guint64 *current, guint64 *peak, guint64 *cached)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  if (current != NULL)
+    *current = self->current;
+  if (peak != NULL)
+    *peak = self->peak;
+  if (cached != NULL)
+    *cached = self->cached;
+}
+
+void
+cug_heap_reset_peak (CugHeap *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  self->peak = self->current;
+}
+
+gboolean
+cug_device_has_pools (CugDevice *device, CugMemoryKind kind)
+{
+  static const CugFeature features[] = { CUG_FEATURE_DEVICE_POOLS, CUG_FEATURE_PINNED_POOLS,
+                                         CUG_FEATURE_UNIFIED_POOLS };
+
+  return cug_device_has_feature (device, features[kind]);
+}
+
+static gpointer
+new_scratch_heap (CugDevice *device, gconstpointer options, GError **error)
+{
+  return cug_heap_new (cug_pool_get (device, options), 0);
+}
+
+CugBuffer *
+cug_device_allocate_scratch (CugDevice *device, CugMemoryKind kind, guint64 size, GError **error)
+{
+  CugPoolOptions options = { kind, cug_device_has_pools (device, kind), .release_threshold = -1 };
+  GQuark key = g_quark_from_static_string (kind == CUG_MEMORY_KIND_PINNED ? "cug-pinned-scratch"
+                                                                          : "cug-device-scratch");
+
+  return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),
+                            device, size, error);
+}

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "cug-enums.h"
+#include "memory/cug-pool-memory-resource-private.h"
+
+#define DEFAULT_RESOURCE_KEY g_quark_from_static_string ("cug-default-resource")
+
+/* The three pool resources, which differ only in where their memory is. */
+
+#define DEFINE_KIND(Name, name)                                                                    \
+  struct _##Name                                                                                   \
+  {                                                                                                \
+    CugPoolMemoryResource parent_instance;                                                         \
+  };                                                                                               \
+  struct _##Name##Class                                                                            \
+  {                                                                                                \
+    CugPoolMemoryResourceClass parent_class;                                                       \
+  };                                                                                               \
+  G_DEFINE_FINAL_TYPE (Name, name, CUG_TYPE_POOL_MEMORY_RESOURCE)                                  \
+  static void name##_init (Name *self) {}
+
+/**
+ * CugDeviceMemoryResource:
+ *
+ * Allocates a device's own memory, which is the fastest for its kernels.
+ */
+DEFINE_KIND (CugDeviceMemoryResource, cug_device_memory_resource)
+
+/**
+ * CugPinnedMemoryResource:
+ *
+ * Allocates host memory that the device can copy at full speed, and that kernels can reach.
+ */
+DEFINE_KIND (CugPinnedMemoryResource, cug_pinned_memory_resource)
+
+/**
+ * CugUnifiedMemoryResource:
+ *
+ * Allocates unified (managed) memory, which moves between the host and the devices as they use it.
+ */
+DEFINE_KIND (CugUnifiedMemoryResource, cug_unified_memory_resource)
+
+static gboolean
+is_host_accessible (CugMemoryResource *self)
+{
+  return TRUE;
+}
+
+static int
+get_no_device_id (CugMemoryResource *self)
+{
+  return -1;
+}
+
+static void
+add_numa_node (gpointer klass)
+{
+  cug_class_add_field (
+      klass, g_param_spec_int ("numa-node", NULL, NULL, -1, G_MAXINT, -1, CUG_FIELD_FLAGS),
+      G_STRUCT_OFFSET (CugPoolMemoryResource, options.numa_node));
+}
+
+static void
+cug_device_memory_resource_class_init (CugDeviceMemoryResourceClass *klass)
+{
+  klass->parent_class.kind = CUG_MEMORY_KIND_DEVICE;
+}
+
+static void
+cug_pinned_memory_resource_class_init (CugPinnedMemoryResourceClass *klass)
+{
+  klass->parent_class.kind = CUG_MEMORY_KIND_PINNED;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->is_host_accessible = is_host_accessible;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->get_device_id = get_no_device_id;
+
+  /**
+   * CugPinnedMemoryResource:numa-node:
+   *
+   * The host's NUMA node that the memory is on, or -1 for any.
+   */
+  add_numa_node (klass);
+}
+
+static void
+cug_unified_memory_resource_class_init (CugUnifiedMemoryResourceClass *klass)
+{
+  klass->parent_class.kind = CUG_MEMORY_KIND_UNIFIED;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->is_host_accessible = is_host_accessible;
+
+  /**
+   * CugUnifiedMemoryResource:numa-node:
+   *
+   * The host's NUMA node that the memory prefers, or -1 for none.
+   */
+  add_numa_node (klass);
+
+  /**
+   * CugUnifiedMemoryResource:preferred-location:
+   *
+   * Where the memory prefers to be.
+   */
+  cug_class_add_field (klass,
+                       g_param_spec_enum ("preferred-location", NULL, NULL, CUG_TYPE_LOCATION,
+                                          CUG_LOCATION_ANY, CUG_FIELD_FLAGS),
+                       G_STRUCT_OFFSET (CugPoolMemoryResource, location));
+}
+
+static CugMemoryResource *
+new_resource (GType type, CugDevice *device, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
+
+  return g_initable_new (type, NULL, error, "device", device, NULL);
+}
+
+/**
+ * cug_device_memory_resource_new:
+ * @device: the device
+ * @error: return location for an error
+ *
+ * Makes a resource for device memory, pooled if the device can. For other settings, construct one
+ * with properties.
+ *
+ * Returns: (transfer full): the resource
+ */
+CugMemoryResource *
+cug_device_memory_resource_new (CugDevice *device, GError **error)
+{
+  return new_resource (CUG_TYPE_DEVICE_MEMORY_RESOURCE, device, error);
+}
+
+/**
+ * cug_pinned_memory_resource_new:
+ * @device: the device that will use the memory
+ * @error: return location for an error
+ *
+ * Makes a resource for pinned memory, pooled if the device can.
+ *
+ * Returns: (transfer full): the resource
+ */
+CugMemoryResource *
+cug_pinned_memory_resource_new (CugDevice *device, GError **error)
+{
+  return new_resource (CUG_TYPE_PINNED_MEMORY_RESOURCE, device, error);
+}
+
+/**
+ * cug_unified_memory_resource_new:
+ * @device: the device that will use the memory
+ * @error: return location for an error
+ *
+ * Makes a resource for unified memory, pooled if the device can.
+ *
+ * Returns: (transfer full): the resource
+ */
+CugMemoryResource *
+cug_unified_memory_resource_new (CugDevice *device, GError **error)
+{
+  return new_resource (CUG_TYPE_UNIFIED_MEMORY_RESOURCE, device, error);
+}
+
+static void
+free_weak_ref (gpointer data)
+{
+  g_weak_ref_clear (data);
+  g_free (data);
+}
+
+/**
+ * cug_device_get_memory_resource:
+ * @self: a device
+ *
+ * Gets the device's default [class@DeviceMemoryResource]. It is the same object for as long as
+ * anyone keeps it open.
+ *
+ * Returns: (transfer full): the resource
+ */
+CugMemoryResource *
+cug_device_get_memory_resource (CugDevice *self)
+{
+  g_autoptr (CugMemoryResource) resource = NULL;
+  CugMemoryResource *fresh;
+  GWeakRef *cache;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (self), NULL);
+
+  cache = g_object_get_qdata (G_OBJECT (self), DEFAULT_RESOURCE_KEY);
+  if (cache == NULL)
+    {
+      cache = g_new0 (GWeakRef, 1);
+      if (!g_object_replace_qdata (G_OBJECT (self), DEFAULT_RESOURCE_KEY, NULL, cache,
+                                   free_weak_ref, NULL))
+        {
+          g_free (cache);
+          cache = g_object_get_qdata (G_OBJECT (self), DEFAULT_RESOURCE_KEY);
+        }
+    }
+
+  if ((resource = g_weak_ref_get (cache)) != NULL &&
+      cug_memory_resource_check_open (resource, NULL))
+    return g_steal_pointer (&resource);
+
+  fresh = g_object_new (CUG_TYPE_DEVICE_MEMORY_RESOURCE, "device", self, NULL);
+  g_weak_ref_set (cache, fresh);
+  return fresh;
+}

@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "memory/cug-number-private.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "core/cug-object-private.h"
+#include "cug-enums.h"
+#include "memory/cug-strided-view.h"
+
+#define SIGNED(value, type)                                                                        \
+  (CugNumber) { CUG_NUMBER_SIGNED, .as_signed = (value), .own_type = CUG_DATA_TYPE_##type }
+#define UNSIGNED(value, type)                                                                      \
+  (CugNumber) { CUG_NUMBER_UNSIGNED, .as_unsigned = (value), .own_type = CUG_DATA_TYPE_##type }
+#define REAL(value, type)                                                                          \
+  (CugNumber) { CUG_NUMBER_REAL, .as_real = (value), .own_type = CUG_DATA_TYPE_##type }
+
+/**
+ * cug_data_type_get_size:
+ * @data_type: a type
+ *
+ * Gets the size of one element.
+ *
+ * Returns: the size in bytes; 0 for %CUG_DATA_TYPE_NONE
+ */
+guint
+cug_data_type_get_size (CugDataType data_type)
+{
+  static const guint8 sizes[] = { 0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16 };
+
+  G_STATIC_ASSERT (G_N_ELEMENTS (sizes) == CUG_DATA_TYPE_COMPLEX128 + 1);
+  return (guint) data_type < G_N_ELEMENTS (sizes) ? sizes[data_type] : 0;
+}
+
+/* A variant is how any language can give a number a type of its choice. */
+static gboolean
+init_from_variant (CugNumber *self, GVariant *variant)
+{
+  switch (g_variant_classify (variant))
+    {
+    case G_VARIANT_CLASS_BOOLEAN:
+      *self = UNSIGNED (g_variant_get_boolean (variant), BOOL);
+      return TRUE;
+    case G_VARIANT_CLASS_BYTE:
+      *self = UNSIGNED (g_variant_get_byte (variant), UINT8);
+      return TRUE;
+    case G_VARIANT_CLASS_INT16:
+      *self = SIGNED (g_variant_get_int16 (variant), INT16);
+      return TRUE;
+    case G_VARIANT_CLASS_UINT16:
+      *self = UNSIGNED (g_variant_get_uint16 (variant), UINT16);
+      return TRUE;
+    case G_VARIANT_CLASS_INT32:
+      *self = SIGNED (g_variant_get_int32 (variant), INT32);
+      return TRUE;
+    case G_VARIANT_CLASS_UINT32:
+      *self = UNSIGNED (g_variant_get_uint32 (variant), UINT32);
+      return TRUE;
+    case G_VARIANT_CLASS_INT64:
+      *self = SIGNED (g_variant_get_int64 (variant), INT64);
+      return TRUE;
+    case G_VARIANT_CLASS_UINT64:
+      *self = UNSIGNED (g_variant_get_uint64 (variant), UINT64);
+      return TRUE;
+    case G_VARIANT_CLASS_DOUBLE:
+      *self = REAL (g_variant_get_double (variant), FLOAT64);
+      return TRUE;
+    default:
+      return FALSE;
+    }
+}
+
+gboolean
+cug_number_init (CugNumber *self, const GValue *value)
+{
+  switch (G_VALUE_TYPE (value))
+    {
+    case G_TYPE_INT:
+      *self = SIGNED (g_value_get_int (value), NONE);
+      return TRUE;
+    case G_TYPE_DOUBLE:
+      *self = REAL (g_value_get_double (value), NONE);
+      return TRUE;
+    case G_TYPE_FLOAT:
+      *self = REAL (g_value_get_float (value), FLOAT32);
+      return TRUE;
+    case G_TYPE_BOOLEAN:
+      *self = UNSIGNED (g_value_get_boolean (value) != 0, BOOL);
+      return TRUE;
+    case G_TYPE_CHAR:
+      *self = SIGNED (g_value_get_schar (value), INT8);
+      return TRUE;
+    case G_TYPE_UCHAR:
+      *self = UNSIGNED (g_value_get_uchar (value), UINT8);
+      return TRUE;
+    case G_TYPE_UINT:
+      *self = UNSIGNED (g_value_get_uint (value), UINT32);
+      return TRUE;
+    case G_TYPE_LONG:
+      *self = SIGNED (g_value_get_long (value), INT64);
+      return TRUE;
+    case G_TYPE_ULONG:
+      *self = UNSIGNED (g_value_get_ulong (value), UINT64);
+      return TRUE;
+    case G_TYPE_INT64:
+      *self = SIGNED (g_value_get_int64 (value), INT64);
+      return TRUE;
+    case G_TYPE_UINT64:
+      *self = UNSIGNED (g_value_get_uint64 (value), UINT64);
+      return TRUE;
+    case G_TYPE_VARIANT:
+      return g_value_get_variant (value) != NULL &&
+             init_from_variant (self, g_value_get_variant (value));
+    default:
+      break;
+    }
+
+  if (G_VALUE_HOLDS_ENUM (value))
+    *self = SIGNED (g_value_get_enum (value), NONE);
+  return G_VALUE_HOLDS_ENUM (value);
+}
+
+GBytes *
+cug_value_get_bytes (const GValue *value)
+{
+  return G_VALUE_TYPE (value) == G_TYPE_BYTES ? g_value_get_boxed (value) : NULL;
+}
+
+static gboolean
+refuse (const CugNumber *self, const char *why, CugDataType type, GError **error)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (self->form == CUG_NUMBER_REAL)
+    g_ascii_formatd (text, sizeof text, "%.15g", self->as_real);
+  else if (self->form == CUG_NUMBER_SIGNED)
+    g_snprintf (text, sizeof text, "%" G_GINT64_FORMAT, self->as_signed);
+  else
+    g_snprintf (text, sizeof text, "%" G_GUINT64_FORMAT, self->as_unsigned);
+
+  return cug_fail (error, INVALID_ARGUMENT, "%s %s %s", text, why,
+                   cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type));
+}
+
+static gboolean
+is_signed (CugDataType type)
+{
+  return type == CUG_DATA_TYPE_INT8 || type == CUG_DATA_TYPE_INT16 || type == CUG_DATA_TYPE_INT32 ||
+         type == CUG_DATA_TYPE_INT64;
+}
+
+static gboolean
+store_integer (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
+{
+  guint size = cug_data_type_get_size (type);
+  guint64 largest =
+      type == CUG_DATA_TYPE_BOOL ? 1 : G_MAXUINT64 >> (64 - 8 * size + is_signed (type));
+  gboolean negative = self->form == CUG_NUMBER_SIGNED && self->as_signed < 0;
+  guint64 bits = self->as_unsigned;
+
+  if (self->form == CUG_NUMBER_REAL)
+    {
+      if (self->as_real != trunc (self->as_real))
+        return refuse (self, "is no whole number, and so no", type, error);
+      if (self->as_real < -0x1p63 || self->as_real >= 0x1p64)
+        return refuse (self, "does not fit", type, error);
+
+      negative = self->as_real < 0;
+      bits = negative ? (guint64) (gint64) self->as_real : (guint64) self->as_real;
+    }
+
+  if (negative ? !is_signed (type) || ~bits > largest : bits > largest)
+    return refuse (self, "does not fit", type, error);
+
+  memcpy (destination, &bits, size); /* CUDA hosts are little-endian. */
+  return TRUE;
+}
+
+/* The two 16-bit formats differ only in how many bits the fraction has. */
+static int
+get_fraction_bits (CugDataType type)
+{
+  return type == CUG_DATA_TYPE_FLOAT16 ? 10 : 7;
+}
+
+/* Rounds to nearest even, straight from a double, since going through float would round twice. */
+static guint16
+encode_half (double value, int fraction_bits)
+{
+  int bias = (1 << (14 - fraction_bits)) - 1;
+  guint16 sign = signbit (value) ? 0x8000 : 0;
+  int infinity = (2 * bias + 1) << fraction_bits;
+  int exponent, bits;
+
+  if (!isfinite (value))
+    return sign | infinity | (isnan (value) ? 1 << (fraction_bits - 1) : 0);
+
+  exponent = value == 0 ? 1 - bias : MAX (ilogb (value), 1 - bias);
+  bits = ((exponent + bias - 1) << fraction_bits) +
+         (int) nearbyint (ldexp (fabs (value), fraction_bits - exponent));
+  return sign | MIN (bits, infinity);
+}
+
+static double
+decode_half (guint16 bits, int fraction_bits)
+{
+  int bias = (1 << (14 - fraction_bits)) - 1;
+  int exponent = (bits & 0x7fff) >> fraction_bits;
+  int fraction = bits & ((1 << fraction_bits) - 1);
+  double value = ldexp (exponent == 0 ? 2 * fraction : fraction + (1 << fraction_bits),
+                        exponent - bias - fraction_bits);
+
+  if (exponent == 2 * bias + 1)
+    value = fraction != 0 ? NAN : INFINITY;
+  return bits & 0x8000 ? -value : value;
+}
+
+static gboolean
+store_real (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
+{
+  double value = self->form == CUG_NUMBER_REAL     ? self->as_real
+                 : self->form == CUG_NUMBER_SIGNED ? (double) self->as_signed
+                                                   : (double) self->as_unsigned;
+  union
+  {
+    guint16 half;
+    float singles[2];
+    double doubles[2];
+  } result = { .doubles = { 0 } };
+  double stored;
+
+  if (type == CUG_DATA_TYPE_FLOAT32 || type == CUG_DATA_TYPE_COMPLEX64)
+    stored = result.singles[0] = (float) value;
+  else if (type == CUG_DATA_TYPE_FLOAT64 || type == CUG_DATA_TYPE_COMPLEX128)
+    stored = result.doubles[0] = value;
+  else
+    stored = decode_half (result.half = encode_half (value, get_fraction_bits (type)),
+                          get_fraction_bits (type));
+
+  if (isinf (stored) && !isinf (value))
+    return refuse (self, "does not fit", type, error);
+
+  memcpy (destination, &result, cug_data_type_get_size (type));
+  return TRUE;
+}
+
+gboolean
+cug_number_store (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
+{
+  return (type >= CUG_DATA_TYPE_FLOAT16 ? store_real : store_integer) (self, type, destination,
+                                                                       error);
+}
+
+void
+cug_number_load (CugDataType type, gconstpointer data, GValue *value)
+{
+  guint size = MIN (cug_data_type_get_size (type), 8);
+  union
+  {
+    guint64 bits;
+    float as_float;
+    double as_double;
+  } stored = { 0 };
+
+  memcpy (&stored, data, size);
+  if (type == CUG_DATA_TYPE_BOOL)
+    g_value_set_boolean (g_value_init (value, G_TYPE_BOOLEAN), stored.bits != 0);
+  else if (type == CUG_DATA_TYPE_FLOAT32 || type == CUG_DATA_TYPE_FLOAT64)
+    g_value_set_double (g_value_init (value, G_TYPE_DOUBLE),
+                        size == sizeof (float) ? stored.as_float : stored.as_double);
+  else if (type == CUG_DATA_TYPE_FLOAT16 || type == CUG_DATA_TYPE_BFLOAT16)
+    g_value_set_double (g_value_init (value, G_TYPE_DOUBLE),
+                        decode_half (stored.bits, get_fraction_bits (type)));
+  else if (is_signed (type))
+    g_value_set_int64 (g_value_init (value, G_TYPE_INT64),
+                       (gint64) (stored.bits << (64 - 8 * size)) >> (64 - 8 * size));
+  else
+    g_value_set_uint64 (g_value_init (value, G_TYPE_UINT64), stored.bits);
+}
+
+void
+cug_number_print (CugDataType type, gconstpointer data, GString *text)
+{
+  g_auto (GValue) value = G_VALUE_INIT;
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  g_autofree char *contents = NULL;
+
+  cug_number_load (type, data, &value);
+  if (G_VALUE_HOLDS_DOUBLE (&value))
+    g_string_append (text,
+                     g_ascii_formatd (digits, sizeof digits, "%g", g_value_get_double (&value)));
+  else
+    g_string_append (text, contents = g_strdup_value_contents (&value));
+}

@@ -1,0 +1,472 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "memory/cug-strided-view-private.h"
+
+#include "core/cug-object-private.h"
+#include "cug-enums.h"
+#include "memory/cug-buffer-private.h"
+
+/**
+ * CugStridedView:
+ *
+ * A buffer seen as an array: a type, a shape of up to eight dimensions, and strides in bytes.
+ *
+ * A view does not change, and lives as its buffer does. As a kernel's argument it stands for its
+ * first element, and its type must be the parameter's.
+ */
+G_DEFINE_FINAL_TYPE (CugStridedView, cug_strided_view, G_TYPE_OBJECT)
+
+static void
+cug_strided_view_finalize (GObject *object)
+{
+  g_clear_object (&CUG_STRIDED_VIEW (object)->buffer);
+
+  G_OBJECT_CLASS (cug_strided_view_parent_class)->finalize (object);
+}
+
+static void
+cug_strided_view_class_init (CugStridedViewClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = cug_strided_view_finalize;
+
+  /**
+   * CugStridedView:buffer:
+   *
+   * The memory.
+   */
+  cug_class_add_getter (klass, "buffer", CUG_TYPE_BUFFER, G_CALLBACK (cug_strided_view_get_buffer));
+
+  /**
+   * CugStridedView:data-type:
+   *
+   * The type of the elements.
+   */
+  cug_class_add_getter (klass, "data-type", CUG_TYPE_DATA_TYPE,
+                        G_CALLBACK (cug_strided_view_get_data_type));
+
+  /**
+   * CugStridedView:offset:
+   *
+   * Where in the buffer the first element is, in bytes.
+   */
+  cug_class_add_getter (klass, "offset", G_TYPE_UINT64, G_CALLBACK (cug_strided_view_get_offset));
+
+  /**
+   * CugStridedView:element-count:
+   *
+   * The number of elements.
+   */
+  cug_class_add_getter (klass, "element-count", G_TYPE_UINT64,
+                        G_CALLBACK (cug_strided_view_get_element_count));
+
+  /**
+   * CugStridedView:contiguous: (getter is_contiguous)
+   *
+   * Whether the elements lie together in row-major order.
+   */
+  cug_class_add_getter (klass, "contiguous", G_TYPE_BOOLEAN,
+                        G_CALLBACK (cug_strided_view_is_contiguous));
+
+  /**
+   * CugStridedView:read-only: (getter is_read_only)
+   *
+   * Whether the memory must not be written.
+   */
+  cug_class_add_getter (klass, "read-only", G_TYPE_BOOLEAN,
+                        G_CALLBACK (cug_strided_view_is_read_only));
+}
+
+static void
+cug_strided_view_init (CugStridedView *self)
+{
+}
+
+static gboolean
+count_bytes (const CugShape *shape, gint64 *bytes, gboolean *empty, GError **error)
+{
+  *bytes = cug_data_type_get_size (shape->data_type);
+  *empty = FALSE;
+
+  if (*bytes == 0)
+    return cug_fail (error, INVALID_ARGUMENT, "A view needs a data type");
+  if (shape->n_dimensions > CUG_MAX_DIMENSIONS)
+    return cug_fail (error, INVALID_ARGUMENT, "A view has at most %d dimensions, not %zu",
+                     CUG_MAX_DIMENSIONS, shape->n_dimensions);
+
+  for (gsize i = 0; i < shape->n_dimensions; i++)
+    {
+      if (shape->shape[i] < 0)
+        return cug_fail (error, INVALID_ARGUMENT,
+                         "Dimension %zu has the negative length %" G_GINT64_FORMAT, i,
+                         shape->shape[i]);
+      if (__builtin_mul_overflow (*bytes, MAX (shape->shape[i], 1), bytes))
+        return cug_fail (error, INVALID_ARGUMENT, "The shape overflows 63 bits at dimension %zu",
+                         i);
+      *empty |= shape->shape[i] == 0;
+    }
+
+  return TRUE;
+}
+
+gboolean
+cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError **error)
+{
+  gint64 bytes, lowest = 0, highest = cug_data_type_get_size (shape->data_type), step;
+  gboolean empty;
+
+  if (!count_bytes (shape, &bytes, &empty, error))
+    return FALSE;
+
+  for (gsize i = 0; shape->strides != NULL && !empty && i < shape->n_dimensions; i++)
+    if (__builtin_mul_overflow (shape->shape[i] - 1, shape->strides[i], &step) ||
+        (step < 0 ? __builtin_sub_overflow (lowest, step, &lowest)
+                  : __builtin_add_overflow (highest, step, &highest)))
+      return cug_fail (error, INVALID_ARGUMENT, "The strides overflow 63 bits at dimension %zu", i);
+
+  *below = lowest;
+  *above = empty ? 0 : shape->strides != NULL ? highest : bytes;
+  return TRUE;
+}
+
+/* A complex number is aligned as its parts are. */
+static gboolean
+check_alignment (const CugShape *shape, guint64 address, GError **error)
+{
+  guint alignment = cug_data_type_get_size (shape->data_type) /
+                    (shape->data_type >= CUG_DATA_TYPE_COMPLEX64 ? 2 : 1);
+
+  if (address % alignment != 0)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The first element's offset is no multiple of %u, which %s needs", alignment,
+                     cug_enum_get_nick (CUG_TYPE_DATA_TYPE, shape->data_type));
+
+  for (gsize i = 0; shape->strides != NULL && i < shape->n_dimensions; i++)
+    if (shape->shape[i] > 1 && shape->strides[i] % alignment != 0)
+      return cug_fail (
+          error, INVALID_ARGUMENT,
+          "Stride %zu, %" G_GINT64_FORMAT " bytes, is no multiple of %u, which %s needs", i,
+          shape->strides[i], alignment, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, shape->data_type));
+
+  return TRUE;
+}
+
+CugStridedView *
+cug_strided_view_new_for_shape (CugBuffer *buffer,
+                                const CugShape *shape,
+                                guint64 offset,
+                                GError **error)
+{
+  gint64 step = cug_data_type_get_size (shape->data_type);
+  guint64 size = cug_buffer_get_size (buffer), below, above;
+  CugStridedView *self;
+
+  if (!cug_shape_measure (shape, &below, &above, error))
+    return NULL;
+  if (offset > size || below > offset || above > size - offset)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The view leaves its buffer of %" G_GUINT64_FORMAT
+                          " bytes: from offset %" G_GUINT64_FORMAT " it reaches %" G_GUINT64_FORMAT
+                          " bytes down and %" G_GUINT64_FORMAT " up",
+                          size, offset, below, above);
+  if (above > 0 && !check_alignment (shape, buffer->address + offset, error))
+    return NULL;
+
+  self = g_object_new (CUG_TYPE_STRIDED_VIEW, NULL);
+  self->buffer = g_object_ref (buffer);
+  self->data_type = shape->data_type;
+  self->n_dimensions = shape->n_dimensions;
+  self->count = 1;
+  self->offset = offset;
+  self->start = offset - below;
+  self->end = offset + above;
+
+  for (gsize i = shape->n_dimensions; i-- > 0;)
+    {
+      self->shape[i] = shape->shape[i];
+      self->strides[i] = shape->strides != NULL ? shape->strides[i] : step;
+      self->count *= shape->shape[i];
+      step *= MAX (shape->shape[i], 1);
+    }
+
+  return self;
+}
+
+gboolean
+cug_strided_view_check_open (CugStridedView *self, GError **error)
+{
+  return self->buffer != NULL ? cug_buffer_check_open (self->buffer, error)
+                              : cug_fail_unmade (error, "view", "StridedView.new()");
+}
+
+gboolean
+cug_strided_view_to_operand (CugStridedView *self,
+                             CugAccess access,
+                             CugOperand *operand,
+                             GError **error)
+{
+  if (!cug_strided_view_check_open (self, error))
+    return FALSE;
+
+  *operand = (CugOperand){ &self->buffer->allocation->lifetime, self,
+                           self->buffer->address + self->start, self->end - self->start, access };
+  return TRUE;
+}
+
+char *
+cug_strided_view_describe (CugStridedView *self)
+{
+  GString *text = g_string_new (cug_enum_get_nick (CUG_TYPE_DATA_TYPE, self->data_type));
+
+  for (guint i = 0; i < self->n_dimensions; i++)
+    g_string_append_printf (text, "[%" G_GINT64_FORMAT "]", self->shape[i]);
+
+  return g_string_free (text, FALSE);
+}
+
+CugStridedView *
+cug_operand_get_view (const CugOperand *operand)
+{
+  return operand->object != NULL && G_OBJECT_TYPE (operand->object) == CUG_TYPE_STRIDED_VIEW
+             ? operand->object
+             : NULL;
+}
+
+CugBuffer *
+cug_operand_get_buffer (const CugOperand *operand)
+{
+  CugStridedView *view = cug_operand_get_view (operand);
+
+  return view != NULL ? view->buffer : CUG_IS_BUFFER (operand->object) ? operand->object : NULL;
+}
+
+gboolean
+cug_operand_move (
+    const CugOperand *operand, CugBuffer *buffer, guint64 offset, CugOperand *moved, GError **error)
+{
+  CugStridedView *view = cug_operand_get_view (operand);
+  gpointer object;
+
+  if (view != NULL)
+    object = cug_strided_view_new_for_shape (
+        buffer, &(CugShape){ view->data_type, view->n_dimensions, view->shape, view->strides },
+        offset + view->offset - view->start, error);
+  else if (offset == 0 && operand->size == cug_buffer_get_size (buffer))
+    object = g_object_ref (buffer);
+  else
+    object = cug_buffer_slice (buffer, offset, operand->size, error);
+
+  *moved = (CugOperand){ &buffer->allocation->lifetime, object, buffer->address + offset,
+                         operand->size, operand->access };
+  return object != NULL;
+}
+
+/**
+ * cug_strided_view_new:
+ * @buffer: the memory
+ * @data_type: the type of the elements
+ * @shape: (array length=n_dimensions): the length of each dimension
+ * @n_dimensions: the length of @shape
+ * @error: return location for an error
+ *
+ * Views the start of a buffer as a row-major array.
+ *
+ * Returns: (transfer full): the view
+ */
+CugStridedView *
+cug_strided_view_new (CugBuffer *buffer,
+                      CugDataType data_type,
+                      const gint64 *shape,
+                      gsize n_dimensions,
+                      GError **error)
+{
+  g_return_val_if_fail (CUG_IS_BUFFER (buffer), NULL);
+
+  g_return_val_if_fail (shape != NULL || n_dimensions == 0, NULL);
+
+  return cug_buffer_check_open (buffer, error)
+             ? cug_strided_view_new_for_shape (
+                   buffer, &(CugShape){ data_type, n_dimensions, shape }, 0, error)
+             : NULL;
+}
+
+/**
+ * cug_strided_view_new_strided:
+ * @buffer: the memory
+ * @data_type: the type of the elements
+ * @shape: (array length=n_dimensions): the length of each dimension
+ * @n_dimensions: the length of @shape
+ * @strides: (array length=n_strides): the step along each dimension in bytes, which may be
+ *   negative or 0
+ * @n_strides: the length of @strides
+ * @offset: where in the buffer the first element is, in bytes
+ * @error: return location for an error
+ *
+ * Views a buffer as an array of any layout.
+ *
+ * Returns: (transfer full): the view
+ */
+CugStridedView *
+cug_strided_view_new_strided (CugBuffer *buffer,
+                              CugDataType data_type,
+                              const gint64 *shape,
+                              gsize n_dimensions,
+                              const gint64 *strides,
+                              gsize n_strides,
+                              guint64 offset,
+                              GError **error)
+{
+  g_return_val_if_fail (CUG_IS_BUFFER (buffer), NULL);
+
+  g_return_val_if_fail (shape != NULL || n_dimensions == 0, NULL);
+  g_return_val_if_fail (strides != NULL || n_strides == 0, NULL);
+
+  if (n_strides != n_dimensions)
+    return cug_fail_null (error, INVALID_ARGUMENT, "There are %zu strides for %zu dimensions",
+                          n_strides, n_dimensions);
+
+  return cug_buffer_check_open (buffer, error)
+             ? cug_strided_view_new_for_shape (
+                   buffer, &(CugShape){ data_type, n_dimensions, shape, strides }, offset, error)
+             : NULL;
+}
+
+/**
+ * cug_strided_view_get_buffer:
+ * @self: a view
+ *
+ * Gets the memory.
+ *
+ * Returns: (transfer none) (nullable): the buffer
+ */
+CugBuffer *
+cug_strided_view_get_buffer (CugStridedView *self)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), NULL);
+
+  return self->buffer;
+}
+
+/**
+ * cug_strided_view_get_data_type:
+ * @self: a view
+ *
+ * Gets the type of the elements.
+ *
+ * Returns: the type
+ */
+CugDataType
+cug_strided_view_get_data_type (CugStridedView *self)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), CUG_DATA_TYPE_NONE);
+
+  return self->data_type;
+}
+
+/**
+ * cug_strided_view_get_shape:
+ * @self: a view
+ * @n_dimensions: (out): the number of dimensions
+ *
+ * Gets the length of each dimension.
+ *
+ * Returns: (array length=n_dimensions) (transfer none): the shape
+ */
+const gint64 *
+cug_strided_view_get_shape (CugStridedView *self, gsize *n_dimensions)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), NULL);
+  g_return_val_if_fail (n_dimensions != NULL, NULL);
+
+  *n_dimensions = self->n_dimensions;
+  return self->shape;
+}
+
+/**
+ * cug_strided_view_get_strides:
+ * @self: a view
+ * @n_dimensions: (out): the number of dimensions
+ *
+ * Gets the step along each dimension.
+ *
+ * Returns: (array length=n_dimensions) (transfer none): the strides in bytes
+ */
+const gint64 *
+cug_strided_view_get_strides (CugStridedView *self, gsize *n_dimensions)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), NULL);
+  g_return_val_if_fail (n_dimensions != NULL, NULL);
+
+  *n_dimensions = self->n_dimensions;
+  return self->strides;
+}
+
+/**
+ * cug_strided_view_get_offset:
+ * @self: a view
+ *
+ * Gets where in the buffer the first element is.
+ *
+ * Returns: the offset in bytes
+ */
+guint64
+cug_strided_view_get_offset (CugStridedView *self)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), 0);
+
+  return self->offset;
+}
+
+/**
+ * cug_strided_view_get_element_count:
+ * @self: a view
+ *
+ * Counts the elements.
+ *
+ * Returns: the product of the shape
+ */
+guint64
+cug_strided_view_get_element_count (CugStridedView *self)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), 0);
+
+  return self->count;
+}
+
+/**
+ * cug_strided_view_is_contiguous: (get-property contiguous)
+ * @self: a view
+ *
+ * Checks whether the elements lie together in row-major order.
+ *
+ * Returns: whether they do
+ */
+gboolean
+cug_strided_view_is_contiguous (CugStridedView *self)
+{
+  gint64 step;
+
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), FALSE);
+
+  step = cug_data_type_get_size (self->data_type);
+  for (guint i = self->n_dimensions; i-- > 0 && self->count > 0; step *= self->shape[i])
+    if (self->shape[i] > 1 && self->strides[i] != step)
+      return FALSE;
+
+  return TRUE;
+}
+
+/**
+ * cug_strided_view_is_read_only: (get-property read-only)
+ * @self: a view
+ *
+ * Checks whether the memory came from a DLPack tensor that must not be written.
+ *
+ * Returns: whether it is read-only
+ */
+gboolean
+cug_strided_view_is_read_only (CugStridedView *self)
+{
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (self), FALSE);
+
+  return self->buffer != NULL && self->buffer->allocation->read_only;
+}

@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "core/cug-async-private.h"
+#include "core/cug-device-private.h"
+#include "core/cug-stream-private.h"
+#include "memory/cug-buffer-private.h"
+#include "memory/cug-copy-private.h"
+#include "memory/cug-heap-private.h"
+#include "memory/cug-staging-private.h"
+
+/* Moving bytes between a buffer and the caller's own memory. */
+
+static gboolean
+check_size (CugBuffer *self, gsize size, GError **error)
+{
+  if (!cug_buffer_check_open (self, error))
+    return FALSE;
+
+  return size == cug_buffer_get_size (self) ||
+         cug_fail (error, INVALID_ARGUMENT,
+                   "The data has %zu bytes and the buffer %" G_GUINT64_FORMAT
+                   ": slice the buffer to transfer part of it",
+                   size, cug_buffer_get_size (self));
+}
+
+static gboolean
+transfer_large (CugBuffer *self,
+                const CugCopy *copy,
+                gpointer data,
+                gboolean upload,
+                CugStream *stream,
+                GError **error)
+{
+  g_autoptr (CugHold) hold = cug_buffer_hold (self, error);
+
+  if (hold == NULL || !cug_operation_check (&copy->operation, stream->device->context, error) ||
+      !cug_stream_synchronize (stream, error))
+    return FALSE;
+
+  if (self->allocation->kind == CUG_MEMORY_KIND_DEVICE ||
+      self->allocation->kind == CUG_MEMORY_KIND_UNIFIED)
+    return cug_staging_transfer (stream->device, self->address, data, copy->size, upload, error);
+
+  memcpy (cug_address_to_pointer (copy->operands[CUG_DESTINATION].address),
+          cug_address_to_pointer (copy->operands[CUG_SOURCE].address), copy->size);
+  return TRUE;
+}
+
+static gboolean
+transfer (
+    CugBuffer *self, gpointer data, gsize size, gboolean upload, CugStream *stream, GError **error)
+{
+  CugOperand host = { .address = cug_pointer_to_address (data), .size = size };
+  g_auto (CugScope) scope = { 0 };
+  CugTimeline *timeline;
+  CugOperand buffer;
+  gboolean done;
+  CugCopy copy;
+
+  if ((timeline = cug_stream_get_running_timeline (stream, error)) == NULL ||
+      !cug_buffer_to_operand (self, upload ? CUG_ACCESS_WRITE : CUG_ACCESS_READ, &buffer, error) ||
+      !cug_copy_init (&copy, upload ? &buffer : &host, upload ? &host : &buffer, (gint64) size,
+                      error))
+    return FALSE;
+
+  if (size >= CUG_STAGING_THRESHOLD)
+    return transfer_large (self, &copy, data, upload, stream, error);
+
+  /* A copy of pageable memory may wait for the stream, which it must not do with the stream locked. */
+  if (!cug_scope_enter (&scope, timeline->lifetime.context, error) ||
+      (!cug_timeline_has_completed (timeline, cug_timeline_get_last_use (timeline).stamp) &&
+       !cug_timeline_synchronize (timeline, TRUE, &done, error)))
+    return FALSE;
+
+  return cug_timeline_submit (timeline, &copy.operation, FALSE, error) &&
+         cug_timeline_synchronize (timeline, TRUE, &done, error);
+}
+
+/* Enqueues or records a copy from pinned memory, which takes the bytes as they are now. */
+static gboolean
+write_through_pinned (
+    CugBuffer *self, gconstpointer data, gsize size, CugStream *stream, GError **error)
+{
+  g_autoptr (CugBuffer) pinned =
+      cug_device_allocate_scratch (stream->device, CUG_MEMORY_KIND_PINNED, size, error);
+
+  if (pinned == NULL)
+    return FALSE;
+
+  if (size > 0)
+    memcpy (cug_address_to_pointer (pinned->address), data, size);
+  return cug_buffer_copy_to (pinned, self, stream, error);
+}
+
+/**
+ * cug_buffer_write_data: (skip)
+ * @self: a buffer
+ * @data: the bytes
+ * @size: their number, which must be the buffer's size
+ * @stream: the stream to order it in, or a builder
+ * @error: return location for an error
+ *
+ * Is [method@Buffer.write] for C.
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+cug_buffer_write_data (
+    CugBuffer *self, gconstpointer data, gsize size, CugStream *stream, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_BUFFER (self), FALSE);
+  g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
+
+  g_return_val_if_fail (data != NULL || size == 0, FALSE);
+
+  if (!check_size (self, size, error) || cug_stream_get_timeline (stream, error) == NULL)
+    return FALSE;
+
+  if (CUG_STREAM_GET_CLASS (stream)->only_records || cug_stream_is_capturing (stream))
+    return write_through_pinned (self, data, size, stream, error);
+
+  return transfer (self, (gpointer) data, size, TRUE, stream, error);
+}
+
+/**
+ * cug_buffer_write:
+ * @self: a buffer
+ * @bytes: as many bytes as the buffer has
+ * @stream: the stream to order it in, or a builder
+ * @error: return location for an error
+ *
+ * Copies bytes into the buffer after the work that is on @stream, and waits for that.
+ *
+ * On a builder it records a copy of the bytes as they are now.
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+cug_buffer_write (CugBuffer *self, GBytes *bytes, CugStream *stream, GError **error)
+{
+  g_return_val_if_fail (bytes != NULL, FALSE);
+
+  return cug_buffer_write_data (self, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes),
+                                stream, error);
+}
+
+/**
+ * cug_buffer_read_data: (skip)
+ * @self: a buffer
+ * @data: where the bytes go
+ * @size: their number, which must be the buffer's size
+ * @stream: the stream to order it in
+ * @error: return location for an error
+ *
+ * Is [method@Buffer.read] for C, into the caller's memory.
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+cug_buffer_read_data (CugBuffer *self, gpointer data, gsize size, CugStream *stream, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_BUFFER (self), FALSE);
+  g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
+
+  g_return_val_if_fail (data != NULL || size == 0, FALSE);
+
+  return check_size (self, size, error) && transfer (self, data, size, FALSE, stream, error);
+}
+
+/**
+ * cug_buffer_read:
+ * @self: a buffer
+ * @stream: the stream to order it in
+ * @error: return location for an error
+ *
+ * Copies the buffer out after the work that is on @stream, and waits for that. A builder refuses
+ * it.
+ *
+ * Returns: (transfer full): the bytes
+ */
+GBytes *
+cug_buffer_read (CugBuffer *self, CugStream *stream, GError **error)
+{
+  g_autofree gpointer data = NULL;
+  gsize size;
+
+  g_return_val_if_fail (CUG_IS_BUFFER (self), NULL);
+  g_return_val_if_fail (CUG_IS_STREAM (stream), NULL);
+
+  if (!cug_buffer_check_open (self, error))
+    return NULL;
+
+  size = cug_buffer_get_size (self);
+  if (size > 0 && (data = g_try_malloc (size)) == NULL)
+    return cug_fail_null (error, OUT_OF_MEMORY, "The host has no room for %zu bytes: read a slice",
+                          size);
+
+  return transfer (self, data, size, FALSE, stream, error)
+             ? g_bytes_new_take (g_steal_pointer (&data), size)
+             : NULL;
+}
+
+/**
+ * cug_buffer_write_async:
+ * @self: a buffer
+ * @bytes: as many bytes as the buffer has
+ * @stream: the stream to order it in
+ * @cancellable: (nullable): ends the wait, though not the work
+ * @callback: (scope async) (nullable): called on completion
+ * @user_data: data for @callback
+ *
+ * Enqueues a copy of the bytes as they are now, and reports when it has completed.
+ */
+void
+cug_buffer_write_async (CugBuffer *self,
+                        GBytes *bytes,
+                        CugStream *stream,
+                        GCancellable *cancellable,
+                        GAsyncReadyCallback callback,
+                        gpointer user_data)
+{
+  g_autoptr (GTask) task = NULL;
+  CugTimeline *timeline;
+  GError *error = NULL;
+
+  g_return_if_fail (CUG_IS_BUFFER (self));
+  g_return_if_fail (bytes != NULL);
+  g_return_if_fail (CUG_IS_STREAM (stream));
+
+  task = cug_task_new (self, cancellable, callback, user_data, cug_buffer_write_async);
+  if (check_size (self, g_bytes_get_size (bytes), &error) &&
+      (timeline = cug_stream_get_running_timeline (stream, &error)) != NULL &&
+      write_through_pinned (self, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), stream,
+                            &error))
+    cug_task_return_after (task, timeline);
+  else
+    g_task_return_error (task, error);
+}
+
+/**
+ * cug_buffer_write_finish:
+ * @self: a buffer
+ * @result: the result that the callback got
+ * @error: return location for an error
+ *
+ * Finishes [method@Buffer.write_async].
+ *
+ * Returns: whether it succeeded
+ */
+gboolean
+cug_buffer_write_finish (CugBuffer *self, GAsyncResult *result, GError **error)
+{
+  return cug_task_finish (self, result, cug_buffer_write_async, error);
+}
+
+/**
+ * cug_buffer_read_async:
+ * @self: a buffer
+ * @stream: the stream to order it in
+ * @cancellable: (nullable): ends the wait, though not the work
+ * @callback: (scope async) (nullable): called on completion
+ * @user_data: data for @callback
+ *
+ * Enqueues a copy of the buffer to the host, and reports when it has completed.
+ */
+void
+cug_buffer_read_async (CugBuffer *self,
+                       CugStream *stream,
+                       GCancellable *cancellable,
+                       GAsyncReadyCallback callback,
+                       gpointer user_data)
+{
+  g_autoptr (CugBuffer) pinned = NULL;
+  g_autoptr (GTask) task = NULL;
+  CugTimeline *timeline;
+  GError *error = NULL;
+
+  g_return_if_fail (CUG_IS_BUFFER (self));
+  g_return_if_fail (CUG_IS_STREAM (stream));
+
+  task = cug_task_new (self, cancellable, callback, user_data, cug_buffer_read_async);
+  if (!cug_buffer_check_open (self, &error) ||
+      (timeline = cug_stream_get_running_timeline (stream, &error)) == NULL ||
+      (pinned = cug_device_allocate_scratch (stream->device, CUG_MEMORY_KIND_PINNED,
+                                             cug_buffer_get_size (self), &error)) == NULL ||
+      !cug_buffer_copy_to (self, pinned, stream, &error))
+    {
+      g_task_return_error (task, error);
+      return;
+    }
+
+  g_task_set_task_data (task, g_steal_pointer (&pinned), g_object_unref);
+  cug_task_return_after (task, timeline);
+}
+
+/**
+ * cug_buffer_read_finish:
+ * @self: a buffer
+ * @result: the result that the callback got
+ * @error: return location for an error
+ *
+ * Finishes [method@Buffer.read_async].
+ *
+ * Returns: (transfer full): the bytes
+ */
+GBytes *
+cug_buffer_read_finish (CugBuffer *self, GAsyncResult *result, GError **error)
+{
+  if (!cug_task_finish (self, result, cug_buffer_read_async, error))
+    return NULL;
+
+  return cug_buffer_map (g_task_get_task_data (G_TASK (result)), error);
+}
