@@ -15,6 +15,9 @@ typedef struct
   GArray *signature; /* of CugParameter, once it is known; for a variable, just one */
 } CugEntity;
 
+/* A kernel's name as its source would spell it. */
+char *cug_demangle_name (const char *symbol);
+
 /* Holds CugEntity. */
 GPtrArray *cug_entities_new (void);
 

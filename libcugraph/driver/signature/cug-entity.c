@@ -124,6 +124,16 @@ cug_entities_add (GPtrArray *self, const char *symbol, gboolean is_kernel)
     spell (add_entity (self, symbol, is_kernel));
 }
 
+char *
+cug_demangle_name (const char *symbol)
+{
+  g_autoptr (GPtrArray) entities = cug_entities_new ();
+  CugEntity *entity = add_entity (entities, symbol, TRUE);
+
+  spell (entity);
+  return g_utf8_make_valid (entity->name != NULL ? entity->name : symbol, -1);
+}
+
 gboolean
 cug_entities_name_instance (GPtrArray *self, const char *symbol, const char *instance)
 {

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "kernel/cug-condition.h"
+
+#include "core/cug-object-private.h"
+#include "memory/cug-buffer-private.h"
+
+/**
+ * CugCondition:
+ *
+ * What decides an if, while or switch node on the device: 32 bits in a buffer, or a handle that a
+ * kernel sets.
+ */
+struct _CugCondition
+{
+  GObject parent_instance;
+  guint default_value;
+  CugBuffer *buffer;
+};
+
+G_DEFINE_FINAL_TYPE (CugCondition, cug_condition, G_TYPE_OBJECT)
+
+static void
+cug_condition_finalize (GObject *object)
+{
+  g_clear_object (&CUG_CONDITION (object)->buffer);
+
+  G_OBJECT_CLASS (cug_condition_parent_class)->finalize (object);
+}
+
+static void
+cug_condition_class_init (CugConditionClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = cug_condition_finalize;
+
+  /**
+   * CugCondition:default-value:
+   *
+   * The value that a handle is reset to.
+   */
+  cug_class_add_getter (klass, "default-value", G_TYPE_UINT,
+                        G_CALLBACK (cug_condition_get_default_value));
+
+  /**
+   * CugCondition:buffer:
+   *
+   * The memory that holds the value, if any does.
+   */
+  cug_class_add_getter (klass, "buffer", CUG_TYPE_BUFFER, G_CALLBACK (cug_condition_get_buffer));
+}
+
+static void
+cug_condition_init (CugCondition *self)
+{
+}
+
+/**
+ * cug_condition_new:
+ * @default_value: its value each time that the graph of its node is entered
+ *
+ * Makes a condition to pass to a kernel's `cudaGraphConditionalHandle`, for
+ * `cudaGraphSetConditional`. One node of a graph may use it.
+ *
+ * Returns: (transfer full): the condition
+ */
+CugCondition *
+cug_condition_new (guint default_value)
+{
+  CugCondition *self = g_object_new (CUG_TYPE_CONDITION, NULL);
+
+  self->default_value = default_value;
+  return self;
+}
+
+/**
+ * cug_condition_new_from_buffer:
+ * @buffer: 4 aligned bytes that the device can reach
+ * @error: return location for an error
+ *
+ * Makes a condition from a 32-bit integer that any kernel, copy or fill may write. It is read
+ * before the branch, and before each pass of a loop.
+ *
+ * Returns: (transfer full): the condition
+ */
+CugCondition *
+cug_condition_new_from_buffer (CugBuffer *buffer, GError **error)
+{
+  CugCondition *self;
+
+  g_return_val_if_fail (CUG_IS_BUFFER (buffer), NULL);
+
+  if (!cug_buffer_check_open (buffer, error))
+    return NULL;
+  if (cug_buffer_get_size (buffer) != sizeof (guint32))
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "A condition is 4 bytes, not %" G_GUINT64_FORMAT ": slice the buffer",
+                          cug_buffer_get_size (buffer));
+  if (buffer->address % sizeof (guint32) != 0)
+    return cug_fail_null (error, INVALID_ARGUMENT, "A condition's offset must be a multiple of 4");
+
+  self = cug_condition_new (0);
+  self->buffer = g_object_ref (buffer);
+  return self;
+}
+
+/**
+ * cug_condition_get_default_value:
+ * @self: a condition
+ *
+ * Gets the value that a handle is reset to.
+ *
+ * Returns: the value
+ */
+guint
+cug_condition_get_default_value (CugCondition *self)
+{
+  g_return_val_if_fail (CUG_IS_CONDITION (self), 0);
+
+  return self->default_value;
+}
+
+/**
+ * cug_condition_get_buffer:
+ * @self: a condition
+ *
+ * Gets the memory that holds the value.
+ *
+ * Returns: (transfer none) (nullable): the buffer; %NULL for a handle
+ */
+CugBuffer *
+cug_condition_get_buffer (CugCondition *self)
+{
+  g_return_val_if_fail (CUG_IS_CONDITION (self), NULL);
+
+  return self->buffer;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-device-private.h"
+#include "kernel/cug-kernel.h"
+
+/* A kernel's code, shared by all the objects that a program gives out for it. */
+typedef struct
+{
+  CUfunction handle;
+  char *name;
+  gboolean uses_globals;
+
+  /* Of CugParameter; atomic. Declaring replaces it, and keeps the old one for who still uses it. */
+  GArray *parameters;
+  GSList *old_parameters;
+  int compiled_signature;
+
+  int max_threads_per_block;
+  int register_count;
+  int static_shared_memory;
+  int local_memory;
+  int constant_memory;
+  int allowed_shared_memory; /* dynamic; atomic */
+} CugFunction;
+
+struct _CugKernel
+{
+  GObject parent_instance;
+
+  CugDevice *device;
+  CugProgram *program;   /* NULL if foreign code captured it */
+  CugLifetime *module;   /* the program's */
+  CugFunction *function; /* NULL if the library did not make this object */
+  int closed;
+};
+
+/* The context is current. Without a @symbol, the driver is asked for the name. */
+CugFunction *
+cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbol, GError **error);
+void cug_function_unref (CugFunction *self);
+
+/* Raises the driver's limit on dynamic shared memory if @size needs that. */
+gboolean
+cug_function_allow_shared_memory (CugFunction *self, CugDevice *device, guint size, GError **error);
+
+/* A symbol with no signature, named as its source would name it. */
+CugSymbol *cug_symbol_new_demangled (const char *symbol);
+
+CugKernel *cug_kernel_new (CugDevice *device, CugProgram *program, CugFunction *function);
+gboolean cug_kernel_check_open (CugKernel *self, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugFunction, cug_function_unref)

@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "core/cug-object-private.h"
+#include "cug-enums.h"
+#include "kernel/cug-condition.h"
+#include "kernel/cug-launch-private.h"
+#include "kernel/cug-signature-private.h"
+#include "memory/cug-buffer-private.h"
+#include "memory/cug-number-private.h"
+#include "memory/cug-strided-view-private.h"
+
+/* Converting between values and the types that a kernel's signature asks for. */
+
+static gpointer
+get_object (const GValue *value)
+{
+  return G_VALUE_TYPE (value) == G_TYPE_OBJECT || G_VALUE_HOLDS_OBJECT (value)
+             ? value->data[0].v_pointer
+             : NULL;
+}
+
+static gboolean
+is_null (const GValue *value)
+{
+  return (G_VALUE_HOLDS_POINTER (value) || G_VALUE_HOLDS_OBJECT (value)) &&
+         g_value_peek_pointer (value) == NULL;
+}
+
+static gboolean
+refuse (const GValue *value, const char *wanted, GError **error)
+{
+  gpointer object = G_IS_VALUE (value) ? get_object (value) : NULL;
+  const char *given = object != NULL       ? G_OBJECT_TYPE_NAME (object)
+                      : G_IS_VALUE (value) ? G_VALUE_TYPE_NAME (value)
+                                           : "an empty value";
+  CugNumber number;
+
+  if (G_IS_VALUE (value))
+    given = cug_number_init (&number, value) ? "a number"
+            : is_null (value)                ? "null"
+            : G_VALUE_HOLDS_STRING (value)   ? "a string"
+                                             : given;
+
+  return cug_fail (error, INVALID_ARGUMENT, "it takes %s, not %s", wanted, given);
+}
+
+/* A complex number may also be seen as the `float2` or `double2` that it is. */
+static gboolean
+points_to (const CugParameter *parameter, CugDataType type)
+{
+  if (parameter->target_kind == CUG_PARAMETER_KIND_VECTOR && type >= CUG_DATA_TYPE_COMPLEX64)
+    type = type == CUG_DATA_TYPE_COMPLEX64 ? CUG_DATA_TYPE_FLOAT32 : CUG_DATA_TYPE_FLOAT64;
+
+  return parameter->data_type == CUG_DATA_TYPE_NONE || parameter->data_type == type;
+}
+
+static gboolean
+convert_pointer (const CugParameter *parameter,
+                 const GValue *value,
+                 CugOperand *operand,
+                 GError **error)
+{
+  CugAccess access = parameter->is_const ? CUG_ACCESS_READ : CUG_ACCESS_READ_WRITE;
+  gpointer object = get_object (value);
+  CugStridedView *view = object;
+
+  if (G_LIKELY (CUG_IS_BUFFER (object)))
+    return cug_buffer_to_operand (object, access, operand, error);
+  if (!CUG_IS_STRIDED_VIEW (object))
+    return is_null (value) || refuse (value, "a buffer, a view or null", error);
+
+  if (!cug_strided_view_to_operand (view, access, operand, error))
+    return FALSE;
+  if (!points_to (parameter, view->data_type))
+    return cug_fail (error, INVALID_ARGUMENT, "it cannot take a view of %s",
+                     cug_enum_get_nick (CUG_TYPE_DATA_TYPE, view->data_type));
+  if (view->start != view->offset)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "it cannot take a view with a negative stride: pass its buffer and an offset");
+
+  return TRUE;
+}
+
+static gboolean
+convert_bytes (const CugParameter *parameter, const GValue *value, gpointer storage, GError **error)
+{
+  GBytes *bytes = cug_value_get_bytes (value);
+
+  if (bytes == NULL)
+    return refuse (value, "bytes of its size", error);
+  if (g_bytes_get_size (bytes) != parameter->size)
+    return cug_fail (error, INVALID_ARGUMENT, "it takes %u bytes, not %zu", parameter->size,
+                     g_bytes_get_size (bytes));
+
+  memcpy (storage, g_bytes_get_data (bytes, NULL), parameter->size);
+  return TRUE;
+}
+
+static gboolean
+convert_condition (CugCondition *condition, CugOperand *operand, GError **error)
+{
+  if (cug_condition_get_buffer (condition) != NULL)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "this condition is no handle: pass its buffer to a pointer instead");
+
+  *operand = (CugOperand){ .object = condition, .access = CUG_ACCESS_CONDITION };
+  return TRUE;
+}
+
+static gboolean
+convert_undeclared (const CugParameter *parameter,
+                    const GValue *value,
+                    CugOperand *operand,
+                    gpointer storage,
+                    GError **error)
+{
+  CugNumber number;
+
+  if (cug_value_get_bytes (value) != NULL)
+    return convert_bytes (parameter, value, storage, error);
+  if (!cug_number_init (&number, value) && parameter->size == sizeof (guint64))
+    return CUG_IS_CONDITION (get_object (value))
+               ? convert_condition (get_object (value), operand, error)
+               : convert_pointer (parameter, value, operand, error);
+  if (cug_number_init (&number, value) &&
+      cug_data_type_get_size (number.own_type) == parameter->size)
+    return cug_number_store (&number, number.own_type, storage, error);
+
+  return cug_fail (error, INVALID_ARGUMENT,
+                   "its type is unknown, so it takes only a value that is explicitly of %u bytes: "
+                   "declare() the kernel's signature",
+                   parameter->size);
+}
+
+/* @storage is &operand->address, or the place of a larger argument. It changes only on success. */
+static gboolean
+convert (const CugParameter *parameter,
+         const GValue *value,
+         CugOperand *operand,
+         gpointer storage,
+         GError **error)
+{
+  CugNumber number;
+
+  switch (parameter->kind)
+    {
+    case CUG_PARAMETER_KIND_POINTER:
+      return convert_pointer (parameter, value, operand, error);
+
+    case CUG_PARAMETER_KIND_SCALAR:
+      if (G_LIKELY (cug_number_init (&number, value)))
+        return cug_number_store (&number, parameter->data_type, storage, error);
+      if (parameter->data_type == CUG_DATA_TYPE_UINT64 && CUG_IS_CONDITION (get_object (value)))
+        return convert_condition (get_object (value), operand, error);
+      return refuse (value, "a number", error);
+
+    case CUG_PARAMETER_KIND_UNKNOWN:
+      return convert_undeclared (parameter, value, operand, storage, error);
+
+    default:
+      return convert_bytes (parameter, value, storage, error);
+    }
+}
+
+gboolean
+cug_launch_blame (const CugLaunch *self, guint index, GError **error)
+{
+  g_autofree char *type =
+      cug_parameter_describe (&g_array_index (self->parameters, CugParameter, index));
+
+  g_prefix_error (error, "Parameter %u (%s) of %s: ", index, type,
+                  cug_launch_get_kernel (self)->function->name);
+  return FALSE;
+}
+
+gboolean
+cug_launch_check_count (const CugLaunch *self, gsize n_arguments, GError **error)
+{
+  if (n_arguments < self->parameters->len)
+    {
+      (void) cug_fail (error, INVALID_ARGUMENT,
+                       "it has no argument: the kernel takes %u, and %zu were given",
+                       self->parameters->len, n_arguments);
+      return cug_launch_blame (self, n_arguments, error);
+    }
+  if (n_arguments > self->parameters->len)
+    return cug_fail (error, INVALID_ARGUMENT, "%s takes %u arguments, but %zu were given",
+                     cug_launch_get_kernel (self)->function->name, self->parameters->len,
+                     n_arguments);
+
+  return TRUE;
+}
+
+gboolean
+cug_launch_init_arguments (CugLaunch *self,
+                           const GValue *arguments,
+                           gsize n_arguments,
+                           GError **error)
+{
+  const CugParameter *parameters = (const CugParameter *) self->parameters->data;
+  void **pointers = cug_launch_get_pointers (self);
+
+  if (!cug_launch_check_count (self, n_arguments, error))
+    return FALSE;
+
+  for (guint i = 0; i < n_arguments; i++)
+    if (!convert (&parameters[i], &arguments[i], &self->operands[1 + i], pointers[i], error))
+      return cug_launch_blame (self, i, error);
+
+  return TRUE;
+}
+
+static const CugParameter *
+get_parameter (const CugLaunch *self, guint index, GError **error)
+{
+  if (index >= self->parameters->len)
+    return cug_fail_null (
+        error, INVALID_ARGUMENT, "%s has no parameter %u: it has %u, numbered from 0",
+        cug_launch_get_kernel (self)->function->name, index, self->parameters->len);
+
+  return &g_array_index (self->parameters, CugParameter, index);
+}
+
+gboolean
+cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GError **error)
+{
+  const CugParameter *parameter;
+  CugOperand operand = { 0 };
+
+  /* The kernel may have been declared since, which changes no size. */
+  self->parameters = g_atomic_pointer_get (&cug_launch_get_kernel (self)->function->parameters);
+  if ((parameter = get_parameter (self, index, error)) == NULL)
+    return FALSE;
+
+  if (!convert (parameter, value, &operand,
+                parameter->size > sizeof operand.address ? cug_launch_get_pointers (self)[index]
+                                                         : &operand.address,
+                error))
+    return cug_launch_blame (self, index, error);
+
+  return cug_operation_set_operand (&self->operation, 1 + index, &operand, error);
+}
+
+gboolean
+cug_launch_get_argument (const CugLaunch *self, guint index, GValue *value, GError **error)
+{
+  const CugParameter *parameter = get_parameter (self, index, error);
+  const CugOperand *operand;
+
+  if (parameter == NULL)
+    return FALSE;
+
+  operand = &self->operands[1 + index];
+  if (operand->object != NULL ||
+      (parameter->kind == CUG_PARAMETER_KIND_POINTER && operand->address == 0))
+    g_value_set_object (g_value_init (value, G_TYPE_OBJECT), operand->object);
+  else if (parameter->kind == CUG_PARAMETER_KIND_SCALAR)
+    cug_number_load (parameter->data_type, &operand->address, value);
+  else
+    g_value_take_boxed (g_value_init (value, G_TYPE_BYTES),
+                        g_bytes_new (cug_launch_get_pointers (self)[index], parameter->size));
+
+  return TRUE;
+}

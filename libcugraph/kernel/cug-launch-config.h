@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "cug-types.h"
+
+G_BEGIN_DECLS
+
+/**
+ * CugLaunchConfig:
+ * @grid_x: the width of the grid, in blocks
+ * @grid_y: its height
+ * @grid_z: its depth
+ * @block_x: the width of a block, in threads
+ * @block_y: its height
+ * @block_z: its depth
+ * @shared_memory: the dynamic shared memory of a block, in bytes
+ * @cluster_x: the width of a cluster in blocks, or 0 for no clusters
+ * @cluster_y: its height
+ * @cluster_z: its depth
+ * @cooperative: whether all blocks run at once, so that the grid can synchronize
+ *
+ * The shape of a launch. It is checked when it is used.
+ */
+struct _CugLaunchConfig
+{
+  guint grid_x;
+  guint grid_y;
+  guint grid_z;
+  guint block_x;
+  guint block_y;
+  guint block_z;
+  guint shared_memory;
+  guint cluster_x;
+  guint cluster_y;
+  guint cluster_z;
+  gboolean cooperative;
+
+  /*< private >*/
+  guint padding[5];
+};
+
+#define CUG_TYPE_LAUNCH_CONFIG (cug_launch_config_get_type ())
+
+CUG_AVAILABLE_IN_1_0
+GType cug_launch_config_get_type (void);
+CUG_AVAILABLE_IN_1_0
+CugLaunchConfig *cug_launch_config_new (guint grid, guint block);
+CUG_AVAILABLE_IN_1_0
+CugLaunchConfig *cug_launch_config_new_3d (
+    guint grid_x, guint grid_y, guint grid_z, guint block_x, guint block_y, guint block_z);
+CUG_AVAILABLE_IN_1_0
+CugLaunchConfig *cug_launch_config_new_for_elements (guint64 n_elements);
+CUG_AVAILABLE_IN_1_0
+CugLaunchConfig *cug_launch_config_copy (const CugLaunchConfig *self);
+CUG_AVAILABLE_IN_1_0
+void cug_launch_config_free (CugLaunchConfig *self);
+CUG_AVAILABLE_IN_1_0
+void cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint size);
+CUG_AVAILABLE_IN_1_0
+void cug_launch_config_set_cluster (CugLaunchConfig *self, guint x, guint y, guint z);
+CUG_AVAILABLE_IN_1_0
+void cug_launch_config_set_cooperative (CugLaunchConfig *self, gboolean cooperative);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugLaunchConfig, cug_launch_config_free)
+
+#ifndef __GI_SCANNER__
+/* A one-dimensional configuration on the stack. */
+#define CUG_LAUNCH_CONFIG(grid, block)                                                             \
+  (&(CugLaunchConfig){ .grid_x = (grid),                                                           \
+                       .grid_y = 1,                                                                \
+                       .grid_z = 1,                                                                \
+                       .block_x = (block),                                                         \
+                       .block_y = 1,                                                               \
+                       .block_z = 1 })
+#endif
+
+G_END_DECLS

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-operation-private.h"
+#include "kernel/cug-kernel-private.h"
+#include "kernel/cug-launch-config.h"
+
+/* Launches a kernel. Its block goes on with a pointer to each argument, and then the arguments that
+ * are larger than 8 bytes.
+ *
+ * Operand 0 is the kernel. Then each parameter has one, whose .address is the argument itself if it
+ * fits. A foreign launch has more: the allocations that its arguments seem to point into. */
+typedef struct
+{
+  CugOperation operation;
+  const GArray *parameters; /* the kernel's when this was made */
+  CugLaunchConfig config;
+  CUgraphNode source; /* the foreign node that it was read from */
+  CugOperand operands[];
+} CugLaunch;
+
+/* What must not change between measuring a launch and filling it in. */
+typedef struct
+{
+  CugKernel *kernel;
+  const GArray *parameters;
+  guint n_extra_operands;
+  gsize size;
+} CugLaunchShape;
+
+gboolean cug_launch_measure (CugLaunchShape *shape,
+                             CugKernel *kernel,
+                             guint n_extra_operands,
+                             GError **error);
+
+/* @self has the room that @shape asks for. All arguments are left 0. */
+void cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchConfig *config);
+gboolean cug_launch_init_arguments (CugLaunch *self,
+                                    const GValue *arguments,
+                                    gsize n_arguments,
+                                    GError **error);
+
+gboolean cug_launch_check_count (const CugLaunch *self, gsize n_arguments, GError **error);
+
+/* All of the above, as a copy. */
+CugOperation *cug_launch_new (CugKernel *kernel,
+                              const CugLaunchConfig *config,
+                              const GValue *arguments,
+                              gsize n_arguments,
+                              GError **error);
+
+/* Changes a copy that is not shared yet. */
+gboolean
+cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GError **error);
+gboolean
+cug_launch_get_argument (const CugLaunch *self, guint index, GValue *value, GError **error);
+
+static inline CugKernel *
+cug_launch_get_kernel (const CugLaunch *self)
+{
+  return self->operands[0].object;
+}
+
+/* Where the bytes of each argument are. */
+static inline void **
+cug_launch_get_pointers (const CugLaunch *self)
+{
+  return (void **) (self->operands + self->operation.n_operands);
+}
+
+/* Puts "Parameter 2 (const float *) of saxpy: " before the message. */
+gboolean cug_launch_blame (const CugLaunch *self, guint index, GError **error);

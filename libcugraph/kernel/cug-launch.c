@@ -1,0 +1,381 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "kernel/cug-launch-private.h"
+
+#include "core/cug-stream-private.h"
+#include "memory/cug-allocation-private.h"
+#include "memory/cug-number-private.h"
+
+#define MAX_ARGUMENTS_SHOWN 12
+
+static gboolean
+check_size (const char *what, const guint size[3], const guint limit[3], GError **error)
+{
+  for (guint i = 0; i < 3; i++)
+    if (G_UNLIKELY (size[i] - 1 >= limit[i]))
+      return cug_fail (error, INVALID_ARGUMENT, "The %s's %c size must be from 1 to %u, not %u",
+                       what, "xyz"[i], limit[i], size[i]);
+
+  return TRUE;
+}
+
+static gboolean
+check_cluster (const CugLaunchConfig *config, CugDevice *device, GError **error)
+{
+  if (!cug_device_require (device, CUG_FEATURE_CLUSTERS, error))
+    return FALSE;
+  if (config->cluster_y == 0 || config->cluster_z == 0 || config->grid_x % config->cluster_x != 0 ||
+      config->grid_y % config->cluster_y != 0 || config->grid_z % config->cluster_z != 0)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "Clusters of %u×%u×%u do not divide a grid of %u×%u×%u", config->cluster_x,
+                     config->cluster_y, config->cluster_z, config->grid_x, config->grid_y,
+                     config->grid_z);
+
+  return (guint64) config->cluster_x * config->cluster_y * config->cluster_z <= 8 ||
+         cug_fail (error, INVALID_ARGUMENT, "A cluster has at most 8 blocks, not %u×%u×%u",
+                   config->cluster_x, config->cluster_y, config->cluster_z);
+}
+
+static gboolean
+check_cooperative (const CugLaunchConfig *config, CugKernel *kernel, guint threads, GError **error)
+{
+  guint64 blocks = (guint64) config->grid_x * config->grid_y * config->grid_z, most;
+  CugContext *context = kernel->device->context;
+  int occupancy = 0;
+
+  if (!cug_device_require (kernel->device, CUG_FEATURE_COOPERATIVE_LAUNCH, error) ||
+      !cug_context_check (
+          context,
+          context->driver->OccupancyMaxActiveBlocksPerMultiprocessor (
+              &occupancy, kernel->function->handle, (int) threads, config->shared_memory),
+          "compute the occupancy", error))
+    return FALSE;
+
+  most = (guint64) occupancy * kernel->device->limits.multiprocessors;
+  return blocks <= most || cug_fail (error, INVALID_ARGUMENT,
+                                     "A cooperative launch of %s can have %" G_GUINT64_FORMAT
+                                     " such blocks, not %" G_GUINT64_FORMAT,
+                                     kernel->function->name, most, blocks);
+}
+
+static gboolean
+check_config (const CugLaunchConfig *config, CugKernel *kernel, GError **error)
+{
+  const CugLimits *limits = &kernel->device->limits;
+  guint threads = config->block_x * config->block_y * config->block_z;
+
+  if (!check_size ("grid", (guint[]){ config->grid_x, config->grid_y, config->grid_z },
+                   limits->max_grid, error) ||
+      !check_size ("block", (guint[]){ config->block_x, config->block_y, config->block_z },
+                   limits->max_block, error))
+    return FALSE;
+  if (threads > (guint) kernel->function->max_threads_per_block)
+    return cug_fail (error, INVALID_ARGUMENT, "A block of %s has at most %d threads, not %u",
+                     kernel->function->name, kernel->function->max_threads_per_block, threads);
+
+  return (config->shared_memory == 0 ||
+          cug_function_allow_shared_memory (kernel->function, kernel->device, config->shared_memory,
+                                            error)) &&
+         (config->cluster_x == 0 || check_cluster (config, kernel->device, error)) &&
+         (!config->cooperative || check_cooperative (config, kernel, threads, error));
+}
+
+static gboolean
+check_launch (const CugOperation *operation, CugContext *context, GError **error)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+  CugKernel *kernel = cug_launch_get_kernel (self);
+
+  if (G_UNLIKELY (kernel->device->context->handle != context->handle))
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The kernel %s belongs to another device: load its program on this one",
+                     kernel->function->name);
+
+  for (guint i = 0; i < self->parameters->len; i++)
+    {
+      const CugOperand *operand = &self->operands[1 + i];
+      guint alignment = g_array_index (self->parameters, CugParameter, i).alignment;
+
+      if (!cug_operand_is_memory (operand))
+        continue;
+      if (G_UNLIKELY ((operand->address & (alignment - 1)) != 0 && operand->size > 0))
+        return cug_fail (error, INVALID_ARGUMENT,
+                         "the buffer is misaligned: its offset must be a multiple of %u",
+                         alignment) ||
+               cug_launch_blame (self, i, error);
+      if (!cug_operand_check_reach (operand, context, CUG_REACH_KERNEL, "the buffer", error))
+        return cug_launch_blame (self, i, error);
+    }
+
+  return check_config (&self->config, kernel, error);
+}
+
+static CUresult
+launch_with_attributes (const CugLaunch *self, const CugSite *site)
+{
+  const CugLaunchConfig *config = &self->config;
+  CUlaunchAttribute attributes[2] = { 0 };
+  CUlaunchConfig full = { config->grid_x,        config->grid_y,  config->grid_z,
+                          config->block_x,       config->block_y, config->block_z,
+                          config->shared_memory, site->stream,    attributes };
+
+  if (config->cooperative)
+    attributes[full.numAttrs++] =
+        (CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 };
+  if (config->cluster_x != 0)
+    attributes[full.numAttrs++] =
+        (CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                             .value.clusterDim = { config->cluster_x, config->cluster_y,
+                                                   config->cluster_z } };
+
+  return site->driver->LaunchKernelEx (&full, cug_launch_get_kernel (self)->function->handle,
+                                       cug_launch_get_pointers (self), NULL);
+}
+
+static gboolean
+enqueue_launch (const CugOperation *operation, const CugSite *site, GError **error)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+  const CugLaunchConfig *config = &self->config;
+  CUresult result;
+
+  for (guint i = 0; i < self->parameters->len; i++)
+    if (G_UNLIKELY (self->operands[1 + i].access == CUG_ACCESS_CONDITION))
+      return cug_fail (error, INVALID_ARGUMENT,
+                       "a condition has a handle only within one of our graphs: launch the kernel "
+                       "on a builder") ||
+             cug_launch_blame (self, i, error);
+
+  if (!cug_operation_check_resident (operation, error))
+    return FALSE;
+
+  if (G_UNLIKELY (config->cooperative || config->cluster_x != 0))
+    result = launch_with_attributes (self, site);
+  else
+    result = site->driver->LaunchKernel (
+        cug_launch_get_kernel (self)->function->handle, config->grid_x, config->grid_y,
+        config->grid_z, config->block_x, config->block_y, config->block_z, config->shared_memory,
+        site->stream, cug_launch_get_pointers (self), NULL);
+
+  return cug_context_check (site->context, result, "launch the kernel", error);
+}
+
+static void
+describe_launch (const CugOperation *operation, CugContext *context, CugDescription *description)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+  const CugLaunchConfig *config = &self->config;
+
+  description->node.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  description->node.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){
+    cug_launch_get_kernel (self)->function->handle,
+    config->grid_x,
+    config->grid_y,
+    config->grid_z,
+    config->block_x,
+    config->block_y,
+    config->block_z,
+    config->shared_memory,
+    cug_launch_get_pointers (self),
+  };
+  description->attributes.source = self->source;
+  description->attributes.cooperative = config->cooperative;
+  if (config->cluster_x != 0)
+    memcpy (description->attributes.cluster,
+            (guint[]){ config->cluster_x, config->cluster_y, config->cluster_z },
+            sizeof description->attributes.cluster);
+}
+
+static void
+print_size (guint x, guint y, guint z, GString *text)
+{
+  g_string_append_printf (text, "%u", x);
+  if (y != 1 || z != 1)
+    g_string_append_printf (text, "×%u", y);
+  if (z != 1)
+    g_string_append_printf (text, "×%u", z);
+}
+
+static void
+print_argument (const CugParameter *parameter, const CugOperand *operand, GString *text)
+{
+  if (cug_operand_is_memory (operand))
+    {
+      g_string_append_printf (text, "%" G_GUINT64_FORMAT " B ", operand->size);
+      cug_operand_print_memory (operand, text);
+    }
+  else if (operand->access == CUG_ACCESS_CONDITION)
+    g_string_append (text, "condition");
+  else if (parameter->kind == CUG_PARAMETER_KIND_SCALAR)
+    cug_number_print (parameter->data_type, &operand->address, text);
+  else if (parameter->kind == CUG_PARAMETER_KIND_POINTER && operand->address == 0)
+    g_string_append (text, "null");
+  else
+    g_string_append_printf (text, "{%u B}", parameter->size);
+}
+
+static void
+print_launch (const CugOperation *operation, GString *text)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+  const CugLaunchConfig *config = &self->config;
+
+  g_string_append_printf (text, "%s<<<", cug_launch_get_kernel (self)->function->name);
+  print_size (config->grid_x, config->grid_y, config->grid_z, text);
+  g_string_append (text, ", ");
+  print_size (config->block_x, config->block_y, config->block_z, text);
+  if (config->shared_memory > 0)
+    g_string_append_printf (text, ", %u", config->shared_memory);
+  g_string_append (text, ">>> (");
+
+  for (guint i = 0; i < MIN (self->parameters->len, MAX_ARGUMENTS_SHOWN); i++)
+    {
+      g_string_append (text, i > 0 ? ", " : "");
+      print_argument (&g_array_index (self->parameters, CugParameter, i), &self->operands[1 + i],
+                      text);
+    }
+  g_string_append (text, self->parameters->len > MAX_ARGUMENTS_SHOWN ? ", …)" : ")");
+}
+
+static gboolean
+is_plain (CugParameterKind kind)
+{
+  return kind == CUG_PARAMETER_KIND_SCALAR || kind == CUG_PARAMETER_KIND_VECTOR;
+}
+
+static gboolean
+is_launch_opaque (const CugOperation *operation)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+
+  for (guint i = 0; i < self->parameters->len; i++)
+    {
+      const CugParameter *parameter = &g_array_index (self->parameters, CugParameter, i);
+
+      if (!is_plain (parameter->kind == CUG_PARAMETER_KIND_POINTER ? parameter->target_kind
+                                                                   : parameter->kind) ||
+          self->operands[1 + i].access == CUG_ACCESS_CONDITION)
+        return TRUE;
+    }
+
+  return cug_launch_get_kernel (self)->function->uses_globals;
+}
+
+static void
+point_at_arguments (CugOperation *operation)
+{
+  CugLaunch *self = (CugLaunch *) operation;
+  void **pointers = cug_launch_get_pointers (self);
+  guint8 *large = (guint8 *) (pointers + self->parameters->len);
+
+  for (guint i = 0; i < self->parameters->len; i++)
+    {
+      guint size = g_array_index (self->parameters, CugParameter, i).size;
+
+      pointers[i] = size > sizeof (guint64) ? (void *) large : &self->operands[1 + i].address;
+      large += size > sizeof (guint64) ? size : 0;
+    }
+}
+
+gboolean
+cug_launch_measure (CugLaunchShape *shape,
+                    CugKernel *kernel,
+                    guint n_extra_operands,
+                    GError **error)
+{
+  const GArray *parameters;
+
+  if (!cug_kernel_check_open (kernel, error))
+    return FALSE;
+
+  parameters = g_atomic_pointer_get (&kernel->function->parameters);
+  *shape = (CugLaunchShape){ kernel, parameters, n_extra_operands,
+                             sizeof (CugLaunch) +
+                                 (1 + parameters->len + n_extra_operands) * sizeof (CugOperand) +
+                                 parameters->len * sizeof (void *) };
+  for (guint i = 0; i < parameters->len; i++)
+    if (g_array_index (parameters, CugParameter, i).size > sizeof (guint64))
+      shape->size += g_array_index (parameters, CugParameter, i).size;
+
+  return TRUE;
+}
+
+void
+cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchConfig *config)
+{
+  static const CugOperationClass launch_class = {
+    CUG_OPERATION_KERNEL, "kernel",     check_launch,     enqueue_launch,
+    describe_launch,      print_launch, is_launch_opaque, .copied = point_at_arguments,
+  };
+
+  memset (self, 0, shape->size);
+  self->operation =
+      (CugOperation){ &launch_class, self->operands,
+                      1 + shape->parameters->len + shape->n_extra_operands, shape->size };
+  self->parameters = shape->parameters;
+  self->config = *config;
+  self->operands[0] = (CugOperand){ shape->kernel->module, shape->kernel };
+  point_at_arguments (&self->operation);
+}
+
+CugOperation *
+cug_launch_new (CugKernel *kernel,
+                const CugLaunchConfig *config,
+                const GValue *arguments,
+                gsize n_arguments,
+                GError **error)
+{
+  CugLaunchShape shape;
+  CugLaunch *launch;
+
+  if (!cug_launch_measure (&shape, kernel, 0, error))
+    return NULL;
+
+  launch = g_alloca (shape.size);
+  cug_launch_init (launch, &shape, config);
+  return cug_launch_init_arguments (launch, arguments, n_arguments, error)
+             ? cug_operation_copy (&launch->operation, error)
+             : NULL;
+}
+
+/**
+ * cug_kernel_launch:
+ * @self: a kernel
+ * @stream: the stream that runs it, or a builder that records it
+ * @config: the grid and the block
+ * @arguments: (array length=n_arguments) (nullable): one value for each parameter
+ * @n_arguments: the length of @arguments
+ * @error: return location for an error
+ *
+ * Launches the kernel. It and its arguments stay alive until it has run.
+ *
+ * In C, `CUG_ARGS (2.5f, x, y, n)` gives @arguments and @n_arguments, and `CUG_LAUNCH_CONFIG
+ * (grid, block)` a configuration.
+ *
+ * Returns: whether it was enqueued
+ */
+gboolean
+cug_kernel_launch (CugKernel *self,
+                   CugStream *stream,
+                   const CugLaunchConfig *config,
+                   const GValue *arguments,
+                   gsize n_arguments,
+                   GError **error)
+{
+  CugLaunchShape shape;
+  CugLaunch *launch;
+
+  g_return_val_if_fail (CUG_IS_KERNEL (self), FALSE);
+  g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
+  g_return_val_if_fail (config != NULL, FALSE);
+
+  g_return_val_if_fail (arguments != NULL || n_arguments == 0, FALSE);
+
+  if (!cug_launch_measure (&shape, self, 0, error))
+    return FALSE;
+
+  launch = g_alloca (shape.size);
+  cug_launch_init (launch, &shape, config);
+  return cug_launch_init_arguments (launch, arguments, n_arguments, error) &&
+         cug_stream_submit (stream, &launch->operation, error);
+}

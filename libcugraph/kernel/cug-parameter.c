@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "kernel/cug-kernel.h"
+#include "kernel/cug-signature-private.h"
+
+/**
+ * CugParameter:
+ *
+ * The type of one of a kernel's parameters.
+ */
+G_DEFINE_BOXED_TYPE (CugParameter, cug_parameter, cug_parameter_copy, cug_parameter_free)
+
+/**
+ * cug_parameter_copy:
+ * @self: a parameter
+ *
+ * Copies a parameter.
+ *
+ * Returns: (transfer full): the copy
+ */
+CugParameter *
+cug_parameter_copy (const CugParameter *self)
+{
+  g_return_val_if_fail (self != NULL, NULL);
+
+  return g_memdup2 (self, sizeof *self);
+}
+
+/**
+ * cug_parameter_free:
+ * @self: a parameter
+ *
+ * Frees a parameter.
+ */
+void
+cug_parameter_free (CugParameter *self)
+{
+  g_free (self);
+}
+
+/**
+ * cug_parameter_get_kind:
+ * @self: a parameter
+ *
+ * Gets how the kernel takes it.
+ *
+ * Returns: the kind
+ */
+CugParameterKind
+cug_parameter_get_kind (const CugParameter *self)
+{
+  g_return_val_if_fail (self != NULL, CUG_PARAMETER_KIND_UNKNOWN);
+
+  return self->kind;
+}
+
+/**
+ * cug_parameter_get_data_type:
+ * @self: a parameter
+ *
+ * Gets the type of the number, of the vector's lanes, or of what the pointer points to.
+ *
+ * Returns: the type, if it has one
+ */
+CugDataType
+cug_parameter_get_data_type (const CugParameter *self)
+{
+  g_return_val_if_fail (self != NULL, CUG_DATA_TYPE_NONE);
+
+  return self->data_type;
+}
+
+/**
+ * cug_parameter_get_size:
+ * @self: a parameter
+ *
+ * Gets the size of the parameter itself.
+ *
+ * Returns: the size in bytes
+ */
+guint
+cug_parameter_get_size (const CugParameter *self)
+{
+  g_return_val_if_fail (self != NULL, 0);
+
+  return self->size;
+}
+
+/**
+ * cug_parameter_is_const:
+ * @self: a parameter
+ *
+ * Checks whether it is a pointer through which the kernel only reads.
+ *
+ * Returns: whether it points to `const`
+ */
+gboolean
+cug_parameter_is_const (const CugParameter *self)
+{
+  g_return_val_if_fail (self != NULL, FALSE);
+
+  return self->is_const;
+}
+
+/**
+ * cug_parameter_to_string:
+ * @self: a parameter
+ *
+ * Spells the type, as in `const float *`.
+ *
+ * Returns: (transfer full): the text
+ */
+char *
+cug_parameter_to_string (const CugParameter *self)
+{
+  g_return_val_if_fail (self != NULL, NULL);
+
+  return cug_parameter_describe (self);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-device-private.h"
+#include "core/cug-object-private.h"
+#include "kernel/cug-program.h"
+
+typedef struct
+{
+  CugLifetime lifetime;
+  CUmodule handle; /* NULL for a relocatable program */
+} CugModule;
+
+struct _CugProgram
+{
+  GObject parent_instance;
+
+  CugSetup setup;
+  CugDevice *device;
+  CugProgramOptions *options;
+  GBytes *source;
+  GFile *file;
+
+  CugBinary *binary;
+  CugModule *module; /* owned, see cug_lifetime_disown() */
+
+  GMutex lock;
+  GHashTable *functions; /* name without white space → CugFunction */
+};
+
+/* Returns a hold on the loaded module. */
+CugHold *cug_program_hold (CugProgram *self, GError **error);
+
+/* Compiles the program's source again, for one more instance of a template. */
+CugProgram *cug_program_new_instance (CugProgram *self, const char *name, GError **error);

@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "kernel/cug-kernel-private.h"
+#include "kernel/cug-program-private.h"
+#include "memory/cug-buffer-private.h"
+
+/* Finding a program's kernels and variables by name. */
+
+#define MAX_NAMES_SHOWN 30
+
+static char *
+remove_spaces (const char *name)
+{
+  GString *text = g_string_new (NULL);
+
+  for (const char *c = name; *c != '\0'; c++)
+    if (!g_ascii_isspace (*c))
+      g_string_append_c (text, *c);
+
+  return g_string_free (text, FALSE);
+}
+
+/* Leaves @error unset if there is no such symbol. */
+static const CugSymbol *
+find_symbol (GPtrArray *symbols, const char *key, GError **error)
+{
+  const CugSymbol *found = NULL;
+
+  for (guint i = 0; i < symbols->len; i++)
+    {
+      const CugSymbol *symbol = symbols->pdata[i];
+      g_autofree char *name = remove_spaces (symbol->name);
+
+      if (g_str_equal (symbol->symbol, key))
+        return symbol;
+      if (!g_str_equal (name, key))
+        continue;
+      if (found != NULL && !g_str_equal (found->symbol, symbol->symbol))
+        return cug_fail_null (
+            error, INVALID_ARGUMENT,
+            "“%s” is overloaded: ask for %s or %s, or give the kernels different names",
+            symbol->name, found->symbol, symbol->symbol);
+
+      found = symbol;
+    }
+
+  return found;
+}
+
+static void
+set_unknown_error (
+    GPtrArray *symbols, const char *what, const char *name, const GError *cause, GError **error)
+{
+  g_autofree char *shown = g_utf8_make_valid (name, -1);
+  g_autoptr (GString) known = g_string_new (symbols->len > 0 ? "It has " : "It has none");
+
+  for (guint i = 0; i < MIN (symbols->len, MAX_NAMES_SHOWN); i++)
+    g_string_append_printf (known, "%s%s", i > 0 ? ", " : "",
+                            ((CugSymbol *) symbols->pdata[i])->name);
+  if (symbols->len > MAX_NAMES_SHOWN)
+    g_string_append_printf (known, " and %u more", symbols->len - MAX_NAMES_SHOWN);
+  if (cause != NULL)
+    g_string_append_printf (known, ". Nor is it an instance of a template. %s", cause->message);
+
+  (void) cug_fail (error, INVALID_ARGUMENT, "The program has no %s “%s”. %s", what, shown,
+                   known->str);
+}
+
+static CugFunction *
+load_function (CugProgram *self, const CugSymbol *symbol, GError **error)
+{
+  CugContext *context = self->device->context;
+  g_auto (CugScope) scope = { 0 };
+  CugFunction *function;
+  CUfunction handle;
+
+  /* Loading is forced now, or the first launch would wait for other streams' kernels. */
+  if (!cug_scope_enter (&scope, context, error) ||
+      !cug_context_check (
+          context, scope.driver->ModuleGetFunction (&handle, self->module->handle, symbol->symbol),
+          "find the kernel", error) ||
+      !cug_context_check (context, scope.driver->FuncLoad (handle), "load the kernel", error) ||
+      (function = cug_function_new (context, handle, symbol, error)) == NULL)
+    return NULL;
+
+  function->uses_globals = self->binary->has_mutable_globals;
+  return function;
+}
+
+/* Another instance is another module, which is harmless unless it would duplicate variables. */
+static CugFunction *
+load_late_instance (CugProgram *self, const char *name, const char *key, GError **error)
+{
+  g_autoptr (CugProgram) instance = NULL;
+  g_autoptr (GError) failure = NULL;
+  const CugSymbol *symbol = NULL;
+  CugFunction *function;
+
+  if (self->binary->has_mutable_globals)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "An instance of a template that is asked for now would get its own copy "
+                          "of the program's variables: name it with ProgramOptions.add_instance()");
+
+  if ((instance = cug_program_new_instance (self, name, &failure)) == NULL ||
+      (symbol = find_symbol (instance->binary->kernels, key, &failure)) == NULL)
+    {
+      set_unknown_error (self->binary->kernels, "kernel", name, failure, error);
+      return NULL;
+    }
+
+  if ((function = load_function (instance, symbol, error)) != NULL)
+    cug_lifetime_keep (self->module, cug_lifetime_hold (instance->module));
+
+  return function;
+}
+
+static CugFunction *
+look_up (CugProgram *self, const char *key)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return g_hash_table_lookup (self->functions, key);
+}
+
+/* Threads may race to load a kernel, but all must end up with one record of it. */
+static CugFunction *
+remember (CugProgram *self, const char *key, CugFunction *taken)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  if (taken != NULL && g_hash_table_contains (self->functions, key))
+    cug_function_unref (taken);
+  else if (taken != NULL)
+    g_hash_table_insert (self->functions, g_strdup (key), taken);
+
+  return taken != NULL ? g_hash_table_lookup (self->functions, key) : NULL;
+}
+
+/**
+ * cug_program_get_kernel:
+ * @self: a program
+ * @name: the name as the source spells it: `f`, `ns::f` or `f<float>`; or its mangled symbol
+ * @error: return location for an error
+ *
+ * Gets a kernel, which keeps the program alive. An instance of a template that the program lacks
+ * is compiled now.
+ *
+ * Returns: (transfer full): the kernel
+ */
+CugKernel *
+cug_program_get_kernel (CugProgram *self, const char *name, GError **error)
+{
+  g_autoptr (CugHold) hold = NULL;
+  g_autofree char *key = NULL;
+  GError *failure = NULL;
+  const CugSymbol *symbol;
+  CugFunction *function;
+
+  g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
+  g_return_val_if_fail (name != NULL, NULL);
+
+  if (!cug_thread_check (error) || (hold = cug_program_hold (self, error)) == NULL)
+    return NULL;
+
+  key = remove_spaces (name);
+  symbol = find_symbol (self->binary->kernels, key, &failure);
+  if (failure != NULL)
+    {
+      g_propagate_error (error, failure);
+      return NULL;
+    }
+
+  function = look_up (self, symbol != NULL ? symbol->symbol : key);
+  if (function == NULL && symbol != NULL)
+    function = remember (self, symbol->symbol, load_function (self, symbol, error));
+  else if (function == NULL && self->source != NULL && g_str_has_suffix (key, ">"))
+    function = remember (self, key, load_late_instance (self, name, key, error));
+  else if (function == NULL)
+    set_unknown_error (self->binary->kernels, "kernel", name, NULL, error);
+
+  return function != NULL ? cug_kernel_new (self->device, self, function) : NULL;
+}
+
+/**
+ * cug_program_list_kernels:
+ * @self: a program
+ *
+ * Lists the kernels that were compiled with the program.
+ *
+ * Returns: (transfer full) (array zero-terminated=1): their names
+ */
+char **
+cug_program_list_kernels (CugProgram *self)
+{
+  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
+
+  g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
+
+  g_initable_init (G_INITABLE (self), NULL, NULL);
+  for (guint i = 0; self->binary != NULL && i < self->binary->kernels->len; i++)
+    g_strv_builder_add (names, ((CugSymbol *) self->binary->kernels->pdata[i])->name);
+
+  return g_strv_builder_end (names);
+}
+
+/**
+ * cug_program_get_global:
+ * @self: a program
+ * @name: a `__device__` or `__constant__` variable
+ * @error: return location for an error
+ *
+ * Gets a variable's memory, which keeps the program loaded.
+ *
+ * Returns: (transfer full): a buffer for the variable
+ */
+CugBuffer *
+cug_program_get_global (CugProgram *self, const char *name, GError **error)
+{
+  g_autoptr (CugHold) hold = NULL;
+  g_auto (CugScope) scope = { 0 };
+  g_autofree char *key = NULL;
+  CugAllocation *allocation;
+  const CugSymbol *symbol;
+  CUdeviceptr address;
+  CUresult result;
+  size_t size;
+
+  g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
+  g_return_val_if_fail (name != NULL, NULL);
+
+  if ((hold = cug_program_hold (self, error)) == NULL ||
+      !cug_scope_enter (&scope, hold->context, error))
+    return NULL;
+
+  key = remove_spaces (name);
+  symbol = find_symbol (self->binary->variables, key, NULL);
+  result = scope.driver->ModuleGetGlobal (&address, &size, self->module->handle,
+                                          symbol != NULL ? symbol->symbol : key);
+  if (result == CUDA_ERROR_NOT_FOUND || *key == '\0')
+    {
+      set_unknown_error (self->binary->variables, "variable", name, NULL, error);
+      return NULL;
+    }
+
+  if (!cug_context_check (hold->context, result, "find the variable", error) ||
+      (allocation = cug_allocation_new_foreign (hold->context, address, size, error)) == NULL)
+    return NULL;
+
+  /* The driver does not know every module's memory by its address. */
+  if (allocation->kind == CUG_MEMORY_KIND_HOST)
+    allocation->kind = CUG_MEMORY_KIND_DEVICE;
+
+  cug_lifetime_keep (allocation, g_steal_pointer (&hold));
+  return cug_buffer_new (self->device, allocation);
+}

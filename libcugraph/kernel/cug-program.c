@@ -1,0 +1,575 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "kernel/cug-program-private.h"
+
+#include "core/cug-async-private.h"
+#include "core/cug-releases-private.h"
+#include "kernel/cug-compile-cache-private.h"
+#include "kernel/cug-kernel-private.h"
+
+static void
+release_module (CugLifetime *lifetime)
+{
+  g_auto (CugScope) scope = { 0 };
+
+  cug_scope_enter_anyway (&scope, lifetime->context);
+  g_clear_pointer (&((CugModule *) lifetime)->handle, scope.driver->ModuleUnload);
+}
+
+static gboolean
+compile (CugProgram *self, GError **error)
+{
+  g_autofree char *name = self->file != NULL ? g_file_get_parse_name (self->file) : NULL;
+  const char *path = self->file != NULL ? g_file_peek_path (self->file) : NULL;
+  g_autofree char *directory = path != NULL ? g_path_get_dirname (path) : NULL;
+  CugCompileRequest request = {
+    .name = name != NULL ? name : "program.cu",
+    .directory = directory,
+    .options = self->options,
+    .architecture = (int) self->device->compute_capability,
+  };
+
+  if (self->source == NULL && self->file == NULL)
+    return cug_fail (error, INVALID_ARGUMENT, "A program needs source code or a file");
+  if (self->source == NULL &&
+      (self->source = g_file_load_bytes (self->file, NULL, NULL, error)) == NULL)
+    return FALSE;
+
+  request.source = self->source;
+  self->binary = cug_compile_cached (self->device->context->backend->compiler, &request, error);
+  return self->binary != NULL;
+}
+
+static gboolean
+has_symbol (gconstpointer symbol, gconstpointer name)
+{
+  return g_str_equal (((const CugSymbol *) symbol)->symbol, name);
+}
+
+/* A binary from elsewhere does not say what it has until it is loaded. */
+static gboolean
+list_loaded_kernels (CugProgram *self, GError **error)
+{
+  CugContext *context = self->device->context;
+  g_autofree CUfunction *functions = NULL;
+  const char *name;
+  guint count = 0;
+  CUresult result = context->driver->ModuleGetFunctionCount (&count, self->module->handle);
+
+  functions = g_new (CUfunction, count);
+  if (result == CUDA_SUCCESS && count > 0)
+    result = context->driver->ModuleEnumerateFunctions (functions, count, self->module->handle);
+
+  for (guint i = 0; i < count && result == CUDA_SUCCESS; i++)
+    if ((result = context->driver->FuncGetName (&name, functions[i])) == CUDA_SUCCESS &&
+        !g_ptr_array_find_with_equal_func (self->binary->kernels, name, has_symbol, NULL))
+      g_ptr_array_add (self->binary->kernels, cug_symbol_new_demangled (name));
+
+  return cug_context_check (context, result, "list the program's kernels", error);
+}
+
+static gboolean
+load (CugProgram *self, GError **error)
+{
+  CugContext *context = self->device->context;
+  gsize size = g_bytes_get_size (self->binary->image);
+  g_autofree char *image = g_malloc (size + 1);
+  g_auto (CugScope) scope = { 0 };
+  char log[4096] = "";
+  CUjit_option options[] = { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
+  void *values[] = { log, GUINT_TO_POINTER (sizeof log - 1) };
+  CUmodule handle;
+  CUresult result;
+
+  /* The driver reads PTX up to a NUL, and the other formats as aligned structs. */
+  memcpy (image, g_bytes_get_data (self->binary->image, NULL), size);
+  image[size] = '\0';
+
+  if (!cug_scope_enter (&scope, context, error))
+    return FALSE;
+
+  result = scope.driver->ModuleLoadDataEx (&handle, image, G_N_ELEMENTS (options), options, values);
+  if (result != CUDA_SUCCESS && *log != '\0' && g_utf8_validate (log, -1, NULL))
+    return cug_fail (error, COMPILE, "Cannot load the program:\n%s", log);
+  if (!cug_context_check (context, result, "load the program", error))
+    return FALSE;
+
+  self->module->handle = handle;
+  return self->source != NULL || list_loaded_kernels (self, error);
+}
+
+static gboolean
+set_up (gpointer object, GError **error)
+{
+  static const CugLifetimeClass module_class = { .release = release_module, .blocks = TRUE };
+  CugProgram *self = object;
+  CugContext *context = cug_device_resolve (&self->device, error);
+
+  if (self->options == NULL)
+    self->options = cug_program_options_new ();
+  if (context == NULL || (self->binary == NULL && !compile (self, error)))
+    return FALSE;
+
+  self->module = cug_lifetime_ref (cug_lifetime_new (&module_class, sizeof (CugModule), context));
+  return self->options->relocatable || load (self, error);
+}
+
+CUG_DEFINE_INITABLE (CugProgram, set_up)
+
+/**
+ * CugProgram:
+ *
+ * CUDA C++ source or a GPU binary, loaded on one device.
+ *
+ * A program from source learns the signature of each kernel from the compiler, and is cached on
+ * disk. On a GPU, loading waits for the kernels that are running.
+ */
+G_DEFINE_FINAL_TYPE_WITH_CODE (CugProgram,
+                               cug_program,
+                               G_TYPE_OBJECT,
+                               G_IMPLEMENT_INTERFACE (G_TYPE_INITABLE, initable_iface_init))
+
+static void
+cug_program_finalize (GObject *object)
+{
+  CugProgram *self = CUG_PROGRAM (object);
+
+  cug_lifetime_disown (self->module);
+  g_hash_table_unref (self->functions);
+  g_clear_pointer (&self->binary, cug_binary_unref);
+  g_clear_pointer (&self->options, cug_program_options_free);
+  g_clear_pointer (&self->source, g_bytes_unref);
+  g_clear_object (&self->file);
+  g_clear_object (&self->device);
+  g_mutex_clear (&self->lock);
+  cug_setup_clear (&self->setup);
+
+  G_OBJECT_CLASS (cug_program_parent_class)->finalize (object);
+}
+
+static void
+cug_program_class_init (CugProgramClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = cug_program_finalize;
+
+  /**
+   * CugProgram:device:
+   *
+   * The device; the default one if none is given.
+   */
+  cug_class_add_device (klass, G_STRUCT_OFFSET (CugProgram, device));
+
+  /**
+   * CugProgram:source:
+   *
+   * The source code, if the program has any.
+   */
+  cug_class_add_field (klass,
+                       g_param_spec_boxed ("source", NULL, NULL, G_TYPE_BYTES, CUG_FIELD_FLAGS),
+                       G_STRUCT_OFFSET (CugProgram, source));
+
+  /**
+   * CugProgram:file:
+   *
+   * The file that the source code is from, if it is from one.
+   */
+  cug_class_add_field (klass,
+                       g_param_spec_object ("file", NULL, NULL, G_TYPE_FILE, CUG_FIELD_FLAGS),
+                       G_STRUCT_OFFSET (CugProgram, file));
+
+  /**
+   * CugProgram:options:
+   *
+   * How it is compiled.
+   */
+  cug_class_add_field (
+      klass, g_param_spec_boxed ("options", NULL, NULL, CUG_TYPE_PROGRAM_OPTIONS, CUG_FIELD_FLAGS),
+      G_STRUCT_OFFSET (CugProgram, options));
+
+  /**
+   * CugProgram:log:
+   *
+   * The compiler's warnings.
+   */
+  cug_class_add_getter (klass, "log", G_TYPE_STRING, G_CALLBACK (cug_program_get_log));
+
+  /**
+   * CugProgram:binary:
+   *
+   * The compiled code.
+   */
+  cug_class_add_getter (klass, "binary", G_TYPE_BYTES, G_CALLBACK (cug_program_get_binary));
+}
+
+static void
+cug_program_init (CugProgram *self)
+{
+  g_mutex_init (&self->lock);
+  self->functions =
+      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, (GDestroyNotify) cug_function_unref);
+}
+
+static gboolean
+check_open (CugProgram *self, GError **error)
+{
+  return cug_setup_ensure (&self->setup, set_up, self, error) &&
+         (!cug_lifetime_is_closed (self->module) ||
+          cug_fail (error, CLOSED, "The program was closed"));
+}
+
+CugHold *
+cug_program_hold (CugProgram *self, GError **error)
+{
+  if (!check_open (self, error))
+    return NULL;
+  if (self->options->relocatable)
+    return cug_fail_null (
+        error, INVALID_ARGUMENT,
+        "A relocatable program cannot run until it is linked: see Program.link()");
+
+  return cug_lifetime_try_hold (self->module)
+             ? &self->module->lifetime
+             : cug_fail_null (error, CLOSED, "The program was closed");
+}
+
+static CugProgram *
+new_unready (CugDevice *device, const char *source, GFile *file, const CugProgramOptions *options)
+{
+  g_autoptr (GBytes) bytes = source != NULL ? g_bytes_new (source, strlen (source)) : NULL;
+
+  return g_object_new (CUG_TYPE_PROGRAM, "device", device, "source", bytes, "file", file, "options",
+                       options, NULL);
+}
+
+static CugProgram *
+make_ready (CugProgram *taken, GError **error)
+{
+  g_autoptr (CugProgram) self = taken;
+
+  if (self->device->context != NULL)
+    cug_releases_run_if_idle (self->device->context);
+
+  return check_open (self, error) ? g_steal_pointer (&self) : NULL;
+}
+
+CugProgram *
+cug_program_new_instance (CugProgram *self, const char *name, GError **error)
+{
+  CugProgram *instance = new_unready (self->device, NULL, self->file, self->options);
+
+  instance->source = g_bytes_ref (self->source);
+  cug_program_options_add_instance (instance->options, name);
+  return make_ready (instance, error);
+}
+
+/**
+ * cug_program_new:
+ * @device: the device
+ * @source: CUDA C++
+ * @error: return location for an error
+ *
+ * Compiles source code with the default options. A compile error has the compiler's log in its
+ * message.
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_new (CugDevice *device, const char *source, GError **error)
+{
+  return cug_program_new_full (device, source, NULL, error);
+}
+
+/**
+ * cug_program_new_full:
+ * @device: the device
+ * @source: CUDA C++
+ * @options: (nullable): how to compile it
+ * @error: return location for an error
+ *
+ * Compiles source code.
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_new_full (CugDevice *device,
+                      const char *source,
+                      const CugProgramOptions *options,
+                      GError **error)
+{
+  g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
+  g_return_val_if_fail (source != NULL, NULL);
+
+  return make_ready (new_unready (device, source, NULL, options), error);
+}
+
+/**
+ * cug_program_new_from_file:
+ * @device: the device
+ * @file: a file of CUDA C++
+ * @options: (nullable): how to compile it
+ * @error: return location for an error
+ *
+ * Compiles a file. Its folder is searched first for the headers that it includes. A file that
+ * cannot be read gives GIO's error.
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_new_from_file (CugDevice *device,
+                           GFile *file,
+                           const CugProgramOptions *options,
+                           GError **error)
+{
+  g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
+
+  g_return_val_if_fail (G_IS_FILE (file), NULL);
+
+  return make_ready (new_unready (device, NULL, file, options), error);
+}
+
+/**
+ * cug_program_new_from_binary:
+ * @device: the device
+ * @binary: a cubin, PTX or fatbin; or what [method@Program.get_binary] gave
+ * @error: return location for an error
+ *
+ * Loads compiled code, with no compiler. Its kernels have no signatures: see
+ * [method@Kernel.declare].
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_new_from_binary (CugDevice *device, GBytes *binary, GError **error)
+{
+  return cug_program_new_from_binary_full (device, binary, NULL, error);
+}
+
+/**
+ * cug_program_new_from_binary_full:
+ * @device: the device
+ * @binary: compiled code
+ * @options: (nullable): options, of which only `relocatable` applies
+ * @error: return location for an error
+ *
+ * Is [ctor@Program.new_from_binary] for code that is to be linked.
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_new_from_binary_full (CugDevice *device,
+                                  GBytes *binary,
+                                  const CugProgramOptions *options,
+                                  GError **error)
+{
+  CugContext *context;
+  CugProgram *self;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
+  g_return_val_if_fail (binary != NULL, NULL);
+
+  if ((context = cug_device_resolve (&device, error)) == NULL ||
+      !context->backend->compiler->check_image (binary, error))
+    return NULL;
+
+  self = new_unready (device, NULL, NULL, options);
+  self->binary = cug_binary_new ();
+  self->binary->image = g_bytes_ref (binary);
+  self->binary->has_mutable_globals = TRUE; /* for all that we know */
+  return make_ready (self, error);
+}
+
+static void
+make_ready_in_thread (GTask *task, gpointer source, gpointer program, GCancellable *cancellable)
+{
+  GError *error = NULL;
+
+  if (check_open (program, &error))
+    g_task_return_pointer (task, g_object_ref (program), g_object_unref);
+  else
+    g_task_return_error (task, error);
+}
+
+/**
+ * cug_program_new_async:
+ * @device: the device
+ * @source: CUDA C++
+ * @options: (nullable): how to compile it
+ * @cancellable: (nullable): ends the wait, though not the work
+ * @callback: (scope async) (nullable): called on completion
+ * @user_data: data for @callback
+ *
+ * Compiles source code on another thread.
+ */
+void
+cug_program_new_async (CugDevice *device,
+                       const char *source,
+                       const CugProgramOptions *options,
+                       GCancellable *cancellable,
+                       GAsyncReadyCallback callback,
+                       gpointer user_data)
+{
+  g_autoptr (GTask) task = NULL;
+  GError *error = NULL;
+
+  g_return_if_fail (CUG_IS_DEVICE (device));
+  g_return_if_fail (source != NULL);
+
+  task = cug_task_new (NULL, cancellable, callback, user_data, cug_program_new_async);
+  if (!cug_thread_check (&error))
+    {
+      g_task_return_error (task, error);
+      return;
+    }
+
+  g_task_set_task_data (task, new_unready (device, source, NULL, options), g_object_unref);
+  g_task_set_return_on_cancel (task, TRUE);
+  g_task_run_in_thread (task, make_ready_in_thread);
+}
+
+/**
+ * cug_program_new_finish:
+ * @result: the result that the callback got
+ * @error: return location for an error
+ *
+ * Finishes [func@Program.new_async].
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_new_finish (GAsyncResult *result, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+static gpointer
+copy_symbol (gconstpointer original, gpointer unused)
+{
+  const CugSymbol *symbol = original;
+
+  return cug_symbol_new (symbol->name, symbol->symbol,
+                         symbol->parameters != NULL ? g_array_ref (symbol->parameters) : NULL);
+}
+
+/**
+ * cug_program_link: (constructor)
+ * @programs: (array length=n_programs): relocatable programs of one device
+ * @n_programs: the length of @programs
+ * @error: return location for an error
+ *
+ * Joins programs into one that can run. Kernels keep their signatures.
+ *
+ * Returns: (transfer full): the program
+ */
+CugProgram *
+cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
+{
+  g_autoptr (CugBinary) binary = cug_binary_new ();
+  g_autofree GBytes **images = g_new (GBytes *, n_programs);
+  g_auto (CugScope) scope = { 0 };
+  CugContext *context;
+  CugProgram *self;
+
+  if (n_programs == 0)
+    return cug_fail_null (error, INVALID_ARGUMENT, "There are no programs to link");
+
+  for (gsize i = 0; i < n_programs; i++)
+    {
+      CugProgram *part = programs[i];
+
+      g_return_val_if_fail (CUG_IS_PROGRAM (part), NULL);
+
+      if (!check_open (part, error))
+        return NULL;
+      if (!part->options->relocatable)
+        return cug_fail_null (error, INVALID_ARGUMENT,
+                              "Program %zu is not relocatable: set that in its options", i);
+      if (part->device != programs[0]->device)
+        return cug_fail_null (error, INVALID_ARGUMENT,
+                              "Program %zu belongs to another device than program 0", i);
+
+      images[i] = part->binary->image;
+      binary->has_mutable_globals |= part->binary->has_mutable_globals;
+      g_ptr_array_extend (binary->kernels, part->binary->kernels, copy_symbol, NULL);
+      g_ptr_array_extend (binary->variables, part->binary->variables, copy_symbol, NULL);
+    }
+
+  context = programs[0]->device->context;
+  if (!cug_scope_enter (&scope, context, error) ||
+      (binary->image =
+           context->backend->compiler->link (context->driver, images, n_programs, error)) == NULL)
+    return NULL;
+
+  self = new_unready (programs[0]->device, NULL, NULL, NULL);
+  self->binary = g_steal_pointer (&binary);
+  return make_ready (self, error);
+}
+
+/**
+ * cug_program_get_device:
+ * @self: a program
+ *
+ * Gets the program's device.
+ *
+ * Returns: (transfer none) (nullable): the device
+ */
+CugDevice *
+cug_program_get_device (CugProgram *self)
+{
+  g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
+
+  return self->device;
+}
+
+/**
+ * cug_program_get_log:
+ * @self: a program
+ *
+ * Gets the compiler's warnings.
+ *
+ * Returns: the log, which may be empty
+ */
+const char *
+cug_program_get_log (CugProgram *self)
+{
+  g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
+
+  check_open (self, NULL);
+  return self->binary != NULL && self->binary->log != NULL ? self->binary->log : "";
+}
+
+/**
+ * cug_program_get_binary:
+ * @self: a program
+ *
+ * Gets the compiled code, for [ctor@Program.new_from_binary]. On a GPU that is a cubin; the CPU
+ * device's is valid for this version of the library alone.
+ *
+ * Returns: (transfer none) (nullable): the code
+ */
+GBytes *
+cug_program_get_binary (CugProgram *self)
+{
+  g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
+
+  check_open (self, NULL);
+  return self->binary != NULL ? self->binary->image : NULL;
+}
+
+/**
+ * cug_program_close:
+ * @self: a program
+ *
+ * Unloads the program once no work and no graph uses it. Later use of it or of its kernels fails
+ * with %CUG_CUDA_ERROR_CLOSED.
+ */
+void
+cug_program_close (CugProgram *self)
+{
+  g_return_if_fail (CUG_IS_PROGRAM (self));
+
+  if (check_open (self, NULL))
+    cug_lifetime_close (self->module);
+  cug_releases_run ();
+}
