@@ -1,0 +1,525 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/cug-graph-private.h"
+
+#include "core/cug-object-private.h"
+#include "core/cug-releases-private.h"
+#include "graph/cug-edit-private.h"
+#include "graph/cug-executable-private.h"
+#include "graph/nodes/cug-node-private.h"
+#include "memory/cug-buffer-private.h"
+#include "memory/cug-strided-view-private.h"
+
+/**
+ * CugGraph:
+ *
+ * Operations and the order between them, built node by node or captured by a [class@GraphBuilder].
+ *
+ * A graph keeps all that its nodes use. [method@Graph.instantiate] makes an executable from it as
+ * it is then. One thread at a time may edit it.
+ */
+struct _CugGraph
+{
+  GObject parent_instance;
+
+  CugSetup setup;
+  CugDevice *device;
+  CugTopology *topology; /* held */
+  GHashTable *lent;      /* the nodes that callers have borrowed */
+  int closed;
+};
+
+G_LOCK_DEFINE_STATIC (handles);
+
+static gboolean
+set_up (gpointer object, GError **error)
+{
+  CugGraph *self = object;
+
+  if (self->topology != NULL)
+    return TRUE;
+  if (cug_device_resolve (&self->device, error) == NULL)
+    return FALSE;
+
+  cug_releases_run ();
+  self->topology = cug_topology_new (self->device);
+  g_weak_ref_set (&self->topology->graph, self);
+  return TRUE;
+}
+
+CUG_DEFINE_INITABLE (CugGraph, set_up)
+
+G_DEFINE_FINAL_TYPE_WITH_CODE (CugGraph,
+                               cug_graph,
+                               G_TYPE_OBJECT,
+                               G_IMPLEMENT_INTERFACE (G_TYPE_INITABLE, initable_iface_init))
+
+static void
+cug_graph_finalize (GObject *object)
+{
+  CugGraph *self = CUG_GRAPH (object);
+
+  g_hash_table_unref (self->lent);
+  g_clear_pointer (&self->topology, cug_lifetime_unhold);
+  g_clear_object (&self->device);
+  cug_setup_clear (&self->setup);
+
+  G_OBJECT_CLASS (cug_graph_parent_class)->finalize (object);
+}
+
+static void
+cug_graph_class_init (CugGraphClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = cug_graph_finalize;
+
+  /**
+   * CugGraph:device:
+   *
+   * The device; the default one if none is given.
+   */
+  cug_class_add_device (klass, G_STRUCT_OFFSET (CugGraph, device));
+
+  /**
+   * CugGraph:node-count:
+   *
+   * The number of its own nodes. Changes are not notified.
+   */
+  cug_class_add_getter (klass, "node-count", G_TYPE_UINT, G_CALLBACK (cug_graph_get_node_count));
+}
+
+static void
+cug_graph_init (CugGraph *self)
+{
+  self->lent = g_hash_table_new_full (NULL, NULL, g_object_unref, NULL);
+}
+
+CugGraph *
+cug_topology_get_graph (CugTopology *self)
+{
+  CugGraph *graph;
+
+  G_LOCK (handles);
+  if ((graph = g_weak_ref_get (&self->graph)) == NULL)
+    {
+      graph = g_object_new (CUG_TYPE_GRAPH, "device", self->device, NULL);
+      graph->topology = cug_lifetime_hold (self);
+      g_weak_ref_set (&self->graph, graph);
+    }
+  G_UNLOCK (handles);
+
+  return graph;
+}
+
+static CugTopology *
+get_topology (CugGraph *self, GError **error)
+{
+  if (!cug_setup_ensure (&self->setup, set_up, self, error))
+    return NULL;
+
+  return !g_atomic_int_get (&self->closed) ? self->topology
+                                           : cug_fail_null (error, CLOSED, "The graph was closed");
+}
+
+CugTopology *
+cug_graph_get_definition (CugGraph *self, GError **error)
+{
+  CugTopology *topology = get_topology (self, error);
+
+  if (topology == NULL || !cug_thread_check (error))
+    return NULL;
+  if (topology->executable != NULL)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "This graph is part of an executable: use its definition");
+  if (topology->closed)
+    return cug_fail_null (error, CLOSED, "The graph was closed");
+
+  return topology;
+}
+
+GPtrArray *
+cug_graphs_get_definitions (CugGraph *const *graphs, gsize n_graphs, GError **error)
+{
+  g_autoptr (GPtrArray) topologies = g_ptr_array_new ();
+
+  for (gsize i = 0; i < n_graphs; i++)
+    {
+      CugTopology *topology;
+
+      g_return_val_if_fail (CUG_IS_GRAPH (graphs[i]), NULL);
+
+      if ((topology = cug_graph_get_definition (graphs[i], error)) == NULL)
+        return NULL;
+      g_ptr_array_add (topologies, topology);
+    }
+
+  return g_steal_pointer (&topologies);
+}
+
+CugTopology *
+cug_graph_get_editable (CugGraph *self, GError **error)
+{
+  CugTopology *topology = get_topology (self, error);
+
+  return topology != NULL && cug_thread_check (error) &&
+                 cug_topology_check_editable (topology, error)
+             ? topology
+             : NULL;
+}
+
+gpointer
+cug_graph_lend_node (CugGraph *self, CugVertex *vertex)
+{
+  CugNode *node = vertex != NULL && vertex->operation != NULL
+                      ? cug_vertex_get_node (self->topology, vertex)
+                      : NULL;
+
+  if (node != NULL)
+    {
+      G_LOCK (handles);
+      g_hash_table_add (self->lent, node);
+      G_UNLOCK (handles);
+    }
+
+  return node;
+}
+
+CugVertex *
+cug_graph_find_vertex (CugGraph *self, CugNode *node, GError **error)
+{
+  g_autofree char *label = NULL;
+
+  if (!cug_node_check_made (node, error))
+    return NULL;
+  if (node->topology == self->topology && !node->vertex->removed)
+    return node->vertex;
+
+  label = cug_vertex_get_label (node->vertex);
+  return cug_fail_null (error, INVALID_ARGUMENT,
+                        node->topology == self->topology ? "The %s was removed from this graph"
+                                                         : "The %s belongs to another graph",
+                        label);
+}
+
+/**
+ * cug_graph_new:
+ * @device: the device
+ * @error: return location for an error
+ *
+ * Makes an empty graph.
+ *
+ * Returns: (transfer full): the graph
+ */
+CugGraph *
+cug_graph_new (CugDevice *device, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
+
+  return g_initable_new (CUG_TYPE_GRAPH, NULL, error, "device", device, NULL);
+}
+
+/**
+ * cug_graph_clone:
+ * @self: a graph
+ * @error: return location for an error
+ *
+ * Copies the graph with its bodies. The copy has nodes of its own, in the same order, and the same
+ * buffers.
+ *
+ * Returns: (transfer full): the copy
+ */
+CugGraph *
+cug_graph_clone (CugGraph *self, GError **error)
+{
+  g_autoptr (CugTopology) copy = NULL;
+  CugTopology *topology;
+
+  g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
+
+  if ((topology = cug_graph_get_definition (self, error)) == NULL)
+    return NULL;
+  if (topology->pinned)
+    {
+      (void) cug_fail_pinned (error, "clone");
+      return NULL;
+    }
+
+  cug_releases_run ();
+  copy = cug_topology_copy (topology, CUG_COPY_CLONE, 0, FALSE);
+  return cug_topology_get_graph (copy);
+}
+
+/**
+ * cug_graph_get_device:
+ * @self: a graph
+ *
+ * Gets the graph's device.
+ *
+ * Returns: (transfer none) (nullable): the device
+ */
+CugDevice *
+cug_graph_get_device (CugGraph *self)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
+
+  get_topology (self, NULL);
+  return self->device;
+}
+
+/**
+ * cug_graph_get_node_count:
+ * @self: a graph
+ *
+ * Counts the nodes, without those in bodies and children.
+ *
+ * Returns: the count; 0 if the graph is closed
+ */
+guint
+cug_graph_get_node_count (CugGraph *self)
+{
+  g_autoptr (CugExecutableLock) lock = NULL;
+  CugTopology *topology;
+
+  g_return_val_if_fail (CUG_IS_GRAPH (self), 0);
+
+  return (topology = get_topology (self, NULL)) != NULL &&
+                 cug_topology_enter (topology, &lock, NULL)
+             ? topology->count
+             : 0;
+}
+
+/**
+ * cug_graph_get_nodes:
+ * @self: a graph
+ *
+ * Lists the nodes in order of creation, without those in bodies and children.
+ *
+ * Returns: (transfer full) (element-type CugNode): the nodes; none if the graph is closed
+ */
+GPtrArray *
+cug_graph_get_nodes (CugGraph *self)
+{
+  g_autoptr (CugExecutableLock) lock = NULL;
+  CugTopology *topology;
+  GPtrArray *nodes;
+
+  g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
+
+  nodes = g_ptr_array_new_with_free_func (g_object_unref);
+  if ((topology = get_topology (self, NULL)) == NULL || !cug_topology_enter (topology, &lock, NULL))
+    return nodes;
+
+  for (guint i = 0; i < topology->vertices->len; i++)
+    if (cug_topology_get (topology, i) != NULL)
+      g_ptr_array_add (nodes,
+                       g_object_ref (cug_graph_lend_node (self, cug_topology_get (topology, i))));
+
+  return nodes;
+}
+
+static gboolean
+find_pair (CugGraph *self, CugNode *before, CugNode *after, GError **error)
+{
+  return cug_graph_get_editable (self, error) != NULL &&
+         cug_graph_find_vertex (self, before, error) != NULL &&
+         cug_graph_find_vertex (self, after, error) != NULL;
+}
+
+/**
+ * cug_graph_add_edge:
+ * @self: a graph
+ * @before: a node
+ * @after: the node that must wait for it
+ * @error: return location for an error
+ *
+ * Orders two nodes. An edge that would close a cycle is refused, and one that exists is left as it
+ * is.
+ *
+ * Returns: whether the edge is there now
+ */
+gboolean
+cug_graph_add_edge (CugGraph *self, CugNode *before, CugNode *after, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
+  g_return_val_if_fail (CUG_IS_NODE (before), FALSE);
+  g_return_val_if_fail (CUG_IS_NODE (after), FALSE);
+
+  return find_pair (self, before, after, error) &&
+         cug_topology_add_edge (self->topology, before->vertex, after->vertex, error);
+}
+
+/**
+ * cug_graph_remove_edge:
+ * @self: a graph
+ * @before: a node
+ * @after: a node that depends on it directly
+ * @error: return location for an error
+ *
+ * Removes an edge.
+ *
+ * Returns: whether it was removed
+ */
+gboolean
+cug_graph_remove_edge (CugGraph *self, CugNode *before, CugNode *after, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
+  g_return_val_if_fail (CUG_IS_NODE (before), FALSE);
+  g_return_val_if_fail (CUG_IS_NODE (after), FALSE);
+
+  if (!find_pair (self, before, after, error))
+    return FALSE;
+  if (self->topology->pinned)
+    return cug_fail_pinned (error, "remove an edge from");
+
+  if (!cug_vertex_depends_on (after->vertex, before->vertex))
+    {
+      g_autofree char *first = cug_vertex_get_label (before->vertex);
+      g_autofree char *second = cug_vertex_get_label (after->vertex);
+
+      return cug_fail (error, INVALID_ARGUMENT, "There is no edge from %s to %s", first, second);
+    }
+
+  cug_topology_disconnect (self->topology, before->vertex, after->vertex);
+  return TRUE;
+}
+
+/**
+ * cug_graph_remove_node:
+ * @self: a graph
+ * @node: one of its nodes
+ * @error: return location for an error
+ *
+ * Removes a node with its edges, so that its neighbours are no longer ordered through it. To keep
+ * the order, disable it instead. The graph drops its reference on @node.
+ *
+ * Returns: whether it was removed
+ */
+gboolean
+cug_graph_remove_node (CugGraph *self, CugNode *node, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
+  g_return_val_if_fail (CUG_IS_NODE (node), FALSE);
+
+  if (!find_pair (self, node, node, error))
+    return FALSE;
+  if (self->topology->pinned)
+    return cug_fail_pinned (error, "remove a node from") || cug_vertex_blame (node->vertex, error);
+
+  cug_topology_remove (self->topology, node->vertex);
+  g_hash_table_remove (self->lent, node);
+  return TRUE;
+}
+
+static gboolean
+keep (CugGraph *self, CugLifetime *taken, GError **error)
+{
+  g_autoptr (CugHold) owner = taken;
+  CugTopology *topology = cug_graph_get_definition (self, error);
+
+  if (topology != NULL)
+    cug_topology_keep (topology, g_steal_pointer (&owner));
+
+  return topology != NULL;
+}
+
+/**
+ * cug_graph_keep_alive:
+ * @self: a graph
+ * @owner: an object that its work needs
+ * @error: return location for an error
+ *
+ * Keeps @owner until this graph, the graphs and executables made from it afterwards, and their
+ * launches are all gone.
+ *
+ * Returns: whether it is kept
+ */
+gboolean
+cug_graph_keep_alive (CugGraph *self, GObject *owner, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
+
+  g_return_val_if_fail (G_IS_OBJECT (owner), FALSE);
+
+  return keep (self, cug_graph_new_owner (owner), error);
+}
+
+/**
+ * cug_graph_keep_alive_full: (skip)
+ * @self: a graph
+ * @data: data that keeps it alive
+ * @destroy: (nullable): frees @data, on this thread, inside a later call
+ * @error: return location for an error
+ *
+ * Is [method@Graph.keep_alive] for plain data.
+ *
+ * Returns: whether it is kept
+ */
+gboolean
+cug_graph_keep_alive_full (CugGraph *self, gpointer data, GDestroyNotify destroy, GError **error)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
+
+  return keep (self, cug_owner_new (data, destroy), error);
+}
+
+CugLifetime *
+cug_graph_new_owner (GObject *object)
+{
+  CugLifetime *owner = cug_owner_new_for_object (object);
+  CugBuffer *buffer = cug_operand_get_buffer (&(CugOperand){ .object = object });
+
+  if (buffer != NULL && cug_buffer_check_open (buffer, NULL) &&
+      cug_lifetime_try_hold (buffer->allocation))
+    cug_lifetime_keep (owner, buffer->allocation);
+
+  return owner;
+}
+
+/**
+ * cug_graph_to_dot:
+ * @self: a graph
+ * @error: return location for an error
+ *
+ * Draws the graph for Graphviz, with bodies and children as clusters.
+ *
+ * Returns: (transfer full): the text
+ */
+char *
+cug_graph_to_dot (CugGraph *self, GError **error)
+{
+  g_autoptr (CugExecutableLock) lock = NULL;
+  CugTopology *topology;
+
+  g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
+
+  return (topology = get_topology (self, error)) != NULL &&
+                 cug_topology_enter (topology, &lock, error)
+             ? cug_topology_to_dot (topology)
+             : NULL;
+}
+
+/**
+ * cug_graph_close:
+ * @self: a graph
+ *
+ * Drops all that the graph's nodes use. Later use of it or of them fails with
+ * %CUG_CUDA_ERROR_CLOSED; its executables go on working.
+ *
+ * Closing a body or child closes that object alone.
+ */
+void
+cug_graph_close (CugGraph *self)
+{
+  CugTopology *topology;
+
+  g_return_if_fail (CUG_IS_GRAPH (self));
+
+  if ((topology = get_topology (self, NULL)) == NULL ||
+      !g_atomic_int_compare_and_exchange (&self->closed, FALSE, TRUE))
+    return;
+
+  if (topology->depth > 0)
+    g_weak_ref_set (&topology->graph, NULL);
+  else
+    cug_topology_close (topology);
+  cug_releases_run ();
+}

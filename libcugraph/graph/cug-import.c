@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/cug-import-private.h"
+
+#include "graph/cug-edit-private.h"
+
+void
+cug_importer_init (CugImporter *self, CugTopology *topology)
+{
+  *self = (CugImporter){ topology, g_hash_table_new (NULL, NULL),
+                         g_hash_table_new_full (NULL, NULL, NULL, g_object_unref) };
+}
+
+void
+cug_importer_clear (CugImporter *self)
+{
+  g_clear_pointer (&self->vertices, g_hash_table_unref);
+  g_clear_pointer (&self->functions, g_hash_table_unref);
+}
+
+static void
+print_foreign (const CugOperation *self, GString *text)
+{
+  g_string_append (text, ((const CugForeignOperation *) self)->description);
+}
+
+static CugOperation *
+new_foreign_operation (CUgraphNodeType type)
+{
+  static const CugOperationClass foreign_class = { CUG_OPERATION_FOREIGN, "foreign",
+                                                   .print = print_foreign };
+  static const char *const descriptions[] = {
+    [CU_GRAPH_NODE_TYPE_KERNEL] = "kernel",
+    [CU_GRAPH_NODE_TYPE_MEMCPY] = "memcpy",
+    [CU_GRAPH_NODE_TYPE_MEMSET] = "memset",
+    [CU_GRAPH_NODE_TYPE_GRAPH] = "child graph",
+    [CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL] = "semaphore signal",
+    [CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT] = "semaphore wait",
+    [CU_GRAPH_NODE_TYPE_MEM_FREE] = "free",
+    [CU_GRAPH_NODE_TYPE_BATCH_MEM_OP] = "batch of memory operations",
+    [CU_GRAPH_NODE_TYPE_CONDITIONAL] = "conditional",
+  };
+  CugForeignOperation self = { { &foreign_class, .size = sizeof self }, "node of an unknown type" };
+
+  if ((gsize) type < G_N_ELEMENTS (descriptions) && descriptions[type] != NULL)
+    self.description = descriptions[type];
+
+  return cug_operation_copy (&self.operation, NULL);
+}
+
+static CugTopology *
+read_child (CugImporter *self, CUgraphNode node)
+{
+  g_autoptr (CugTopology) child = cug_topology_new (self->topology->device);
+  g_auto (CugImporter) inner = { 0 };
+  CUgraph graph;
+
+  child->depth = self->topology->depth + 1;
+  cug_importer_init (&inner, child);
+  if (child->depth > CUG_MAX_NESTING ||
+      child->lifetime.context->driver->GraphChildGraphNodeGetGraph (node, &graph) != CUDA_SUCCESS ||
+      !cug_importer_read_all (&inner, graph, NULL))
+    return NULL;
+
+  /* Whatever else becomes of it, what it uses must stay. */
+  if (child->pinned)
+    {
+      cug_topology_keep (self->topology, g_steal_pointer (&child));
+      return NULL;
+    }
+
+  for (guint i = 0; i < child->vertices->len; i++)
+    {
+      cug_topology_get (child, i)->anchor = NULL;
+      cug_topology_get (child, i)->anchor_is_real = FALSE;
+    }
+
+  return g_steal_pointer (&child);
+}
+
+static CugVertex *
+read_vertex (CugImporter *self, CUgraphNode node, CUgraphNodeType type)
+{
+  CugTopology *child = type == CU_GRAPH_NODE_TYPE_GRAPH ? read_child (self, node) : NULL;
+  CugOperation *operation;
+  CugStructure structure;
+  CugVertex *vertex;
+
+  if (child != NULL || type == CU_GRAPH_NODE_TYPE_EMPTY)
+    {
+      cug_structure_init (&structure, child != NULL ? CUG_OPERATION_CHILD : CUG_OPERATION_EMPTY,
+                          NULL, NULL);
+      operation = cug_operation_copy (&structure.operation, NULL);
+    }
+  else if ((operation = cug_importer_read_operation (self, node, type)) == NULL)
+    operation = new_foreign_operation (type);
+
+  vertex = cug_topology_append (self->topology, operation);
+  vertex->anchor = node;
+  vertex->anchor_is_real = TRUE;
+  if (child != NULL)
+    {
+      vertex->bodies = g_new (CugTopology *, 1);
+      vertex->bodies[vertex->n_bodies++] = child;
+    }
+
+  self->topology->pinned |= operation->klass->kind == CUG_OPERATION_FOREIGN ||
+                            operation->klass->kind == CUG_OPERATION_ALLOC;
+  self->n_imported++;
+  g_hash_table_insert (self->vertices, node, vertex);
+  return vertex;
+}
+
+/* Reads @node if all its dependencies have been read; else adds the missing ones to @pending. */
+static CUresult
+try_reading (CugImporter *self, CUgraphNode node, GPtrArray *pending)
+{
+  const CugDriver *driver = self->topology->lifetime.context->driver;
+  g_autofree CUgraphNode *dependencies = NULL;
+  g_autofree CUgraphEdgeData *data = NULL;
+  guint n_pending = pending->len;
+  CUgraphNodeType type;
+  CugVertex *vertex;
+  size_t count = 0;
+  CUresult result = driver->GraphNodeGetDependencies (node, NULL, NULL, &count);
+
+  dependencies = g_new (CUgraphNode, count);
+  data = g_new0 (CUgraphEdgeData, count);
+  if (result == CUDA_SUCCESS && count > 0)
+    result = driver->GraphNodeGetDependencies (node, dependencies, data, &count);
+
+  for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
+    if (!g_hash_table_contains (self->vertices, dependencies[i]))
+      g_ptr_array_add (pending, dependencies[i]);
+
+  if (result != CUDA_SUCCESS || pending->len > n_pending ||
+      (result = driver->GraphNodeGetType (node, &type)) != CUDA_SUCCESS)
+    return result;
+
+  vertex = read_vertex (self, node, type);
+  for (size_t i = 0; i < count; i++)
+    {
+      CugVertex *before = g_hash_table_lookup (self->vertices, dependencies[i]);
+
+      /* Our kernels are not written to let their dependents start early. */
+      if (!cug_vertex_depends_on (vertex, before))
+        cug_topology_connect (self->topology, before, vertex,
+                              before->anchor_is_real ? &data[i] : NULL);
+    }
+
+  return CUDA_SUCCESS;
+}
+
+CugVertex *
+cug_importer_resolve (CugImporter *self, CUgraphNode node, GError **error)
+{
+  CugVertex *known = g_hash_table_lookup (self->vertices, node);
+  g_autoptr (GPtrArray) pending = NULL;
+
+  if (known != NULL)
+    return known;
+
+  pending = g_ptr_array_new ();
+  g_ptr_array_add (pending, node);
+  while (pending->len > 0)
+    {
+      CUgraphNode last = pending->pdata[pending->len - 1];
+
+      if (g_hash_table_contains (self->vertices, last))
+        g_ptr_array_set_size (pending, (int) pending->len - 1);
+      else if (!cug_context_check (self->topology->lifetime.context,
+                                   try_reading (self, last, pending), "read a captured node",
+                                   error))
+        return NULL;
+    }
+
+  return g_hash_table_lookup (self->vertices, node);
+}
+
+gboolean
+cug_importer_read_all (CugImporter *self, CUgraph graph, GError **error)
+{
+  CugContext *context = self->topology->lifetime.context;
+  g_autofree CUgraphNode *nodes = NULL;
+  size_t count = 0;
+  CUresult result = context->driver->GraphGetNodes (graph, NULL, &count);
+
+  nodes = g_new (CUgraphNode, count);
+  if (result == CUDA_SUCCESS && count > 0)
+    result = context->driver->GraphGetNodes (graph, nodes, &count);
+  if (!cug_context_check (context, result, "list the captured nodes", error))
+    return FALSE;
+
+  for (size_t i = 0; i < count; i++)
+    if (cug_importer_resolve (self, nodes[i], error) == NULL)
+      return FALSE;
+
+  return TRUE;
+}

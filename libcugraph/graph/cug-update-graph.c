@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/cug-edit-private.h"
+#include "graph/cug-executable-private.h"
+
+/* Updating an executable from a whole definition. Operations are shared and never change, so the
+ * nodes that differ are found by comparing pointers. */
+
+typedef struct
+{
+  CugTopology *target;
+  CugTopology *definition;
+} Pair;
+
+static gboolean
+fail_shape (const CugVertex *vertex, const char *difference, GError **error)
+{
+  g_autofree char *label = cug_vertex_get_label (vertex);
+
+  return cug_fail (error, UPDATE_REFUSED,
+                   "The graph's topology is not the executable's: %s %s. Instantiate it instead",
+                   label, difference);
+}
+
+static GPtrArray *
+list_vertices (const CugTopology *topology, guint *places)
+{
+  GPtrArray *list = g_ptr_array_sized_new (topology->count);
+
+  for (guint i = 0; i < topology->vertices->len; i++)
+    if (cug_topology_get (topology, i) != NULL)
+      {
+        places[i] = list->len;
+        g_ptr_array_add (list, cug_topology_get (topology, i));
+      }
+
+  return list;
+}
+
+/* Nodes are paired in order of creation. */
+static gboolean
+check_shape (CugTopology *target, const CugTopology *definition, GError **error)
+{
+  g_autofree guint *places = g_new (guint, definition->vertices->len);
+  g_autoptr (GPtrArray) vertices = list_vertices (definition, places);
+
+  for (guint i = 0; i < MIN (target->count, vertices->len); i++)
+    {
+      const CugVertex *own = cug_topology_get (target, i), *other = vertices->pdata[i];
+
+      if (cug_vertex_get_kind (own) != cug_vertex_get_kind (other) ||
+          own->n_bodies != other->n_bodies)
+        return fail_shape (other, "is of another type there", error);
+    }
+
+  if (target->count != vertices->len)
+    return target->count < vertices->len
+               ? fail_shape (vertices->pdata[target->count], "is new", error)
+               : fail_shape (cug_topology_get (target, vertices->len), "is missing", error);
+
+  for (guint i = 0; i < vertices->len; i++)
+    {
+      const CugVertex *own = cug_topology_get (target, i), *other = vertices->pdata[i];
+      guint mark = cug_topology_new_mark (target);
+      gboolean same = own->dependencies.length == other->dependencies.length;
+
+      for (guint j = 0; same && j < own->dependencies.length; j++)
+        own->dependencies.items[j].vertex->mark = mark;
+      for (guint j = 0; same && j < other->dependencies.length; j++)
+        same =
+            cug_topology_get (target, places[other->dependencies.items[j].vertex->index])->mark ==
+            mark;
+
+      if (!same)
+        return fail_shape (other, "has other dependencies there", error);
+    }
+
+  return TRUE;
+}
+
+/* With @toggled, a node that it is within was enabled or disabled, which concerns each of them. */
+static gboolean
+find_changes (CugTopology *target,
+              CugTopology *definition,
+              gboolean toggled,
+              GArray *changes,
+              GArray *pairs,
+              GError **error)
+{
+  if (target->matched_version != definition->version && !check_shape (target, definition, error))
+    return FALSE;
+
+  g_array_append_vals (pairs, &(Pair){ target, definition }, 1);
+  for (guint i = 0, place = 0; i < definition->vertices->len; i++)
+    {
+      CugVertex *other = cug_topology_get (definition, i);
+      CugVertex *own = other != NULL ? cug_topology_get (target, place++) : NULL;
+
+      if (own == NULL)
+        continue;
+
+      if (G_UNLIKELY (toggled || own->operation != other->operation ||
+                      own->enabled != other->enabled))
+        {
+          if (target->in_body && !cug_topology_check_operation (target, other->operation, error))
+            return cug_vertex_blame (other, error);
+          g_array_append_vals (
+              changes,
+              &(CugChange){ target, own, cug_operation_ref (other->operation), other->enabled }, 1);
+        }
+
+      for (guint j = 0; j < own->n_bodies; j++)
+        if (!find_changes (own->bodies[j], other->bodies[j],
+                           toggled || own->enabled != other->enabled, changes, pairs, error))
+          return FALSE;
+    }
+
+  return TRUE;
+}
+
+static gboolean
+keeps_the_same (const GPtrArray *a, const GPtrArray *b)
+{
+  return a->len == b->len &&
+         (a->len == 0 || memcmp (a->pdata, b->pdata, a->len * sizeof (gpointer)) == 0);
+}
+
+static void
+adopt (CugExecutable *self, CugTopology *target, const CugTopology *definition)
+{
+  if (!keeps_the_same (target->kept, definition->kept))
+    {
+      for (guint i = 0; i < target->kept->len; i++)
+        cug_lifetime_inherit_uses (target->kept->pdata[i], &self->lifetime);
+      g_ptr_array_set_size (target->kept, 0);
+      for (guint i = 0; i < definition->kept->len; i++)
+        cug_topology_keep (target, cug_lifetime_hold (definition->kept->pdata[i]));
+    }
+
+  if (target->matched_version == definition->version)
+    return;
+
+  for (guint i = 0, place = 0; i < definition->vertices->len; i++)
+    {
+      const CugVertex *other = cug_topology_get (definition, i);
+
+      if (other != NULL)
+        cug_topology_get (target, place++)->latest = other->identity;
+    }
+
+  target->matched_version = definition->version;
+  g_clear_pointer (&self->index, g_hash_table_unref);
+}
+
+gboolean
+cug_executable_update (CugExecutable *self,
+                       CugTopology *target,
+                       CugTopology *definition,
+                       GError **error)
+{
+  g_autoptr (GArray) pairs = g_array_new (FALSE, FALSE, sizeof (Pair));
+  g_autoptr (GArray) changes = cug_changes_new ();
+
+  if (definition->lifetime.context->handle != self->lifetime.context->handle)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The graph belongs to another device than the executable");
+  if (!find_changes (target, definition, FALSE, changes, pairs, error))
+    return FALSE;
+  if (definition->pinned && !self->root->pinned)
+    return cug_fail_pinned (error, "update another graph's executable from");
+  if (!cug_executable_apply (self, (CugChange *) changes->data, changes->len, error))
+    return FALSE;
+
+  for (guint i = 0; i < changes->len; i++)
+    g_clear_pointer (&g_array_index (changes, CugChange, i).vertex->bindings, g_free);
+  for (guint i = 0; i < pairs->len; i++)
+    adopt (self, g_array_index (pairs, Pair, i).target, g_array_index (pairs, Pair, i).definition);
+
+  return TRUE;
+}

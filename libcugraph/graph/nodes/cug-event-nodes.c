@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "core/cug-event-private.h"
+#include "graph/nodes/cug-node-private.h"
+
+/**
+ * CugEventRecordNode:
+ *
+ * A node that records an event, for the host or for streams outside the graph.
+ */
+CUG_DEFINE_NODE_TYPE (CugEventRecordNode, cug_event_record_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+/**
+ * CugEventWaitNode:
+ *
+ * A node that waits for an event from outside the graph.
+ */
+CUG_DEFINE_NODE_TYPE (CugEventWaitNode, cug_event_wait_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+static void
+cug_event_record_node_class_init (CugEventRecordNodeClass *klass)
+{
+
+  /**
+   * CugEventRecordNode:event:
+   *
+   * The event that it records.
+   */
+  cug_class_add_getter (klass, "event", CUG_TYPE_EVENT,
+                        G_CALLBACK (cug_event_record_node_get_event));
+}
+
+static void
+cug_event_wait_node_class_init (CugEventWaitNodeClass *klass)
+{
+
+  /**
+   * CugEventWaitNode:event:
+   *
+   * The event that it waits for.
+   */
+  cug_class_add_getter (klass, "event", CUG_TYPE_EVENT, G_CALLBACK (cug_event_wait_node_get_event));
+}
+
+static gboolean
+set_event (gpointer self, GType type, CugEvent *event, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugEventOperation operation;
+  const CugOperation *old;
+
+  g_return_val_if_fail (CUG_IS_EVENT (event), FALSE);
+
+  /* An event that was made without its constructor is set up here, before the executable is locked. */
+  cug_event_get_handle (event, NULL);
+
+  return (old = cug_node_enter (&visit, self, type, error)) != NULL &&
+         cug_event_operation_init (&operation, old->klass->kind, event, error) &&
+         cug_node_replace (&visit, &operation.operation, error);
+}
+
+/**
+ * cug_event_record_node_get_event:
+ * @self: a node
+ *
+ * Gets the event that it records.
+ *
+ * Returns: (transfer none) (nullable): the event
+ */
+CugEvent *
+cug_event_record_node_get_event (CugEventRecordNode *self)
+{
+  return cug_node_get_object (self, CUG_TYPE_EVENT_RECORD_NODE, 0);
+}
+
+/**
+ * cug_event_record_node_set_event:
+ * @self: a node
+ * @event: an event of the same device
+ * @error: return location for an error
+ *
+ * Records another event.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_event_record_node_set_event (CugEventRecordNode *self, CugEvent *event, GError **error)
+{
+  return set_event (self, CUG_TYPE_EVENT_RECORD_NODE, event, error);
+}
+
+/**
+ * cug_event_wait_node_get_event:
+ * @self: a node
+ *
+ * Gets the event that it waits for.
+ *
+ * Returns: (transfer none) (nullable): the event
+ */
+CugEvent *
+cug_event_wait_node_get_event (CugEventWaitNode *self)
+{
+  return cug_node_get_object (self, CUG_TYPE_EVENT_WAIT_NODE, 0);
+}
+
+/**
+ * cug_event_wait_node_set_event:
+ * @self: a node
+ * @event: an event
+ * @error: return location for an error
+ *
+ * Waits for another event.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_event_wait_node_set_event (CugEventWaitNode *self, CugEvent *event, GError **error)
+{
+  return set_event (self, CUG_TYPE_EVENT_WAIT_NODE, event, error);
+}

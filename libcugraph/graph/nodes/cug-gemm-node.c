@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/nodes/cug-node-private.h"
+#include "kernel/cug-blas-private.h"
+#include "memory/cug-strided-view-private.h"
+
+/**
+ * CugGemmNode:
+ *
+ * A node that computes c = alpha · a · b + beta · c, however many kernels that takes.
+ */
+CUG_DEFINE_NODE_TYPE (CugGemmNode, cug_gemm_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+static void
+cug_gemm_node_class_init (CugGemmNodeClass *klass)
+{
+
+  /**
+   * CugGemmNode:a:
+   *
+   * The left factor.
+   */
+  cug_class_add_getter (klass, "a", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_a));
+
+  /**
+   * CugGemmNode:b:
+   *
+   * The right factor.
+   */
+  cug_class_add_getter (klass, "b", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_b));
+
+  /**
+   * CugGemmNode:c:
+   *
+   * The result.
+   */
+  cug_class_add_getter (klass, "c", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_c));
+
+  /**
+   * CugGemmNode:alpha:
+   *
+   * The factor of the product.
+   */
+  cug_class_add_getter (klass, "alpha", G_TYPE_DOUBLE, G_CALLBACK (cug_gemm_node_get_alpha));
+
+  /**
+   * CugGemmNode:beta:
+   *
+   * The factor of what the result held.
+   */
+  cug_class_add_getter (klass, "beta", G_TYPE_DOUBLE, G_CALLBACK (cug_gemm_node_get_beta));
+}
+
+/**
+ * cug_gemm_node_get_a:
+ * @self: a node
+ *
+ * Gets the left factor.
+ *
+ * Returns: (transfer none) (nullable): the matrix
+ */
+CugStridedView *
+cug_gemm_node_get_a (CugGemmNode *self)
+{
+  return cug_node_get_view (self, CUG_TYPE_GEMM_NODE, CUG_GEMM_A);
+}
+
+/**
+ * cug_gemm_node_get_b:
+ * @self: a node
+ *
+ * Gets the right factor.
+ *
+ * Returns: (transfer none) (nullable): the matrix
+ */
+CugStridedView *
+cug_gemm_node_get_b (CugGemmNode *self)
+{
+  return cug_node_get_view (self, CUG_TYPE_GEMM_NODE, CUG_GEMM_B);
+}
+
+/**
+ * cug_gemm_node_get_c:
+ * @self: a node
+ *
+ * Gets the result.
+ *
+ * Returns: (transfer none) (nullable): the matrix
+ */
+CugStridedView *
+cug_gemm_node_get_c (CugGemmNode *self)
+{
+  return cug_node_get_view (self, CUG_TYPE_GEMM_NODE, CUG_GEMM_C);
+}
+
+/**
+ * cug_gemm_node_get_alpha:
+ * @self: a node
+ *
+ * Gets the factor of the product.
+ *
+ * Returns: the factor
+ */
+double
+cug_gemm_node_get_alpha (CugGemmNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugGemmOperation *gemm = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, NULL);
+
+  return gemm != NULL ? gemm->alpha : 0;
+}
+
+/**
+ * cug_gemm_node_get_beta:
+ * @self: a node
+ *
+ * Gets the factor of what the result held.
+ *
+ * Returns: the factor
+ */
+double
+cug_gemm_node_get_beta (CugGemmNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugGemmOperation *gemm = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, NULL);
+
+  return gemm != NULL ? gemm->beta : 0;
+}
+
+/**
+ * cug_gemm_node_update:
+ * @self: a node
+ * @a: (nullable): another left factor, or %NULL to keep it
+ * @b: (nullable): another right factor, or %NULL to keep it
+ * @c: (nullable): another result, or %NULL to keep it
+ * @alpha: the factor of the product
+ * @beta: the factor of what @c held
+ * @error: return location for an error
+ *
+ * Changes the product. In an executable it needs a rebuild if cuBLAS then takes another number of
+ * kernels.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_gemm_node_update (CugGemmNode *self,
+                      CugStridedView *a,
+                      CugStridedView *b,
+                      CugStridedView *c,
+                      double alpha,
+                      double beta,
+                      GError **error)
+{
+  CugStridedView *views[] = { a, b, c };
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (CugOperation) copy = NULL;
+  const CugOperation *old;
+
+  g_return_val_if_fail (a == NULL || CUG_IS_STRIDED_VIEW (a), FALSE);
+  g_return_val_if_fail (b == NULL || CUG_IS_STRIDED_VIEW (b), FALSE);
+  g_return_val_if_fail (c == NULL || CUG_IS_STRIDED_VIEW (c), FALSE);
+
+  if ((old = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, error)) == NULL ||
+      (copy = cug_operation_copy (old, error)) == NULL)
+    return FALSE;
+
+  for (guint i = 0; i < G_N_ELEMENTS (views); i++)
+    {
+      CugOperand operand;
+
+      if (views[i] != NULL &&
+          !(cug_strided_view_to_operand (views[i], old->operands[i].access, &operand, error) &&
+            cug_operation_set_operand (copy, i, &operand, error)))
+        return FALSE;
+    }
+
+  ((CugGemmOperation *) copy)->alpha = alpha;
+  ((CugGemmOperation *) copy)->beta = beta;
+  return cug_node_replace (&visit, copy, error);
+}

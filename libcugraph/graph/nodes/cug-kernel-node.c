@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/nodes/cug-node-private.h"
+#include "kernel/cug-launch-private.h"
+
+/**
+ * CugKernelNode:
+ *
+ * A node that launches a kernel. One that other code launched has no signature until it is
+ * declared.
+ */
+CUG_DEFINE_NODE_TYPE (CugKernelNode, cug_kernel_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+static void
+cug_kernel_node_class_init (CugKernelNodeClass *klass)
+{
+
+  /**
+   * CugKernelNode:kernel:
+   *
+   * The kernel.
+   */
+  cug_class_add_getter (klass, "kernel", CUG_TYPE_KERNEL, G_CALLBACK (cug_kernel_node_get_kernel));
+
+  /**
+   * CugKernelNode:config:
+   *
+   * The grid and the block.
+   */
+  cug_class_add_owning_getter (klass, "config", CUG_TYPE_LAUNCH_CONFIG,
+                               G_CALLBACK (cug_kernel_node_get_config));
+
+  /**
+   * CugKernelNode:argument-count:
+   *
+   * The number of arguments.
+   */
+  cug_class_add_getter (klass, "argument-count", G_TYPE_UINT,
+                        G_CALLBACK (cug_kernel_node_get_argument_count));
+}
+
+static const CugLaunch *
+enter (CugNodeVisit *visit, CugKernelNode *self, GError **error)
+{
+  return cug_node_enter (visit, self, CUG_TYPE_KERNEL_NODE, error);
+}
+
+static CugOperation *
+enter_and_copy (CugNodeVisit *visit, CugKernelNode *self, GError **error)
+{
+  const CugLaunch *launch = enter (visit, self, error);
+
+  return launch != NULL ? cug_operation_copy (&launch->operation, error) : NULL;
+}
+
+/**
+ * cug_kernel_node_get_kernel:
+ * @self: a node
+ *
+ * Gets the kernel.
+ *
+ * Returns: (transfer none) (nullable): the kernel
+ */
+CugKernel *
+cug_kernel_node_get_kernel (CugKernelNode *self)
+{
+  return cug_node_get_object (self, CUG_TYPE_KERNEL_NODE, 0);
+}
+
+/**
+ * cug_kernel_node_get_config:
+ * @self: a node
+ *
+ * Gets the grid and the block.
+ *
+ * Returns: (transfer full) (nullable): a copy of the configuration
+ */
+CugLaunchConfig *
+cug_kernel_node_get_config (CugKernelNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugLaunch *launch = enter (&visit, self, NULL);
+
+  return launch != NULL ? cug_launch_config_copy (&launch->config) : NULL;
+}
+
+/**
+ * cug_kernel_node_get_argument_count:
+ * @self: a node
+ *
+ * Counts the arguments.
+ *
+ * Returns: the count
+ */
+guint
+cug_kernel_node_get_argument_count (CugKernelNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugLaunch *launch = enter (&visit, self, NULL);
+
+  return launch != NULL ? launch->parameters->len : 0;
+}
+
+/**
+ * cug_kernel_node_get_argument:
+ * @self: a node
+ * @index: the parameter, from 0
+ * @value: (out caller-allocates): a zeroed value, which the caller unsets
+ * @error: return location for an error
+ *
+ * Gets an argument as the kernel will see it: a boolean, a double, a 64-bit integer, the object
+ * that was given or null, or else `GBytes`.
+ *
+ * Returns: whether there is such an argument
+ */
+gboolean
+cug_kernel_node_get_argument (CugKernelNode *self, guint index, GValue *value, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugLaunch *launch;
+
+  g_return_val_if_fail (value != NULL, FALSE);
+
+  return (launch = enter (&visit, self, error)) != NULL &&
+         cug_launch_get_argument (launch, index, value, error);
+}
+
+/**
+ * cug_kernel_node_set_argument:
+ * @self: a node
+ * @index: the parameter, from 0
+ * @value: its new argument; in C, `CUG_ARG (3)`
+ * @error: return location for an error
+ *
+ * Changes one argument, which is converted as for a launch.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_kernel_node_set_argument (CugKernelNode *self, guint index, const GValue *value, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (CugOperation) copy = NULL;
+
+  g_return_val_if_fail (value != NULL, FALSE);
+
+  return (copy = enter_and_copy (&visit, self, error)) != NULL &&
+         cug_launch_set_argument ((CugLaunch *) copy, index, value, error) &&
+         cug_node_replace (&visit, copy, error);
+}
+
+/**
+ * cug_kernel_node_set_arguments:
+ * @self: a node
+ * @arguments: (array length=n_arguments) (nullable): one value for each parameter
+ * @n_arguments: the length of @arguments
+ * @error: return location for an error
+ *
+ * Changes all arguments.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_kernel_node_set_arguments (CugKernelNode *self,
+                               const GValue *arguments,
+                               gsize n_arguments,
+                               GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (CugOperation) copy = enter_and_copy (&visit, self, error);
+
+  if (copy == NULL || !cug_launch_check_count ((CugLaunch *) copy, n_arguments, error))
+    return FALSE;
+
+  for (guint i = 0; i < n_arguments; i++)
+    if (!cug_launch_set_argument ((CugLaunch *) copy, i, &arguments[i], error))
+      return FALSE;
+
+  return cug_node_replace (&visit, copy, error);
+}
+
+/**
+ * cug_kernel_node_set_config:
+ * @self: a node
+ * @config: the grid and the block
+ * @error: return location for an error
+ *
+ * Changes the shape of the launch. In an executable, another cluster size or cooperative flag
+ * needs a rebuild.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_kernel_node_set_config (CugKernelNode *self, const CugLaunchConfig *config, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (CugOperation) copy = NULL;
+
+  g_return_val_if_fail (config != NULL, FALSE);
+
+  if ((copy = enter_and_copy (&visit, self, error)) == NULL)
+    return FALSE;
+
+  ((CugLaunch *) copy)->config = *config;
+  return cug_node_replace (&visit, copy, error);
+}
+
+/**
+ * cug_kernel_node_set_kernel:
+ * @self: a node
+ * @kernel: another kernel
+ * @arguments: (array length=n_arguments) (nullable): one value for each parameter
+ * @n_arguments: the length of @arguments
+ * @error: return location for an error
+ *
+ * Launches another kernel, with its arguments, in the same configuration.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_kernel_node_set_kernel (CugKernelNode *self,
+                            CugKernel *kernel,
+                            const GValue *arguments,
+                            gsize n_arguments,
+                            GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (CugOperation) launch = NULL;
+  const CugLaunch *old;
+
+  g_return_val_if_fail (CUG_IS_KERNEL (kernel), FALSE);
+
+  return (old = enter (&visit, self, error)) != NULL &&
+         (launch = cug_launch_new (kernel, &old->config, arguments, n_arguments, error)) != NULL &&
+         cug_node_replace (&visit, launch, error);
+}

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/nodes/cug-node-private.h"
+#include "memory/cug-buffer-private.h"
+#include "memory/cug-copy-private.h"
+#include "memory/cug-strided-view-private.h"
+
+/**
+ * CugMemcpyNode:
+ *
+ * A node that copies between two buffers or two views.
+ *
+ * In an executable, the driver replaces an operand only within its class of memory: unpooled,
+ * pooled device, pooled pinned, or pooled unified.
+ */
+CUG_DEFINE_NODE_TYPE (CugMemcpyNode, cug_memcpy_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+static void
+cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
+{
+
+  /**
+   * CugMemcpyNode:destination:
+   *
+   * The buffer that it writes.
+   */
+  cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
+                        G_CALLBACK (cug_memcpy_node_get_destination));
+
+  /**
+   * CugMemcpyNode:source:
+   *
+   * The buffer that it reads.
+   */
+  cug_class_add_getter (klass, "source", CUG_TYPE_BUFFER, G_CALLBACK (cug_memcpy_node_get_source));
+
+  /**
+   * CugMemcpyNode:destination-view:
+   *
+   * The view that it writes, if it copies views.
+   */
+  cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
+                        G_CALLBACK (cug_memcpy_node_get_destination_view));
+
+  /**
+   * CugMemcpyNode:source-view:
+   *
+   * The view that it reads, if it copies views.
+   */
+  cug_class_add_getter (klass, "source-view", CUG_TYPE_STRIDED_VIEW,
+                        G_CALLBACK (cug_memcpy_node_get_source_view));
+
+  /**
+   * CugMemcpyNode:size:
+   *
+   * The number of bytes that it copies.
+   */
+  cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memcpy_node_get_size));
+}
+
+/**
+ * cug_memcpy_node_get_destination:
+ * @self: a node
+ *
+ * Gets the buffer that it writes.
+ *
+ * Returns: (transfer none) (nullable): the whole buffer
+ */
+CugBuffer *
+cug_memcpy_node_get_destination (CugMemcpyNode *self)
+{
+  return cug_node_get_buffer (self, CUG_TYPE_MEMCPY_NODE, CUG_DESTINATION);
+}
+
+/**
+ * cug_memcpy_node_get_source:
+ * @self: a node
+ *
+ * Gets the buffer that it reads.
+ *
+ * Returns: (transfer none) (nullable): the whole buffer
+ */
+CugBuffer *
+cug_memcpy_node_get_source (CugMemcpyNode *self)
+{
+  return cug_node_get_buffer (self, CUG_TYPE_MEMCPY_NODE, CUG_SOURCE);
+}
+
+/**
+ * cug_memcpy_node_get_destination_view:
+ * @self: a node
+ *
+ * Gets the view that it writes.
+ *
+ * Returns: (transfer none) (nullable): the view; %NULL if it copies buffers
+ */
+CugStridedView *
+cug_memcpy_node_get_destination_view (CugMemcpyNode *self)
+{
+  return cug_node_get_view (self, CUG_TYPE_MEMCPY_NODE, CUG_DESTINATION);
+}
+
+/**
+ * cug_memcpy_node_get_source_view:
+ * @self: a node
+ *
+ * Gets the view that it reads.
+ *
+ * Returns: (transfer none) (nullable): the view; %NULL if it copies buffers
+ */
+CugStridedView *
+cug_memcpy_node_get_source_view (CugMemcpyNode *self)
+{
+  return cug_node_get_view (self, CUG_TYPE_MEMCPY_NODE, CUG_SOURCE);
+}
+
+/**
+ * cug_memcpy_node_get_size:
+ * @self: a node
+ *
+ * Counts the bytes that it copies.
+ *
+ * Returns: the count
+ */
+guint64
+cug_memcpy_node_get_size (CugMemcpyNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugCopy *copy = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, NULL);
+
+  return copy != NULL ? copy->size : 0;
+}
+
+static gboolean
+replace (CugNodeVisit *visit, const CugCopy *old, CugCopy *copy, GError **error)
+{
+  memcpy (copy->tags, old->tags, sizeof copy->tags);
+  return cug_node_replace (visit, &copy->operation, error);
+}
+
+/**
+ * cug_memcpy_node_update:
+ * @self: a node
+ * @destination: (nullable): another buffer to write, or %NULL to keep it
+ * @source: (nullable): another buffer to read, or %NULL to keep it
+ * @size: how many bytes, up to the smaller buffer's size; or -1 to keep that
+ * @error: return location for an error
+ *
+ * Changes any of the copy's parameters at once.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memcpy_node_update (
+    CugMemcpyNode *self, CugBuffer *destination, CugBuffer *source, gint64 size, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugCopy *old;
+  CugOperand to, from;
+  CugCopy copy;
+
+  g_return_val_if_fail (destination == NULL || CUG_IS_BUFFER (destination), FALSE);
+  g_return_val_if_fail (source == NULL || CUG_IS_BUFFER (source), FALSE);
+
+  if ((old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error)) == NULL)
+    return FALSE;
+  if (old->strided && (destination == NULL || source == NULL))
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "This copy is strided: give both buffers, or use update_views()");
+
+  to = old->operands[CUG_DESTINATION];
+  from = old->operands[CUG_SOURCE];
+  return (destination == NULL ||
+          cug_buffer_to_operand (destination, CUG_ACCESS_WRITE, &to, error)) &&
+         (source == NULL || cug_buffer_to_operand (source, CUG_ACCESS_READ, &from, error)) &&
+         cug_copy_init (&copy, &to, &from, size == -1 ? (gint64) old->size : size, error) &&
+         replace (&visit, old, &copy, error);
+}
+
+/**
+ * cug_memcpy_node_update_views:
+ * @self: a node
+ * @destination: (nullable): another view to write, or %NULL to keep it
+ * @source: (nullable): another view to read, or %NULL to keep it
+ * @error: return location for an error
+ *
+ * Is [method@MemcpyNode.update] for views. In an executable, a pitched copy may need a rebuild for
+ * this.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memcpy_node_update_views (CugMemcpyNode *self,
+                              CugStridedView *destination,
+                              CugStridedView *source,
+                              GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugCopy *old;
+  CugOperand to, from;
+  CugCopy copy;
+
+  g_return_val_if_fail (destination == NULL || CUG_IS_STRIDED_VIEW (destination), FALSE);
+  g_return_val_if_fail (source == NULL || CUG_IS_STRIDED_VIEW (source), FALSE);
+
+  if ((old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error)) == NULL)
+    return FALSE;
+
+  to = old->operands[CUG_DESTINATION];
+  from = old->operands[CUG_SOURCE];
+  if ((destination != NULL &&
+       !cug_strided_view_to_operand (destination, CUG_ACCESS_WRITE, &to, error)) ||
+      (source != NULL && !cug_strided_view_to_operand (source, CUG_ACCESS_READ, &from, error)))
+    return FALSE;
+  if (cug_operand_get_view (&to) == NULL || cug_operand_get_view (&from) == NULL)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "This node copies buffers: give both views, or use update()");
+
+  return cug_copy_init_view_operands (&copy, &to, &from, error) &&
+         replace (&visit, old, &copy, error);
+}

@@ -1,0 +1,317 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/nodes/cug-node-private.h"
+#include "memory/cug-buffer-private.h"
+#include "memory/cug-fill-private.h"
+#include "memory/cug-strided-view-private.h"
+
+/**
+ * CugMemsetNode:
+ *
+ * A node that fills a buffer or a view.
+ *
+ * Widths 1, 2 and 4 are the driver's fills, and the others a kernel. In an executable, going from
+ * one group to the other needs a rebuild.
+ */
+CUG_DEFINE_NODE_TYPE (CugMemsetNode, cug_memset_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+static void
+cug_memset_node_class_init (CugMemsetNodeClass *klass)
+{
+
+  /**
+   * CugMemsetNode:destination:
+   *
+   * The buffer that it fills.
+   */
+  cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
+                        G_CALLBACK (cug_memset_node_get_destination));
+
+  /**
+   * CugMemsetNode:destination-view:
+   *
+   * The view that it fills, if it fills one.
+   */
+  cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
+                        G_CALLBACK (cug_memset_node_get_destination_view));
+
+  /**
+   * CugMemsetNode:size:
+   *
+   * The number of bytes that it writes.
+   */
+  cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_size));
+
+  /**
+   * CugMemsetNode:value:
+   *
+   * The pattern as an unsigned integer.
+   */
+  cug_class_add_getter (klass, "value", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_value));
+
+  /**
+   * CugMemsetNode:width:
+   *
+   * The length of the pattern in bytes.
+   */
+  cug_class_add_getter (klass, "width", G_TYPE_UINT, G_CALLBACK (cug_memset_node_get_width));
+
+  /**
+   * CugMemsetNode:pattern:
+   *
+   * The bytes that it repeats.
+   */
+  cug_class_add_owning_getter (klass, "pattern", G_TYPE_BYTES,
+                               G_CALLBACK (cug_memset_node_get_pattern));
+}
+
+static const CugFill *
+enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
+{
+  return cug_node_enter (visit, self, CUG_TYPE_MEMSET_NODE, error);
+}
+
+static gboolean
+enter_and_start (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError **error)
+{
+  const CugFill *old = enter (visit, self, error);
+
+  if (old != NULL)
+    cug_fill_init_from (fill, &old->operation);
+  return old != NULL;
+}
+
+/**
+ * cug_memset_node_get_destination:
+ * @self: a node
+ *
+ * Gets the buffer that it fills.
+ *
+ * Returns: (transfer none) (nullable): the buffer
+ */
+CugBuffer *
+cug_memset_node_get_destination (CugMemsetNode *self)
+{
+  return cug_node_get_buffer (self, CUG_TYPE_MEMSET_NODE, CUG_DESTINATION);
+}
+
+/**
+ * cug_memset_node_get_destination_view:
+ * @self: a node
+ *
+ * Gets the view that it fills.
+ *
+ * Returns: (transfer none) (nullable): the view; %NULL if it fills a buffer
+ */
+CugStridedView *
+cug_memset_node_get_destination_view (CugMemsetNode *self)
+{
+  return cug_node_get_view (self, CUG_TYPE_MEMSET_NODE, CUG_DESTINATION);
+}
+
+/**
+ * cug_memset_node_get_size:
+ * @self: a node
+ *
+ * Counts the bytes that it writes.
+ *
+ * Returns: the count
+ */
+guint64
+cug_memset_node_get_size (CugMemsetNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugFill *fill = enter (&visit, self, NULL);
+
+  return fill != NULL ? cug_fill_count_bytes (fill) : 0;
+}
+
+/**
+ * cug_memset_node_get_value:
+ * @self: a node
+ *
+ * Gets the pattern, or its first 8 bytes, as an unsigned integer.
+ *
+ * Returns: the value
+ */
+guint64
+cug_memset_node_get_value (CugMemsetNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugFill *fill = enter (&visit, self, NULL);
+  guint64 value = 0;
+
+  if (fill != NULL)
+    memcpy (&value, fill->pattern, MIN (fill->pattern_size, sizeof value));
+  return value;
+}
+
+/**
+ * cug_memset_node_get_width:
+ * @self: a node
+ *
+ * Gets the length of the pattern.
+ *
+ * Returns: the length in bytes
+ */
+guint
+cug_memset_node_get_width (CugMemsetNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugFill *fill = enter (&visit, self, NULL);
+
+  return fill != NULL ? MIN (fill->pattern_size, G_MAXUINT) : 0;
+}
+
+/**
+ * cug_memset_node_get_pattern:
+ * @self: a node
+ *
+ * Gets the bytes that it repeats.
+ *
+ * Returns: (transfer full) (nullable): the pattern
+ */
+GBytes *
+cug_memset_node_get_pattern (CugMemsetNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugFill *fill = enter (&visit, self, NULL);
+
+  return fill != NULL ? cug_fill_get_pattern (fill) : NULL;
+}
+
+/**
+ * cug_memset_node_set_value:
+ * @self: a node
+ * @value: an integer that fits @width, signed or unsigned
+ * @width: 1, 2, 4 or 8 bytes
+ * @error: return location for an error
+ *
+ * Fills with another integer.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memset_node_set_value (CugMemsetNode *self, gint64 value, guint width, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  return enter_and_start (&visit, self, &fill, error) &&
+         cug_fill_set_integer (&fill, value, width, error) &&
+         cug_node_replace (&visit, &fill.operation, error);
+}
+
+/**
+ * cug_memset_node_set_pattern:
+ * @self: a node
+ * @pattern: bytes whose length divides the destination's size
+ * @error: return location for an error
+ *
+ * Fills with another pattern.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memset_node_set_pattern (CugMemsetNode *self, GBytes *pattern, GError **error)
+{
+  g_autoptr (CugBuffer) storage = NULL;
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  g_return_val_if_fail (pattern != NULL, FALSE);
+
+  return enter_and_start (&visit, self, &fill, error) &&
+         cug_fill_set_pattern (&fill, pattern, &storage, error) &&
+         cug_node_replace (&visit, &fill.operation, error);
+}
+
+/**
+ * cug_memset_node_set_element:
+ * @self: a node that fills a view
+ * @value: a number, or the `GBytes` of one element
+ * @error: return location for an error
+ *
+ * Fills with another value, in the view's type.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memset_node_set_element (CugMemsetNode *self, const GValue *value, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  g_return_val_if_fail (value != NULL, FALSE);
+
+  return enter_and_start (&visit, self, &fill, error) &&
+         cug_fill_set_element (&fill, value, error) &&
+         cug_node_replace (&visit, &fill.operation, error);
+}
+
+static gboolean
+replace_keeping_pattern (CugNodeVisit *visit, const CugFill *old, CugFill *fill, GError **error)
+{
+  fill->operands[CUG_SOURCE] = old->operands[CUG_SOURCE];
+  fill->pattern_size = old->pattern_size;
+  fill->aligned = old->aligned;
+  memcpy (fill->pattern, old->pattern, sizeof fill->pattern);
+  return cug_node_replace (visit, &fill->operation, error);
+}
+
+/**
+ * cug_memset_node_set_destination:
+ * @self: a node
+ * @destination: another buffer
+ * @error: return location for an error
+ *
+ * Fills all of another buffer with the same pattern.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memset_node_set_destination (CugMemsetNode *self, CugBuffer *destination, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugFill *old;
+  CugFill fill;
+
+  g_return_val_if_fail (CUG_IS_BUFFER (destination), FALSE);
+
+  return (old = enter (&visit, self, error)) != NULL && cug_fill_init (&fill, destination, error) &&
+         replace_keeping_pattern (&visit, old, &fill, error);
+}
+
+/**
+ * cug_memset_node_set_destination_view:
+ * @self: a node
+ * @destination: a view of the same type as the old one, or with elements as wide as the pattern
+ * @error: return location for an error
+ *
+ * Fills another view with the same value.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_memset_node_set_destination_view (CugMemsetNode *self,
+                                      CugStridedView *destination,
+                                      GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  const CugStridedView *view;
+  const CugFill *old;
+  CugFill fill;
+
+  g_return_val_if_fail (CUG_IS_STRIDED_VIEW (destination), FALSE);
+
+  if ((old = enter (&visit, self, error)) == NULL ||
+      !cug_fill_init_view (&fill, destination, error))
+    return FALSE;
+
+  view = cug_operand_get_view (&old->operands[CUG_DESTINATION]);
+  if (view != NULL ? view->data_type != destination->data_type
+                   : old->pattern_size != cug_data_type_get_size (destination->data_type))
+    return cug_fail (error, INVALID_ARGUMENT, "The node's value is not of the new view's type");
+
+  return replace_keeping_pattern (&visit, old, &fill, error);
+}

@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/cug-edit-private.h"
+#include "graph/cug-graph-private.h"
+#include "graph/nodes/cug-node-private.h"
+#include "kernel/cug-condition.h"
+
+/* The nodes that hold other graphs. */
+
+/**
+ * CugChildGraphNode:
+ *
+ * A node that runs its own copy of another graph.
+ */
+CUG_DEFINE_NODE_TYPE (CugChildGraphNode, cug_child_graph_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+
+/**
+ * CugConditionalNode:
+ *
+ * A node whose [class@Condition] decides on the device which of its bodies run.
+ */
+CUG_DEFINE_NODE_TYPE (CugConditionalNode, cug_conditional_node, CUG_TYPE_NODE, G_TYPE_FLAG_ABSTRACT)
+
+/**
+ * CugIfNode:
+ *
+ * A node that runs body 0 if its condition is not 0, and otherwise body 1 if it has that.
+ */
+CUG_DEFINE_NODE_TYPE (CugIfNode, cug_if_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
+
+/**
+ * CugWhileNode:
+ *
+ * A node that runs its body for as long as its condition is not 0.
+ */
+CUG_DEFINE_NODE_TYPE (CugWhileNode, cug_while_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
+
+/**
+ * CugSwitchNode:
+ *
+ * A node that runs the body whose index its condition is, if it has one.
+ */
+CUG_DEFINE_NODE_TYPE (CugSwitchNode, cug_switch_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
+
+static void
+cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
+{
+
+  /**
+   * CugChildGraphNode:graph:
+   *
+   * The node's own copy of the graph.
+   */
+  cug_class_add_owning_getter (klass, "graph", CUG_TYPE_GRAPH,
+                               G_CALLBACK (cug_child_graph_node_get_graph));
+}
+
+static void
+cug_conditional_node_class_init (CugConditionalNodeClass *klass)
+{
+
+  /**
+   * CugConditionalNode:condition:
+   *
+   * What decides.
+   */
+  cug_class_add_getter (klass, "condition", CUG_TYPE_CONDITION,
+                        G_CALLBACK (cug_conditional_node_get_condition));
+
+  /**
+   * CugConditionalNode:body-count:
+   *
+   * The number of bodies.
+   */
+  cug_class_add_getter (klass, "body-count", G_TYPE_UINT,
+                        G_CALLBACK (cug_conditional_node_get_body_count));
+}
+
+static void
+cug_if_node_class_init (CugIfNodeClass *klass)
+{
+}
+
+static void
+cug_while_node_class_init (CugWhileNodeClass *klass)
+{
+}
+
+static void
+cug_switch_node_class_init (CugSwitchNodeClass *klass)
+{
+}
+
+static gboolean
+enter_body (CugNodeVisit *visit, gpointer self, GType type, guint index, GError **error)
+{
+  if (cug_node_enter (visit, self, type, error) == NULL)
+    return FALSE;
+
+  return index < visit->node->vertex->n_bodies ||
+         cug_fail (error, INVALID_ARGUMENT, "The node has no body %u: it has %u, numbered from 0",
+                   index, visit->node->vertex->n_bodies);
+}
+
+static CugGraph *
+get_body (gpointer self, GType type, guint index, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+
+  return enter_body (&visit, self, type, index, error)
+             ? cug_topology_get_graph (visit.node->vertex->bodies[index])
+             : NULL;
+}
+
+static gboolean
+set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+
+  return enter_body (&visit, self, type, index, error) &&
+         cug_node_replace_body (&visit, index, graph, error);
+}
+
+/**
+ * cug_child_graph_node_get_graph:
+ * @self: a node
+ *
+ * Gets the node's own copy of the graph. Editing that changes this node.
+ *
+ * Returns: (transfer full) (nullable): the graph
+ */
+CugGraph *
+cug_child_graph_node_get_graph (CugChildGraphNode *self)
+{
+  return get_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, NULL);
+}
+
+/**
+ * cug_child_graph_node_set_graph:
+ * @self: a node
+ * @graph: the graph to copy in
+ * @error: return location for an error
+ *
+ * Runs a copy of another graph. In an executable it must have the same topology as the old one.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_child_graph_node_set_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
+{
+  return set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error);
+}
+
+/**
+ * cug_conditional_node_get_condition:
+ * @self: a node
+ *
+ * Gets the condition that the node was made with.
+ *
+ * Returns: (transfer none) (nullable): the condition
+ */
+CugCondition *
+cug_conditional_node_get_condition (CugConditionalNode *self)
+{
+  return cug_node_get_object (self, CUG_TYPE_CONDITIONAL_NODE, CUG_CONDITION_OBJECT);
+}
+
+/**
+ * cug_conditional_node_get_body_count:
+ * @self: a node
+ *
+ * Counts the bodies.
+ *
+ * Returns: the count
+ */
+guint
+cug_conditional_node_get_body_count (CugConditionalNode *self)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+
+  return cug_node_enter (&visit, self, CUG_TYPE_CONDITIONAL_NODE, NULL) != NULL
+             ? visit.node->vertex->n_bodies
+             : 0;
+}
+
+/**
+ * cug_conditional_node_get_body:
+ * @self: a node
+ * @index: which body, from 0
+ * @error: return location for an error
+ *
+ * Gets the node's own copy of a body. Editing that changes this node.
+ *
+ * Returns: (transfer full): the body
+ */
+CugGraph *
+cug_conditional_node_get_body (CugConditionalNode *self, guint index, GError **error)
+{
+  return get_body (self, CUG_TYPE_CONDITIONAL_NODE, index, error);
+}
+
+/**
+ * cug_conditional_node_set_body:
+ * @self: a node
+ * @index: which body, from 0
+ * @body: the graph to copy in
+ * @error: return location for an error
+ *
+ * Replaces a body. In an executable it must have the same topology as the old one.
+ *
+ * Returns: whether it was applied
+ */
+gboolean
+cug_conditional_node_set_body (CugConditionalNode *self,
+                               guint index,
+                               CugGraph *body,
+                               GError **error)
+{
+  return set_body (self, CUG_TYPE_CONDITIONAL_NODE, index, body, error);
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "core/cug-object-private.h"
+#include "graph/cug-executable-private.h"
+
+struct _CugNode
+{
+  GObject parent_instance;
+
+  CugTopology *topology; /* held; NULL if the library did not make this object */
+  CugVertex *vertex;     /* referenced */
+};
+
+struct _CugNodeClass
+{
+  GObjectClass parent_class;
+};
+
+/* Defines a class of node, whose instances add nothing. */
+#define CUG_DEFINE_NODE_TYPE(Name, name, PARENT_TYPE, flags)                                       \
+  struct _##Name                                                                                   \
+  {                                                                                                \
+    CugNode parent_instance;                                                                       \
+  };                                                                                               \
+  struct _##Name##Class                                                                            \
+  {                                                                                                \
+    CugNodeClass parent_class;                                                                     \
+  };                                                                                               \
+  G_DEFINE_TYPE_EXTENDED (Name, name, PARENT_TYPE, flags, {})                                      \
+  static void name##_init (Name *self) {}
+
+/* Returns a reference on the node that stands for @vertex, which is made if there is none. */
+CugNode *cug_vertex_get_node (CugTopology *topology, CugVertex *vertex);
+
+gboolean cug_node_check_made (CugNode *self, GError **error);
+
+/* Lasts while a method reads or changes a node, and keeps its executable locked. */
+typedef struct
+{
+  CugNode *node;
+  CugExecutableLock *lock;
+  gboolean changed;
+} CugNodeVisit;
+
+/* Returns the node's operation, or NULL if the node is closed or not of @type. */
+gconstpointer cug_node_enter (CugNodeVisit *visit, gpointer node, GType type, GError **error);
+void cug_node_leave (CugNodeVisit *visit);
+
+/* Checks @operation, and makes it the node's: in the definition, or in the executable. */
+gboolean cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **error);
+
+/* The same for a body. */
+gboolean cug_node_replace_body (CugNodeVisit *visit, guint index, CugGraph *graph, GError **error);
+
+/* For getters: one operand's object, its buffer or its view; NULL if the node is closed. */
+gpointer cug_node_get_object (gpointer node, GType type, guint operand);
+CugBuffer *cug_node_get_buffer (gpointer node, GType type, guint operand);
+CugStridedView *cug_node_get_view (gpointer node, GType type, guint operand);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugNodeVisit, cug_node_leave)

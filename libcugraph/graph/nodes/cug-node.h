@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "cug-types.h"
+
+G_BEGIN_DECLS
+
+#define CUG_TYPE_NODE (cug_node_get_type ())
+
+CUG_AVAILABLE_IN_1_0
+CUG_DECLARE_INTERNAL_TYPE (CugNode, cug_node, NODE)
+
+CUG_AVAILABLE_IN_1_0
+const char *cug_node_get_name (CugNode *self);
+CUG_AVAILABLE_IN_1_0
+void cug_node_set_name (CugNode *self, const char *name);
+CUG_AVAILABLE_IN_1_0
+gboolean cug_node_get_enabled (CugNode *self);
+CUG_AVAILABLE_IN_1_0
+gboolean cug_node_set_enabled (CugNode *self, gboolean enabled, GError **error);
+CUG_AVAILABLE_IN_1_0
+GPtrArray *cug_node_get_dependencies (CugNode *self);
+CUG_AVAILABLE_IN_1_0
+GPtrArray *cug_node_get_dependents (CugNode *self);
+CUG_AVAILABLE_IN_1_0
+char *cug_node_to_string (CugNode *self);
+
+#ifndef __GI_SCANNER__
+/* The two arguments that list nodes of any class: cug_graph_add_empty (graph, CUG_AFTER (a, b), …). */
+#define CUG_AFTER(...)                                                                             \
+  (CugNode *const *) (gpointer[]){ __VA_ARGS__ },                                                  \
+      (sizeof ((gpointer[]){ __VA_ARGS__ }) / sizeof (gpointer))
+#endif
+
+G_END_DECLS
