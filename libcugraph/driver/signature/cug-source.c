@@ -116,12 +116,12 @@ cug_source_assemble (const CugCompileRequest *request, const char *prelude)
     }
   g_string_append (text, "\"\n");
 
+  /* NVRTC takes the byte 0xFF for the end of the file. */
   for (gsize i = start; i < size; i++)
     if (source[i] != '\r')
-      g_string_append_c (text,
-                         source[i] != '\xff' ? source[i] : '?'); /* NVRTC ends the file at 0xFF. */
-  ;
-  else if (i + 1 == size || source[i + 1] != '\n') g_string_append_c (text, '\n');
+      g_string_append_c (text, (guchar) source[i] != 0xff ? source[i] : '?');
+    else if (i + 1 == size || source[i + 1] != '\n')
+      g_string_append_c (text, '\n');
 
   /* The second newline ends a last line that ends in a backslash. */
   return g_string_append (text, "\n\n");
