@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+# The tests run these, and find them as they lie in the source tree.
+if get_option('python') and get_option('installed_tests')
+  install_data('conjugate_gradient.py', 'network.py', 'torch_capture.py',
+    install_dir: installed_tests_dir / 'python' / 'examples' / 'python',
+  )
+  install_data('../kernels/conjugate-gradient.cu', '../kernels/network.cu',
+    install_dir: installed_tests_dir / 'python' / 'examples' / 'kernels',
+  )
+endif

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+if not get_option('python')
+  subdir_done()
+endif
+
+python_suites = [
+  'arguments', 'async', 'cupy', 'graphs', 'interop', 'memory', 'process', 'resources', 'stubs',
+  'torch',
+]
+if get_option('examples')
+  python_suites += 'examples'
+endif
+
+python_test_files = files('conftest.py', 'run-suite.py', 'support.py', 'try_bad_values.py')
+foreach name : python_suites
+  source = files('test_@0@.py'.format(name))
+  python_test_files += source
+  test('python-' + name, python,
+    args: [files('run-suite.py'), source],
+    depends: python_targets,
+    env: binding_env,
+    protocol: 'tap',
+    suite: 'python',
+    timeout: 300,
+  )
+endforeach
+
+if get_option('installed_tests')
+  install_data(python_test_files, install_dir: installed_tests_dir / 'python' / 'tests' / 'python')
+  configure_file(
+    input: 'test-python.in',
+    output: 'test-python',
+    configuration: {'PYTHON': python.full_path()},
+    install_dir: installed_tests_dir,
+    install_mode: 'rwxr-xr-x',
+  )
+endif
