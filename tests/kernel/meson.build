@@ -1,1 +1,10 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
+
+suites += {
+  'compile-cache': files('test-compile-cache.c'),
+  'signature': files('test-signature.c'),
+}
+
+foreach name : ['arguments', 'binaries', 'launches', 'programs', 'sources']
+  suites += {'kernel-' + name: files('fixture.c', 'test-' + name + '.c')}
+endforeach
