@@ -182,7 +182,7 @@ test_many_updates (void)
     {
       g_autoptr (CugBuffer) fresh = allocate_from (tracker, 4);
 
-      if (i % 2 == 0)
+      if (i >= 50000)
         assert_ok (cug_kernel_node_set_argument (node, 0, CUG_ARG (fresh), &error));
       else
         assert_ok (cug_graph_exec_rebind (exec, BUFFERS (first), BUFFERS (fresh), &error));

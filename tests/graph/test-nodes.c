@@ -24,7 +24,7 @@ test_kernel (Subject *subject, gconstpointer unused)
   assert_ok (cug_kernel_node_get_argument (node, 0, &pointer, &error));
   g_assert_true (g_value_get_object (&pointer) == number);
   assert_ok (cug_kernel_node_get_argument (node, 1, &amount, &error));
-  g_assert_cmpint (g_value_get_int (&amount), ==, 7);
+  g_assert_cmpint (g_value_get_int64 (&amount), ==, 7);
   assert_fails (cug_kernel_node_get_argument (node, 2, &missing, &error), INVALID_ARGUMENT, "*2*");
 
   assert_ok (cug_kernel_node_set_config (node, ONE_THREAD, &error));
