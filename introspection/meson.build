@@ -23,7 +23,7 @@ binding_env.set('CUG_CACHE_DIR', test_cache_dir)
 
 if get_option('vapi')
   vapi_dep = gnome.generate_vapi(api_name,
-    sources: gir[0],
+    sources: [gir[0], 'Cug-1.0-custom.vala'],
     packages: 'gio-2.0',
     metadata_dirs: meson.current_source_dir(),
     install: true,
