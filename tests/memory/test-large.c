@@ -52,7 +52,7 @@ test_markers (void)
   test_assert_bytes (buffer, SIZE - 4, 4, 4);
 }
 
-G_GNUC_UNUSED static void
+static void
 test_whole_fills (void)
 {
   g_autoptr (CugStream) stream = test_new_stream ();
@@ -75,9 +75,9 @@ main (int argc, char **argv)
   test_init (&argc, &argv);
 
   g_test_add_func ("/over-4-gib/markers", test_markers);
-#ifndef __SANITIZE_THREAD__ /* Its shadow takes several times the memory that is touched. */
-  g_test_add_func ("/over-4-gib/whole-fills", test_whole_fills);
-#endif
+  /* On the CPU device this touches 4 GiB of the host's pages, so it needs `-m slow`. */
+  if (g_test_slow () || g_str_has_prefix (g_getenv ("CUG_DEVICE"), "cuda"))
+    g_test_add_func ("/over-4-gib/whole-fills", test_whole_fills);
 
   return g_test_run ();
 }

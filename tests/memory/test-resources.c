@@ -151,6 +151,26 @@ test_conformance (gconstpointer data)
 }
 
 static void
+test_tracked_graph_memory (void)
+{
+  g_autoptr (CugMemoryResource) upstream = NULL;
+  g_autoptr (CugMemoryResource) tracker = NULL;
+  g_autoptr (CugGraphBuilder) builder = NULL;
+  g_autoptr (CugBuffer) buffer = NULL;
+
+  require_feature (DEVICE_POOLS);
+  upstream = new_resource (GRAPH);
+  assert_ok (tracker = cug_tracking_memory_resource_new (upstream, &error));
+  builder = test_begin_capture ();
+
+  assert_ok (buffer = cug_memory_resource_allocate (tracker, 64, CUG_STREAM (builder), &error));
+  g_assert_true (CUG_IS_ALLOC_NODE (cug_graph_builder_get_last_node (builder)));
+  cug_buffer_close (buffer);
+  g_assert_true (CUG_IS_FREE_NODE (cug_graph_builder_get_last_node (builder)));
+  run_capture (builder);
+}
+
+static void
 init_class_without (gpointer klass, gpointer offset)
 {
   g_autoptr (GTypeClass) complete = g_type_class_ref (TEST_TYPE_ARENA);
@@ -317,6 +337,7 @@ main (int argc, char **argv)
 
       g_test_add_data_func (path, &samples[i], test_conformance);
     }
+  g_test_add_func ("/tracking/graph-memory", test_tracked_graph_memory);
   g_test_add_func ("/subclass/incomplete", test_incomplete);
   g_test_add_func ("/subclass/flawed-allocate", test_flawed_allocate);
   g_test_add_func ("/subclass/deallocate/follows-last-use", test_deallocate_follows_last_use);
