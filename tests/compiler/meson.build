@@ -8,11 +8,3 @@ backend_suites += {
   'kernels-intrinsics': files('compile.c', 'launch.c', 'test-intrinsics.c'),
   'kernels-modules': files('compile.c', 'launch.c', 'test-modules.c'),
 }
-
-benchmark('cpu-kernels',
-  executable('benchmark-cpu-kernels', 'benchmark.c', 'compile.c',
-    dependencies: backend_dep,
-    include_directories: '..',
-  ),
-  timeout: 120,
-)

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "bench.h"
+
+#include <ftw.h>
+#include <locale.h>
+#include <stdio.h>
+
+static int
+remove_entry (const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+  return remove (path);
+}
+
+static int
+fail (const char *message)
+{
+  g_printerr ("%s: %s\n", g_get_prgname (), message);
+  return EXIT_FAILURE;
+}
+
+int
+main (int argc, char **argv)
+{
+  gboolean as_tsv = FALSE;
+  g_auto (GStrv) filters = NULL;
+  const GOptionEntry options[] = {
+    { "tsv", 0, 0, G_OPTION_ARG_NONE, &as_tsv, "Print tab-separated values, for a script" },
+    { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &filters, NULL, "[FILTER...]" },
+    G_OPTION_ENTRY_NULL,
+  };
+  g_autoptr (GOptionContext) context = g_option_context_new (NULL);
+  g_autoptr (GError) error = NULL;
+  g_autofree char *cache = NULL;
+
+  setlocale (LC_CTYPE, "");
+  g_option_context_set_summary (
+      context, "Measures the library beside the raw driver, on the device that CUG_DEVICE names.\n"
+               "With filters, only the rows whose names contain one of them are measured.\n"
+               "A wrong result fails the run; a missed target does not.");
+  g_option_context_add_main_entries (context, options, NULL);
+  if (!g_option_context_parse (context, &argc, &argv, &error))
+    return fail (error->message);
+
+  /* A cache of its own makes every run start cold, and leaves the user's alone. */
+  if (!(cache = g_dir_make_tmp ("cug-bench-XXXXXX", &error)))
+    return fail (error->message);
+  g_setenv ("CUG_CACHE_DIR", cache, TRUE);
+
+  if ((bench.device = cug_device_get_default (&error)))
+    {
+      bench_open ();
+      table_begin ((const char *const *) filters, as_tsv);
+      measure_calls ();
+      measure_memory ();
+      measure_graphs ();
+      measure_network ();
+      measure_programs ();
+      bench_close ();
+    }
+
+  nftw (cache, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+  if (error != NULL)
+    return fail (error->message);
+  return table_end () > 0 ? EXIT_SUCCESS : fail ("No row has such a name");
+}
