@@ -107,6 +107,10 @@ def test_captured_nodes_are_typed(builder):
     assert repr(launch).startswith("<Cug.KernelNode") and "add" in repr(launch)
 
 
+def test_a_kernel_shows_its_signature():
+    assert repr(get_kernel("copy")).startswith("<Cug.Kernel copy(float *, const float *, int")
+
+
 def test_a_copy_is_updated_by_keywords(stream):
     source, destination = upload([1, 2]), upload([0, 0])
     graph = Cug.Graph.new(device)

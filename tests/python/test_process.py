@@ -56,6 +56,21 @@ def test_callbacks_run_while_other_threads_construct_launch_and_drop():
     """).split() == ["50.0"] * 4 + ["400"]
 
 
+def test_an_await_reports_a_fault_of_the_device():
+    assert run_script("""
+        import asyncio
+
+        async def main():
+            stream, trap = Cug.Stream.new(device), "__global__ void trap () { __trap (); }"
+            get_kernel("trap", trap).launch(stream, ONE_THREAD)
+            with fails("DEVICE_LOST"):
+                await stream.synchronize_async()
+            print("reported")
+
+        asyncio.run(main())
+    """) == "reported\n"
+
+
 def test_use_after_fork_is_an_error_and_the_child_exits_quietly():
     assert run_script("""
         import warnings

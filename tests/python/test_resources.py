@@ -138,8 +138,8 @@ def test_a_resource_that_skips_its_bases_init_is_refused():
         def __init__(self):
             pass
 
-    with pytest.raises(TypeError, match="__init__"):
-        Hasty().allocate(4)
+    with pytest.raises(TypeError, match=r"Hasty.__init__\(\) must call super"):
+        Hasty()
 
 
 def test_a_resources_own_error_reaches_the_caller():

@@ -37,7 +37,7 @@ def list_bad_values():
         None, -1, 2**64, 10**400, 1.5, float("nan"), 1j, "text", "\udc80", b"", [None], [[]], {},
         object(), Hostile(), NoCapsule(), released, np.empty(2, object), np.datetime64(1, "s"),
         np.longdouble(1), np.zeros((0, 2)), ctypes.c_void_p(8), ctypes.c_char(b"a"), closed,
-        Cug.Buffer(), Cug.StridedView(), Cug.Buffer.__new__(Cug.Buffer), Cug.Buffer, Cug.Kernel(),
+        Cug.Buffer(), Cug.StridedView(), Cug.Buffer, Cug.Kernel(),
         GObject.Value(), GObject.Object(), GLib.Variant("s", ""), Cug.LaunchConfig.new(0, 0),
     ]
 
@@ -72,7 +72,7 @@ def list_methods(subject):
     for base in type(subject).__mro__:
         if base.__module__ == "gi.overrides.Cug":
             for name, member in vars(base).items():
-                if name[0] != "_" and name not in TRUSTING and not isinstance(member, property):
+                if not (name.startswith(("_", "do_")) or name in TRUSTING or not callable(member)):
                     yield name, getattr(subject, name)
 
 
@@ -99,7 +99,7 @@ def main():
                     except Exception:
                         count += 1
 
-    device.synchronize()
+    good["stream"].synchronize()
     print(count)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence
 
 from gi.module import get_introspection_module
-from gi.overrides import _cug, _cug_async, _cug_interop, _cug_torch, override
+from gi.overrides import _cug, _cug_async, _cug_interop, _cug_resources, _cug_torch, override
 from gi.repository import Gio, GLib
 
 # PyGObject's classes, under the name that their overrides derive from.
@@ -51,6 +51,14 @@ def bind(func: Callback, user_data: tuple[object, ...]) -> Callback:
     if not user_data:
         return func
     return partial(func, *user_data)
+
+
+def as_list(items: Any, item_type: type) -> list[Any]:
+    """PyGObject would pass None in a list on as NULL."""
+    items = [] if items is None else [items] if isinstance(items, item_type) else list(items)
+    if not all(isinstance(item, item_type) for item in items):
+        raise TypeError(f"Each item must be a Cug.{item_type.__name__}")
+    return items
 
 
 def describe(instance: object, *details: object) -> str:
@@ -188,8 +196,9 @@ class Buffer(Cug.Buffer, Closable, Shareable):
     def copy_batch(
         destinations: Sequence[Buffer], sources: Sequence[Buffer], stream: StreamLike
     ) -> bool:
-        subject = destinations[0] if len(destinations) > 0 else None
-        return Cug.Buffer.copy_batch(destinations, sources, as_stream(stream, subject))
+        destinations, sources = as_list(destinations, Buffer), as_list(sources, Buffer)
+        stream = as_stream(stream, next(iter(destinations), None))
+        return Cug.Buffer.copy_batch(destinations, sources, stream)
 
     def view(
         self, data_type: DataTypeLike, shape: int | Iterable[int] | None = None
@@ -303,30 +312,15 @@ class StridedView(Cug.StridedView, Shareable):
 class MemoryResource(Cug.MemoryResource, Closable):
     def __init__(self, **properties: Any) -> None:
         if self.__info__.get_name() == "MemoryResource":
-            check_resource_class(type(self))
+            _cug_resources.check_complete(type(self))
         super().__init__(**properties)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _cug_resources.guard_methods(cls)
 
     def deallocate(self, buffer: Buffer, stream: StreamLike | None = None) -> bool:
         return super().deallocate(buffer, None if stream is None else as_stream(stream, buffer))
-
-
-def check_resource_class(cls: type) -> None:
-    # PyGObject connects only the virtual methods of classes that are GObjects themselves.
-    own_classes = [
-        base
-        for base in cls.__mro__
-        if issubclass(base, MemoryResource) and base is not MemoryResource
-    ]
-    defined = {name for base in own_classes for name in vars(base)}
-    names = [method.get_name() for method in Cug.MemoryResource.__info__.get_vfuncs()]
-    missing = [
-        f"do_{name}()" + (f" (its {name}() lacks the prefix)" if name in defined else "")
-        for name in names
-        if f"do_{name}" not in defined
-    ]
-
-    if missing:
-        raise TypeError(f"The memory resource {cls.__name__} must define {', '.join(missing)}")
 
 
 @publish
@@ -506,12 +500,12 @@ class Graph(Cug.Graph, Closable):
     def add_memcpy(
         self, after: Sequence[Node] | None, destination: Buffer, source: Buffer, size: int = -1
     ) -> MemcpyNode:
-        return super().add_memcpy(after, destination, source, size)
+        return super().add_memcpy(as_list(after, Node), destination, source, size)
 
     def add_memset_pattern(
         self, after: Sequence[Node] | None, destination: Buffer, pattern: Data
     ) -> MemsetNode:
-        return super().add_memset_pattern(after, destination, _cug.to_bytes(pattern))
+        return self.add_memset(after, destination, _cug.to_bytes(pattern))
 
     def add_gemm(
         self,
@@ -524,7 +518,7 @@ class Graph(Cug.Graph, Closable):
         beta: float = 0,
     ) -> GemmNode:
         views = [as_view(matrix, None, self) for matrix in (a, b, c)]
-        return super().add_gemm(after, blas, *views, alpha, beta)
+        return super().add_gemm(as_list(after, Node), blas, *views, alpha, beta)
 
     def add_host(
         self,
@@ -571,7 +565,7 @@ class GraphBuilder(Cug.GraphBuilder):
         return Cug.GraphBuilder.new_for_stream(as_stream(stream, device))
 
     def begin(self, mode: Cug.CaptureMode = Cug.CaptureMode.RELAXED) -> bool:
-        return super().begin(mode)
+        return super().begin(Cug.CaptureMode(mode))
 
     def join(self, other: StreamLike) -> bool:
         return super().join(as_stream(other, self))

@@ -22,6 +22,6 @@ python_targets = [
   ),
 ]
 
-foreach module : ['Cug.py', '_cug_async.py', '_cug_interop.py', '_cug_torch.py']
+foreach module : ['Cug.py', '_cug_async.py', '_cug_interop.py', '_cug_resources.py', '_cug_torch.py']
   python_targets += import('fs').copyfile(module, install: true, install_dir: overrides_dir)
 endforeach
