@@ -240,12 +240,12 @@ main (int argc, char **argv)
   g_test_add_func ("/allocations/result-outlives-launch", test_result_outlives_launch);
   g_test_add_func ("/allocations/captured", test_captured);
   g_test_add_func ("/allocations/never-freed", test_never_freed);
-  g_test_add_func ("/allocations/closed-after-join", test_closed_after_join);
   g_test_add_func ("/allocations/use-must-be-ordered", test_use_must_be_ordered);
   g_test_add_func ("/allocations/built", test_built);
   g_test_add_func ("/allocations/foreign", test_foreign);
   g_test_add_func ("/allocations/limits", test_limits);
   g_test_add_func ("/allocations/zero-bytes", test_zero_bytes);
+  g_test_add_func ("/allocations/closed-after-join", test_closed_after_join);
 
   return g_test_run ();
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "cpu/cug-cpu-debug-private.h"
 #include "foreign.h"
 
 static CugGraphBuilder *
@@ -223,7 +224,11 @@ test_broken_by_foreign_code (void)
   assert_ok (cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_RELAXED, &error));
   enqueue_append (builder, log, 1);
   assert_ok (cug_stream_wait_stream (side, stream, &error));
+  if (cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CPU &&
+      cug_cpu_is_debugging (CUG_CPU_DEBUG_FORBIDDEN))
+    g_test_expect_message ("Cug", G_LOG_LEVEL_CRITICAL, "*cuStreamQuery*");
   g_assert_cmpint (try_foreign (StreamQuery (get_handle (builder))), !=, CUDA_SUCCESS);
+  g_test_assert_expected_messages ();
   assert_fails (cug_buffer_fill (log, 7, 4, stream, &error), CAPTURE, "*");
   assert_fails (cug_graph_builder_end (builder, &error), CAPTURE, "*");
 

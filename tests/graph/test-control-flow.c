@@ -324,6 +324,7 @@ main (int argc, char **argv)
 {
   test_init (&argc, &argv);
 
+  add_test_for_each_way ("/control-flow/body-updates", test_body_updates);
   add_test_for_each_kind ("if", test_if);
   add_test_for_each_kind ("if-else-and-switch", test_if_else_and_switch);
   add_test_for_each_kind ("while", test_while);
@@ -331,7 +332,6 @@ main (int argc, char **argv)
   add_test_for_each_kind ("update-from-new-capture", test_update_from_new_capture);
   g_test_add_func ("/control-flow/default-is-reset-on-entry", test_default_is_reset);
   g_test_add_func ("/control-flow/empty-bodies", test_empty_bodies);
-  add_test_for_each_way ("/control-flow/body-updates", test_body_updates);
   g_test_add_func ("/control-flow/forbidden-nodes", test_forbidden_nodes);
   g_test_add_func ("/control-flow/bad-conditions", test_bad_conditions);
   g_test_add_func ("/control-flow/dot", test_dot);

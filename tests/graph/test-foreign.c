@@ -278,13 +278,13 @@ main (int argc, char **argv)
 
   g_test_add_func ("/foreign/typed-nodes", test_typed_nodes);
   g_test_add_func ("/foreign/tag-survives-update", test_tag_survives);
-  g_test_add_func ("/foreign/update-from-new-capture", test_update_from_new_capture);
   g_test_add_func ("/foreign/pitched-fill", test_pitched_fill);
   g_test_add_func ("/foreign/keeps-our-buffers", test_keeps_our_buffers);
   g_test_add_func ("/foreign/fork", test_fork);
   g_test_add_func ("/foreign/attachments-live-on", test_attachments_live_on);
   g_test_add_func ("/foreign/our-work-in-its-capture", test_in_foreign_capture);
   g_test_add_func ("/foreign/unjoined-fork", test_unjoined_fork);
+  g_test_add_func ("/foreign/update-from-new-capture", test_update_from_new_capture);
 
   return g_test_run ();
 }

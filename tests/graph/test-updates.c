@@ -287,9 +287,9 @@ main (int argc, char **argv)
   add_copy_test ("unified-memory", test_unified_memory);
   g_test_add_func ("/updates/from-new-capture", test_from_new_capture);
   g_test_add_func ("/updates/changed-topology-is-refused", test_changed_topology);
-  g_test_add_func ("/updates/all-or-nothing", test_all_or_nothing);
   g_test_add_func ("/updates/rebuild-is-ordered", test_rebuild_is_ordered);
   g_test_add_func ("/updates/node-in-child", test_node_in_child);
+  g_test_add_func ("/updates/refused/all-or-nothing", test_all_or_nothing);
 
   return g_test_run ();
 }
