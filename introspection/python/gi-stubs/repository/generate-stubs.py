@@ -145,7 +145,7 @@ def read_override(path: str) -> Overrides:
         for base in node.bases:
             members.update(classes.get(ast.unparse(base), {}))
         for item in node.body:
-            if isinstance(item, ast.FunctionDef) and not re.match("_[a-z]|__init__", item.name):
+            if isinstance(item, ast.FunctionDef) and not re.match("_[a-z]|__init", item.name):
                 members[item.name] = spell_override(item)
         if "__array__" in members:
             members["__buffer__"] = "def __buffer__(self, flags: int, /) -> memoryview: ..."
