@@ -33,17 +33,17 @@ malloc (size_t size)
 }
 
 EXPORT void *
-calloc (size_t count, size_t size)
+calloc (size_t nmemb, size_t size)
 {
   n_allocations++;
-  return real_calloc (count, size);
+  return real_calloc (nmemb, size);
 }
 
 EXPORT void *
-realloc (void *block, size_t size)
+realloc (void *ptr, size_t size)
 {
   n_allocations++;
-  return real_realloc (block, size);
+  return real_realloc (ptr, size);
 }
 
 EXPORT void *
@@ -54,10 +54,10 @@ aligned_alloc (size_t alignment, size_t size)
 }
 
 EXPORT int
-posix_memalign (void **block, size_t alignment, size_t size)
+posix_memalign (void **memptr, size_t alignment, size_t size)
 {
   n_allocations++;
-  return (*block = real_memalign (alignment, size)) != NULL ? 0 : ENOMEM;
+  return (*memptr = real_memalign (alignment, size)) != NULL ? 0 : ENOMEM;
 }
 
 gboolean
