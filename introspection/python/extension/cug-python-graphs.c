@@ -141,13 +141,12 @@ PyMethodDef cug_python_graph_methods[] = {
 CUG_DEFINE_METHOD (set_argument, "set_argument", 2, "index", "value")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
-  CUG_DECLARE_VALUES (argument, .subject = self);
+  CUG_DECLARE_VALUES (argument, .node = node, .subject = self);
   guint64 index;
 
   if (node == NULL || !cug_python_get_unsigned (given[0], G_MAXUINT, "index", &index))
     return NULL;
 
-  argument.kernel = cug_kernel_node_get_kernel (node);
   argument.first_index = index;
   if (!cug_python_values_set_argument (&argument, given[1]))
     return NULL;
@@ -158,13 +157,9 @@ CUG_DEFINE_METHOD (set_argument, "set_argument", 2, "index", "value")
 CUG_DEFINE_METHOD (set_arguments, "set_arguments", 1, "arguments")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
-  CUG_DECLARE_VALUES (arguments, .subject = self);
+  CUG_DECLARE_VALUES (arguments, .node = node, .subject = self);
 
-  if (node == NULL)
-    return NULL;
-
-  arguments.kernel = cug_kernel_node_get_kernel (node);
-  if (!cug_python_values_set_arguments (&arguments, given[0]))
+  if (node == NULL || !cug_python_values_set_arguments (&arguments, given[0]))
     return NULL;
 
   return CUG_CALL (
@@ -222,9 +217,13 @@ CUG_DEFINE_METHOD (set_value, "set_value", 1, "value", "width")
 {
   CugMemsetNode *node = cug_python_get_object (self, CUG_TYPE_MEMSET_NODE, "self");
   g_auto (CugPythonFill) fill = { 0 };
+  guint width;
 
-  if (node == NULL ||
-      !cug_python_fill_init (&fill, given[0], given[1], cug_memset_node_get_width (node)))
+  if (node == NULL)
+    return NULL;
+
+  width = cug_python_is_absent (given[1]) ? CUG_WITHOUT_GIL (cug_memset_node_get_width (node)) : 0;
+  if (!cug_python_fill_init (&fill, given[0], given[1], width))
     return NULL;
 
   return CUG_CALL (fill.pattern != NULL
@@ -236,9 +235,13 @@ CUG_DEFINE_METHOD (set_element, "set_element", 1, "value")
 {
   CugMemsetNode *node = cug_python_get_object (self, CUG_TYPE_MEMSET_NODE, "self");
   CUG_DECLARE_VALUES (element, .subject = self);
+  CugStridedView *view;
 
-  if (node == NULL || !cug_python_values_set_element (&element, given[0],
-                                                      cug_memset_node_get_destination_view (node)))
+  if (node == NULL)
+    return NULL;
+
+  view = CUG_WITHOUT_GIL (cug_memset_node_get_destination_view (node));
+  if (!cug_python_values_set_element (&element, given[0], view))
     return NULL;
 
   return CUG_CALL (cug_memset_node_set_element (node, element.values, &error));

@@ -79,10 +79,20 @@ take_variant (GVariant *variant)
   return VALUE (G_TYPE_VARIANT, v_pointer, g_variant_ref_sink (variant));
 }
 
+/* Only unusual values need it, and asking a node takes its executable's lock. */
+static CugKernel *
+get_kernel (const CugPythonValues *self)
+{
+  return self->node != NULL ? CUG_WITHOUT_GIL (cug_kernel_node_get_kernel (self->node))
+                            : self->kernel;
+}
+
 static gboolean
 is_undeclared (const CugPythonValues *self)
 {
-  return self->kernel != NULL && !cug_kernel_has_signature (self->kernel);
+  CugKernel *kernel = get_kernel (self);
+
+  return kernel != NULL && !cug_kernel_has_signature (kernel);
 }
 
 /* The library takes a plain int or double for a binding's guess, so these go as variants. */
@@ -167,7 +177,7 @@ convert_integer (const CugPythonValues *self, PyObject *integer, GValue *value)
     return cug_python_refuse ("Parameter %zu of %s has no known type, and a plain integer has "
                               "none either: declare() the signature, or pass a NumPy scalar",
                               self->first_index + self->n_values,
-                              cug_kernel_get_name (self->kernel)) != NULL;
+                              cug_kernel_get_name (get_kernel (self))) != NULL;
   if (overflow != 0)
     return convert_huge_integer (integer, value);
 
@@ -193,7 +203,7 @@ convert_array (CugPythonValues *self, PyObject *array, GValue *value)
          cug_python_refuse ("Parameter %zu of %s got an array that is not contiguous: copy it, or "
                             "pass StridedView.from_array() if the kernel knows its strides",
                             self->first_index + self->n_values,
-                            cug_kernel_get_name (self->kernel)) != NULL;
+                            cug_kernel_get_name (get_kernel (self))) != NULL;
 }
 
 /* A GLib.Variant or a GObject.Value is how a caller without NumPy gives a number a type. */
@@ -234,12 +244,12 @@ refuse_type (const CugPythonValues *self, PyObject *object)
   g_autoptr (PyObject) type = PyType_GetName (Py_TYPE (object));
   const char *name = type != NULL ? PyUnicode_AsUTF8AndSize (type, NULL) : NULL;
 
-  if (name != NULL && self->kernel == NULL)
+  if (name != NULL && get_kernel (self) == NULL)
     cug_python_refuse ("The value cannot be a Python %s: pass a number or bytes", name);
   else if (name != NULL)
     cug_python_refuse ("Parameter %zu of %s cannot take a Python %s: pass a number, a buffer, a "
                        "view, an array, a condition, bytes or None",
-                       self->first_index + self->n_values, cug_kernel_get_name (self->kernel),
+                       self->first_index + self->n_values, cug_kernel_get_name (get_kernel (self)),
                        name);
 
   return FALSE;
@@ -256,7 +266,8 @@ convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
     return convert_integer (self, object, value);
   if (PyObject_HasAttrString (object, "__dlpack__") ||
       PyObject_HasAttrString (object, "__cuda_array_interface__"))
-    return self->kernel != NULL ? convert_array (self, object, value) : refuse_type (self, object);
+    return get_kernel (self) != NULL ? convert_array (self, object, value)
+                                     : refuse_type (self, object);
 
   if (PyFloat_Check (object))
     *value = VALUE (G_TYPE_DOUBLE, v_double, PyFloat_AsDouble (object));
