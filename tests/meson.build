@@ -6,7 +6,7 @@ tests_include = include_directories('.')
 # they can play foreign code through its driver table.
 backend_suites = {}
 suites = {}
-foreach folder : ['driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph']
+foreach folder : ['driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'promises']
   subdir(folder)
 endforeach
 

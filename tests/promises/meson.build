@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+suites += {
+  'model': files('test-model.c', 'model.c', 'program-memory.c', 'program-graphs.c',
+                 'program-updates.c', 'fixture.c'),
+  'parallel': files('test-parallel.c', 'fixture.c'),
+}

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "program.h"
+
+/* A random program's buffers, and its work on streams. */
+
+/* Small numbers are common, so that each branch of a conditional is taken. */
+static guint32
+choose_value (Program *self)
+{
+  return one_in (self, 2) ? choose (self, 3) : g_rand_int (self->generator);
+}
+
+Block *
+new_block (Program *self, guint length)
+{
+  guint resource = choose (self, N_RESOURCES), stream = choose (self, N_STREAMS + 1);
+  Block *block = g_new0 (Block, 1);
+
+  /* The first two resources share a pool. */
+  *block = (Block){ self->blocks->len, length, .memory_class = MAX (resource, 1) };
+  g_ptr_array_add (self->blocks, block);
+  note (self, "b%u = %u words from resource %u", block->id, length, resource);
+  assert_ok (block->buffer = cug_memory_resource_allocate (
+                 self->resources[resource], sizeof (guint32) * length,
+                 stream < N_STREAMS ? self->streams[stream] : NULL, &error));
+  return block;
+}
+
+void
+drop_block (Program *self, Block *block)
+{
+  gboolean closing = one_in (self, 2);
+
+  note (self, "%s b%u", closing ? "close" : "drop", block->id);
+  if (closing)
+    cug_buffer_close (block->buffer);
+  g_clear_object (&block->buffer);
+}
+
+Span
+choose_span (Program *self, guint length)
+{
+  Block *block = self->buffers[choose (self, N_BUFFERS)];
+
+  return (Span){ block, choose (self, block->length - length + 1), length, block };
+}
+
+static guint
+choose_length (Program *self)
+{
+  return one_in (self, 16) ? 0 : 1 + choose (self, MAX_WORDS / 2);
+}
+
+CugBuffer *
+slice_span (const Span *span)
+{
+  CugBuffer *slice;
+
+  if (span->block == NULL)
+    return NULL;
+  if (span->length == span->block->length)
+    return g_object_ref (span->block->buffer);
+
+  assert_ok (slice = cug_buffer_slice (span->block->buffer, sizeof (guint32) * span->offset,
+                                       sizeof (guint32) * span->length, &error));
+  return slice;
+}
+
+void
+choose_pattern (Program *self, Step *step)
+{
+  static const guint widths[] = { 1, 2, 4, 4, 4, 8, 12 };
+
+  for (guint i = 0; i < G_N_ELEMENTS (step->values); i++)
+    step->values[i] = choose_value (self);
+  do
+    step->width = widths[choose (self, G_N_ELEMENTS (widths))];
+  while (4 * step->output.length % step->width != 0);
+}
+
+StepKind
+choose_kind (Program *self)
+{
+  return one_in (self, 2) ? STEP_MIX : one_in (self, 2) ? STEP_FILL : STEP_COPY;
+}
+
+Step
+choose_step (Program *self, StepKind kind)
+{
+  Step step = { kind };
+
+  do
+    {
+      step.output = choose_span (self, choose_length (self));
+      if (kind != STEP_FILL)
+        step.input =
+            choose_span (self, kind == STEP_COPY ? step.output.length : choose_length (self));
+    }
+  while (!step_is_valid (&step));
+
+  choose_pattern (self, &step);
+  return step;
+}
+
+void
+enqueue_step (Program *self, const Step *step, CugStream *stream)
+{
+  g_autoptr (CugBuffer) output = slice_span (&step->output);
+  g_autoptr (CugBuffer) input = slice_span (&step->input);
+  g_autoptr (GBytes) pattern = g_bytes_new (step->values, step->width);
+
+  if (step->kind == STEP_FILL)
+    assert_ok (cug_buffer_fill_pattern (output, pattern, stream, &error));
+  else if (step->kind == STEP_COPY)
+    assert_ok (cug_buffer_copy_to (input, output, stream, &error));
+  else
+    assert_ok (cug_kernel_launch (
+        self->mix, stream, CUG_LAUNCH_CONFIG (1, 1),
+        CUG_ARGS (output, step->output.length, input, step->input.length, step->values[0]),
+        &error));
+}
+
+typedef struct
+{
+  guint own;
+  guint awaited;
+} Ordering;
+
+static void
+order_span (Span *span, gboolean written, gpointer data)
+{
+  Ordering *ordering = data;
+  Block *block = span->block;
+
+  ordering->awaited |= block->writer | (written ? block->readers : 0);
+  block->readers = written ? 0 : block->readers | ordering->own;
+  if (written)
+    block->writer = ordering->own;
+}
+
+void
+order_step (Program *self, Step *step, guint stream)
+{
+  Ordering ordering = { 1U << stream };
+
+  step_foreach_span (step, order_span, &ordering);
+  for (guint i = 0; i < N_STREAMS; i++)
+    if (i != stream && (ordering.awaited & 1U << i))
+      assert_ok (cug_stream_wait_stream (self->streams[stream], self->streams[i], &error));
+}
+
+static void
+run_on_any_stream (Program *self, Step *step)
+{
+  guint stream = choose (self, N_STREAMS);
+
+  note (self, "s%u: ", stream);
+  step_print (step, self->log);
+  order_step (self, step, stream);
+  enqueue_step (self, step, self->streams[stream]);
+  step_run (step);
+}
+
+void
+run_step (Program *self)
+{
+  Step step = choose_step (self, choose_kind (self));
+
+  run_on_any_stream (self, &step);
+}
+
+void
+replace_buffer (Program *self)
+{
+  Block **slot = &self->buffers[choose (self, N_BUFFERS)];
+  Step fill = { STEP_FILL };
+
+  if (*slot != NULL)
+    drop_block (self, *slot);
+
+  /* At the start, this fills every slot. */
+  for (slot = self->buffers; slot < self->buffers + N_BUFFERS; slot++)
+    if (*slot == NULL || (*slot)->buffer == NULL)
+      {
+        *slot = new_block (self, one_in (self, 4) ? MAX_WORDS : MAX_WORDS / 2);
+        fill.output = (Span){ *slot, 0, (*slot)->length };
+        choose_pattern (self, &fill);
+        run_on_any_stream (self, &fill);
+      }
+}
+
+void
+check_block (Program *self, Block *block)
+{
+  guint stream = choose (self, N_STREAMS);
+  guint32 words[MAX_WORDS];
+
+  note (self, "s%u: read b%u", stream, block->id);
+  order_step (self, &(Step){ .input = { block } }, stream);
+  assert_ok (cug_buffer_read_data (block->buffer, words, sizeof *words * block->length,
+                                   self->streams[stream], &error));
+
+  for (guint i = 0; i < block->length; i++)
+    if (words[i] != block->words[i])
+      {
+        note (self, "b%u[%u] is wrong", block->id, i);
+        g_assert_cmphex (words[i], ==, block->words[i]);
+      }
+}
+
+void
+read_buffer (Program *self)
+{
+  check_block (self, self->buffers[choose (self, N_BUFFERS)]);
+}
+
+/* The old stream goes with its work pending. */
+void
+replace_stream (Program *self)
+{
+  guint index = choose (self, N_STREAMS);
+  g_autoptr (CugStream) old = self->streams[index];
+
+  note (self, "replace s%u", index);
+  self->streams[index] = test_new_stream ();
+  assert_ok (cug_stream_wait_stream (self->streams[index], old, &error));
+  if (one_in (self, 2))
+    cug_stream_close (old);
+}
