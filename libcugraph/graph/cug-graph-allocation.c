@@ -12,7 +12,6 @@ typedef struct
   CugAllocation allocation;
   CugSource *source; /* NULL if foreign code owns it */
   CUgraphNode anchor;
-  gboolean has_free_node;
 
   guint64 capture;
   guint index;
@@ -37,7 +36,7 @@ close_allocation (CugAllocation *allocation)
 {
   GraphAllocation *self = (GraphAllocation *) allocation;
 
-  if (self->closed != NULL && !self->has_free_node)
+  if (self->closed != NULL && !allocation->transient)
     self->closed (allocation->lifetime.context, self->capture, self->index);
 }
 
@@ -60,6 +59,7 @@ cug_graph_buffer_new_foreign (CugDevice *device, guint64 address, guint64 size)
 {
   GraphAllocation *self = new_allocation (device->context, address, size);
 
+  self->allocation.transient = TRUE;
   cug_address_book_add (&self->allocation);
   return cug_buffer_new (device, self);
 }
@@ -163,7 +163,7 @@ cug_topology_add_free (CugTopology *self,
       allocation->source != self->source || ((CugBuffer *) buffer->object)->root != NULL)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "A free node takes the whole buffer of an alloc node of the same graph");
-  if (allocation->has_free_node)
+  if (allocation->allocation.transient)
     return cug_fail_null (error, INVALID_ARGUMENT, "The graph already frees that buffer");
 
   if (!g_ptr_array_find (anchors, allocation->anchor, NULL))
@@ -174,7 +174,7 @@ cug_topology_add_free (CugTopology *self,
       (anchor = cug_topology_add_anchor (self, anchors, &parameters, error)) == NULL)
     return NULL;
 
-  allocation->has_free_node = TRUE;
+  allocation->allocation.transient = TRUE;
   return append_anchored (self, after, g_steal_pointer (&operation), anchor);
 }
 
@@ -189,7 +189,7 @@ cug_topology_wake_allocations (CugTopology *self)
               ? (GraphAllocation *) vertex->operation->operands[0].lifetime
               : NULL;
 
-      if (allocation != NULL && allocation->source != NULL && !allocation->has_free_node)
+      if (allocation != NULL && allocation->source != NULL && !allocation->allocation.transient)
         g_atomic_int_set (&allocation->allocation.dormant, FALSE);
     }
 }
@@ -306,6 +306,15 @@ check_span (CugTopology *self, const Span *span, const guint *ranks, GError **er
   return TRUE;
 }
 
+/* A free node that came after a copy changes what that copy can reach. */
+static gboolean
+check_again (CugTopology *topology, CugVertex *vertex, gpointer error)
+{
+  return vertex->anchor_is_real || cug_vertex_get_kind (vertex) != CUG_OPERATION_COPY ||
+         cug_operation_check (vertex->operation, topology->lifetime.context, error) ||
+         cug_vertex_blame (vertex, error);
+}
+
 gboolean
 cug_topology_check_allocations (CugTopology *self, GError **error)
 {
@@ -328,5 +337,5 @@ cug_topology_check_allocations (CugTopology *self, GError **error)
     if (!check_span (self, span, ranks, error))
       return FALSE;
 
-  return TRUE;
+  return g_hash_table_size (spans) == 0 || cug_topology_walk (self, check_again, error);
 }

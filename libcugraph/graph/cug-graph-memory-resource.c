@@ -153,6 +153,9 @@ cug_graph_memory_resource_trim (CugGraphMemoryResource *self, GError **error)
   return cug_memory_resource_check_open (self, error) &&
          cug_scope_enter (&scope, self->device->context, error) &&
          cug_context_check (self->device->context,
+                            scope.driver->StreamSynchronize (self->device->context->service),
+                            "trim the graphs' memory", error) &&
+         cug_context_check (self->device->context,
                             scope.driver->DeviceGraphMemTrim (self->device->context->device),
                             "trim the graphs' memory", error);
 }

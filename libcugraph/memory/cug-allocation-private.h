@@ -36,6 +36,7 @@ struct _CugAllocation
   CugAllocation *base;
 
   int published; /* see cug-address-book-private.h */
+  int transient; /* a graph frees it, after which the driver takes no copy or fill node for it */
   int dormant;   /* a graph allocates it, and it does not exist outside that graph now */
 };
 
@@ -66,6 +67,12 @@ static inline CugAllocation *
 cug_operand_get_allocation (const CugOperand *operand)
 {
   return (CugAllocation *) operand->lifetime;
+}
+
+static inline gboolean
+cug_operand_is_transient (const CugOperand *operand)
+{
+  return operand->lifetime != NULL && cug_operand_get_allocation (operand)->base->transient;
 }
 
 /* What touches an operand: kernels reach less than copies do. */

@@ -43,7 +43,9 @@ is_pitched (const CugCopy *self)
 static gboolean
 uses_kernel (const CugCopy *self)
 {
-  return self->strided && !is_pitched (self);
+  return (self->strided && !is_pitched (self)) ||
+         cug_operand_is_transient (&self->operands[CUG_DESTINATION]) ||
+         cug_operand_is_transient (&self->operands[CUG_SOURCE]);
 }
 
 static gboolean
@@ -139,8 +141,9 @@ describe_copy (const CugOperation *operation, CugContext *context, CugDescriptio
 
   description->idle = self->size == 0;
   if (uses_kernel (self))
-    cug_layout_describe (&self->layout, context, destination->address, source->address,
-                         description);
+    cug_layout_describe (self->strided ? &self->layout
+                                       : &(CugLayout){ 1, { self->size }, { { 1 }, { 1 } } },
+                         context, destination->address, source->address, description);
   else if (destination->size == 0 || source->size == 0)
     description->node.type = CU_GRAPH_NODE_TYPE_EMPTY;
   else

@@ -25,8 +25,10 @@ choose_method (const CugFill *self)
   if (self->strided || width > 16 || (width & (width - 1)) != 0)
     return BY_STRIDES;
 
-  return width <= 4 && (self->operands[CUG_DESTINATION].address & (width - 1)) == 0 ? BY_DRIVER
-                                                                                    : BY_VECTORS;
+  return width <= 4 && !cug_operand_is_transient (&self->operands[CUG_DESTINATION]) &&
+                 (self->operands[CUG_DESTINATION].address & (width - 1)) == 0
+             ? BY_DRIVER
+             : BY_VECTORS;
 }
 
 static gboolean

@@ -13,9 +13,14 @@ CugHeap *cug_heap_new (CugPool *pool, guint64 limit);
 CugPool *cug_heap_get_pool (CugHeap *self);
 CugBuffer *cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **error);
 
-/* Opens a block that another process allocated. */
-CugBuffer *cug_heap_import (
-    CugHeap *self, CugDevice *device, CUmemPoolPtrExportData *data, guint64 size, GError **error);
+/* Opens a block that another process allocated, and knows as @name. The driver maps a block only
+ * once, so buffers for the same one share that mapping. */
+CugBuffer *cug_heap_import (CugHeap *self,
+                            CugDevice *device,
+                            guint64 name,
+                            CUmemPoolPtrExportData *data,
+                            guint64 size,
+                            GError **error);
 
 /* The heap that allocated a buffer's memory, or NULL. */
 CugHeap *cug_heap_of (CugBuffer *buffer);

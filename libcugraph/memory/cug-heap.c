@@ -31,7 +31,7 @@ struct _CugHeap
   guint64 peak;
   guint64 cached;
   GArray *bins[N_BINS]; /* of addresses */
-  GHashTable *imports;  /* address → how many blocks share its one mapping */
+  GHashTable *imports;  /* the exporter's name → Import */
 };
 
 typedef struct
@@ -42,9 +42,17 @@ typedef struct
 
 typedef struct
 {
+  guint64 name;
+  guint64 address;
+  guint n_blocks;
+} Import;
+
+typedef struct
+{
   CugAllocation allocation;
   CugHeap *heap;
   SizeClass size_class;
+  Import *import;
 } Block;
 
 static SizeClass
@@ -128,7 +136,7 @@ cug_heap_new (CugPool *pool, guint64 limit)
   if (is_cache_wanted (context) && !pool->imported)
     self->cache_size = MIN (CACHE_SIZE, (guint64) pool->options.release_threshold);
   if (pool->imported)
-    self->imports = g_hash_table_new (NULL, NULL);
+    self->imports = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL);
   g_mutex_init (&self->lock);
   cug_context_add_cache (context, self);
 
@@ -139,23 +147,6 @@ CugPool *
 cug_heap_get_pool (CugHeap *self)
 {
   return self->pool;
-}
-
-/* With the lock held, so that the count and the driver's mapping change together. */
-static void
-count_import (CugHeap *self, guint64 address, int change)
-{
-  gpointer key = cug_address_to_pointer (address);
-  int count = GPOINTER_TO_INT (g_hash_table_lookup (self->imports, key)) + change;
-
-  if (count > 0)
-    {
-      g_hash_table_insert (self->imports, key, GINT_TO_POINTER (count));
-      return;
-    }
-
-  g_hash_table_remove (self->imports, key);
-  cug_pool_free (self->pool, address);
 }
 
 static void
@@ -179,8 +170,12 @@ free_block (CugAllocation *allocation)
       g_array_append_val (self->bins[size_class.bin], allocation->address);
       self->cached += size_class.size;
     }
-  else if (self->imports != NULL && allocation->size > 0)
-    count_import (self, allocation->address, -1);
+  else if (block->import != NULL && --block->import->n_blocks == 0)
+    {
+      /* Under the lock, so that the table and the driver's mapping change together. */
+      g_hash_table_remove (self->imports, block->import);
+      cug_pool_free (self->pool, allocation->address);
+    }
   g_mutex_unlock (&self->lock);
 
   if (!cached && self->imports == NULL && allocation->size > 0)
@@ -297,29 +292,51 @@ cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **erro
   return wrap_block (self, device, address, size, size_class);
 }
 
-CugBuffer *
-cug_heap_import (
-    CugHeap *self, CugDevice *device, CUmemPoolPtrExportData *data, guint64 size, GError **error)
+static Import *
+map_import (CugHeap *self, guint64 name, CUmemPoolPtrExportData *data, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  CugContext *context = self->lifetime.context;
+  Import *import = g_hash_table_lookup (self->imports, &name);
   g_auto (CugScope) scope = { 0 };
-  CUdeviceptr address = 0;
+  CUdeviceptr address;
 
-  if (size > 0)
+  if (import == NULL)
     {
-      if (!cug_scope_enter (&scope, device->context, error) ||
+      if (!cug_scope_enter (&scope, context, error) ||
           !cug_context_check (
-              device->context,
-              scope.driver->MemPoolImportPointer (&address, self->pool->handle, data),
+              context, scope.driver->MemPoolImportPointer (&address, self->pool->handle, data),
               "open the other process's buffer", error))
         return NULL;
-      count_import (self, address, 1);
+
+      import = g_memdup2 (&(Import){ name, address }, sizeof *import);
+      g_hash_table_add (self->imports, import);
     }
+
+  import->n_blocks++;
+  return import;
+}
+
+CugBuffer *
+cug_heap_import (CugHeap *self,
+                 CugDevice *device,
+                 guint64 name,
+                 CUmemPoolPtrExportData *data,
+                 guint64 size,
+                 GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  Import *import = NULL;
+  CugBuffer *buffer;
+
+  if (size > 0 && (import = map_import (self, name, data, error)) == NULL)
+    return NULL;
 
   self->current += size;
   self->peak = MAX (self->peak, self->current);
-
-  return wrap_block (self, device, address, size, (SizeClass){ -1, size });
+  buffer = wrap_block (self, device, import != NULL ? import->address : 0, size,
+                       (SizeClass){ -1, size });
+  ((Block *) buffer->allocation)->import = import;
+  return buffer;
 }
 
 CugHeap *

@@ -15,6 +15,7 @@ typedef struct
 typedef struct
 {
   guint64 pool_name;
+  guint64 block_name;
   guint64 block_size;
   guint64 offset;
   guint64 size;
@@ -156,7 +157,7 @@ cug_buffer_export_ipc (CugBuffer *self, GError **error)
                           "property can be exported");
 
   block = self->allocation->base;
-  shared = (BufferDescriptor){ cug_heap_get_pool (heap)->name, block->size,
+  shared = (BufferDescriptor){ cug_heap_get_pool (heap)->name, block->address, block->size,
                                self->address - block->address, self->size };
   if (block->size > 0 &&
       (!cug_scope_enter (&scope, hold->context, error) ||
@@ -207,8 +208,8 @@ cug_buffer_new_from_ipc (CugMemoryResource *resource, GBytes *descriptor, GError
   if (shared.offset > shared.block_size || shared.size > shared.block_size - shared.offset)
     return cug_fail_null (error, INVALID_ARGUMENT, "The IPC descriptor's range leaves its block");
 
-  if ((block = cug_heap_import (importer->heap, importer->device, &shared.block, shared.block_size,
-                                error)) == NULL)
+  if ((block = cug_heap_import (importer->heap, importer->device, shared.block_name, &shared.block,
+                                shared.block_size, error)) == NULL)
     return NULL;
 
   self = cug_buffer_new_range (importer->device, cug_lifetime_hold (block->allocation),

@@ -326,6 +326,18 @@ test_address_is_reused_only_after_its_free (void)
 }
 
 static void
+test_fill_cannot_be_added_after_the_free (void)
+{
+  CUdeviceptr address;
+  CUgraphNode allocation = add_allocation (NULL, &address), node;
+  CUgraphNode filling = add (graph, allocation, fill_of (address, 1));
+
+  add (graph, filling, free_of (address));
+  assert_error (cu->GraphAddNode (&node, graph, &allocation, NULL, 1, fill_of (address, 2)),
+                INVALID_VALUE);
+}
+
+static void
 test_user_object_lives_as_long_as_the_executable (void)
 {
   static int n_destroyed;
@@ -372,6 +384,8 @@ main (int argc, char **argv)
   fixture_add ("/graphs/allocating-graph-is-exclusive", test_allocating_graph_is_exclusive);
   fixture_add ("/graphs/relaunch-needs-a-free", test_relaunch_needs_a_free);
   fixture_add ("/graphs/relaunch-can-free-by-itself", test_relaunch_can_free_by_itself);
+  fixture_add ("/graphs/fill-cannot-be-added-after-the-free",
+               test_fill_cannot_be_added_after_the_free);
   fixture_add ("/graphs/address-is-reused-only-after-its-free",
                test_address_is_reused_only_after_its_free);
   fixture_add ("/graphs/user-object-lives-as-long-as-the-executable",

@@ -129,6 +129,12 @@ test_host_function_may_not_call_the_driver (void)
 {
   CUresult result = CUDA_SUCCESS;
 
+  if (cu != &cug_cpu_backend_get ()->driver)
+    {
+      g_test_skip ("A GPU's driver forbids this too, but does not detect it");
+      return;
+    }
+
   assert_ok (cu->LaunchHostFunc (stream, query_other, &result));
   assert_ok (cu->StreamSynchronize (stream));
   assert_error (result, NOT_PERMITTED);

@@ -227,6 +227,14 @@ add_bodies (CUgraphNode node, CUDA_CONDITIONAL_NODE_PARAMS *conditional)
   conditional->phGraph_out = (CUgraph *) node->graphs->pdata;
 }
 
+/* The driver looks a copy's or fill's memory up when the node is added, and forgets at a free node. */
+static gboolean
+is_freed (CUgraph self, const CugCpuOperand *operand)
+{
+  return g_hash_table_size (self->freed_blocks) > 0 &&
+         g_hash_table_contains (self->freed_blocks, cug_cpu_block_find (operand->span.start));
+}
+
 CUresult
 cug_cpu_graph_add (CUgraph self,
                    const CUgraphNode *dependencies,
@@ -244,6 +252,9 @@ cug_cpu_graph_add (CUgraph self,
   CUG_CPU_TRY (check_type (self, type));
   CUG_CPU_TRY (check_dependencies (dependencies, edge_data, n_dependencies, type));
 
+  if (type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET)
+    CUG_CPU_REQUIRE (!is_freed (self, &operation->destination) &&
+                     !is_freed (self, &operation->source));
   if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
       parameters->graph.ownership != CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE)
     return CUDA_ERROR_NOT_SUPPORTED;
