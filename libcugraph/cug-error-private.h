@@ -4,10 +4,14 @@
 
 #include "cug-error.h"
 
+/* g_set_error() for our domain. Being cold, it moves the failing paths out of the hot calls' way. */
+void cug_set_error (GError **error, CugCudaError code, const char *format, ...) G_GNUC_PRINTF (3, 4)
+    __attribute__ ((cold));
+
 /* Sets @error and returns FALSE, so that a check can end in one statement. */
 #define cug_fail(error, code, ...)                                                                 \
-  (g_set_error (error, CUG_CUDA_ERROR, CUG_CUDA_ERROR_##code, __VA_ARGS__), FALSE)
+  (cug_set_error (error, CUG_CUDA_ERROR_##code, __VA_ARGS__), FALSE)
 
 /* The same for functions that return a pointer. */
 #define cug_fail_null(error, code, ...)                                                            \
-  (g_set_error (error, CUG_CUDA_ERROR, CUG_CUDA_ERROR_##code, __VA_ARGS__), NULL)
+  (cug_set_error (error, CUG_CUDA_ERROR_##code, __VA_ARGS__), NULL)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cug-error.h"
+#include "cug-error-private.h"
 
 /**
  * cug_cuda_error_quark:
@@ -13,4 +13,17 @@ GQuark
 cug_cuda_error_quark (void)
 {
   return g_quark_from_static_string ("cug-cuda-error-quark");
+}
+
+void
+cug_set_error (GError **error, CugCudaError code, const char *format, ...)
+{
+  va_list arguments;
+
+  if (error == NULL)
+    return;
+
+  va_start (arguments, format);
+  g_propagate_error (error, g_error_new_valist (CUG_CUDA_ERROR, code, format, arguments));
+  va_end (arguments);
 }

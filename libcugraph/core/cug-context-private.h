@@ -7,6 +7,9 @@
 
 typedef struct _CugFence CugFence;
 
+/* For the few bytes that each call reads: this model needs no function call. */
+#define CUG_THREAD_LOCAL __attribute__ ((tls_model ("initial-exec"))) _Thread_local
+
 /* A driver context and all that we keep for it. Lifetimes hold it, never the CugDevice, so that
  * queued releases form no cycle with their device. */
 struct _CugContext
@@ -56,7 +59,8 @@ GPtrArray *cug_context_list_timelines (CugContext *self);
 gboolean cug_context_is_idle (CugContext *self);
 gboolean cug_context_wait (CugContext *self, GError **error);
 
-gboolean cug_context_fail (CugContext *self, CUresult result, const char *action, GError **error);
+__attribute__ ((cold)) gboolean
+cug_context_fail (CugContext *self, CUresult result, const char *action, GError **error);
 
 /* Turns the result of a driver call into a GError. @action completes "Cannot …". */
 static inline gboolean

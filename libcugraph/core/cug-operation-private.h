@@ -61,6 +61,8 @@ typedef struct
 {
   guint cluster[3];
   gboolean cooperative;
+  int inherited
+      [5]; /* those that matter of the source's: its cluster, cooperative flag and priority */
   CUgraphNode source; /* a foreign node whose attributes are copied first */
 } CugKernelAttributes;
 

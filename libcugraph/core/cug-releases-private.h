@@ -15,6 +15,10 @@ gboolean cug_home_has_ended (CugHome *self);
 
 void cug_releases_push (CugLifetime *lifetime);
 
+/* While a thread has a lock that users' code could ask for, its calls release nothing. */
+void cug_releases_suspend (void);
+void cug_releases_resume (void);
+
 /* Releases what can go without waiting. Cheap when there is nothing to do. */
 void cug_releases_run (void);
 

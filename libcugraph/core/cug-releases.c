@@ -19,6 +19,7 @@ static void leave_home (gpointer data);
 static GPrivate current_home = G_PRIVATE_INIT (leave_home);
 static CugLifetime *dropped;
 static int n_sent_home;
+static CUG_THREAD_LOCAL guint n_suspensions;
 
 static void
 push (CugLifetime **queue, CugLifetime *lifetime)
@@ -146,6 +147,18 @@ settle (CugLifetime *lifetime, gboolean may_wait)
   return TRUE;
 }
 
+void
+cug_releases_suspend (void)
+{
+  n_suspensions++;
+}
+
+void
+cug_releases_resume (void)
+{
+  n_suspensions--;
+}
+
 static void
 run (gboolean may_wait)
 {
@@ -153,6 +166,8 @@ run (gboolean may_wait)
   CugLifetime *list;
 
   cug_fences_poll_awaited ();
+  if (n_suspensions > 0)
+    return;
   if (g_atomic_int_get (&n_sent_home) > 0)
     empty_home (cug_home_get ());
 

@@ -5,7 +5,7 @@
 #include "core/cug-context-private.h"
 
 static gboolean forked;
-static _Thread_local gboolean inside_callback;
+static CUG_THREAD_LOCAL gboolean inside_callback;
 
 static void
 note_fork (void)

@@ -347,12 +347,25 @@ does_not_use (CugTopology *topology, CugVertex *vertex, gpointer allocation)
   return TRUE;
 }
 
-/* The free node goes on the branch that allocated, after all uses on the other branches too. */
+static gboolean
+is_joined (CugCapture *self, const CugBranch *branch)
+{
+  for (guint i = 0; i < branch->frontier->len; i++)
+    if (((CugVertex *) branch->frontier->pdata[i])->dependents.length == 0 &&
+        !g_ptr_array_find (self->origin->frontier, branch->frontier->pdata[i], NULL))
+      return FALSE;
+
+  return TRUE;
+}
+
+/* The free node goes on the branch that allocated, unless that has been joined. It also comes after
+ * the uses on other branches. */
 static void
 add_free (CugCapture *self, CugVertex *alloc)
 {
   const CugOperand *buffer = &alloc->operation->operands[0];
-  CugBranch *branch = g_hash_table_lookup (self->allocators, alloc);
+  CugBranch *allocator = g_hash_table_lookup (self->allocators, alloc);
+  CugBranch *branch = is_joined (self, allocator) ? self->origin : allocator;
   g_autoptr (GPtrArray) after = g_ptr_array_copy (branch->frontier, NULL, NULL);
   guint mark = cug_topology_new_mark (self->topology);
   GError *failure = NULL;

@@ -68,7 +68,7 @@ new_capture (CugDevice *device, CugTimeline *timeline, guint64 id, CUgraph graph
   self->watch = cug_address_watch_begin ();
   self->origin = cug_capture_add_branch (self, timeline, TRUE);
   self->origin->in_driver = TRUE;
-  cug_importer_init (&self->importer, topology);
+  cug_importer_init (&self->importer, topology, topology->source);
 
   return self;
 }

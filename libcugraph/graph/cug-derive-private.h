@@ -54,6 +54,16 @@ void cug_lowering_clear (CugLowering *self);
 void
 cug_describe_setter (CugTopology *topology, const CugVertex *vertex, CugDescription *description);
 
+/* The next topology out whose kernels can set this one's handles. A body resets its own when it is
+ * entered, so that is only ever the parent of a child. */
+static inline CugTopology *
+cug_topology_get_condition_parent (const CugTopology *self)
+{
+  return self->owner != NULL && cug_vertex_get_kind (self->owner) == CUG_OPERATION_CHILD
+             ? self->parent
+             : NULL;
+}
+
 /* Whether it and all that it is within are enabled. */
 gboolean cug_vertex_is_enabled (const CugTopology *topology, const CugVertex *vertex);
 

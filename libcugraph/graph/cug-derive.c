@@ -255,7 +255,8 @@ add_setter (Derivation *self,
   CugDescription description;
 
   cug_describe_setter (topology, vertex, &description);
-  memset (after->data->data, 0, after->data->len * sizeof (CUgraphEdgeData));
+  for (guint i = 0; i < after->data->len; i++)
+    g_array_index (after->data, CUgraphEdgeData, i) = (CUgraphEdgeData){ 0 };
   if (!add_node (self, graph, after, &description.node, node))
     return FALSE;
 
@@ -319,9 +320,6 @@ place_conditional (
   CugOperationKind kind = cug_vertex_get_kind (vertex);
   g_autofree CUgraph *graphs = NULL;
 
-  if (!placement->running)
-    return join (self, scope->graph, after, FALSE, &placement->exit);
-
   parameters.conditional = (CUDA_CONDITIONAL_NODE_PARAMS){
     .handle = placement->value,
     .type = kind == CUG_OPERATION_IF      ? CU_GRAPH_COND_TYPE_IF
@@ -330,13 +328,27 @@ place_conditional (
     .size = vertex->n_bodies,
     .ctx = self->context->handle,
   };
-  if ((reads_buffer (vertex) &&
+  /* Kernels may still set a disabled node's handle, which must therefore have a node. */
+  if (!placement->running)
+    {
+      parameters.conditional.type = CU_GRAPH_COND_TYPE_IF;
+      parameters.conditional.size = 1;
+    }
+
+  if ((placement->running && reads_buffer (vertex) &&
        !add_setter (self, topology, vertex, scope->graph, after, &placement->setters[0])) ||
       !add_node (self, scope->graph, after, &parameters, &placement->node))
     return FALSE;
 
   placement->exit = placement->node;
   placement->type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  if (!placement->running)
+    {
+      set_predecessor (after, NULL);
+      return join (self, parameters.conditional.phGraph_out[0], after, FALSE,
+                   &(CUgraphNode){ NULL });
+    }
+
   graphs = g_memdup2 (parameters.conditional.phGraph_out, vertex->n_bodies * sizeof (CUgraph));
   for (guint i = 0; i < vertex->n_bodies; i++)
     {
@@ -473,7 +485,7 @@ create_handle (Derivation *self, CugTopology *topology, CugVertex *vertex, GHash
     return FALSE;
 
   placement->value = handle;
-  placement->running = TRUE;
+  placement->running = cug_vertex_is_enabled (topology, vertex);
   return TRUE;
 }
 
@@ -491,16 +503,16 @@ prepare (Derivation *self, CugTopology *topology)
       CugVertex *vertex = cug_topology_get (topology, i);
       gboolean conditional = cug_kind_is_conditional (cug_vertex_get_kind (vertex));
 
-      if (vertex->anchor_is_real || (conditional && !cug_vertex_is_enabled (topology, vertex)))
-        continue;
       if (conditional && !create_handle (self, topology, vertex, own))
         return cug_vertex_blame (vertex, self->error);
+      if (vertex->anchor_is_real || (conditional && !topology->placements[i].running))
+        continue;
 
       for (guint j = 0; j < vertex->n_bodies; j++)
         {
           if (!prepare (self, vertex->bodies[j]))
             return FALSE;
-          if (vertex->bodies[j]->conditions == NULL)
+          if (vertex->bodies[j]->conditions == NULL || conditional)
             continue;
 
           g_hash_table_iter_init (&iter, vertex->bodies[j]->conditions);

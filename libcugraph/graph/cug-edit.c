@@ -68,7 +68,7 @@ check_fits_body (const CugOperation *operation, GError **error)
   if (kind == CUG_OPERATION_HOST || kind == CUG_OPERATION_EVENT_RECORD ||
       kind == CUG_OPERATION_EVENT_WAIT)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "A conditional's body cannot hold a %s node: only kernels, copies, fills, "
+                     "A conditional's body cannot hold %s nodes: only kernels, copies, fills, "
                      "products, children and conditionals",
                      operation->klass->name);
 

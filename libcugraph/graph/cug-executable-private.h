@@ -79,6 +79,9 @@ gboolean cug_executable_update (CugExecutable *self,
                                 CugTopology *target,
                                 CugTopology *definition,
                                 GError **error);
+/* After a setter: what it put in an operand's place stands for the same buffer of the definition. */
+void cug_vertex_carry_bindings (CugVertex *self, const CugOperation *old);
+
 gboolean cug_executable_rebind (CugExecutable *self,
                                 CugBuffer *const *originals,
                                 CugBuffer *const *replacements,

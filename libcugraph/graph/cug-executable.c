@@ -261,12 +261,14 @@ cug_executable_lock (CugExecutable *self, GError **error)
     return cug_fail_null (error, CLOSED, "The executable was closed or dropped");
 
   g_mutex_lock (&self->lock);
+  cug_releases_suspend ();
   return self;
 }
 
 void
 cug_executable_unlock (CugExecutableLock *self)
 {
+  cug_releases_resume ();
   g_mutex_unlock (&self->lock);
   cug_lifetime_unhold (self);
 }

@@ -293,7 +293,7 @@ cug_graph_get_node_count (CugGraph *self)
  *
  * Lists the nodes in order of creation, without those in bodies and children.
  *
- * Returns: (transfer full) (element-type CugNode): the nodes; none if the graph is closed
+ * Returns: (transfer container) (element-type CugNode): the nodes; none if the graph is closed
  */
 GPtrArray *
 cug_graph_get_nodes (CugGraph *self)

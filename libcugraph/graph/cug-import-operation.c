@@ -188,6 +188,23 @@ match_words (CugImporter *self, const guint8 *argument, gsize size, GPtrArray *m
     }
 }
 
+static void
+read_attributes (const CugDriver *driver, CUgraphNode node, CugLaunch *launch)
+{
+  CUlaunchAttributeValue value;
+
+  launch->source = node;
+  if (driver->GraphKernelNodeGetAttribute (node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &value) ==
+      CUDA_SUCCESS)
+    memcpy (launch->inherited, &value.clusterDim, sizeof value.clusterDim);
+  if (driver->GraphKernelNodeGetAttribute (node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &value) ==
+      CUDA_SUCCESS)
+    launch->inherited[3] = value.cooperative;
+  if (driver->GraphKernelNodeGetAttribute (node, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value) ==
+      CUDA_SUCCESS)
+    launch->inherited[4] = value.priority;
+}
+
 static CugOperation *
 read_launch (CugImporter *self, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *parameters)
 {
@@ -218,7 +235,7 @@ read_launch (CugImporter *self, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS 
                                        parameters->gridDimZ, parameters->blockDimX,
                                        parameters->blockDimY, parameters->blockDimZ,
                                        parameters->sharedMemBytes });
-  launch->source = node;
+  read_attributes (driver, node, launch);
 
   for (guint i = 0; i < arguments->len; i++)
     memcpy (cug_launch_get_pointers (launch)[i], arguments->pdata[i],

@@ -9,6 +9,7 @@
 typedef struct
 {
   CugTopology *topology;
+  CugSource *source;     /* the captured graph, which the nodes' attributes stay in */
   GHashTable *vertices;  /* anchor → vertex */
   GHashTable *functions; /* CUfunction → CugKernel */
   guint n_imported;
@@ -20,7 +21,7 @@ typedef struct
   const char *description;
 } CugForeignOperation;
 
-void cug_importer_init (CugImporter *self, CugTopology *topology);
+void cug_importer_init (CugImporter *self, CugTopology *topology, CugSource *source);
 void cug_importer_clear (CugImporter *self);
 
 /* Finds a node's vertex, after reading it and its ancestors if they are new. */

@@ -5,9 +5,9 @@
 #include "graph/cug-edit-private.h"
 
 void
-cug_importer_init (CugImporter *self, CugTopology *topology)
+cug_importer_init (CugImporter *self, CugTopology *topology, CugSource *source)
 {
-  *self = (CugImporter){ topology, g_hash_table_new (NULL, NULL),
+  *self = (CugImporter){ topology, source, g_hash_table_new (NULL, NULL),
                          g_hash_table_new_full (NULL, NULL, NULL, g_object_unref) };
 }
 
@@ -56,7 +56,8 @@ read_child (CugImporter *self, CUgraphNode node)
   CUgraph graph;
 
   child->depth = self->topology->depth + 1;
-  cug_importer_init (&inner, child);
+  cug_importer_init (&inner, child, self->source);
+  cug_topology_keep (child, cug_lifetime_hold (self->source));
   if (child->depth > CUG_MAX_NESTING ||
       child->lifetime.context->driver->GraphChildGraphNodeGetGraph (node, &graph) != CUDA_SUCCESS ||
       !cug_importer_read_all (&inner, graph, NULL))

@@ -50,9 +50,9 @@ find_handle (const CugTopology *topology, gpointer condition, guint64 *handle, G
       return TRUE;
     }
 
-  return cug_fail (
-      error, INVALID_ARGUMENT,
-      "It sets a condition that no enabled if, while or switch node of this graph has");
+  return cug_fail (error, INVALID_ARGUMENT,
+                   "It sets a condition that no if, while or switch node has, in its own graph or "
+                   "one around it");
 }
 
 static gboolean

@@ -70,9 +70,9 @@ find_swap (GArray *swaps, const Swap *range)
 }
 
 static CugBinding
-get_binding (const CugVertex *vertex, guint index)
+get_binding (const CugVertex *vertex, const CugOperation *operation, guint index)
 {
-  const CugOperand *operand = &vertex->operation->operands[index];
+  const CugOperand *operand = &operation->operands[index];
   guint64 serial = cug_operand_get_allocation (operand)->serial;
 
   for (const CugBinding *binding = vertex->bindings; binding != NULL && binding->serial != 0;
@@ -82,6 +82,41 @@ get_binding (const CugVertex *vertex, guint index)
       return *binding;
 
   return (CugBinding){ serial, operand->address, serial, operand->address, index };
+}
+
+static gboolean
+have_same_memory (const CugOperation *a, const CugOperation *b)
+{
+  for (guint i = 0; i < a->n_operands; i++)
+    if (a->operands[i].lifetime != b->operands[i].lifetime ||
+        (a->operands[i].lifetime != NULL && a->operands[i].address != b->operands[i].address))
+      return FALSE;
+
+  return TRUE;
+}
+
+void
+cug_vertex_carry_bindings (CugVertex *self, const CugOperation *old)
+{
+  const CugOperation *now = self->operation;
+  GArray *bindings;
+
+  if (now->n_operands != old->n_operands || have_same_memory (now, old))
+    return;
+
+  bindings = g_array_new (TRUE, TRUE, sizeof (CugBinding));
+  for (guint i = 0; i < now->n_operands; i++)
+    if (cug_operand_is_memory (&now->operands[i]) && cug_operand_is_memory (&old->operands[i]))
+      {
+        CugBinding binding = get_binding (self, old, i);
+
+        binding.bound_serial = cug_operand_get_allocation (&now->operands[i])->serial;
+        binding.bound_address = now->operands[i].address;
+        g_array_append_val (bindings, binding);
+      }
+
+  g_free (self->bindings);
+  self->bindings = (CugBinding *) g_array_free (bindings, FALSE);
 }
 
 static gboolean
@@ -125,7 +160,7 @@ rebind_vertex (CugTopology *topology, CugVertex *vertex, gpointer data)
       if (!cug_operand_is_memory (&vertex->operation->operands[i]))
         continue;
 
-      binding = get_binding (vertex, i);
+      binding = get_binding (vertex, vertex->operation, i);
       swap = find_swap (self->swaps, &(Swap){ binding.serial, binding.address,
                                               vertex->operation->operands[i].size });
       if (swap != NULL)

@@ -19,6 +19,7 @@ typedef struct
 {
   CugVertex *vertex;
   CUgraphEdgeData data;
+  guint mirror; /* its index at the other end */
 } CugEdge;
 
 typedef struct
@@ -38,16 +39,16 @@ struct _CugVertex
 {
   CugOperation *operation; /* NULL once the graph is closed */
   char *name;              /* a GRefString, or NULL */
+  guint n_bodies;
+  guint8 enabled; /* An update compares all members up to here, so they lie together. */
+  guint8 removed;
+  CugTopology **bodies; /* held */
   CugIdentity identity;
   CugEdges dependencies;
   CugEdges dependents;
-  CugTopology **bodies; /* held */
-  guint n_bodies;
   guint index;
   guint mark; /* for walks, which only an edit may make */
   int references;
-  guint8 enabled;
-  guint8 removed;
 
   /* Its node in the topology's source. Unless .anchor_is_real, that is an empty one which only
    * keeps the order. */

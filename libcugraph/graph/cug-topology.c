@@ -19,14 +19,31 @@ cug_edges_append (CugEdges *self, CugEdge edge)
   self->items[self->length++] = edge;
 }
 
+/* Fills the gap with the last edge, and tells that one's other end. */
 static void
-remove_edge (CugEdges *self, const CugVertex *vertex)
+remove_edge (CugEdges *self, guint index, gboolean dependencies)
 {
-  guint i = self->length - 1;
+  const CugEdge *moved =
+      memmove (&self->items[index], &self->items[--self->length], sizeof (CugEdge));
 
-  while (self->items[i].vertex != vertex)
-    i--;
-  memmove (&self->items[i], &self->items[i + 1], (--self->length - i) * sizeof (CugEdge));
+  if (index < self->length)
+    (dependencies ? moved->vertex->dependents : moved->vertex->dependencies)
+        .items[moved->mirror]
+        .mirror = index;
+}
+
+/* Returns the edge's index among @after's dependencies, or -1. It searches the shorter side. */
+static gssize
+find_edge (const CugVertex *before, const CugVertex *after)
+{
+  gboolean backwards = after->dependencies.length <= before->dependents.length;
+  const CugEdges *shorter = backwards ? &after->dependencies : &before->dependents;
+
+  for (guint i = shorter->length; i-- > 0;)
+    if (shorter->items[i].vertex == (backwards ? before : after))
+      return backwards ? i : shorter->items[i].mirror;
+
+  return -1;
 }
 
 static void
@@ -80,14 +97,7 @@ cug_vertex_unref (CugVertex *self)
 gboolean
 cug_vertex_depends_on (const CugVertex *self, const CugVertex *other)
 {
-  gboolean backwards = self->dependencies.length <= other->dependents.length;
-  const CugEdges *shorter = backwards ? &self->dependencies : &other->dependents;
-
-  for (guint i = 0; i < shorter->length; i++)
-    if (shorter->items[i].vertex == (backwards ? other : self))
-      return TRUE;
-
-  return FALSE;
+  return find_edge (other, self) >= 0;
 }
 
 char *
@@ -200,8 +210,10 @@ cug_topology_connect (CugTopology *self,
                       const CUgraphEdgeData *data)
 {
   cug_edges_append (&after->dependencies,
-                    (CugEdge){ before, data != NULL ? *data : (CUgraphEdgeData){ 0 } });
-  cug_edges_append (&before->dependents, (CugEdge){ after });
+                    (CugEdge){ before, data != NULL ? *data : (CUgraphEdgeData){ 0 },
+                               before->dependents.length });
+  cug_edges_append (&before->dependents,
+                    (CugEdge){ after, .mirror = after->dependencies.length - 1 });
   self->n_backward_edges += before->index > after->index;
   self->version = new_serial ();
 }
@@ -209,8 +221,10 @@ cug_topology_connect (CugTopology *self,
 void
 cug_topology_disconnect (CugTopology *self, CugVertex *before, CugVertex *after)
 {
-  remove_edge (&after->dependencies, before);
-  remove_edge (&before->dependents, after);
+  guint index = find_edge (before, after);
+
+  remove_edge (&before->dependents, after->dependencies.items[index].mirror, FALSE);
+  remove_edge (&after->dependencies, index, TRUE);
   self->n_backward_edges -= before->index > after->index;
   self->version = new_serial ();
 }

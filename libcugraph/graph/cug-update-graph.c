@@ -99,6 +99,13 @@ find_changes (CugTopology *target,
       if (own == NULL)
         continue;
 
+      /* A name is only for people, and a refusal should use the one that they know. */
+      if (G_UNLIKELY (own->name != other->name))
+        {
+          g_clear_pointer (&own->name, g_ref_string_release);
+          own->name = other->name != NULL ? g_ref_string_acquire (other->name) : NULL;
+        }
+
       if (G_UNLIKELY (toggled || own->operation != other->operation ||
                       own->enabled != other->enabled))
         {

@@ -2,6 +2,7 @@
 
 #include "graph/cug-edit-private.h"
 #include "graph/cug-executable-private.h"
+#include "kernel/cug-condition.h"
 #include "memory/cug-allocation-private.h"
 
 /* Applying changes to an executable: in place if the driver can, else by a rebuild, else not at all. */
@@ -29,15 +30,48 @@ cug_changes_new (void)
   return changes;
 }
 
+static CugCondition *
+get_handle_condition (const CugOperation *operation)
+{
+  return cug_kind_is_conditional (operation->klass->kind) &&
+                 operation->operands[CUG_CONDITION_VALUE].lifetime == NULL
+             ? operation->operands[CUG_CONDITION_OBJECT].object
+             : NULL;
+}
+
+/* A node's handle stays, and stands for its new condition from now on. */
+static void
+rename_handle (const CugChange *change)
+{
+  CugCondition *old = get_handle_condition (change->vertex->operation),
+               *new = get_handle_condition (change->operation);
+  CugPlacement *placement;
+
+  if (old == NULL || new == NULL || change->topology->placements == NULL)
+    return;
+
+  placement = &change->topology->placements[change->vertex->index];
+  for (CugTopology *scope = change->topology; scope != NULL && scope->conditions != NULL;
+       scope = cug_topology_get_condition_parent (scope))
+    {
+      if (g_hash_table_lookup (scope->conditions, old) == placement)
+        g_hash_table_remove (scope->conditions, old);
+      if (scope == change->topology || !g_hash_table_contains (scope->conditions, new))
+        g_hash_table_insert (scope->conditions, new, placement);
+    }
+}
+
 /* Exchanges the states of the vertices with those in the changes. */
 static void
-swap (CugChange *changes, gsize n_changes)
+swap (CugExecutable *self, CugChange *changes, gsize n_changes)
 {
   for (CugChange *change = changes; change < changes + n_changes; change++)
     {
       CugChange present = { change->topology, change->vertex, change->vertex->operation,
                             change->vertex->enabled };
 
+      if (!self->root->pinned)
+        rename_handle (change);
       change->vertex->operation = change->operation;
       change->vertex->enabled = change->enabled;
       *change = present;
@@ -98,15 +132,17 @@ place_conditional (CugExecutable *self,
                    CugPlacement *placement,
                    GError **error)
 {
-  const CugOperand *before = old->operation->operands, *now = old->vertex->operation->operands;
+  CugCondition *before = get_handle_condition (old->operation),
+               *now = get_handle_condition (old->vertex->operation);
   CUresult result = CUDA_SUCCESS;
   CugDescription description;
 
   if (placement->running != cug_vertex_is_enabled (old->topology, old->vertex))
     return refuse (error, "The driver cannot enable or disable a conditional");
-  if ((before[CUG_CONDITION_VALUE].lifetime == NULL || now[CUG_CONDITION_VALUE].lifetime == NULL) &&
-      before[CUG_CONDITION_OBJECT].object != now[CUG_CONDITION_OBJECT].object)
-    return refuse (error, "The driver cannot replace a condition's handle");
+  if (before != now &&
+      (before == NULL || now == NULL || self->root->pinned ||
+       cug_condition_get_default_value (before) != cug_condition_get_default_value (now)))
+    return refuse (error, "The driver cannot change a condition's kind or default value");
 
   cug_describe_setter (old->topology, old->vertex, &description);
   for (guint i = 0; i < G_N_ELEMENTS (placement->setters) && result == CUDA_SUCCESS; i++)
@@ -142,7 +178,8 @@ compare (CugExecutable *self,
                                   placement->type == CU_GRAPH_NODE_TYPE_EMPTY
                               ? "The driver cannot enable or disable this type of node"
                               : "Its new width or layout needs another type of driver node");
-  if (memcmp (&before.attributes, &now->attributes, sizeof before.attributes) != 0)
+  if (memcmp (&before.attributes, &now->attributes,
+              G_STRUCT_OFFSET (CugKernelAttributes, source)) != 0)
     return refuse (error, "The driver cannot change a kernel's cluster size, its cooperative flag, "
                           "or the attributes that other code gave it");
 
@@ -339,7 +376,7 @@ roll_back (CugExecutable *self, CugChange *changes, gsize n_changes, gsize n_pla
 {
   gboolean restored = TRUE;
 
-  swap (changes, n_changes);
+  swap (self, changes, n_changes);
   for (gsize i = 0; i < n_placed; i++)
     restored &= place (self, &changes[i], NULL) == APPLIED;
 
@@ -361,7 +398,7 @@ cug_executable_apply (CugExecutable *self, CugChange *changes, gsize n_changes, 
   if (!cug_scope_enter (&scope, self->lifetime.context, error))
     return FALSE;
 
-  swap (changes, n_changes);
+  swap (self, changes, n_changes);
   outcome = check_schedule (self, changes, n_changes, &reason);
   while (outcome == APPLIED && n_placed < n_changes)
     if ((outcome = place (self, &changes[n_placed], &reason)) == APPLIED)

@@ -196,7 +196,7 @@ cug_kernel_get_device (CugKernel *self)
  *
  * Gets the signature.
  *
- * Returns: (transfer full) (element-type CugParameter): the parameters in order
+ * Returns: (transfer container) (element-type CugParameter): the parameters in order
  */
 GPtrArray *
 cug_kernel_get_parameters (CugKernel *self)

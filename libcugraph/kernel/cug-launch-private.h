@@ -16,6 +16,7 @@ typedef struct
   CugOperation operation;
   const GArray *parameters; /* the kernel's when this was made */
   CugLaunchConfig config;
+  int inherited[5];   /* see CugKernelAttributes */
   CUgraphNode source; /* the foreign node that it was read from */
   CugOperand operands[];
 } CugLaunch;

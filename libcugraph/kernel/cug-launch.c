@@ -179,6 +179,7 @@ describe_launch (const CugOperation *operation, CugContext *context, CugDescript
     cug_launch_get_pointers (self),
   };
   description->attributes.source = self->source;
+  memcpy (description->attributes.inherited, self->inherited, sizeof self->inherited);
   description->attributes.cooperative = config->cooperative;
   if (config->cluster_x != 0)
     memcpy (description->attributes.cluster,

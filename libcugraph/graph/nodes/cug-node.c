@@ -170,7 +170,10 @@ cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **e
     return FALSE;
 
   if (visit->lock != NULL)
-    visit->changed = cug_executable_apply (visit->lock, &change, 1, error);
+    {
+      if ((visit->changed = cug_executable_apply (visit->lock, &change, 1, error)))
+        cug_vertex_carry_bindings (self->vertex, change.operation);
+    }
   else
     {
       CugOperation *old = self->vertex->operation;
@@ -363,7 +366,7 @@ list_neighbours (CugNode *self, gboolean forwards)
  *
  * Lists the nodes that this one waits for directly.
  *
- * Returns: (transfer full) (element-type CugNode): the nodes
+ * Returns: (transfer container) (element-type CugNode): the nodes
  */
 GPtrArray *
 cug_node_get_dependencies (CugNode *self)
@@ -377,7 +380,7 @@ cug_node_get_dependencies (CugNode *self)
  *
  * Lists the nodes that wait for this one directly.
  *
- * Returns: (transfer full) (element-type CugNode): the nodes
+ * Returns: (transfer container) (element-type CugNode): the nodes
  */
 GPtrArray *
 cug_node_get_dependents (CugNode *self)
