@@ -1,1 +1,35 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
+
+add_languages('vala', native: false)
+
+vala_examples = []
+foreach name, sources : {
+  'arena': ['arena.vala', 'arena-resource.vala'],
+  'network': [
+    'network.vala',
+    gnome.compile_resources('kernels', 'kernels.gresource.xml', source_dir: '../kernels'),
+  ],
+}
+  vala_examples += executable('vala-' + name, sources,
+    c_args: '-w', # The C is valac's.
+    vala_args: '--fatal-warnings',
+    dependencies: [cugraph_dep, gio_dep, math_dep, vapi_dep],
+    install: get_option('installed_tests'),
+    install_dir: installed_tests_dir,
+  )
+endforeach
+
+if get_option('tests')
+  test('examples-vala', find_program('test-examples-vala'),
+    args: meson.current_build_dir(),
+    depends: vala_examples,
+    env: test_env,
+    protocol: 'tap',
+    suite: 'examples',
+    timeout: 300,
+  )
+endif
+
+if get_option('installed_tests')
+  install_data('test-examples-vala', install_dir: installed_tests_dir, install_mode: 'rwxr-xr-x')
+endif

@@ -1,1 +1,27 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
+
+add_languages('vala', native: false)
+
+# Meson cannot compile a Vala source from outside the target's folder.
+arena_source = configure_file(
+  input: '../../examples/vala/arena-resource.vala',
+  output: '@PLAINNAME@',
+  copy: true,
+)
+
+test('vala',
+  executable('test-vala',
+    'async.vala', 'graphs.vala', 'kernels.vala', 'main.vala', 'memory.vala', 'process.vala',
+    'resources.vala', 'support.vala', arena_source,
+    gnome.compile_resources('kernels', 'kernels.gresource.xml', source_dir: '../js'),
+    c_args: '-w', # The C is valac's.
+    vala_args: '--fatal-warnings',
+    dependencies: [cugraph_dep, gio_dep, vapi_dep],
+    install: get_option('installed_tests'),
+    install_dir: installed_tests_dir,
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'vala',
+  timeout: 300,
+)
