@@ -1,0 +1,202 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Checks that the whole API is fit for bindings, and prints TAP: test-api.py GIR."""
+
+import keyword
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+# Each has a counterpart that bindings use.
+C_CONVENIENCES = {
+    "Buffer.new_from_address_full",
+    "Buffer.read_data",
+    "Buffer.write_data",
+    "Device.new_for_context_full",
+    "Graph.keep_alive_full",
+    "Stream.new_from_handle_full",
+    "ARG",
+    "ARGS",
+    "DECLARE_INTERNAL_TYPE",
+}
+
+# The calls that may wait for the device or the compiler, and what to await instead or beforehand.
+WAITS = {
+    "Buffer.read": "Buffer.read_async",
+    "Buffer.write": "Buffer.write_async",
+    "Device.collect": "Device.synchronize_async",
+    "Event.elapsed_since": "Event.synchronize_async",
+    "MemoryResource.allocate": "Device.synchronize_async",
+    "Program.new": "Program.new_async",
+    "Program.new_full": "Program.new_async",
+}
+SAYS_IT_WAITS = re.compile(r"(^|\. |\bthis )(waits|blocks) (for|until)\b", re.IGNORECASE)
+
+# What PyGObject, GJS or Vala gives every object.
+OBJECT_MEMBERS = set(
+    """bind_property block_signal_handler connect connect_after constructor disconnect dispose emit
+    freeze_notify get get_data get_properties get_property get_type handler_block init notify props
+    ref run_dispose set set_data set_properties set_property steal_data thaw_notify unref
+    weak_ref""".split()
+)
+
+CALLABLES = {"constructor", "function", "method"}
+TYPES = {"bitfield", "callback", "class", "enumeration", "interface", "record"}
+DOCUMENTED = CALLABLES | TYPES | {"constant", "field", "member", "property", "signal"}
+
+
+def parse(text: str) -> Element:
+    root = ElementTree.fromstring(text)
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
+    return next(root.iter("namespace"))
+
+
+def walk(parent: Element, prefix: str = "") -> Iterator[tuple[str, Element]]:
+    """Yields the public types and members, each with its dotted name."""
+    for element in parent:
+        name = element.get("name")
+        if name is None or {"is-gtype-struct-for", "private", "moved-to"} & set(element.keys()):
+            continue
+        if (parent.tag, element.tag) == ("class", "field") or name.endswith("_"):
+            continue
+        yield prefix + name, element
+        if element.tag in TYPES:
+            yield from walk(element, f"{prefix}{name}.")
+
+
+def list_callables(api: Element) -> dict[str, Element]:
+    return {name: element for name, element in walk(api) if element.tag in CALLABLES}
+
+
+def list_parameters(element: Element) -> list[Element]:
+    return element.findall("parameters/parameter")
+
+
+def find_hidden(api: Element) -> Iterator[str]:
+    hidden = {name for name, element in walk(api) if element.get("introspectable") == "0"}
+    yield from (f"{name} is not introspectable" for name in sorted(hidden - C_CONVENIENCES))
+    yield from (f"{name} is no C convenience" for name in sorted(C_CONVENIENCES - hidden))
+
+
+def find_undocumented(api: Element) -> Iterator[str]:
+    for name, element in walk(api):
+        if element.tag not in DOCUMENTED:
+            continue
+        if not element.findtext("doc") and not name.endswith("quark"):
+            yield f"{name} has no documentation"
+        for parameter in list_parameters(element):
+            if not parameter.findtext("doc"):
+                yield f"{name} does not document {parameter.get('name')}"
+
+
+def find_collisions(api: Element) -> Iterator[str]:
+    classes = {element.get("name"): element for element in api.findall("class")}
+
+    def list_members(owner: Element | None, tag: str) -> list[str]:
+        if owner is None:
+            return []
+        names = [member.attrib["name"].replace("-", "_") for member in owner.findall(tag)]
+        return names + list_members(classes.get(owner.get("parent")), tag)
+
+    for owner_name, owner in classes.items():
+        names = list_members(owner, "method") + list_members(owner, "property")
+        for name, count in Counter(names).items():
+            if count > 1 or name in OBJECT_MEMBERS:
+                yield f"{owner_name}.{name} hides another member"
+
+    for name, element in walk(api):
+        for part in [element, *list_parameters(element)]:
+            if element.tag != "member" and keyword.iskeyword(part.attrib["name"]):
+                yield f"{name} uses Python's keyword {part.get('name')}"
+
+
+def find_blocking(api: Element) -> Iterator[str]:
+    callables = list_callables(api)
+
+    for name, element in callables.items():
+        text = " ".join(element.findtext("doc", "").split())
+        # What a node waits for, it does on the device.
+        if name in C_CONVENIENCES or name.endswith(("_async", "_finish")) or "WaitNode." in name:
+            continue
+        if name in WAITS or name.endswith("synchronize") or SAYS_IT_WAITS.search(text):
+            if WAITS.get(name, name + "_async") not in callables:
+                yield f"{name} waits, and has no asynchronous form"
+
+
+def find_unawaitable(api: Element) -> Iterator[str]:
+    callables = list_callables(api)
+
+    for name, element in callables.items():
+        if not name.endswith("_async"):
+            continue
+        types = [kind.get("name") for kind in element.findall("parameters/parameter/type")]
+        finish = callables.get(name.removesuffix("async") + "finish")
+        if types[-3:] != ["Gio.Cancellable", "Gio.AsyncReadyCallback", "gpointer"]:
+            yield f"{name} does not end with a cancellable and a callback"
+        if finish is None or finish.get("throws") != "1":
+            yield f"{name} has no finish function that reports errors"
+
+
+def find_double_frees(api: Element) -> Iterator[str]:
+    # The library's arrays free their elements, and so would a binding that was given both.
+    for name, element in list_callables(api).items():
+        owned = "return-value[@transfer-ownership='full']/array[@name='GLib.PtrArray']"
+        if element.find(owned) is not None:
+            yield f"{name} should be (transfer container)"
+
+
+# Each rule comes with faults, as replacements in the GIR, which show that it can fail.
+RULES = {
+    "introspectable": (find_hidden, [('<method name="slice"', r'\g<0> introspectable="0"')]),
+    "documented": (find_undocumented, [(r'(<method name="slice".*?)<doc .*?</doc>', r"\1")]),
+    "names": (
+        find_collisions,
+        [
+            ('<method name="get_size"', '<method name="size"'),
+            ('<method name="join"', '<method name="priority"'),
+            ('<method name="join"', '<method name="connect"'),
+            ('<parameter name="source"', '<parameter name="from"'),
+        ],
+    ),
+    "waits": (
+        find_blocking,
+        [
+            ('name="read_async"', 'name="fetch_async"'),
+            ('<method name="upload".*?<doc [^>]*>', r"\g<0>Waits for the upload. "),
+        ],
+    ),
+    "awaitable": (
+        find_unawaitable,
+        [("Gio.Cancellable", "GObject.Object"), ('name="read_finish"', 'name="read_end"')],
+    ),
+    "ownership": (find_double_frees, [('ownership="container"', 'ownership="full"')]),
+}
+
+
+def main() -> int:
+    with open(sys.argv[1], encoding="utf-8") as file:
+        text = file.read()
+    failed = False
+
+    print(f"1..{len(RULES)}")
+    for number, (name, (rule, faults)) in enumerate(RULES.items(), 1):
+        problems = list(rule(parse(text)))
+        for pattern, replacement in faults:
+            if not any(rule(parse(re.sub(pattern, replacement, text, flags=re.DOTALL)))):
+                problems.append(f"The rule misses the fault {replacement}")
+
+        print(f"{'not ok' if problems else 'ok'} {number} /api/{name}")
+        for problem in problems:
+            print("#", problem)
+        failed |= bool(problems)
+
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
