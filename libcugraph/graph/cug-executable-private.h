@@ -71,7 +71,12 @@ gboolean cug_executable_rebuild (CugExecutable *self, GError **error);
 gboolean
 cug_executable_apply (CugExecutable *self, CugChange *changes, gsize n_changes, GError **error);
 
-/* An array that does that. */
+/* Changes a number in a kernel's operation that only @vertex has, with no copy and no check, since
+ * nothing depends on it. If this fails nothing has changed, and the usual way says why. */
+gboolean cug_executable_poke (
+    CugExecutable *self, CugTopology *topology, CugVertex *vertex, guint operand, guint64 bits);
+
+/* An array of changes that unrefs their operations. */
 GArray *cug_changes_new (void);
 
 /* Makes @target, which is part of the executable, do what @definition does. */

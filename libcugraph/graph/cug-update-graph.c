@@ -6,6 +6,8 @@
 /* Updating an executable from a whole definition. Operations are shared and never change, so the
  * nodes that differ are found by comparing pointers. */
 
+#define LOOKAHEAD 24
+
 typedef struct
 {
   CugTopology *target;
@@ -98,6 +100,13 @@ find_changes (CugTopology *target,
 
       if (own == NULL)
         continue;
+
+      /* The walk is bound by memory latency. */
+      if (i + LOOKAHEAD < target->count)
+        {
+          __builtin_prefetch (cug_topology_get (definition, i + LOOKAHEAD));
+          __builtin_prefetch (cug_topology_get (target, i + LOOKAHEAD));
+        }
 
       /* A name is only for people, and a refusal should use the one that they know. */
       if (G_UNLIKELY (own->name != other->name))

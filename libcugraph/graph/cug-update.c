@@ -385,6 +385,35 @@ roll_back (CugExecutable *self, CugChange *changes, gsize n_changes, gsize n_pla
 }
 
 gboolean
+cug_executable_poke (
+    CugExecutable *self, CugTopology *topology, CugVertex *vertex, guint operand, guint64 bits)
+{
+  CugOperation *operation = vertex->operation;
+  guint64 old = operation->operands[operand].address;
+  g_auto (CugScope) scope = { 0 };
+  CugDescription description;
+
+  if (g_atomic_int_get (&operation->references) != 1 || topology->placements == NULL)
+    return FALSE;
+  CUG_FOR_EACH_OPERAND (other, operation)
+    if (other->access == CUG_ACCESS_CONDITION)
+      return FALSE;
+  if (!cug_scope_enter (&scope, self->lifetime.context, NULL))
+    return FALSE;
+
+  memset (&description.node, 0, sizeof description.node);
+  operation->operands[operand].address = bits;
+  operation->klass->describe (operation, self->lifetime.context, &description);
+  if (scope.driver->GraphExecNodeSetParams (self->instance->exec,
+                                            topology->placements[vertex->index].node,
+                                            &description.node) == CUDA_SUCCESS)
+    return TRUE;
+
+  operation->operands[operand].address = old;
+  return FALSE;
+}
+
+gboolean
 cug_executable_apply (CugExecutable *self, CugChange *changes, gsize n_changes, GError **error)
 {
   g_autoptr (GError) reason = NULL;

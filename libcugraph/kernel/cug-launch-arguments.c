@@ -242,6 +242,18 @@ cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GErr
 }
 
 gboolean
+cug_launch_convert_number (const CugLaunch *self, guint index, const GValue *value, guint64 *bits)
+{
+  const CugParameter *parameter = get_parameter (self, index, NULL);
+  CugNumber number;
+
+  *bits = 0;
+  return parameter != NULL && parameter->kind == CUG_PARAMETER_KIND_SCALAR &&
+         self->operands[1 + index].access == CUG_ACCESS_NONE && cug_number_init (&number, value) &&
+         cug_number_store (&number, parameter->data_type, bits, NULL);
+}
+
+gboolean
 cug_launch_get_argument (const CugLaunch *self, guint index, GValue *value, GError **error)
 {
   const CugParameter *parameter = get_parameter (self, index, error);

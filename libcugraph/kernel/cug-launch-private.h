@@ -54,6 +54,10 @@ CugOperation *cug_launch_new (CugKernel *kernel,
 /* Changes a copy that is not shared yet. */
 gboolean
 cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GError **error);
+/* Converts a plain number for a parameter that has one now. FALSE says nothing about why not. */
+gboolean
+cug_launch_convert_number (const CugLaunch *self, guint index, const GValue *value, guint64 *bits);
+
 gboolean
 cug_launch_get_argument (const CugLaunch *self, guint index, GValue *value, GError **error);
 

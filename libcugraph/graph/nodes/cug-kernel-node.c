@@ -141,10 +141,18 @@ cug_kernel_node_set_argument (CugKernelNode *self, guint index, const GValue *va
 {
   g_auto (CugNodeVisit) visit = { 0 };
   g_autoptr (CugOperation) copy = NULL;
+  const CugLaunch *launch;
+  guint64 bits;
 
   g_return_val_if_fail (value != NULL, FALSE);
 
-  return (copy = enter_and_copy (&visit, self, error)) != NULL &&
+  if ((launch = enter (&visit, self, error)) == NULL)
+    return FALSE;
+  if (visit.lock != NULL && cug_launch_convert_number (launch, index, value, &bits) &&
+      cug_executable_poke (visit.lock, visit.node->topology, visit.node->vertex, 1 + index, bits))
+    return TRUE;
+
+  return (copy = cug_operation_copy (&launch->operation, error)) != NULL &&
          cug_launch_set_argument ((CugLaunch *) copy, index, value, error) &&
          cug_node_replace (&visit, copy, error);
 }
