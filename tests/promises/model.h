@@ -28,7 +28,8 @@ typedef struct
   Block *block;
   guint offset;
   guint length;
-  Block *key; /* by which rebind knows it */
+  Block *key; /* in an executable: where its definition had it, by which rebind knows it */
+  guint key_offset;
 } Span;
 
 typedef enum

@@ -43,7 +43,7 @@ choose_span (Program *self, guint length)
 {
   Block *block = self->buffers[choose (self, N_BUFFERS)];
 
-  return (Span){ block, choose (self, block->length - length + 1), length, block };
+  return (Span){ block, choose (self, block->length - length + 1), length };
 }
 
 static guint

@@ -46,6 +46,22 @@ drop_executable (Program *self)
   clear_executable (target);
 }
 
+static void
+set_key (Span *span, gboolean written, gpointer unused)
+{
+  span->key = span->block;
+  span->key_offset = span->offset;
+}
+
+static Plan *
+take_snapshot (const Definition *definition)
+{
+  Plan *plan = plan_copy (definition->plan);
+
+  step_foreach_span (&(Step){ .bodies = { plan }, .n_bodies = 1 }, set_key, NULL);
+  return plan;
+}
+
 void
 instantiate_graph (Program *self)
 {
@@ -61,7 +77,7 @@ instantiate_graph (Program *self)
         flags);
   clear_executable (target);
   assert_ok (target->exec = cug_graph_instantiate (source->graph, flags, &error));
-  target->plan = plan_copy (source->plan);
+  target->plan = take_snapshot (source);
   target->nodes = g_ptr_array_new ();
 
   nodes = list_nodes (source->graph);
@@ -119,6 +135,12 @@ conclude (Program *self, Executable *target, const Plan *plan, const GError *err
     launch (self, target);
 }
 
+static void
+set_span (Span *span, Span fresh)
+{
+  *span = (Span){ fresh.block, fresh.offset, fresh.length, span->key, span->key_offset };
+}
+
 static Edit
 edit_step (Program *self, Step *step)
 {
@@ -131,14 +153,14 @@ edit_step (Program *self, Step *step)
     choose_pattern (self, step);
   else if (edit == EDIT_OUTPUT || step->kind == STEP_FILL)
     {
-      step->output = choose_span (self, step->output.length);
+      set_span (&step->output, choose_span (self, step->output.length));
       return EDIT_OUTPUT;
     }
   else
     {
       fresh = choose_step (self, step->kind);
-      step->output = fresh.output;
-      step->input = fresh.input;
+      set_span (&step->output, fresh.output);
+      set_span (&step->input, fresh.input);
       return EDIT_OPERANDS;
     }
 
@@ -239,6 +261,7 @@ update_executable (Program *self)
   Definition *source = &self->graphs[choose (self, N_GRAPHS)];
   Executable *target = choose_executable (self, "update");
   g_autoptr (GError) refusal = NULL;
+  g_autoptr (Plan) plan = NULL;
 
   if (target == NULL || source->graph == NULL)
     return;
@@ -253,7 +276,8 @@ update_executable (Program *self)
 
   if (!cug_graph_exec_update (target->exec, source->graph, &refusal))
     g_assert_nonnull (refusal);
-  conclude (self, target, source->plan, refusal);
+  plan = take_snapshot (source);
+  conclude (self, target, plan, refusal);
 }
 
 typedef struct
@@ -261,6 +285,7 @@ typedef struct
   Block *original;
   Block *replacement;
   gboolean used;
+  gboolean overflows; /* since a setter gave a node more words than it had */
 } Swap;
 
 static void
@@ -271,7 +296,9 @@ swap_span (Span *span, gboolean written, gpointer data)
   if (span->key == swap->original)
     {
       span->block = swap->replacement;
+      span->offset = span->key_offset;
       swap->used = TRUE;
+      swap->overflows |= span->offset + span->length > swap->original->length;
     }
 }
 
@@ -297,7 +324,7 @@ rebind_executable (Program *self)
 
       note (self, "b%u to b%u", swap.original->id, swap.replacement->id);
       step_foreach_span (&(Step){ .bodies = { plan }, .n_bodies = 1 }, swap_span, &swap);
-      valid &= swap.used && swap.original->length == swap.replacement->length;
+      valid &= swap.used && !swap.overflows && swap.original->length == swap.replacement->length;
       originals[i] = swap.original->buffer;
       replacements[i] = swap.replacement->buffer;
     }

@@ -100,8 +100,17 @@ finish (Program *self)
   g_ptr_array_unref (self->blocks);
 }
 
+/* Makes the pools and the kernels, which stay for good. */
 static void
-run_program (guint32 seed, guint n_actions)
+warm_up (void)
+{
+  g_object_unref (test_get_kernel (model_kernels, "mix"));
+  g_object_unref (test_allocate (1));
+  g_object_unref (test_allocate_pinned (1));
+}
+
+static void
+run_program (guint32 seed)
 {
   g_autoptr (GRand) generator = g_rand_new_with_seed (seed);
   Program program = { generator, story };
@@ -110,7 +119,7 @@ run_program (guint32 seed, guint n_actions)
   set_up (&program);
   replace_buffer (&program);
   replace_graph (&program);
-  for (guint i = 0; i < n_actions; i++)
+  for (guint i = 0; i < N_ACTIONS; i++)
     act (&program);
   finish (&program);
 }
@@ -124,13 +133,12 @@ test_random_programs (void)
   g_autoptr (GTimer) timer = g_timer_new ();
   CugCpuCounts before;
 
-  /* The first program makes what the device keeps for good. */
-  run_program (seed, 0);
+  warm_up ();
   before = take_census ();
 
   while (done < count && (done == 0 || g_timer_elapsed (timer, NULL) < (double) seconds))
     {
-      run_program (seed + done++, N_ACTIONS);
+      run_program (seed + done++);
       assert_census (&before);
     }
 
