@@ -33,3 +33,45 @@ bench = executable('bench',
 )
 
 benchmark('bench', bench, timeout: 300)
+
+# The launcher adds the rows of the bindings and their peers. The scripts find the network's kernels
+# as they lie in the source tree.
+has_python = get_option('introspection') and get_option('python')
+launcher = {
+  'GJS': get_option('introspection') ? 'gjs' : '',
+  'PYTHON': has_python ? python.full_path() : '',
+}
+configure_file(
+  input: 'run-bench.in',
+  output: 'run-bench-uninstalled',
+  configuration: launcher + {'SCRIPTS': meson.current_source_dir()},
+)
+
+if get_option('installed_tests')
+  configure_file(
+    input: 'run-bench.in',
+    output: 'run-bench',
+    configuration: launcher + {'SCRIPTS': '$here/benchmarks/tests/benchmarks'},
+    install_dir: installed_tests_dir,
+    install_mode: 'rwxr-xr-x',
+  )
+  install_data(
+    'compare.py',
+    'measure.js',
+    'measure.py',
+    'publish.py',
+    'results.py',
+    'side.py',
+    'side_cuda_core.py',
+    'side_cug.py',
+    'side_cupy.py',
+    'side_torch.py',
+    'targets.py',
+    'trial_network.py',
+    'trials.py',
+    install_dir: installed_tests_dir / 'benchmarks' / 'tests' / 'benchmarks',
+  )
+  install_data('../../examples/kernels/network.cu',
+    install_dir: installed_tests_dir / 'benchmarks' / 'examples' / 'kernels',
+  )
+endif

@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Measures the library from C, Python and JavaScript, beside the raw driver and whichever of
+cuda.core, CuPy and PyTorch are installed, on the device that CUG_DEVICE names.
+A wrong result or an error of ours fails the run; a missed target or a peer's error does not.
+"""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from subprocess import PIPE
+
+from results import LEGEND, PEERS, Figure, Result, format_text, save
+from targets import NETWORK, ROWS, Row, judge
+
+HERE = Path(__file__).resolve().parent
+TIME_LIMIT = 300
+NO_SUCH_ROW = "No row has such a name"
+
+
+class Run:
+    """Each part is a process of its own, and they run one after another."""
+
+    def __init__(self) -> None:
+        self.results: list[Result] = []
+        self.errors: list[str] = []
+        self.has_failed = False
+        self.device = ""
+        self.on_gpu = False
+        self.versions: dict[str, str] = {}
+
+    def fail(self, message: str, is_ours: bool = True) -> None:
+        self.errors.append(message)
+        self.has_failed |= is_ours
+
+    def execute(self, part: str, command: list[str], limit: float) -> tuple[list[str], str]:
+        """Returns the lines that the command printed, and what went wrong with it, if anything."""
+        print(f"Measuring {part}...", file=sys.stderr, flush=True)
+        start = time.monotonic()
+        # In a group of its own, so that a compiler's workers end with it.
+        with subprocess.Popen(
+            command, stdout=PIPE, stderr=PIPE, text=True, start_new_session=True
+        ) as process:
+            try:
+                output, remarks = process.communicate(timeout=limit)
+                trouble = f"ended with status {process.returncode}" if process.returncode else ""
+            except (subprocess.TimeoutExpired, KeyboardInterrupt) as reason:
+                os.killpg(process.pid, signal.SIGKILL)
+                if isinstance(reason, KeyboardInterrupt):
+                    raise
+                output, remarks = process.communicate()
+                trouble = f"was stopped after {limit:g} s"
+
+        # Filters may name only rows of the bindings.
+        if remarks.rstrip().endswith(NO_SUCH_ROW):
+            remarks = trouble = ""
+        sys.stderr.write(remarks)
+        print(f"  {time.monotonic() - start:.1f} s", file=sys.stderr, flush=True)
+        return output.splitlines(), trouble
+
+    def measure_c(self, program: str, filters: list[str]) -> None:
+        lines, trouble = self.execute("C", [program, "--tsv", "--", *filters], TIME_LIMIT)
+        for line in csv.DictReader(lines, delimiter="\t"):
+            if line.get("device") is None:
+                continue
+            labels = (line[name] for name in ("unit", "baseline", "target", "verdict"))
+            result = Result(line["row"], "C", *labels)
+            for side, prefix in (("ours", ""), ("baseline", "baseline_")):
+                if median := line[f"{prefix}median"]:
+                    result.figures[side] = Figure(float(median), float(line[f"{prefix}spread"]))
+            self.results.append(result)
+            self.device = line["device"]
+        if trouble:
+            self.fail(f"The C part {trouble}")
+
+    def add_result(self, row: Row, language: str) -> Result:
+        result = Result(row.name, language, row.unit, row.baseline_name)
+        namesakes = [index for index, other in enumerate(self.results) if other.row == row.name]
+        if namesakes and (first := self.results[namesakes[0]]).language == "C":
+            result.baseline_name = first.baseline_name
+            result.figures["baseline"] = first.figures["baseline"]
+        self.results.insert(namesakes[-1] + 1 if namesakes else len(self.results), result)
+        return result
+
+    def measure_binding(
+        self, language: str, command: list[str], rows: list[Row], limit: float = TIME_LIMIT
+    ) -> None:
+        if not rows:
+            return
+
+        part = "torch.compile" if rows == [NETWORK] else language
+        words = [f"{row.key}:{row.repeats}" for row in rows]
+        lines, trouble = self.execute(part, command + words, limit)
+        results = {row.key: self.add_result(row, language) for row in rows}
+        for line in lines:
+            if line.startswith('{"'):
+                self.take(json.loads(line), results)
+            else:
+                print(line, file=sys.stderr)
+        if trouble:
+            self.fail(f"The {part} part {trouble}")
+
+        for row in rows:
+            result = results[row.key]
+            if "ours" not in result.figures:
+                result.failed.add("ours")
+            if language == "Python":
+                result.target = ", ".join(target.text for target in row.targets)
+                result.verdict = judge(result, row.targets) if self.on_gpu else ""
+
+    def take(self, message: dict, results: dict[str, Result]) -> None:
+        side, result = message.get("side", ""), results.get(message.get("key", ""))
+        if "device" in message:
+            self.device, self.on_gpu = message["device"], message["on_gpu"]
+        elif "version" in message:
+            self.versions[side] = message["version"]
+        elif "error" in message:
+            place = f"{result.row} ({result.language})" if result else "setting up"
+            self.fail(f"{place}, {side}: {message['error']}", side not in PEERS)
+            if result:
+                result.failed.add(side)
+        elif result:
+            result.figures[side] = Figure.summarize(message["samples"])
+
+    def describe_setting(self) -> str:
+        return ", ".join([self.device, *(" ".join(peer) for peer in self.versions.items())])
+
+    def save(self, path: Path | None) -> None:
+        if path is not None:
+            save(path, self.results, self.describe_setting())
+
+    def print(self) -> None:
+        verdicts = [result.verdict.split(":")[0] for result in self.results]
+        print(f"Device: {self.describe_setting()}\n{LEGEND}\n\n{format_text(self.results)}\n")
+        counts = (f"{verdicts.count(word)} {word}" for word in ("met", "missed", "open"))
+        print("Targets:", ", ".join(counts))
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="run-bench", description=__doc__)
+    add = parser.add_argument
+    add("filters", nargs="*", metavar="FILTER", help="measure only rows whose names contain one")
+    add("--tsv", type=Path, metavar="FILE", help="also save the table, for publish.py")
+    add("--no-compile", action="store_true", help="leave out the row that needs torch.compile")
+    add("--compile-limit", type=float, default=240, metavar="SECONDS", help="for that row (240)")
+    add("--bench", required=True, help=argparse.SUPPRESS)
+    add("--python", default="", help=argparse.SUPPRESS)
+    add("--gjs", default="", help=argparse.SUPPRESS)
+    options = parser.parse_intermixed_args()
+    if options.tsv is not None:
+        try:
+            options.tsv.open("a").close()
+        except OSError as error:
+            parser.error(f"cannot write {options.tsv}: {error.strerror}")
+    return options
+
+
+def main() -> int:
+    options, run = parse_options(), Run()
+
+    def select(rows: list[Row]) -> list[Row]:
+        return [row for row in rows if any(text in row.name for text in options.filters or [""])]
+
+    run.measure_c(options.bench, options.filters)
+    python = [options.python, str(HERE / "measure.py")]
+    if options.python:
+        run.measure_binding("Python", python, select(ROWS))
+    if shutil.which(options.gjs):
+        rows = [row for row in select(ROWS) if row.in_javascript]
+        run.measure_binding("JavaScript", [options.gjs, "-m", str(HERE / "measure.js")], rows)
+    # What is known so far survives an interruption of the slow part.
+    run.save(options.tsv)
+    if options.python and not options.no_compile:
+        run.measure_binding("Python", python, select([NETWORK]), options.compile_limit)
+        run.save(options.tsv)
+
+    if run.results:
+        run.print()
+    elif not run.errors:
+        run.fail(NO_SUCH_ROW)
+    for error in run.errors:
+        print("Error:", error)
+    return int(run.has_failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Samples Python rows for compare.py. Usage: measure.py KEY:REPEATS...
+
+Each line of output is a JSON object: a side's samples for a row, or its error, or its version.
+"""
+
+import gc
+import importlib
+import json
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from side import Side
+from side_cug import FromC, Ours
+from trial_network import network
+from trials import TRIALS, Trial
+
+Sides = dict[str, Side]
+
+# Each peer's package, and the module that drives it.
+PEERS = {
+    "cuda.core": ("cuda.core", "side_cuda_core"),
+    "CuPy": ("cupy", "side_cupy"),
+    "PyTorch": ("torch", "side_torch"),
+}
+
+
+def report(**fields: Any) -> None:
+    print(json.dumps(fields), flush=True)
+
+
+@contextmanager
+def reporting_failure(key: str, side: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # PyTorch raises NotImplementedError too, but with a message.
+        if isinstance(error, NotImplementedError) and not error.args:
+            return
+        traceback.print_exc()
+        report(key=key, side=side, error=f"{type(error).__name__}: {error}".splitlines()[0])
+
+
+def open_peers(names: list[str], ordinal: int) -> Sides:
+    peers = {}
+    for name in names:
+        package, module = PEERS[name]
+        with reporting_failure("", name):
+            try:
+                peer = importlib.import_module(module).Peer(ordinal)
+            except ImportError as error:
+                if error.name in (package, package.split(".")[0]):
+                    continue
+                raise
+            peers[name] = peer
+            report(side=name, version=str(peer.version))
+    return peers
+
+
+def measure(key: str, repeats: int, prepare: Callable[[Side], Trial], sides: Sides) -> None:
+    trials: dict[str, Trial] = {}
+    for name, side in sides.items():
+        with reporting_failure(key, name):
+            trial = prepare(side)
+            trial.sample()
+            trials[name] = trial
+
+    samples: dict[str, list[float]] = {name: [] for name in trials}
+    for turn in range(repeats):
+        # The order rotates and reverses, so that no side always follows the same other.
+        names = [name for name in trials if len(samples[name]) == turn]
+        first = turn // 2 % max(len(names), 1)
+        for name in (names[first:] + names[:first])[:: -1 if turn % 2 else 1]:
+            with reporting_failure(key, name):
+                samples[name].append(trials[name].sample())
+
+    for name, trial in trials.items():
+        if len(samples[name]) == repeats:
+            with reporting_failure(key, name):
+                trial.check()
+                report(key=key, side=name, samples=samples[name])
+
+
+def main() -> None:
+    rows = {key: int(repeats) for key, repeats in (word.split(":") for word in sys.argv[1:])}
+    ours = Ours()
+    report(device=ours.device.get_name(), on_gpu=ours.on_gpu)
+    sides: Sides = {"ours": ours}
+    if ours.on_gpu:
+        names = ["PyTorch"] if "network" in rows else list(PEERS)
+        sides |= open_peers(names, ours.device.get_id())
+
+    # A collection would fall on whichever side happened to be running.
+    gc.freeze()
+    for key, repeats in rows.items():
+        extra = {"baseline": FromC(ours)} if key in ("write", "read") else {}
+        if key != "network":
+            gc.disable()
+        measure(key, repeats, network if key == "network" else TRIALS[key], sides | extra)
+        gc.enable()
+        gc.collect()
+
+
+if __name__ == "__main__":
+    main()
