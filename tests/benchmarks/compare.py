@@ -69,8 +69,9 @@ class Run:
         for line in csv.DictReader(lines, delimiter="\t"):
             if line.get("device") is None:
                 continue
-            labels = (line[name] for name in ("unit", "baseline", "target", "verdict"))
-            result = Result(line["row"], "C", *labels)
+            result = Result(
+                line["row"], "C", line["unit"], line["baseline"], line["target"], line["verdict"]
+            )
             for side, prefix in (("ours", ""), ("baseline", "baseline_")):
                 if median := line[f"{prefix}median"]:
                     result.figures[side] = Figure(float(median), float(line[f"{prefix}spread"]))

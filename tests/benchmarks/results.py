@@ -4,6 +4,7 @@
 import csv
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 PEERS = ("cuda.core", "CuPy", "PyTorch")
 SIDES = ("ours", "baseline", *PEERS)
@@ -78,7 +79,8 @@ def load(path: Path) -> tuple[list[Result], str]:
     results, setting = [], ""
     with path.open(newline="", encoding="utf-8") as file:
         for line in csv.DictReader(file, delimiter="\t"):
-            result, setting = Result(*(line[label] for label in LABELS)), line["setting"]
+            labels: dict[str, Any] = {label: line[label] for label in LABELS}
+            result, setting = Result(**labels), line["setting"]
             for side in SIDES:
                 if line[side] == "failed":
                     result.failed.add(side)
