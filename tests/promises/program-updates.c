@@ -293,7 +293,8 @@ swap_span (Span *span, gboolean written, gpointer data)
 {
   Swap *swap = data;
 
-  if (span->key == swap->original)
+  /* An empty slice at the end that a setter has grown lies wholly outside its key. */
+  if (span->key == swap->original && (span->key_offset < span->key->length || span->length == 0))
     {
       span->block = swap->replacement;
       span->offset = span->key_offset;
