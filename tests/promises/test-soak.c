@@ -6,7 +6,8 @@
 
 /* A long loop that never collects keeps memory flat. CUG_SOAK_LAUNCHES says how long. */
 
-#define SIZE 4096
+/* Small, since the CPU device takes such blocks from the heap that is measured. */
+#define SIZE 256
 
 /* A program that runs ahead of the device without limit needs memory without limit. */
 #define WAIT_EVERY 250
