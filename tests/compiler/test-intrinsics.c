@@ -166,7 +166,7 @@ test_atomics (void)
 
   g_assert_cmpmem (integers, sizeof integers, expected, sizeof expected);
   g_assert_cmpuint (wide[0], ==, (guint64) N << 32);
-  g_assert_cmpfloat (reals[0], ==, N / 2);
+  g_assert_cmpfloat (reals[0], ==, N * 0.5);
 }
 
 static void

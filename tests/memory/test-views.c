@@ -213,8 +213,15 @@ locate (const Layout *layout, guint64 index)
 {
   gint64 offset = layout->offset;
 
-  for (guint i = 0; i < layout->n_dimensions; index /= layout->shape[i++])
-    offset += (gint64) (index % layout->shape[i]) * layout->strides[i];
+  for (guint i = 0; i < layout->n_dimensions; i++)
+    {
+      guint64 length = layout->shape[i];
+
+      /* An empty view has no element to locate. */
+      g_assert (length > 0);
+      offset += (gint64) (index % length) * layout->strides[i];
+      index /= length;
+    }
   return offset;
 }
 

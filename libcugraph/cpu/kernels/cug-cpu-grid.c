@@ -3,6 +3,7 @@
 /* Spreads the blocks of a launch over the cores. The calling thread runs blocks itself and only
  * invites others to help, so a kernel that holds every helper delays no other stream's. */
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "cpu/kernels/cug-cpu-block-private.h"
@@ -101,7 +102,7 @@ finish_blocks (Grid *self, guint64 count, CUresult result)
         }
     }
 
-  if ((self->n_unfinished -= count) == 0 || self->launch.shape.cooperative)
+  if (atomic_fetch_sub (&self->n_unfinished, count) == count || self->launch.shape.cooperative)
     {
       g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->mutex);
 
@@ -207,7 +208,8 @@ run_grid (CUfunction function, const CugCpuLaunch *launch, guint64 n_blocks)
 
   self->launch = *launch;
   self->launch.synchronize = synchronize_grid;
-  self->n_blocks = self->n_unfinished = n_blocks;
+  self->n_blocks = n_blocks;
+  self->n_unfinished = n_blocks;
   self->block_time = g_atomic_int_get (&function->block_time);
   self->references = 1;
   g_mutex_init (&self->mutex);

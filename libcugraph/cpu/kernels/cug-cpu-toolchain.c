@@ -137,6 +137,7 @@ find_toolchain (GError **error)
     {
       g_autofree char *name = g_filename_display_name (self->command[0]);
 
+      g_assert (cause != NULL);
       return cug_fail_null (error, NOT_SUPPORTED,
                             "%s does not work as a C++ compiler (%s): name another in CUG_CXX",
                             name, cause->message);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -34,8 +35,10 @@ physical_clear (gpointer data)
 static void
 release_mapping (CugCpuBlock *block)
 {
-  mmap (cug_address_to_pointer (block->span.start), block->span.size, PROT_NONE,
-        RESERVATION_FLAGS | MAP_FIXED, -1, 0);
+  if (mmap (cug_address_to_pointer (block->span.start), block->span.size, PROT_NONE,
+            RESERVATION_FLAGS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    g_warning ("Cannot give unmapped memory back to the system: %s", g_strerror (errno));
+
   g_rc_box_release_full (block->physical, physical_clear);
 }
 

@@ -8,7 +8,7 @@
 typedef struct _CugCpuCounter CugCpuCounter;
 
 CUresult cug_cpu_counter_new (CugCpuCounter **counter);
-CUresult cug_cpu_counter_import (const CUipcEventHandle *handle, CugCpuCounter **counter);
+CUresult cug_cpu_counter_import (const CUipcEventHandle *exported, CugCpuCounter **counter);
 CUresult cug_cpu_counter_export (CugCpuCounter *self, CUipcEventHandle *handle);
 void cug_cpu_counter_unref (CugCpuCounter *self);
 
