@@ -225,10 +225,10 @@ cug_device_resolve (CugDevice **device, GError **error)
 {
   if (!cug_thread_check (error))
     return NULL;
-  if (*device == NULL && !g_set_object (device, cug_device_get_default (error)))
-    return NULL;
+  if (*device == NULL)
+    g_set_object (device, cug_device_get_default (error));
 
-  return get_context (*device, error);
+  return *device != NULL ? get_context (*device, error) : NULL;
 }
 
 gboolean

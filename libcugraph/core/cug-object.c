@@ -107,8 +107,7 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 static void
 install (GObjectClass *klass, GParamSpec *pspec, Accessor accessor)
 {
-  g_param_spec_set_qdata_full (pspec, ACCESSOR_KEY, g_memdup2 (&accessor, sizeof accessor),
-                               g_free);
+  g_param_spec_set_qdata_full (pspec, ACCESSOR_KEY, g_memdup2 (&accessor, sizeof accessor), g_free);
   klass->get_property = get_property;
   klass->set_property = set_property;
   g_object_class_install_property (klass, 1, pspec); /* The accessor tells them apart. */

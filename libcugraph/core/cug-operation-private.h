@@ -61,6 +61,7 @@ typedef struct
 {
   guint cluster[3];
   gboolean cooperative;
+  gboolean foreign;
   int inherited
       [5]; /* those that matter of the source's: its cluster, cooperative flag and priority */
   CUgraphNode source; /* a foreign node whose attributes are copied first */
@@ -72,6 +73,8 @@ typedef struct
   CUgraphNodeParams node;
   CugKernelAttributes attributes;
   gboolean idle; /* it has no bytes to work on, and .node is a stand-in that must not run */
+  guint64
+      kernel_limit; /* set by the caller: a fill or pinned copy up to this size may be a kernel */
   void *parameters[4];
   union
   {

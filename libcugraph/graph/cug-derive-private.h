@@ -16,7 +16,17 @@ struct _CugPlacement
   guint64 value;  /* a conditional's handle, or an operation's workspace */
   CUgraphNodeType type;
   gboolean running;
+  gboolean overlaps; /* it may have programmatic edges, which rely on its waiting at its entry */
 };
+
+static inline gboolean
+cug_topology_overlaps_predecessor (const CugTopology *self, const CugVertex *vertex)
+{
+  const CugEdges *edges = cug_topology_get_predecessors (self, vertex);
+
+  return self->placements[vertex->index].overlaps && edges->length == 1 &&
+         self->placements[edges->items[0].vertex->index].overlaps;
+}
 
 /* A derived driver graph and its executable. It keeps the workspaces. */
 typedef struct
@@ -41,6 +51,7 @@ typedef struct
 {
   CugDescription description;
   gboolean running;
+  gboolean overlaps;
   CugOperation *patched; /* the operation with its conditions' handles */
   CugContext *context;   /* set if the description has a child graph to destroy */
 } CugLowering;

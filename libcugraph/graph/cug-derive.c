@@ -67,6 +67,13 @@ add_predecessor (Predecessors *self, CUgraphNode node, CUgraphEdgeData data)
   g_array_append_val (self->data, data);
 }
 
+static void
+clear_edge_data (Predecessors *self)
+{
+  for (guint i = 0; i < self->data->len; i++)
+    g_array_index (self->data, CUgraphEdgeData, i) = (CUgraphEdgeData){ 0 };
+}
+
 static gboolean
 check (Derivation *self, CUresult result, const char *action)
 {
@@ -156,23 +163,40 @@ assign_workspace (Derivation *self,
   return TRUE;
 }
 
+/* A programmatic edge is safe only if the kernel that it leads to waits by itself. */
+static void
+choose_edge_data (const CugTopology *topology,
+                  const CugVertex *vertex,
+                  const CugLowering *lowering,
+                  Predecessors *after)
+{
+  if (!lowering->description.attributes.foreign || !lowering->running)
+    clear_edge_data (after);
+  if (cug_topology_overlaps_predecessor (topology, vertex))
+    g_array_index (after->data, CUgraphEdgeData, 0) =
+        (CUgraphEdgeData){ CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 0,
+                           CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC };
+}
+
 static gboolean
-place_operation (Derivation *self,
-                 CugTopology *topology,
-                 CugVertex *vertex,
-                 Scope *scope,
-                 const Predecessors *after)
+place_operation (
+    Derivation *self, CugTopology *topology, CugVertex *vertex, Scope *scope, Predecessors *after)
 {
   CugPlacement *placement = &topology->placements[vertex->index];
   g_auto (CugLowering) lowering = { .patched = NULL };
 
   if (!assign_workspace (self, vertex->operation, scope, placement) ||
-      !cug_lower (&lowering, topology, vertex, self->error) ||
-      !add_node (self, scope->graph, after, &lowering.description.node, &placement->node))
+      !cug_lower (&lowering, topology, vertex, self->error))
+    return FALSE;
+
+  placement->overlaps = lowering.overlaps;
+  choose_edge_data (topology, vertex, &lowering, after);
+  if (!add_node (self, scope->graph, after, &lowering.description.node, &placement->node))
     return FALSE;
 
   placement->exit = placement->node;
   placement->type = lowering.description.node.type;
+
   placement->running = lowering.running;
   return placement->type != CU_GRAPH_NODE_TYPE_KERNEL ||
          set_attributes (self, placement->node, &lowering.description.attributes);
@@ -255,8 +279,7 @@ add_setter (Derivation *self,
   CugDescription description;
 
   cug_describe_setter (topology, vertex, &description);
-  for (guint i = 0; i < after->data->len; i++)
-    g_array_index (after->data, CUgraphEdgeData, i) = (CUgraphEdgeData){ 0 };
+  clear_edge_data (after);
   if (!add_node (self, graph, after, &description.node, node))
     return FALSE;
 

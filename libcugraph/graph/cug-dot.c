@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "graph/cug-topology-private.h"
+#include "graph/cug-derive-private.h"
 
 static const char *
 get_colour (CugOperationKind kind)
@@ -97,6 +97,13 @@ append_body (GString *dot, const CugVertex *vertex, guint index, const char *pre
       }
 }
 
+static gboolean
+is_programmatic (const CugTopology *topology, const CugVertex *vertex, const CugEdge *edge)
+{
+  return edge->data.type != CU_GRAPH_DEPENDENCY_TYPE_DEFAULT ||
+         (topology->placements != NULL && cug_topology_overlaps_predecessor (topology, vertex));
+}
+
 static void
 append_topology (GString *dot, const CugTopology *topology, const char *prefix, int indent)
 {
@@ -116,7 +123,7 @@ append_topology (GString *dot, const CugTopology *topology, const char *prefix, 
       for (guint j = 0; j < edges->length; j++)
         g_string_append_printf (dot, "%*s%s%u -> %s%u%s;\n", indent, "", prefix,
                                 edges->items[j].vertex->index, prefix, i,
-                                edges->items[j].data.type != CU_GRAPH_DEPENDENCY_TYPE_DEFAULT
+                                is_programmatic (topology, vertex, &edges->items[j])
                                     ? " [label=\"programmatic\"]"
                                     : "");
     }

@@ -137,7 +137,12 @@ new_executable (const CugTopology *topology, CugInstantiateFlags flags)
 
   topologies = cug_snapshot_list_topologies (self->root);
   for (guint i = 0; i < topologies->len; i++)
-    ((CugTopology *) topologies->pdata[i])->executable = cug_lifetime_ref (self);
+    {
+      CugTopology *part = topologies->pdata[i];
+
+      part->executable = cug_lifetime_ref (self);
+      part->flags = topology->placements == NULL ? flags : 0; /* A plan has been derived already. */
+    }
 
   return self;
 }

@@ -132,7 +132,8 @@ cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
-  if (flags & ~(CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | CUG_INSTANTIATE_FLAGS_PARALLEL))
+  if (flags & ~(CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | CUG_INSTANTIATE_FLAGS_PARALLEL |
+                CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS | CUG_INSTANTIATE_FLAGS_OVERLAP))
     return cug_fail_null (error, INVALID_ARGUMENT, "0x%x holds no instantiate flags", flags);
 
   cug_releases_run ();

@@ -186,7 +186,7 @@ cug_importer_read_all (CugImporter *self, CUgraph graph, GError **error)
   size_t count = 0;
   CUresult result = context->driver->GraphGetNodes (graph, NULL, &count);
 
-  nodes = g_new (CUgraphNode, count);
+  nodes = g_new0 (CUgraphNode, count);
   if (result == CUDA_SUCCESS && count > 0)
     result = context->driver->GraphGetNodes (graph, nodes, &count);
   if (!cug_context_check (context, result, "list the captured nodes", error))

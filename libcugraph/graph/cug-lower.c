@@ -3,7 +3,10 @@
 #include "graph/cug-derive-private.h"
 #include "graph/cug-edit-private.h"
 #include "kernel/cug-condition.h"
+#include "kernel/cug-launch-private.h"
 #include "memory/cug-layout-private.h"
+
+#define SMALL_SIZE (32 << 10)
 
 /* One vertex as one driver node. Deriving and updating both go through here, so they cannot differ. */
 
@@ -120,6 +123,34 @@ get_root (const CugTopology *topology)
   return topology;
 }
 
+/* A node that is placed keeps its type, whatever size an update gives it. */
+static guint64
+get_kernel_limit (const CugTopology *topology, const CugVertex *vertex)
+{
+  const CugPlacement *placement = &topology->placements[vertex->index];
+
+  if (!(topology->flags & CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS))
+    return 0;
+
+  return placement->node == NULL                        ? SMALL_SIZE
+         : placement->type == CU_GRAPH_NODE_TYPE_KERNEL ? G_MAXUINT64
+                                                        : 0;
+}
+
+static gboolean
+try_overlapping (CugLowering *self, const CugTopology *topology, const CugOperation *operation)
+{
+  CUfunction function;
+
+  if (!(topology->flags & CUG_INSTANTIATE_FLAGS_OVERLAP) || topology->in_body || !self->running ||
+      operation->klass->kind != CUG_OPERATION_KERNEL || self->patched != NULL ||
+      (function = cug_launch_get_overlapping ((const CugLaunch *) operation)) == NULL)
+    return FALSE;
+
+  self->description.node.kernel.func = function;
+  return TRUE;
+}
+
 static void
 do_nothing (void *data)
 {
@@ -132,7 +163,9 @@ cug_lower (CugLowering *self, CugTopology *topology, const CugVertex *vertex, GE
   CugDescription *description = &self->description;
 
   memset (description, 0, G_STRUCT_OFFSET (CugDescription, parameters));
+  description->kernel_limit = get_kernel_limit (topology, vertex);
   self->running = cug_vertex_is_enabled (topology, vertex);
+  self->overlaps = FALSE;
 
   if (operation->klass->describe == NULL && self->running)
     return capture_operation (self, topology->lifetime.context, operation,
@@ -152,6 +185,7 @@ cug_lower (CugLowering *self, CugTopology *topology, const CugVertex *vertex, GE
     description->node = (CUgraphNodeParams){ CU_GRAPH_NODE_TYPE_EMPTY };
 
   self->running = self->running && !description->idle;
+  self->overlaps = try_overlapping (self, topology, operation);
   if (!self->running && get_root (topology)->never_instantiated)
     *description = (CugDescription){ .node.type = CU_GRAPH_NODE_TYPE_EMPTY };
   return TRUE;

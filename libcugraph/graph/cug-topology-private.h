@@ -100,6 +100,7 @@ struct _CugTopology
 
   /* In an executable, whose lock guards it. */
   CugExecutable *executable; /* referenced */
+  CugInstantiateFlags flags; /* those that deriving it heeds */
   CugTopology *parent;
   CugVertex *owner;
   guint64 matched_version; /* of a definition that is known to have the same shape */

@@ -217,6 +217,10 @@ place (CugExecutable *self, const CugChange *old, GError **error)
 
   if (!cug_lower (&lowering, old->topology, old->vertex, error))
     return FAILED;
+  if (placement->overlaps && !lowering.overlaps)
+    return refuse (
+        error,
+        "Its launch overlaps its neighbours', so it can only become another kernel that does");
   if ((outcome = compare (self, old, &lowering.description, placement, error)) != APPLIED)
     return outcome;
 
@@ -393,7 +397,8 @@ cug_executable_poke (
   g_auto (CugScope) scope = { 0 };
   CugDescription description;
 
-  if (g_atomic_int_get (&operation->references) != 1 || topology->placements == NULL)
+  if (g_atomic_int_get (&operation->references) != 1 || topology->placements == NULL ||
+      topology->placements[vertex->index].overlaps)
     return FALSE;
   CUG_FOR_EACH_OPERAND (other, operation)
     if (other->access == CUG_ACCESS_CONDITION)

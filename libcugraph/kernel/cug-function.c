@@ -17,6 +17,7 @@ clear_function (gpointer data)
   CugFunction *self = data;
 
   g_free (self->name);
+  g_free (self->symbol);
   g_clear_pointer (&self->parameters, g_array_unref);
   g_slist_free_full (self->old_parameters, (GDestroyNotify) g_array_unref);
 }
@@ -77,6 +78,7 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
   CUresult result;
 
   self->handle = handle;
+  self->symbol = symbol != NULL ? g_strdup (symbol->symbol) : NULL;
   self->uses_globals = TRUE;
   if (symbol != NULL)
     self->name = g_strdup (symbol->name);

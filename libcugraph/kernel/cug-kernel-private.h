@@ -10,7 +10,10 @@ typedef struct
 {
   CUfunction handle;
   char *name;
+  char *symbol; /* NULL if foreign code captured it */
   gboolean uses_globals;
+  gsize has_tried_overlapping;
+  CUfunction overlapping;
 
   /* Of CugParameter; atomic. Declaring replaces it, and keeps the old one for who still uses it. */
   GArray *parameters;

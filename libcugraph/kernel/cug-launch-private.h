@@ -74,5 +74,9 @@ cug_launch_get_pointers (const CugLaunch *self)
   return (void **) (self->operands + self->operation.n_operands);
 }
 
+/* The form of the kernel that a programmatic edge can lead to and from, or NULL if it has none. */
+CUfunction cug_launch_get_overlapping (const CugLaunch *self);
+char *cug_overlap_rewrite_ptx (const char *ptx);
+
 /* Puts "Parameter 2 (const float *) of saxpy: " before the message. */
 gboolean cug_launch_blame (const CugLaunch *self, guint index, GError **error);

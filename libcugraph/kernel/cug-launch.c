@@ -178,6 +178,7 @@ describe_launch (const CugOperation *operation, CugContext *context, CugDescript
     config->shared_memory,
     cug_launch_get_pointers (self),
   };
+  description->attributes.foreign = self->source != NULL;
   description->attributes.source = self->source;
   memcpy (description->attributes.inherited, self->inherited, sizeof self->inherited);
   description->attributes.cooperative = config->cooperative;

@@ -25,9 +25,14 @@ struct _CugProgram
   CugBinary *binary;
   CugModule *module; /* owned, see cug_lifetime_disown() */
 
+  gsize has_tried_overlapping;
+  CugProgram *overlapping; /* see cug-overlap.c */
+
   GMutex lock;
   GHashTable *functions; /* name without white space → CugFunction */
 };
+
+CugBinary *cug_program_compile (CugProgram *self, const CugProgramOptions *options, GError **error);
 
 /* Returns a hold on the loaded module. */
 CugHold *cug_program_hold (CugProgram *self, GError **error);

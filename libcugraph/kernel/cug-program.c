@@ -16,8 +16,8 @@ release_module (CugLifetime *lifetime)
   g_clear_pointer (&((CugModule *) lifetime)->handle, scope.driver->ModuleUnload);
 }
 
-static gboolean
-compile (CugProgram *self, GError **error)
+CugBinary *
+cug_program_compile (CugProgram *self, const CugProgramOptions *options, GError **error)
 {
   g_autofree char *name = self->file != NULL ? g_file_get_parse_name (self->file) : NULL;
   const char *path = self->file != NULL ? g_file_peek_path (self->file) : NULL;
@@ -25,19 +25,18 @@ compile (CugProgram *self, GError **error)
   CugCompileRequest request = {
     .name = name != NULL ? name : "program.cu",
     .directory = directory,
-    .options = self->options,
+    .options = options,
     .architecture = (int) self->device->compute_capability,
   };
 
   if (self->source == NULL && self->file == NULL)
-    return cug_fail (error, INVALID_ARGUMENT, "A program needs source code or a file");
+    return cug_fail_null (error, INVALID_ARGUMENT, "A program needs source code or a file");
   if (self->source == NULL &&
       (self->source = g_file_load_bytes (self->file, NULL, NULL, error)) == NULL)
-    return FALSE;
+    return NULL;
 
   request.source = self->source;
-  self->binary = cug_compile_cached (self->device->context->backend->compiler, &request, error);
-  return self->binary != NULL;
+  return cug_compile_cached (self->device->context->backend->compiler, &request, error);
 }
 
 static gboolean
@@ -107,7 +106,8 @@ set_up (gpointer object, GError **error)
 
   if (self->options == NULL)
     self->options = cug_program_options_new ();
-  if (context == NULL || (self->binary == NULL && !compile (self, error)))
+  if (context == NULL || (self->binary == NULL && (self->binary = cug_program_compile (
+                                                       self, self->options, error)) == NULL))
     return FALSE;
 
   self->module = cug_lifetime_ref (cug_lifetime_new (&module_class, sizeof (CugModule), context));
@@ -139,6 +139,7 @@ cug_program_finalize (GObject *object)
   g_clear_pointer (&self->binary, cug_binary_unref);
   g_clear_pointer (&self->options, cug_program_options_free);
   g_clear_pointer (&self->source, g_bytes_unref);
+  g_clear_object (&self->overlapping);
   g_clear_object (&self->file);
   g_clear_object (&self->device);
   g_mutex_clear (&self->lock);

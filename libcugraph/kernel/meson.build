@@ -22,6 +22,7 @@ library_sources += files(
   'cug-launch-arguments.c',
   'cug-launch-config.c',
   'cug-launch.c',
+  'cug-overlap.c',
   'cug-parameter.c',
   'cug-program-options.c',
   'cug-program-symbols.c',

@@ -20,7 +20,10 @@ compare_allocations (gconstpointer a, gconstpointer b)
 
   if (first->address != second->address)
     return first->address < second->address ? -1 : 1;
-  return (first->serial > second->serial) - (first->serial < second->serial);
+  if (first->serial != second->serial)
+    return first->serial < second->serial ? -1 : 1;
+  return (cug_pointer_to_address (a) > cug_pointer_to_address (b)) -
+         (cug_pointer_to_address (a) < cug_pointer_to_address (b));
 }
 
 void

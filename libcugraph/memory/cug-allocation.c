@@ -71,10 +71,40 @@ is_mapped (guint64 address, guint64 size)
   return msync (cug_address_to_pointer (start), address + size - start, MS_ASYNC) == 0;
 }
 
+static const CugAllocationClass foreign_class = CUG_ALLOCATION_CLASS ();
+
+/* Our own memory may come back as another library's array. It must then stay what it was, so that
+ * rebinding finds it, and the array alone can keep it. */
+static CugAllocation *
+new_alias (CugContext *context, guint64 address, guint64 size)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+
+  cug_address_book_find (context->backend, address, found);
+  for (guint i = 0; i < found->len; i++)
+    {
+      CugAllocation *own = found->pdata[i], *self;
+
+      if (own->lifetime.klass == &foreign_class.lifetime ||
+          size > own->address + own->size - address)
+        continue;
+
+      self = cug_allocation_new (&foreign_class, sizeof *self, own->lifetime.context, own->kind,
+                                 address, size);
+      self->serial = own->serial;
+      self->pooled = own->pooled;
+      self->reach = own->reach;
+      self->base = own->base;
+      cug_lifetime_keep (self, cug_lifetime_hold (own));
+      return self;
+    }
+
+  return NULL;
+}
+
 CugAllocation *
 cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error)
 {
-  static const CugAllocationClass foreign_class = CUG_ALLOCATION_CLASS ();
   g_auto (CugScope) scope = { 0 };
   PointerInfo first = { 0 }, last = { 0 };
   CugAllocation *self;
@@ -89,8 +119,12 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
     return cug_allocation_new (&foreign_class, sizeof *self, context, CUG_MEMORY_KIND_DEVICE,
                                address, 0);
 
-  if (!cug_scope_enter (&scope, context, error) ||
-      !query_pointer (context, address, &first, error) ||
+  if (!cug_scope_enter (&scope, context, error))
+    return NULL;
+  if ((self = new_alias (context, address, size)) != NULL)
+    return self;
+
+  if (!query_pointer (context, address, &first, error) ||
       !query_pointer (context, address + size - 1, &last, error))
     return NULL;
 

@@ -132,6 +132,15 @@ describe_for_driver (const CugCopy *self, guint64 size, CUDA_MEMCPY3D *copy)
     copy->srcDevice = from;
 }
 
+static gboolean
+is_better_as_kernel (const CugCopy *self, CugContext *context, guint64 limit)
+{
+  return limit > 0 && self->size <= limit && context->builtins[CUG_BUILTIN_COPY_STRIDED] != NULL &&
+         cug_operand_check_reach (&self->operands[CUG_DESTINATION], context, CUG_REACH_KERNEL, "",
+                                  NULL) &&
+         cug_operand_check_reach (&self->operands[CUG_SOURCE], context, CUG_REACH_KERNEL, "", NULL);
+}
+
 static void
 describe_copy (const CugOperation *operation, CugContext *context, CugDescription *description)
 {
@@ -140,7 +149,7 @@ describe_copy (const CugOperation *operation, CugContext *context, CugDescriptio
                    *source = &self->operands[CUG_SOURCE];
 
   description->idle = self->size == 0;
-  if (uses_kernel (self))
+  if (uses_kernel (self) || is_better_as_kernel (self, context, description->kernel_limit))
     cug_layout_describe (self->strided ? &self->layout
                                        : &(CugLayout){ 1, { self->size }, { { 1 }, { 1 } } },
                          context, destination->address, source->address, description);
@@ -171,6 +180,7 @@ enqueue_copy (const CugOperation *operation, const CugSite *site, GError **error
                                                          self->size, site->stream),
                               "copy", error);
 
+  description.kernel_limit = 0;
   describe_copy (operation, site->context, &description);
   if (uses_kernel (self))
     return cug_enqueue_builtin (&description, site, "copy", error);

@@ -116,7 +116,9 @@ describe_fill (const CugOperation *operation, CugContext *context, CugDescriptio
   const CugOperand *destination = &self->operands[CUG_DESTINATION];
   Method method = choose_method (self);
 
-  if (method == BY_VECTORS)
+  if (method == BY_VECTORS || (method == BY_DRIVER && description->kernel_limit > 0 &&
+                               destination->size <= description->kernel_limit &&
+                               context->builtins[CUG_BUILTIN_FILL_VECTORS] != NULL))
     describe_vectors (self, context, description);
   else if (method == BY_STRIDES)
     describe_strides (self, context, description);
@@ -154,6 +156,7 @@ enqueue_fill (const CugOperation *operation, const CugSite *site, GError **error
     {
       CugDescription description;
 
+      description.kernel_limit = 0;
       describe_fill (operation, site->context, &description);
       return cug_enqueue_builtin (&description, site, "fill the buffer", error);
     }
@@ -262,6 +265,12 @@ set_value (CugFill *self, gconstpointer value, gsize size, gboolean aligned)
 gboolean
 cug_fill_set_integer (CugFill *self, gint64 value, guint width, GError **error)
 {
+  const CugStridedView *view = cug_operand_get_view (&self->operands[CUG_DESTINATION]);
+
+  if (G_UNLIKELY (view != NULL && (view->data_type >= CUG_DATA_TYPE_FLOAT16 ||
+                                   width != cug_data_type_get_size (view->data_type))))
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "An integer of width %u is not of the view's type: use set_element()", width);
   if (width != 1 && width != 2 && width != 4 && width != 8)
     return cug_fail (error, INVALID_ARGUMENT,
                      "A fill's width is 1, 2, 4 or 8 bytes, not %u: use a pattern for other widths",

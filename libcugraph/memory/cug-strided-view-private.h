@@ -52,7 +52,13 @@ char *cug_strided_view_describe (CugStridedView *self);
 
 /* An operand's object is a buffer or a view. These give either, or NULL. */
 CugBuffer *cug_operand_get_buffer (const CugOperand *operand);
-CugStridedView *cug_operand_get_view (const CugOperand *operand);
+static inline CugStridedView *
+cug_operand_get_view (const CugOperand *operand)
+{
+  return operand->object != NULL && G_OBJECT_TYPE (operand->object) == CUG_TYPE_STRIDED_VIEW
+             ? operand->object
+             : NULL;
+}
 
 /* Makes @moved the same part of @buffer, from @offset on, with an object that the caller owns. */
 gboolean cug_operand_move (const CugOperand *operand,

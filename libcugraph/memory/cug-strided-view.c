@@ -223,14 +223,6 @@ cug_strided_view_describe (CugStridedView *self)
   return g_string_free (text, FALSE);
 }
 
-CugStridedView *
-cug_operand_get_view (const CugOperand *operand)
-{
-  return operand->object != NULL && G_OBJECT_TYPE (operand->object) == CUG_TYPE_STRIDED_VIEW
-             ? operand->object
-             : NULL;
-}
-
 CugBuffer *
 cug_operand_get_buffer (const CugOperand *operand)
 {

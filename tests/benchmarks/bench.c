@@ -54,6 +54,7 @@ main (int argc, char **argv)
       measure_calls ();
       measure_memory ();
       measure_graphs ();
+      measure_lowering ();
       measure_network ();
       measure_programs ();
       bench_close ();

@@ -77,6 +77,7 @@ guint table_end (void);
 void measure_calls (void);
 void measure_memory (void);
 void measure_graphs (void);
+void measure_lowering (void);
 void measure_network (void);
 void measure_programs (void);
 

@@ -2,7 +2,7 @@
 
 foreach topic : [
   'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'control-flow', 'editing',
-  'foreign', 'lifetimes', 'nodes', 'rebind', 'updates',
+  'foreign', 'lifetimes', 'lowering', 'nodes', 'rebind', 'updates',
 ]
   suites += {'graph-' + topic: files('test-@0@.c'.format(topic), 'fixture.c')}
 endforeach

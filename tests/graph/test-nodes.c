@@ -396,6 +396,20 @@ test_empty_buffer (Subject *subject, gconstpointer unused)
     }
 }
 
+static void
+test_integer_is_no_float (void)
+{
+  g_autoptr (CugBuffer) buffer = test_allocate (16);
+  g_autoptr (CugStridedView) view =
+      checked (cug_strided_view_new (buffer, CUG_DATA_TYPE_FLOAT32, (gint64[]){ 4 }, 1, &error));
+  g_autoptr (CugGraph) graph = new_graph ();
+  CugMemsetNode *node =
+      checked (cug_graph_add_memset_view (graph, ROOT, view, CUG_ARG (2.0), &error));
+
+  assert_fails (cug_memset_node_set_value (node, 3, 4, &error), INVALID_ARGUMENT, "*set_element*");
+  g_assert_cmphex (cug_memset_node_get_value (node), ==, 0x40000000);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -410,6 +424,7 @@ main (int argc, char **argv)
   add_test_for_each_way ("/nodes/memset-view", test_memset_view);
   add_test_for_each_way ("/nodes/host", test_host);
   add_test_for_each_way ("/nodes/event-record", test_event_record);
+  g_test_add_func ("/nodes/integer-is-no-float", test_integer_is_no_float);
   g_test_add_func ("/nodes/event-wait", test_event_wait);
   add_test_for_each_way ("/nodes/child", test_child);
   add_test_for_each_way ("/nodes/disable", test_disable);

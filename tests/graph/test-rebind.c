@@ -31,6 +31,23 @@ test_every_node (void)
   g_assert_cmpint (launch_and_take (sibling, copy), ==, 123);
 }
 
+/* As when NumPy or PyTorch hands one of our buffers back as an array. */
+static void
+test_wrapped_address (void)
+{
+  g_autoptr (CugBuffer) old = new_number (0), new = new_number (0);
+  g_autoptr (CugBuffer) alias = checked (cug_buffer_new_from_address (
+      test_get_device (), cug_buffer_get_address (old), 4, NULL, &error));
+  g_autoptr (CugGraph) graph = new_append_graph (old, 1);
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  add_append (graph, CUG_AFTER (get_node (graph, 0)), alias, 2);
+  exec = instantiate (graph, IN_PLACE);
+  assert_ok (cug_graph_exec_rebind (exec, BUFFERS (old), BUFFERS (new), &error));
+  g_assert_cmpint (launch_and_take (exec, new), ==, 12);
+  g_assert_cmpint (read_number (old), ==, 0);
+}
+
 static void
 test_keys (void)
 {
@@ -176,6 +193,7 @@ main (int argc, char **argv)
   g_test_add_func ("/rebind/bad-input", test_bad_input);
   g_test_add_func ("/rebind/all-or-nothing", test_all_or_nothing);
   g_test_add_func ("/rebind/loop", test_loop);
+  g_test_add_func ("/rebind/wrapped-address", test_wrapped_address);
   g_test_add_func ("/rebind/foreign-nodes", test_foreign_nodes);
 
   return g_test_run ();
