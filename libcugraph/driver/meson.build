@@ -8,6 +8,9 @@ backend_sources += files(
   'cug-toolkit.c',
 )
 
+# Kernels and their headers are part of the library, so that it needs no data files.
+embed = find_program('builtins/embed.py')
+
 subdir('signature')
 subdir('builtins')
 subdir('nvrtc')

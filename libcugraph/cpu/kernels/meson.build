@@ -28,5 +28,5 @@ backend_sources += custom_target('cug-cpu-headers.c',
     'include/cug-cpu-vectors.cuh',
   ),
   output: 'cug-cpu-headers.c',
-  command: [embed_headers, '@OUTPUT@', 'cug_cpu_headers', '@INPUT@'],
+  command: [embed, '--headers', 'cug_cpu_headers', '@INPUT@', '@OUTPUT@'],
 )

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-embed_ptx = generator(find_program('embed.py'),
+embed_ptx = generator(embed,
   output: '@PLAINNAME@.inc',
   arguments: ['@INPUT@', '@OUTPUT@'],
 )

@@ -13,5 +13,5 @@ backend_sources += custom_target('cug-nvrtc-headers.c',
     'include/cug-nvrtc-prelude.cuh',
   ),
   output: 'cug-nvrtc-headers.c',
-  command: [embed_headers, '@OUTPUT@', 'cug_nvrtc_headers', '@INPUT@'],
+  command: [embed, '--headers', 'cug_nvrtc_headers', '@INPUT@', '@OUTPUT@'],
 )
