@@ -170,6 +170,17 @@ test_atomics (void)
 }
 
 static void
+test_references (void)
+{
+  int in[1] = { 7 }, out[1] = { 0 };
+
+  test_run ("__global__ void run (const int &in, int &out) { out = 2 * in; }", SHAPE (1, 1),
+            ARGUMENTS (ARRAY (in), ARRAY (out)));
+
+  g_assert_cmpint (out[0], ==, 14);
+}
+
+static void
 test_sleeping_lets_the_block_run (void)
 {
   gint64 out[2] = { 0 };
@@ -205,6 +216,7 @@ main (int argc, char **argv)
   g_test_add_func ("/intrinsics/warps-and-barriers", test_warps_and_barriers);
   g_test_add_func ("/intrinsics/ended-threads", test_ended_threads_are_not_waited_for);
   g_test_add_func ("/intrinsics/atomics", test_atomics);
+  g_test_add_func ("/intrinsics/references", test_references);
   g_test_add_func ("/intrinsics/sleep", test_sleeping_lets_the_block_run);
 
   return g_test_run ();

@@ -64,6 +64,8 @@ static const struct
   { "Pair *", POINTER (STRUCT, NONE, 8, FALSE) },
   { "float *const *", POINTER (POINTER, NONE, 8, TRUE) },
   { "const float **", POINTER (POINTER, NONE, 8, FALSE) },
+  { "const int &", POINTER (SCALAR, INT32, 4, TRUE) },
+  { "Pair &", POINTER (STRUCT, NONE, 8, FALSE) },
   { "void *", POINTER (UNKNOWN, NONE, 1, FALSE) },
   { "const void *", POINTER (UNKNOWN, NONE, 1, TRUE) },
   { "Opaque *", POINTER (UNKNOWN, NONE, 1, FALSE) },

@@ -118,6 +118,27 @@ test_standard_headers (const CugCompiler *compiler)
           "}" });
 }
 
+static void
+test_everyday_headers (const CugCompiler *compiler)
+{
+  assert_compiles (
+      compiler,
+      (TestRequest){
+          "#include <cuda.h>\n#include <cuda_runtime_api.h>\n#include <device_functions.h>\n"
+          "#include <device_launch_parameters.h>\n#include <math_constants.h>\n"
+          "#include <vector_functions.h>\n#include <vector_types.h>\n"
+          "static_assert (CUDART_PI == 4 * CUDART_PIO4 && CUDART_PI_F == float (CUDART_PI), "
+          "\"\");\n"
+          "__global__ void run (float2 *x) { x[threadIdx.x] = make_float2 (CUDART_INF_F, 0); }" });
+}
+
+static void
+test_missing_toolkit_header (void)
+{
+  test_assert_refused (&cug_cpu_compiler, (TestRequest){ "#include <cub/cub.cuh>" },
+                       "*CPU device has only some*cub/cub.cuh*");
+}
+
 static char *
 write_file (const char *folder, const char *name, const char *text)
 {
@@ -279,12 +300,14 @@ main (int argc, char **argv)
   test_add_for_compilers ("options", test_options);
   test_add_for_compilers ("options-stay-text", test_options_stay_text);
   test_add_for_compilers ("standard-headers", test_standard_headers);
+  test_add_for_compilers ("everyday-headers", test_everyday_headers);
   test_add_for_compilers ("includes", test_includes);
   test_add_for_compilers ("identity-is-stable", test_identity_is_stable);
   g_test_add_func ("/cpu/refusals", test_cpu_refusals);
   g_test_add_func ("/nvrtc/toolkit-headers", test_toolkit_headers);
   g_test_add_func ("/nvrtc/identifying-loads-nothing", test_identifying_loads_nothing);
   g_test_add_func ("/missing-compilers", test_missing_compilers);
+  g_test_add_func ("/cpu/missing-toolkit-header", test_missing_toolkit_header);
 
   return g_test_run ();
 }

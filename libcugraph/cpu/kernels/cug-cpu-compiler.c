@@ -346,13 +346,29 @@ compile_with (CugCpuToolchain *toolchain, const CugCompileRequest *request, GErr
   return binary->image != NULL ? g_steal_pointer (&binary) : NULL;
 }
 
+/* Says what a GPU might have compiled, since the host's compiler knows of no CPU device. */
+static const char *
+get_hint (const CugCompileRequest *request, const GError *failure)
+{
+  gsize size;
+  const char *source = g_bytes_get_data (request->source, &size);
+
+  if (g_regex_match_simple ("fatal error: .*(No such file|file not found)", failure->message,
+                            G_REGEX_RAW, 0))
+    return " (a header is missing, and the CPU device has only some of the toolkit's)";
+
+  /* The prelude refuses `asm` itself, but must leave `__asm__` to the system's headers. */
+  if (size > 0 && g_strstr_len (source, size, "__asm") != NULL)
+    return " (inline PTX cannot run on the CPU device)";
+
+  return "";
+}
+
 static CugBinary *
 compile (const CugCompileRequest *request, GError **error)
 {
   g_autoptr (CugCpuToolchain) toolchain = NULL;
   g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
-  gsize size;
-  const char *source = g_bytes_get_data (request->source, &size);
   CugBinary *binary;
 
   if (!cug_source_check (request, error))
@@ -362,13 +378,9 @@ compile (const CugCompileRequest *request, GError **error)
   if (toolchain == NULL)
     return NULL;
 
-  /* The prelude refuses `asm` itself, but must leave `__asm__` to the system's headers. */
   binary = compile_with (toolchain, request, error);
-  if (binary == NULL)
-    g_prefix_error (error, "Cannot compile %s%s:\n", name,
-                    size > 0 && g_strstr_len (source, size, "__asm") != NULL
-                        ? " (inline PTX cannot run on the CPU device)"
-                        : "");
+  if (binary == NULL && error != NULL && *error != NULL)
+    g_prefix_error (error, "Cannot compile %s%s:\n", name, get_hint (request, *error));
 
   return binary;
 }

@@ -4,7 +4,7 @@
 
 #include "driver/cug-compiler-private.h"
 
-/* Header files that are built into the library by embed-headers.py. */
+/* Header files that are built into the library by embed.py. */
 typedef struct
 {
   guint count;

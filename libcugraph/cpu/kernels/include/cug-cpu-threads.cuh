@@ -111,6 +111,14 @@ template <class Value> struct Argument
   ~Argument () {}
 };
 
+/* A reference is passed as an address. */
+template <class Value> struct Argument<Value &>
+{
+  Value &value;
+
+  explicit Argument (const void *bytes) : value (*Argument<Value *> (bytes).value) {}
+};
+
 template <unsigned... indices> struct Indices {};
 template <unsigned count, unsigned... indices> struct Count : Count<count - 1, count - 1, indices...> {};
 template <unsigned... indices> struct Count<0, indices...> : Indices<indices...> {};

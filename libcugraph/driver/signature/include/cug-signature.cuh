@@ -109,6 +109,7 @@ template <class Value> struct Describe : Constant<Layout<Value>::value | sizeof 
 template <class Value> struct Describe<Value *>
   : Constant<Word (kind_pointer) << at_kind | sizeof (void *) | Element<Value>::value |
              Target<typename Element<Value>::type>::value> {};
+template <class Value> struct Describe<Value &> : Describe<Value *> {};
 
 /* A list ends with 0, so that it is never empty. */
 template <Word... words> struct Words { Word values[sizeof... (words)] = { words... }; };
