@@ -154,3 +154,21 @@ def test_a_launch_config_takes_tuples_and_keywords():
 def test_a_compile_error_has_the_compilers_message():
     with fails("COMPILE", "undeclared_name"):
         Cug.Program.new(device, "__global__ void f (int *x) { *x = undeclared_name; }")
+
+
+@pytest.mark.filterwarnings("error")
+def test_calling_the_class_makes_a_config():
+    config = Cug.LaunchConfig((4, 2), 256, shared_memory=64)
+    assert (config.grid_x, config.grid_y, config.block_x, config.shared_memory) == (4, 2, 256, 64)
+
+
+def test_options_take_numbers_and_paths(stream, tmp_path):
+    (tmp_path / "sum.h").write_text("#if ON && defined BARE\n#define SUM (N + HALF)\n#endif\n")
+    options = Cug.ProgramOptions.new()
+    options.add_include_path(tmp_path)
+    for define in ("N", np.int32(4)), ("HALF", 0.5), ("ON", True), ("BARE",):
+        options.add_define(*define)
+
+    source, out = "#include <sum.h>\n__global__ void run (float *x) { *x = SUM; }", upload([0])
+    Cug.Program.new(device, source, options).get_kernel("run").launch(stream, ONE_THREAD, [out])
+    assert read(out, stream) == [4.5]

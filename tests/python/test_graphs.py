@@ -245,3 +245,103 @@ def test_a_switch_takes_one_branch(stream):
         choice.fill(np.int32(i), stream)
         run.launch(stream)
         assert read(out, stream, "i4") == [10 + i]
+
+
+def test_a_block_may_end_or_abort_its_own_capture(builder):
+    with builder:
+        memory.allocate(16).fill(1, builder)
+        graph = builder.end()
+    assert graph.get_node_count() == 1
+
+    with builder:
+        builder.abort()
+    assert not builder.is_capturing()
+
+
+def test_a_block_joins_its_fork(builder, stream):
+    values = upload([1] * 4)
+    with builder:
+        with builder.fork() as fork:
+            add(values, 2, fork)
+            forked = fork.get_last_node()
+        add(values, 4, builder)
+        assert builder.get_last_node().get_dependencies() == [forked]
+
+    builder.get_graph().instantiate().launch(stream)
+    assert read(values, stream) == [7] * 4
+
+
+def test_half_a_fork_does_not_become_a_graph(builder):
+    with fails("CAPTURE", "join"), builder:
+        with pytest.raises(KeyError), builder.fork() as fork:
+            memory.allocate(16).fill(1, fork)
+            raise KeyError
+
+
+def test_none_in_a_list_is_a_type_error(builder):
+    graph, body, event = Cug.Graph.new(device), Cug.Graph.new(device), Cug.Event.new(device)
+    values, condition = memory.allocate(16), Cug.Condition.new()
+    view, run = values.view("f4"), capture(lambda builder: values.fill(0, builder)).instantiate()
+    for call, *arguments in [
+        (graph.add_empty, [None]),
+        (graph.add_memcpy_views, [None], view, view),
+        (graph.add_child_graph, [None], body),
+        (graph.add_alloc, [None], 16),
+        (graph.add_free, [None], values),
+        (graph.add_event_record, [None], event),
+        (graph.add_event_wait, [None], event),
+        (graph.add_if, [None], condition, body),
+        (graph.add_if_else, [None], condition, body, body),
+        (graph.add_while, [None], condition, body),
+        (graph.add_switch, [None], condition, [body]),
+        (graph.add_switch, [], condition, [None]),
+        (builder.add_switch, condition, [None]),
+        (run.rebind, [None], [values]),
+        (run.rebind, [values], [None]),
+        (Cug.Program.link, [None]),
+    ]:
+        with pytest.raises(TypeError, match="Each item"):
+            call(*arguments)
+
+
+def test_after_may_be_one_node_or_none():
+    graph, values = Cug.Graph.new(device), memory.allocate(16)
+    first = graph.add_empty(None)
+    for node in [
+        graph.add_empty(after=first),
+        graph.add_event_record(first, event=Cug.Event.new(device)),
+        graph.add_kernel(first, get_kernel("add"), ONE_THREAD, [values, 1, 1]),
+        graph.add_memset(first, values, 0),
+    ]:
+        assert node.get_dependencies() == [first]
+
+
+def test_name_and_enabled_reach_the_node(stream):
+    graph, values = Cug.Graph.new(device), upload([1])
+    node = graph.add_memset([], values, 0)
+    node.name, node.enabled = "clear", False
+    assert (node.name, node.get_name(), node.enabled) == ("clear", "clear", False)
+
+    graph.instantiate().launch(stream)
+    assert read(values, stream) == [1]
+
+    empty = graph.add_empty([])
+    empty.name = "last"
+    assert empty.get_name() == "last"
+
+
+@pytest.mark.parametrize("value", [3, 3.0, np.int8(3), np.float64(3)])
+def test_the_value_of_a_view_is_in_its_type(stream, value):
+    graph, values = Cug.Graph.new(device), memory.allocate(8)
+    graph.add_memset_view([], values.view("f4"), 2.5).set_value(value)
+    graph.instantiate().launch(stream)
+    assert read(values, stream) == [3, 3]
+
+
+def test_another_kernel_keeps_the_arguments(stream):
+    source = "__global__ void scale (float *values, float factor, int i) { values[i] *= factor; }"
+    graph, values = Cug.Graph.new(device), upload([2, 2])
+    node = graph.add_kernel([], get_kernel("add"), ONE_THREAD, [values, 1.5, 1])
+    node.set_kernel(get_kernel("scale", source))
+    graph.instantiate().launch(stream)
+    assert read(values, stream) == [2, 3]

@@ -218,3 +218,24 @@ def test_the_extension_leaks_no_references(stream):
         buffer.read(stream, data)
         buffer.fill(data, stream)
     assert [sys.getrefcount(item) for item in (buffer, data, stream)] == before
+
+
+def test_gemm_says_where_its_stream_goes(stream):
+    a, c = upload([1]).view("f4", (1, 1)), upload([1]).view("f4", (1, 1))
+    with pytest.raises(TypeError, match="stream="):
+        Cug.Blas.new(device).gemm(a, a, c, stream)
+
+
+@pytest.mark.parametrize("dtype", [">f8", object, [("value", ">i8")]])
+def test_only_plain_data_is_transferred(stream, dtype):
+    buffer, array = memory.allocate(16), np.zeros(2, dtype)
+    for transfer in buffer.write, buffer.write_async, lambda out, stream: buffer.read(stream, out):
+        with pytest.raises(TypeError, match="plain data"):
+            transfer(array, stream)
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", [("Over>", "i8")]])
+def test_unusual_plain_data_is_written(stream, dtype):
+    buffer = memory.allocate(16)
+    buffer.write(np.array([1, 2], "i8").view(dtype), stream)
+    assert read(buffer, stream, "i8") == [1, 2]

@@ -51,7 +51,8 @@ def list_real_parameters(function):
     return [
         (parameter.name, parameter.default is not parameter.empty)
         for parameter in inspect.signature(function).parameters.values()
-        if parameter.name != "self" and parameter.kind != parameter.VAR_POSITIONAL
+        if parameter.name != "self" and parameter.kind != parameter.VAR_KEYWORD
+        if parameter.kind != parameter.VAR_POSITIONAL
     ]
 
 

@@ -142,6 +142,36 @@ cug_python_get_unsigned (PyObject *object, guint64 most, const char *role, guint
   return FALSE;
 }
 
+/* Refuses items whose bytes would mean something else to the device. */
+gboolean
+cug_python_check_format (const char *format, const char *role)
+{
+  gboolean in_name = FALSE;
+
+  /* The names of fields stand between colons. */
+  for (; format != NULL && *format != '\0'; format++)
+    if (*format == ':')
+      in_name = !in_name;
+    else if (!in_name && strchr ("O>!", *format) != NULL)
+      return PyErr_Format (PyExc_TypeError, "%s must hold plain data, not %s", role,
+                           *format == 'O' ? "Python objects" : "big-endian numbers") != NULL;
+
+  return TRUE;
+}
+
+static gboolean
+check_items (PyObject *object, const char *role)
+{
+  g_auto (Py_buffer) data = { 0 };
+
+  if (PyObject_GetBuffer (object, &data, PyBUF_FULL_RO) == 0)
+    return cug_python_check_format (data.format, role);
+
+  /* Some plain types have no format, such as NumPy's dates. */
+  PyErr_Clear ();
+  return TRUE;
+}
+
 /* The bytes of @object in row-major order, which are a copy only if they do not lie so. */
 gboolean
 cug_python_get_data (PyObject *object, const char *role, Py_buffer *data)
@@ -155,6 +185,8 @@ cug_python_get_data (PyObject *object, const char *role, Py_buffer *data)
                               (Py_ssize_t) g_bytes_get_size (bytes), TRUE, PyBUF_SIMPLE) == 0;
   if (!PyObject_CheckBuffer (object))
     return cug_python_raise_type (role, "bytes, an array or a GLib.Bytes", object) != NULL;
+  if (!check_items (object, role))
+    return FALSE;
   if (PyObject_GetBuffer (object, data, PyBUF_SIMPLE) == 0)
     return TRUE;
 

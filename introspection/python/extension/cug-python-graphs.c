@@ -166,6 +166,21 @@ CUG_DEFINE_METHOD (set_arguments, "set_arguments", 1, "arguments")
       cug_kernel_node_set_arguments (node, arguments.values, arguments.n_values, &error));
 }
 
+static gboolean
+set_kernel_alone (CugKernelNode *node, CugKernel *kernel, GError **error)
+{
+  guint count = cug_kernel_node_get_argument_count (node);
+  g_autoptr (GArray) array = g_array_new (FALSE, TRUE, sizeof (GValue));
+  GValue *arguments = (GValue *) g_array_set_size (array, count)->data;
+
+  g_array_set_clear_func (array, (GDestroyNotify) g_value_unset);
+  for (guint i = 0; i < count; i++)
+    if (!cug_kernel_node_get_argument (node, i, &arguments[i], error))
+      return FALSE;
+
+  return cug_kernel_node_set_kernel (node, kernel, arguments, count, error);
+}
+
 CUG_DEFINE_METHOD (set_kernel, "set_kernel", 1, "kernel", "arguments")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
@@ -176,6 +191,9 @@ CUG_DEFINE_METHOD (set_kernel, "set_kernel", 1, "kernel", "arguments")
       !cug_python_values_set_arguments (&arguments, given[1]))
     return NULL;
 
+  if (cug_python_is_absent (given[1]))
+    return CUG_CALL (set_kernel_alone (node, arguments.kernel, &error));
+
   return CUG_CALL (cug_kernel_node_set_kernel (node, arguments.kernel, arguments.values,
                                                arguments.n_values, &error));
 }
@@ -183,8 +201,10 @@ CUG_DEFINE_METHOD (set_kernel, "set_kernel", 1, "kernel", "arguments")
 PyMethodDef cug_python_kernel_node_methods[] = {
   CUG_METHOD (set_argument, "set_argument", ", index, value", "Replaces one argument."),
   CUG_METHOD (set_arguments, "set_arguments", ", arguments", "Replaces all arguments."),
-  CUG_METHOD (
-      set_kernel, "set_kernel", ", kernel, arguments=()", "Replaces the kernel and its arguments."),
+  CUG_METHOD (set_kernel,
+              "set_kernel",
+              ", kernel, arguments=None",
+              "Replaces the kernel, and its arguments if they are given."),
   { NULL }
 };
 
@@ -213,14 +233,29 @@ PyMethodDef cug_python_memcpy_node_methods[] = { CUG_METHOD (
                                                      "Replaces what is given, and keeps the rest."),
                                                  { NULL } };
 
+static PyObject *
+replace_element (PyObject *self, CugMemsetNode *node, CugStridedView *view, PyObject *value)
+{
+  CUG_DECLARE_VALUES (element, .subject = self);
+
+  return cug_python_values_set_element (&element, value, view)
+             ? CUG_CALL (cug_memset_node_set_element (node, element.values, &error))
+             : NULL;
+}
+
 CUG_DEFINE_METHOD (set_value, "set_value", 1, "value", "width")
 {
   CugMemsetNode *node = cug_python_get_object (self, CUG_TYPE_MEMSET_NODE, "self");
   g_auto (CugPythonFill) fill = { 0 };
+  CugStridedView *view;
   guint width;
 
   if (node == NULL)
     return NULL;
+
+  if (cug_python_is_absent (given[1]) &&
+      (view = CUG_WITHOUT_GIL (cug_memset_node_get_destination_view (node))) != NULL)
+    return replace_element (self, node, view, given[0]);
 
   width = cug_python_is_absent (given[1]) ? CUG_WITHOUT_GIL (cug_memset_node_get_width (node)) : 0;
   if (!cug_python_fill_init (&fill, given[0], given[1], width))
@@ -234,24 +269,20 @@ CUG_DEFINE_METHOD (set_value, "set_value", 1, "value", "width")
 CUG_DEFINE_METHOD (set_element, "set_element", 1, "value")
 {
   CugMemsetNode *node = cug_python_get_object (self, CUG_TYPE_MEMSET_NODE, "self");
-  CUG_DECLARE_VALUES (element, .subject = self);
   CugStridedView *view;
 
   if (node == NULL)
     return NULL;
 
   view = CUG_WITHOUT_GIL (cug_memset_node_get_destination_view (node));
-  if (!cug_python_values_set_element (&element, given[0], view))
-    return NULL;
-
-  return CUG_CALL (cug_memset_node_set_element (node, element.values, &error));
+  return replace_element (self, node, view, given[0]);
 }
 
 PyMethodDef cug_python_memset_node_methods[] = {
   CUG_METHOD (set_value,
               "set_value",
               ", value, width=None",
-              "Replaces the value. A plain integer keeps the node's width unless one is given."),
+              "Replaces the value. With no width, it keeps the node's width or its view's type."),
   CUG_METHOD (set_element, "set_element", ", value", "Replaces the value, in the view's type."),
   { NULL }
 };

@@ -64,21 +64,6 @@ CUG_DEFINE_METHOD (write_buffer, "write", 2, "bytes", "stream")
   return CUG_CALL (cug_buffer_write_data (buffer, data.buf, data.len, stream, &error));
 }
 
-/* A format's field names stand between colons. */
-static gboolean
-holds_objects (const char *format)
-{
-  gboolean in_name = FALSE;
-
-  for (; format != NULL && *format != '\0'; format++)
-    if (*format == ':')
-      in_name = !in_name;
-    else if (*format == 'O' && !in_name)
-      return TRUE;
-
-  return FALSE;
-}
-
 static PyObject *
 prepare_result (CugBuffer *buffer, PyObject *out, Py_buffer *data)
 {
@@ -95,9 +80,7 @@ prepare_result (CugBuffer *buffer, PyObject *out, Py_buffer *data)
   if (PyObject_GetBuffer (out, data, PyBUF_WRITABLE | PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0)
     return NULL;
 
-  return holds_objects (data->format)
-             ? PyErr_Format (PyExc_TypeError, "out must hold plain data, not Python objects")
-             : Py_NewRef (out);
+  return cug_python_check_format (data->format, "out") ? Py_NewRef (out) : NULL;
 }
 
 CUG_DEFINE_METHOD (read_buffer, "read", 1, "stream", "out")

@@ -115,6 +115,7 @@ gpointer cug_python_peek_boxed (PyObject *object, GType type);
 
 gpointer cug_python_get_object (PyObject *object, GType type, const char *role);
 gboolean cug_python_get_unsigned (PyObject *object, guint64 most, const char *role, guint64 *value);
+gboolean cug_python_check_format (const char *format, const char *role);
 gboolean cug_python_get_data (PyObject *object, const char *role, Py_buffer *data);
 GBytes *cug_python_dup_bytes (PyObject *object, const char *role);
 

@@ -57,12 +57,14 @@ NATIVE_METHODS = {
         "add_memset(self, after: After, destination: Buffer, value: int | Data, "
         "width: int | None = ...) -> MemsetNode",
     ],
-    "KernelNode": ["set_kernel(self, kernel: Kernel, arguments: Sequence[Any] = ...) -> bool"],
+    "KernelNode": [
+        "set_kernel(self, kernel: Kernel, arguments: Sequence[Any] | None = ...) -> bool",
+    ],
     "MemcpyNode": [
         "update(self, destination: Buffer | None = ..., source: Buffer | None = ..., "
         "size: int = ...) -> bool",
     ],
-    "MemsetNode": ["set_value(self, value: int | Data, width: int | None = ...) -> bool"],
+    "MemsetNode": ["set_value(self, value: complex | Data, width: int | None = ...) -> bool"],
 }
 
 BASIC_TYPES = {
@@ -121,7 +123,8 @@ def spell_function(function: Element, name: str, owner: str = "") -> str:
 
     result = results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
     decorator = "@staticmethod\n" if owner and not is_method else ""
-    return f"{decorator}def {name}({', '.join(inputs)}) -> {result}: ..."
+    spelt = ", ".join(inputs).replace("after: Sequence[Node] | None", "after: After")
+    return f"{decorator}def {name}({spelt}) -> {result}: ..."
 
 
 def spell_override(function: ast.FunctionDef) -> str:
@@ -146,7 +149,9 @@ def read_override(path: str) -> Overrides:
             members.update(classes.get(ast.unparse(base), {}))
         for item in node.body:
             if isinstance(item, ast.FunctionDef) and not re.match("_[a-z]|__init", item.name):
-                members[item.name] = spell_override(item)
+                text = spell_override(item)
+                is_setter = text.startswith(f"@{item.name}.setter")
+                members[item.name] = f"{members[item.name]}\n{text}" if is_setter else text
         if "__array__" in members:
             members["__buffer__"] = "def __buffer__(self, flags: int, /) -> memoryview: ..."
 

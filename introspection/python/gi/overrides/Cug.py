@@ -4,9 +4,13 @@
 from __future__ import annotations
 
 import atexit
+import inspect
+import numbers
 import os
 from functools import partial
-from typing import Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence
+from typing import (
+    Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence, Union
+)
 
 from gi.module import get_introspection_module
 from gi.overrides import _cug, _cug_async, _cug_interop, _cug_resources, _cug_torch, override
@@ -34,6 +38,7 @@ Data = Any
 Array = Any
 DataTypeLike = Any
 Callback = Callable[..., object]
+After = Union[Sequence["Node"], "Node", None]
 
 
 def publish(cls: Any) -> Any:
@@ -335,6 +340,14 @@ class PoolMemoryResource(Cug.PoolMemoryResource):
 
 @publish
 class LaunchConfig(Cug.LaunchConfig):
+    def __new__(
+        cls, grid: int | Iterable[int], block: int | Iterable[int], **options: Any
+    ) -> LaunchConfig:
+        return cls.new(grid, block, **options)
+
+    def __init__(self, *arguments: object, **options: object) -> None:
+        """PyGObject's own would warn of the arguments."""
+
     @staticmethod
     def new(
         grid: int | Iterable[int],
@@ -367,6 +380,17 @@ def pad_to_three(size: int | Iterable[int]) -> list[int]:
     if not 1 <= len(lengths) <= 3:
         raise ValueError(f"A launch has one to three dimensions, not {len(lengths)}")
     return lengths + [1] * (3 - len(lengths))
+
+
+@publish
+class ProgramOptions(Cug.ProgramOptions):
+    def add_define(self, name: str, value: str | float | None = None) -> None:
+        if isinstance(value, numbers.Real):
+            value = str(+value)  # True is 1
+        super().add_define(name, value)
+
+    def add_include_path(self, path: str | os.PathLike[str]) -> None:
+        super().add_include_path(os.fspath(path))
 
 
 @publish
@@ -407,6 +431,10 @@ class Program(Cug.Program, Closable):
         begin = partial(Cug.Program.new_async, device, source, options)
         return _cug_async.start(begin, Cug.Program.new_finish, cancellable, callback, user_data)
 
+    @staticmethod
+    def link(programs: Sequence[Program]) -> Program:
+        return Cug.Program.link(as_list(programs, Program))
+
 
 @publish
 class Kernel(Cug.Kernel, Closable):
@@ -433,6 +461,9 @@ class Blas(Cug.Blas, Closable):
         stream: StreamLike | None = None,
     ) -> bool:
         """Sets c to alpha * a @ b + beta * c. The stream must be given."""
+        if stream is None:
+            raise TypeError("gemm() needs a stream: pass it as stream=, or after alpha and beta")
+
         stream = as_stream(stream, self)
         views = [as_view(matrix, stream, self) for matrix in (a, b, c)]
         return super().gemm(*views, alpha, beta, stream)
@@ -447,6 +478,22 @@ class Condition(Cug.Condition):
 
 @publish
 class Node(Cug.Node):
+    @property
+    def name(self) -> str | None:
+        return self.get_name()
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self.set_name(name)
+
+    @property
+    def enabled(self) -> bool:
+        return self.get_enabled()
+
+    @enabled.setter
+    def enabled(self, enabled: bool) -> None:
+        self.set_enabled(enabled)
+
     def __repr__(self) -> str:
         return describe(self, self.to_string())
 
@@ -498,18 +545,16 @@ class HostNode(Cug.HostNode):
 @publish
 class Graph(Cug.Graph, Closable):
     def add_memcpy(
-        self, after: Sequence[Node] | None, destination: Buffer, source: Buffer, size: int = -1
+        self, after: After, destination: Buffer, source: Buffer, size: int = -1
     ) -> MemcpyNode:
         return super().add_memcpy(as_list(after, Node), destination, source, size)
 
-    def add_memset_pattern(
-        self, after: Sequence[Node] | None, destination: Buffer, pattern: Data
-    ) -> MemsetNode:
+    def add_memset_pattern(self, after: After, destination: Buffer, pattern: Data) -> MemsetNode:
         return self.add_memset(after, destination, _cug.to_bytes(pattern))
 
     def add_gemm(
         self,
-        after: Sequence[Node] | None,
+        after: After,
         blas: Blas,
         a: Array,
         b: Array,
@@ -522,12 +567,17 @@ class Graph(Cug.Graph, Closable):
 
     def add_host(
         self,
-        after: Sequence[Node] | None,
+        after: After,
         mode: Cug.CallbackMode,
         func: Callback,
         *user_data: object,
     ) -> HostNode:
         return _cug.add_host(self, after, mode, bind(func, user_data))
+
+    def add_switch(
+        self, after: After, condition: Condition, bodies: Sequence[Graph]
+    ) -> Cug.SwitchNode:
+        return super().add_switch(as_list(after, Node), condition, as_list(bodies, Graph))
 
     def keep_alive(self, owner: object) -> bool:
         return super().keep_alive(as_owner(owner))
@@ -539,8 +589,25 @@ class Graph(Cug.Graph, Closable):
         return describe(self, "of", self.get_node_count(), "nodes")
 
 
+def check_after(add: Any) -> Callback:
+    """Wraps one of PyGObject's methods whose first argument lists the nodes to follow."""
+
+    def method(self: Graph, after: After, *arguments: object, **keywords: object) -> Node:
+        return add(self, as_list(after, Node), *arguments, **keywords)
+
+    names = ["self"] + [argument.get_name() for argument in add.get_arguments()]
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [inspect.Parameter(name, kind) for name in names if name != "n_after"]
+    vars(method)["__signature__"] = inspect.Signature(parameters)
+    method.__name__ = method.__qualname__ = add.get_name()
+    return method
+
+
 @publish
 class GraphExec(Cug.GraphExec, Closable):
+    def rebind(self, originals: Sequence[Buffer], replacements: Sequence[Buffer]) -> bool:
+        return super().rebind(as_list(originals, Buffer), as_list(replacements, Buffer))
+
     def upload(self, stream: StreamLike) -> bool:
         return super().upload(as_stream(stream, self))
 
@@ -560,12 +627,34 @@ class GraphExec(Cug.GraphExec, Closable):
 
 @publish
 class GraphBuilder(Cug.GraphBuilder):
+    # Not is_capturing(): a block must still report a capture that other code has stopped.
+    _is_begun = False
+    _parent: GraphBuilder | None = None
+
     @staticmethod
     def new_for_stream(stream: StreamLike, device: Device | None = None) -> GraphBuilder:
         return Cug.GraphBuilder.new_for_stream(as_stream(stream, device))
 
     def begin(self, mode: Cug.CaptureMode = Cug.CaptureMode.RELAXED) -> bool:
-        return super().begin(Cug.CaptureMode(mode))
+        super().begin(Cug.CaptureMode(mode))
+        self._is_begun, self._parent = True, None
+        return True
+
+    def end(self) -> Graph:
+        self._is_begun = False
+        return super().end()
+
+    def abort(self) -> None:
+        self._is_begun = False
+        super().abort()
+
+    def fork(self) -> GraphBuilder:
+        fork = super().fork()
+        fork._parent = self
+        return fork
+
+    def add_switch(self, condition: Condition, bodies: Sequence[Graph]) -> Cug.SwitchNode:
+        return super().add_switch(condition, as_list(bodies, Graph))
 
     def join(self, other: StreamLike) -> bool:
         return super().join(as_stream(other, self))
@@ -581,15 +670,24 @@ class GraphBuilder(Cug.GraphBuilder):
         return _cug_torch.capture(self)
 
     def __enter__(self) -> Self:
-        self.begin()
+        if self._parent is None or not self.is_capturing():
+            self.begin()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if exception[0] is not None:
+        if self._parent is not None:
+            # After an exception the fork stays unjoined, so half a branch cannot become a graph.
+            if exception[0] is None and self.is_capturing():
+                self._parent.join(self)
+        elif exception[0] is not None:
             self.abort()
-        else:
+        elif self._is_begun:
             self.end()
 
 
 _cug.attach_methods()
+for name, add in vars(Cug.Graph).items():
+    if name.startswith("add_") and name != "add_edge" and name not in vars(Graph):
+        setattr(Graph, name, check_after(add))
+
 atexit.register(_cug.stop_callbacks)
