@@ -134,9 +134,11 @@ cug_stream_get_running_timeline (CugStream *self, GError **error)
 {
   CugTimeline *timeline = get_plain_timeline (self, error);
   g_autoptr (CugRecorder) recorder = NULL;
-  guint64 capture;
+  guint64 capture = 0;
 
-  if (timeline == NULL || !cug_timeline_get_capture (timeline, &capture, &recorder, error))
+  if (timeline == NULL || !cug_thread_check (error) ||
+      (cug_timeline_may_be_capturing (timeline) &&
+       !cug_timeline_get_capture (timeline, &capture, &recorder, error)))
     return NULL;
 
   return capture == 0 || cug_fail_capturing (error, "wait or read") ? timeline : NULL;

@@ -37,6 +37,7 @@
   REQUIRED (StreamSynchronize, 2000) \
   REQUIRED (StreamWaitEvent, 3020) \
   REQUIRED (StreamAddCallback, 5000) \
+  OPTIONAL (StreamWriteValue32, 11070) \
   REQUIRED (LaunchHostFunc, 10000) \
   REQUIRED (ThreadExchangeStreamCaptureMode, 10010) \
   REQUIRED (StreamBeginCapture, 10010) \

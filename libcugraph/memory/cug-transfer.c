@@ -3,6 +3,7 @@
 #include "core/cug-async-private.h"
 #include "core/cug-device-private.h"
 #include "core/cug-stream-private.h"
+#include "memory/cug-bounce-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-copy-private.h"
 #include "memory/cug-heap-private.h"
@@ -66,6 +67,10 @@ transfer (
   if (size >= CUG_STAGING_THRESHOLD)
     return transfer_large (self, &copy, data, upload, stream, error);
 
+  if (size > 0 && size <= (upload ? CUG_LARGEST_BOUNCED_WRITE : CUG_LARGEST_BOUNCED_READ) &&
+      self->allocation->kind == CUG_MEMORY_KIND_DEVICE)
+    return cug_bounce_transfer (stream->device, timeline, &copy, upload, error);
+
   /* A copy of pageable memory may wait for the stream, which it must not do with the stream locked. */
   if (!cug_scope_enter (&scope, timeline->lifetime.context, error) ||
       (!cug_timeline_has_completed (timeline, cug_timeline_get_last_use (timeline).stamp) &&
@@ -116,7 +121,8 @@ cug_buffer_write_data (
   if (!check_size (self, size, error) || cug_stream_get_timeline (stream, error) == NULL)
     return FALSE;
 
-  if (CUG_STREAM_GET_CLASS (stream)->only_records || cug_stream_is_capturing (stream))
+  if (CUG_STREAM_GET_CLASS (stream)->only_records ||
+      (cug_timeline_may_be_capturing (stream->timeline) && cug_stream_is_capturing (stream)))
     return write_through_pinned (self, data, size, stream, error);
 
   return transfer (self, (gpointer) data, size, TRUE, stream, error);

@@ -14,6 +14,7 @@ install_headers(headers, subdir: api_name / 'memory')
 library_sources += files(
   'cug-address-book.c',
   'cug-allocation.c',
+  'cug-bounce.c',
   'cug-buffer.c',
   'cug-copy-batch.c',
   'cug-copy.c',
