@@ -59,6 +59,8 @@ set_unknown_error (
                             ((CugSymbol *) symbols->pdata[i])->name);
   if (symbols->len > MAX_NAMES_SHOWN)
     g_string_append_printf (known, " and %u more", symbols->len - MAX_NAMES_SHOWN);
+  if (cause == NULL && g_str_equal (what, "kernel") && strchr (name, '<') == NULL)
+    g_string_append (known, ". For a template, name an instance, as in f<float>");
   if (cause != NULL)
     g_string_append_printf (known, ". Nor is it an instance of a template. %s", cause->message);
 

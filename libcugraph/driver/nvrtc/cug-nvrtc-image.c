@@ -151,7 +151,7 @@ check_relocatable (GBytes *image, gsize index, GError **error)
   if (!cug_nvrtc_check_image (image, error))
     return FALSE;
   if (elf != NULL && elf->header.e_type != ET_REL)
-    return cug_fail (error, COMPILE, "Program %zu was not compiled as relocatable", index + 1);
+    return cug_fail (error, COMPILE, "Program %zu was not compiled as relocatable", index);
 
   return TRUE;
 }
@@ -169,7 +169,7 @@ link_all (const CugDriver *driver,
 
   for (gsize i = 0; i < n_images && result == CUDA_SUCCESS; i++)
     {
-      g_autofree char *name = g_strdup_printf ("program %zu", i + 1);
+      g_autofree char *name = g_strdup_printf ("program %zu", i);
       CUjitInputType kind = get_kind (images[i]);
       /* The copy is aligned, and has the NUL that ends PTX. */
       g_autoptr (GString) copy =
