@@ -97,12 +97,14 @@ run_case (gconstpointer data)
 void
 test_add_for_compilers (const char *name, void (*test) (const CugCompiler *compiler))
 {
+  static GSList *all; /* GTest frees no data of the cases that a subprocess leaves out. */
   const Case cases[] = { { &cug_cpu_compiler, test }, { &cug_nvrtc_compiler, test } };
 
   for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
     {
       g_autofree char *path = g_strconcat (i == 0 ? "/cpu/" : "/nvrtc/", name, NULL);
 
-      g_test_add_data_func_full (path, g_memdup2 (&cases[i], sizeof (Case)), run_case, g_free);
+      all = g_slist_prepend (all, g_memdup2 (&cases[i], sizeof (Case)));
+      g_test_add_data_func (path, all->data, run_case);
     }
 }
