@@ -137,7 +137,7 @@ test_small_copies_see_the_host (void)
   assert_ok (input = cug_buffer_map (in, &error));
   assert_ok (output = cug_buffer_map (out, &error));
 
-  memcpy (expected + 1001, "\2\3\4", 3);
+  memcpy (expected + 1001, (guint8[]){ 2, 3, 4 }, 3);
   for (guint pass = 0; pass < (is_gpu () ? 20000 : 200); pass++)
     {
       for (guint i = 0; i < 1001; i++)
