@@ -22,6 +22,7 @@ struct _CugContext
   GError *loss; /* the first fatal error; atomic */
 
   CUstream service; /* always idle: for pool calls, which must name a stream */
+  CUdeviceptr sink; /* a word that nothing reads */
   CUfunction builtins[CUG_N_BUILTINS];
   CUmodule builtin_modules[CUG_N_BUILTINS];
   CUresult builtin_results[CUG_N_BUILTINS];

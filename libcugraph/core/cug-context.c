@@ -23,6 +23,8 @@ release_context (CugLifetime *lifetime)
   for (guint i = 0; i < CUG_N_BUILTINS; i++)
     if (self->builtin_modules[i] != NULL)
       self->driver->ModuleUnload (self->builtin_modules[i]);
+  if (self->sink != 0)
+    self->driver->MemFree (self->sink);
   if (self->service != NULL)
     self->driver->StreamDestroy (self->service);
 
@@ -78,7 +80,9 @@ cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, 
                           "find the context's device", error) ||
       !cug_context_check (
           self, self->driver->StreamCreateWithPriority (&self->service, CU_STREAM_NON_BLOCKING, 0),
-          "create a stream", error))
+          "create a stream", error) ||
+      !cug_context_check (self, self->driver->MemAlloc (&self->sink, sizeof (guint32)),
+                          "allocate memory", error))
     return NULL;
 
   load_builtins (self);

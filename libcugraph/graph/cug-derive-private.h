@@ -78,11 +78,12 @@ cug_topology_get_condition_parent (const CugTopology *self)
 /* Whether it and all that it is within are enabled. */
 gboolean cug_vertex_is_enabled (const CugTopology *topology, const CugVertex *vertex);
 
+/* The driver also disables fills, but the nodes after a disabled one can then start before the
+ * stream's earlier work has ended. */
 static inline gboolean
 cug_node_type_can_be_disabled (CUgraphNodeType type)
 {
-  return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY ||
-         type == CU_GRAPH_NODE_TYPE_MEMSET;
+  return type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_MEMCPY;
 }
 
 /* The edges that the data needs, for each vertex by its index. */

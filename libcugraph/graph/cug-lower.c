@@ -177,9 +177,14 @@ cug_lower (CugLowering *self, CugTopology *topology, const CugVertex *vertex, GE
     operation->klass->describe (self->patched != NULL ? self->patched : operation,
                                 topology->lifetime.context, description);
 
-  /* The driver disables three types of node. A host node can do nothing, and the rest are left out. */
+  /* Of the nodes that the driver does not disable, two can be made harmless. The rest are left out. */
   if (!self->running && description->node.type == CU_GRAPH_NODE_TYPE_HOST)
     description->node.host.fn = do_nothing;
+  else if (!self->running && description->node.type == CU_GRAPH_NODE_TYPE_MEMSET)
+    {
+      description->node.memset.dst = topology->lifetime.context->sink;
+      description->node.memset.width = 1;
+    }
   else if (!self->running && (operation->klass->describe == NULL ||
                               !cug_node_type_can_be_disabled (description->node.type)))
     description->node = (CUgraphNodeParams){ CU_GRAPH_NODE_TYPE_EMPTY };

@@ -5,10 +5,16 @@
 #include "core/cug-timeline-private.h"
 #include "memory/cug-copy-private.h"
 
-/* Up to these sizes, a pinned buffer of our own beats the driver's handling of pageable memory. */
-#define CUG_LARGEST_BOUNCED_WRITE (256 << 10)
-#define CUG_LARGEST_BOUNCED_READ (1 << 20)
+/* At these sizes, a pinned buffer of our own beats the driver's handling of pageable memory. */
+#define CUG_LARGEST_BOUNCE (1 << 20)
 
-/* Runs @copy, one of whose operands is the caller's memory, after the timeline's work, and waits. */
+static inline gboolean
+cug_bounce_is_quicker (gsize size, gboolean upload)
+{
+  return upload ? size > (32 << 10) && size <= (256 << 10) : size <= CUG_LARGEST_BOUNCE;
+}
+
+/* Runs @copy, one of whose operands is the caller's memory, after the timeline's work, and waits.
+ * Unless the bounce is quicker, only its flag is used, and the timeline must be idle. */
 gboolean cug_bounce_transfer (
     CugDevice *device, CugTimeline *timeline, const CugCopy *copy, gboolean upload, GError **error);

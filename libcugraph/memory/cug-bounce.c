@@ -71,7 +71,7 @@ take (Bounces *self, CugDevice *device, GError **error)
 
   if (link == NULL &&
       (buffer = cug_device_allocate_scratch (device, CUG_MEMORY_KIND_PINNED,
-                                             FLAG_SIZE + CUG_LARGEST_BOUNCED_READ, error)) != NULL)
+                                             FLAG_SIZE + CUG_LARGEST_BOUNCE, error)) != NULL)
     link = g_slist_prepend (NULL, cug_lifetime_hold (buffer->allocation));
 
   return link;
@@ -128,12 +128,13 @@ hop (CugTimeline *timeline,
                copy->size,
                cug_address_to_pointer (bounce->address),
                &stamp };
-  gboolean done;
+  gboolean bounced = cug_bounce_is_quicker (copy->size, upload), done;
 
   CUG_OPERATION_INIT (&self, &hop_class);
-  self.operands[host] = (CugOperand){ &bounce->lifetime, .address = cug_pointer_to_address (ours) };
+  self.operands[host] = (CugOperand){ &bounce->lifetime,
+                                      .address = cug_pointer_to_address (bounced ? ours : theirs) };
   *self.flag = FALSE;
-  if (upload)
+  if (bounced && upload)
     memcpy (ours, theirs, copy->size);
   if (!cug_timeline_submit (timeline, &self.operation, FALSE, error))
     return FALSE;
@@ -143,7 +144,7 @@ hop (CugTimeline *timeline,
   else if (!cug_timeline_synchronize (timeline, TRUE, &done, error))
     return FALSE;
 
-  if (!upload)
+  if (bounced && !upload)
     memcpy (theirs, ours, copy->size);
   return TRUE;
 }

@@ -55,7 +55,7 @@ transfer (
   g_auto (CugScope) scope = { 0 };
   CugTimeline *timeline;
   CugOperand buffer;
-  gboolean done;
+  gboolean done, on_device;
   CugCopy copy;
 
   if ((timeline = cug_stream_get_running_timeline (stream, error)) == NULL ||
@@ -67,8 +67,8 @@ transfer (
   if (size >= CUG_STAGING_THRESHOLD)
     return transfer_large (self, &copy, data, upload, stream, error);
 
-  if (size > 0 && size <= (upload ? CUG_LARGEST_BOUNCED_WRITE : CUG_LARGEST_BOUNCED_READ) &&
-      self->allocation->kind == CUG_MEMORY_KIND_DEVICE)
+  on_device = size > 0 && self->allocation->kind == CUG_MEMORY_KIND_DEVICE;
+  if (on_device && cug_bounce_is_quicker (size, upload))
     return cug_bounce_transfer (stream->device, timeline, &copy, upload, error);
 
   /* A copy of pageable memory may wait for the stream, which it must not do with the stream locked. */
@@ -76,6 +76,9 @@ transfer (
       (!cug_timeline_has_completed (timeline, cug_timeline_get_last_use (timeline).stamp) &&
        !cug_timeline_synchronize (timeline, TRUE, &done, error)))
     return FALSE;
+
+  if (on_device && upload)
+    return cug_bounce_transfer (stream->device, timeline, &copy, upload, error);
 
   return cug_timeline_submit (timeline, &copy.operation, FALSE, error) &&
          cug_timeline_synchronize (timeline, TRUE, &done, error);

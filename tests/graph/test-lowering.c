@@ -170,6 +170,34 @@ test_small_copy_is_updated_to_any_size_and_kind (void)
   test_assert_bytes (large, 0, 1 << 20, 7);
 }
 
+static void
+test_disabled_fill_keeps_the_order (void)
+{
+  g_autoptr (CugBuffer) skipped = test_allocate_filled (16, 0),
+                        result = test_allocate_filled (16, 0);
+  g_autoptr (CugStream) stream = test_new_stream ();
+  g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+  g_autoptr (TestGate) gate = test_gate_new ();
+  CugNode *first;
+
+  assert_ok (graph = cug_graph_new (test_get_device (), &error));
+  assert_ok (first = CUG_NODE (cug_graph_add_memset (graph, NULL, 0, skipped, 1, 4, &error)));
+  assert_ok (cug_graph_add_memset (graph, &first, 1, result, 0x07070707, 4, &error));
+  assert_ok (cug_node_set_enabled (first, FALSE, &error));
+  assert_ok (exec = cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE, &error));
+
+  test_gate_hold (gate, stream);
+  assert_ok (cug_buffer_fill (result, 5, 1, stream, &error));
+  assert_ok (cug_graph_exec_launch (exec, stream, &error));
+  g_usleep (20 * G_TIME_SPAN_MILLISECOND); /* time enough for a node to start out of turn */
+  test_gate_open (gate);
+  assert_ok (cug_stream_synchronize (stream, &error));
+
+  test_assert_bytes (result, 0, 16, 7);
+  test_assert_bytes (skipped, 0, 16, 0);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -182,6 +210,8 @@ main (int argc, char **argv)
   g_test_add_func ("/lowering/small/copies-see-the-host", test_small_copies_see_the_host);
   g_test_add_func ("/lowering/small/updated-to-any-size-and-kind",
                    test_small_copy_is_updated_to_any_size_and_kind);
+
+  g_test_add_func ("/lowering/disabled-fill-keeps-the-order", test_disabled_fill_keeps_the_order);
 
   return g_test_run ();
 }
