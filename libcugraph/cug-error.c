@@ -8,6 +8,8 @@
  * Gets the domain of this library's errors.
  *
  * Returns: the domain
+ *
+ * Since: 1.0
  */
 GQuark
 cug_cuda_error_quark (void)

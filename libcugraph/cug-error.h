@@ -10,6 +10,8 @@ G_BEGIN_DECLS
  * CUG_CUDA_ERROR:
  *
  * The domain of [error@CudaError].
+ *
+ * Since: 1.0
  */
 #define CUG_CUDA_ERROR (cug_cuda_error_quark ())
 
@@ -28,6 +30,8 @@ G_BEGIN_DECLS
  * @CUG_CUDA_ERROR_DRIVER: any other failure of the driver
  *
  * The errors of this library. A message names the cause, the values and the cure.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

@@ -52,6 +52,8 @@ typedef struct _CugWhileNode CugWhileNode;
  * @CUG_DEVICE_KIND_CPU: the built-in device that runs on the host
  *
  * What does a device's work.
+ *
+ * Since: 1.0
  */
 typedef enum
 {
@@ -79,6 +81,8 @@ typedef enum
  * @CUG_DATA_TYPE_COMPLEX128: two `double`s, the real part first
  *
  * The type of a number in a view or in a kernel's signature.
+ *
+ * Since: 1.0
  */
 typedef enum
 {
@@ -109,6 +113,8 @@ typedef enum
  * @CUG_PARAMETER_KIND_POINTER: a pointer
  *
  * How a kernel takes one of its parameters.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

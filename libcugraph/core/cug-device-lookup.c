@@ -93,6 +93,8 @@ get_of_kind (CugDeviceKind kind, guint ordinal, GError **error)
  * Gets a GPU. This never falls back to the CPU device.
  *
  * Returns: (transfer none): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_device_get (guint ordinal, GError **error)
@@ -106,6 +108,8 @@ cug_device_get (guint ordinal, GError **error)
  * Gets the CPU device.
  *
  * Returns: (transfer none): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_device_get_cpu (void)
@@ -129,6 +133,8 @@ cug_device_get_cpu (void)
  * devices there are.
  *
  * Returns: (transfer none): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_device_lookup (const char *name, GError **error)
@@ -164,6 +170,8 @@ cug_device_lookup (const char *name, GError **error)
  * one message is logged. A driver that is broken or too old is an error.
  *
  * Returns: (transfer none): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_device_get_default (GError **error)
@@ -202,6 +210,8 @@ cug_device_get_default (GError **error)
  * Counts the GPUs.
  *
  * Returns: the count, which is 0 if there is no driver; or -1 if the driver is broken
+ *
+ * Since: 1.0
  */
 int
 cug_device_get_count (GError **error)
@@ -250,6 +260,8 @@ wrap_context (guint64 handle, CugLifetime *taken_owner, GError **error)
  * from the device has been released.
  *
  * Returns: (transfer full): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_device_new_for_context (guint64 handle, GObject *owner, GError **error)
@@ -267,6 +279,8 @@ cug_device_new_for_context (guint64 handle, GObject *owner, GError **error)
  * Wraps a context as [ctor@Device.new_for_context] does.
  *
  * Returns: (transfer full): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_device_new_for_context_full (guint64 handle,
@@ -285,6 +299,8 @@ cug_device_new_for_context_full (guint64 handle,
  * Looks for a piece of software, as its first use would.
  *
  * Returns: (transfer full): its name and version, or %NULL with the reason why it is missing
+ *
+ * Since: 1.0
  */
 char *
 cug_component_describe (CugComponent component, GError **error)

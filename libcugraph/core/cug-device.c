@@ -16,6 +16,8 @@
  * The CPU device runs the same programs as a GPU, asynchronously, and refuses what a GPU refuses.
  * Each call makes its device's context current and then restores the caller's, so any thread may
  * use any device.
+ *
+ * Since: 1.0
  */
 G_DEFINE_FINAL_TYPE (CugDevice, cug_device, G_TYPE_OBJECT)
 
@@ -36,6 +38,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:kind:
    *
    * Whether this is a GPU or the CPU device.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "kind", CUG_TYPE_DEVICE_KIND, G_CALLBACK (cug_device_get_kind));
 
@@ -43,6 +47,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:name:
    *
    * The name of the hardware.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "name", G_TYPE_STRING, G_CALLBACK (cug_device_get_name));
 
@@ -50,6 +56,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:id:
    *
    * The ordinal among the devices of its kind.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "id", G_TYPE_INT, G_CALLBACK (cug_device_get_id));
 
@@ -57,6 +65,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:context-handle:
    *
    * The `CUcontext`.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "context-handle", G_TYPE_UINT64,
                         G_CALLBACK (cug_device_get_context_handle));
@@ -65,6 +75,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:compute-capability:
    *
    * The compute capability times ten.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "compute-capability", G_TYPE_UINT,
                         G_CALLBACK (cug_device_get_compute_capability));
@@ -73,6 +85,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:multiprocessor-count:
    *
    * The number of multiprocessors or cores.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "multiprocessor-count", G_TYPE_UINT,
                         G_CALLBACK (cug_device_get_multiprocessor_count));
@@ -81,6 +95,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:warp-size:
    *
    * The number of threads in a warp.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "warp-size", G_TYPE_UINT, G_CALLBACK (cug_device_get_warp_size));
 
@@ -88,6 +104,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:max-threads-per-block:
    *
    * The most threads that a block can have.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "max-threads-per-block", G_TYPE_UINT,
                         G_CALLBACK (cug_device_get_max_threads_per_block));
@@ -96,6 +114,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:max-shared-memory:
    *
    * The most shared memory that a block can have, in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "max-shared-memory", G_TYPE_UINT,
                         G_CALLBACK (cug_device_get_max_shared_memory));
@@ -104,6 +124,8 @@ cug_device_class_init (CugDeviceClass *klass)
    * CugDevice:total-memory:
    *
    * The size of the device's memory in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "total-memory", G_TYPE_UINT64,
                         G_CALLBACK (cug_device_get_total_memory));
@@ -261,6 +283,8 @@ cug_device_get_shared (
  * Tells a GPU from the CPU device.
  *
  * Returns: the kind
+ *
+ * Since: 1.0
  */
 CugDeviceKind
 cug_device_get_kind (CugDevice *self)
@@ -277,6 +301,8 @@ cug_device_get_kind (CugDevice *self)
  * Gets the name of the hardware.
  *
  * Returns: the name
+ *
+ * Since: 1.0
  */
 const char *
 cug_device_get_name (CugDevice *self)
@@ -293,6 +319,8 @@ cug_device_get_name (CugDevice *self)
  * Gets the ordinal among the devices of its kind.
  *
  * Returns: the ordinal
+ *
+ * Since: 1.0
  */
 int
 cug_device_get_id (CugDevice *self)
@@ -309,6 +337,8 @@ cug_device_get_id (CugDevice *self)
  * Gets the `CUcontext`, for other libraries.
  *
  * Returns: the handle
+ *
+ * Since: 1.0
  */
 guint64
 cug_device_get_context_handle (CugDevice *self)
@@ -327,6 +357,8 @@ cug_device_get_context_handle (CugDevice *self)
  * features that it lists, such as `device-pools,clusters`, to test a program without them.
  *
  * Returns: whether the device has it
+ *
+ * Since: 1.0
  */
 gboolean
 cug_device_has_feature (CugDevice *self, CugFeature feature)
@@ -343,6 +375,8 @@ cug_device_has_feature (CugDevice *self, CugFeature feature)
  * Gets the compute capability times ten, such as 90.
  *
  * Returns: the capability; 0 for the CPU device
+ *
+ * Since: 1.0
  */
 guint
 cug_device_get_compute_capability (CugDevice *self)
@@ -359,6 +393,8 @@ cug_device_get_compute_capability (CugDevice *self)
  * Counts a GPU's multiprocessors, or the cores that the CPU device uses.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint
 cug_device_get_multiprocessor_count (CugDevice *self)
@@ -375,6 +411,8 @@ cug_device_get_multiprocessor_count (CugDevice *self)
  * Gets the number of threads in a warp.
  *
  * Returns: the number
+ *
+ * Since: 1.0
  */
 guint
 cug_device_get_warp_size (CugDevice *self)
@@ -391,6 +429,8 @@ cug_device_get_warp_size (CugDevice *self)
  * Gets the most threads that a block can have. A kernel may allow fewer.
  *
  * Returns: the limit
+ *
+ * Since: 1.0
  */
 guint
 cug_device_get_max_threads_per_block (CugDevice *self)
@@ -407,6 +447,8 @@ cug_device_get_max_threads_per_block (CugDevice *self)
  * Gets the most shared memory, static and dynamic, that a block can have.
  *
  * Returns: the limit in bytes
+ *
+ * Since: 1.0
  */
 guint
 cug_device_get_max_shared_memory (CugDevice *self)
@@ -424,6 +466,8 @@ cug_device_get_max_shared_memory (CugDevice *self)
  * @z: (out) (optional): the depth
  *
  * Gets the limit of each dimension of a block.
+ *
+ * Since: 1.0
  */
 void
 cug_device_get_max_block_size (CugDevice *self, guint *x, guint *y, guint *z)
@@ -441,6 +485,8 @@ cug_device_get_max_block_size (CugDevice *self, guint *x, guint *y, guint *z)
  * @z: (out) (optional): the depth
  *
  * Gets the limit of each dimension of a grid.
+ *
+ * Since: 1.0
  */
 void
 cug_device_get_max_grid_size (CugDevice *self, guint *x, guint *y, guint *z)
@@ -457,6 +503,8 @@ cug_device_get_max_grid_size (CugDevice *self, guint *x, guint *y, guint *z)
  * Gets the size of the device's memory.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint64
 cug_device_get_total_memory (CugDevice *self)
@@ -474,6 +522,8 @@ cug_device_get_total_memory (CugDevice *self)
  * Asks how much of the device's memory no process and no pool has taken.
  *
  * Returns: the size in bytes, or 0 on error
+ *
+ * Since: 1.0
  */
 guint64
 cug_device_get_free_memory (CugDevice *self, GError **error)
@@ -499,6 +549,8 @@ cug_device_get_free_memory (CugDevice *self, GError **error)
  * Checks whether this device's kernels can be given access to @peer's memory.
  *
  * Returns: whether they can
+ *
+ * Since: 1.0
  */
 gboolean
 cug_device_can_access_peer (CugDevice *self, CugDevice *peer)
@@ -546,6 +598,8 @@ list_timelines_to_wait_for (CugDevice *self, GError **error)
  * waited for. While a builder is capturing this is refused, and the capture goes on.
  *
  * Returns: whether the work succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_device_synchronize (CugDevice *self, GError **error)
@@ -571,6 +625,8 @@ cug_device_synchronize (CugDevice *self, GError **error)
  * @user_data: data for @callback
  *
  * Waits as [method@Device.synchronize] does, without blocking.
+ *
+ * Since: 1.0
  */
 void
 cug_device_synchronize_async (CugDevice *self,
@@ -612,6 +668,8 @@ cug_device_synchronize_async (CugDevice *self,
  * Finishes [method@Device.synchronize_async].
  *
  * Returns: whether the work succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_device_synchronize_finish (CugDevice *self, GAsyncResult *result, GError **error)
@@ -631,6 +689,8 @@ cug_device_synchronize_finish (CugDevice *self, GAsyncResult *result, GError **e
  * of a phase.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_device_collect (CugDevice *self, gboolean wait, GError **error)

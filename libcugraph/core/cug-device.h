@@ -25,6 +25,8 @@ G_BEGIN_DECLS
  * @CUG_FEATURE_HALF_GEMM: matrix products take float16 and bfloat16
  *
  * Something that not every device and driver has.
+ *
+ * Since: 1.0
  */
 typedef enum
 {
@@ -53,6 +55,8 @@ typedef enum
  * @CUG_COMPONENT_HOST_COMPILER: the C++ compiler for the CPU device
  *
  * Software that the library looks for at run time.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

@@ -25,6 +25,8 @@ typedef struct
  *
  * Recorded on a builder, it becomes an [class@EventRecordNode]. Waiting for it in the same capture
  * then makes an edge; waiting for any other event makes an [class@EventWaitNode].
+ *
+ * Since: 1.0
  */
 struct _CugEvent
 {
@@ -122,6 +124,8 @@ cug_event_class_init (CugEventClass *klass)
    * CugEvent:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugEvent, device));
 
@@ -129,6 +133,8 @@ cug_event_class_init (CugEventClass *klass)
    * CugEvent:flags:
    *
    * What the event can do.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass, g_param_spec_flags ("flags", NULL, NULL, CUG_TYPE_EVENT_FLAGS, 0, CUG_FIELD_FLAGS),
@@ -313,6 +319,8 @@ cug_event_new_for_handle (CugDevice *device, CUevent handle)
  * Makes an event. Until it is recorded, it counts as done.
  *
  * Returns: (transfer full): the event
+ *
+ * Since: 1.0
  */
 CugEvent *
 cug_event_new (CugDevice *device, CugEventFlags flags, GError **error)
@@ -334,6 +342,8 @@ cug_event_new (CugDevice *device, CugEventFlags flags, GError **error)
  * Opens another process's event, which must stay open there until this one is closed.
  *
  * Returns: (transfer full): the event
+ *
+ * Since: 1.0
  */
 CugEvent *
 cug_event_new_from_ipc (CugDevice *device, GBytes *descriptor, GError **error)
@@ -369,6 +379,8 @@ cug_event_new_from_ipc (CugDevice *device, GBytes *descriptor, GError **error)
  * Describes the event for [ctor@Event.new_from_ipc] in another process.
  *
  * Returns: (transfer full): the descriptor
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_event_export_ipc (CugEvent *self, GError **error)
@@ -401,6 +413,8 @@ cug_event_export_ipc (CugEvent *self, GError **error)
  * Gets the event's device.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_event_get_device (CugEvent *self)
@@ -417,6 +431,8 @@ cug_event_get_device (CugEvent *self)
  * Gets what the event can do.
  *
  * Returns: the flags
+ *
+ * Since: 1.0
  */
 CugEventFlags
 cug_event_get_flags (CugEvent *self)
@@ -434,6 +450,8 @@ cug_event_get_flags (CugEvent *self)
  * Gets the `CUevent`, which is valid until the event is closed.
  *
  * Returns: the handle, or 0 on error
+ *
+ * Since: 1.0
  */
 guint64
 cug_event_get_handle (CugEvent *self, GError **error)
@@ -451,6 +469,8 @@ cug_event_get_handle (CugEvent *self, GError **error)
  * Asks whether the work before the event's last record has completed.
  *
  * Returns: %TRUE if it has; %FALSE if it has not, or on error
+ *
+ * Since: 1.0
  */
 gboolean
 cug_event_is_done (CugEvent *self, GError **error)
@@ -468,6 +488,8 @@ cug_event_is_done (CugEvent *self, GError **error)
  * Waits for the work before the event's last record.
  *
  * Returns: whether that work succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_event_synchronize (CugEvent *self, GError **error)
@@ -489,6 +511,8 @@ cug_event_synchronize (CugEvent *self, GError **error)
  * @user_data: data for @callback
  *
  * Waits as [method@Event.synchronize] does, without blocking.
+ *
+ * Since: 1.0
  */
 void
 cug_event_synchronize_async (CugEvent *self,
@@ -520,6 +544,8 @@ cug_event_synchronize_async (CugEvent *self,
  * Finishes [method@Event.synchronize_async].
  *
  * Returns: whether the work succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_event_synchronize_finish (CugEvent *self, GAsyncResult *result, GError **error)
@@ -536,6 +562,8 @@ cug_event_synchronize_finish (CugEvent *self, GAsyncResult *result, GError **err
  * Waits for both events, and measures the time between them. Both need %CUG_EVENT_FLAGS_TIMING.
  *
  * Returns: the time in milliseconds, or 0 on error
+ *
+ * Since: 1.0
  */
 double
 cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
@@ -575,6 +603,8 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
  *
  * Releases the event once no work and no graph uses it. Later use fails with
  * %CUG_CUDA_ERROR_CLOSED.
+ *
+ * Since: 1.0
  */
 void
 cug_event_close (CugEvent *self)

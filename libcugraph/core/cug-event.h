@@ -14,6 +14,8 @@ G_BEGIN_DECLS
  * @CUG_EVENT_FLAGS_IPC: it can be exported to another process; excludes timing
  *
  * What an event can do.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

@@ -41,6 +41,8 @@ CUG_DEFINE_INITABLE (CugStream, set_up)
  * Whatever the work uses stays alive until it has completed. Ordering work between streams is the
  * caller's job, with [method@Stream.wait_stream] or an [class@Event]. No stream is ordered with
  * CUDA's legacy default stream.
+ *
+ * Since: 1.0
  */
 G_DEFINE_TYPE_WITH_CODE (CugStream,
                          cug_stream,
@@ -80,6 +82,8 @@ cug_stream_class_init (CugStreamClass *klass)
    * CugStream:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugStream, device));
 
@@ -87,6 +91,8 @@ cug_stream_class_init (CugStreamClass *klass)
    * CugStream:priority:
    *
    * The priority. Lower numbers run first, and the device clamps it to its range.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass, g_param_spec_int ("priority", NULL, NULL, G_MININT, G_MAXINT, 0, CUG_FIELD_FLAGS),
@@ -96,6 +102,8 @@ cug_stream_class_init (CugStreamClass *klass)
    * CugStream:capturing: (getter is_capturing)
    *
    * Whether work is recorded rather than run. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "capturing", G_TYPE_BOOLEAN, G_CALLBACK (cug_stream_is_capturing));
 }
@@ -161,6 +169,8 @@ cug_stream_submit (CugStream *self, const CugOperation *operation, GError **erro
  * Makes a stream.
  *
  * Returns: (transfer full): the stream
+ *
+ * Since: 1.0
  */
 CugStream *
 cug_stream_new (CugDevice *device, GError **error)
@@ -177,6 +187,8 @@ cug_stream_new (CugDevice *device, GError **error)
  * Makes a stream whose kernels the device prefers or defers.
  *
  * Returns: (transfer full): the stream
+ *
+ * Since: 1.0
  */
 CugStream *
 cug_stream_new_with_priority (CugDevice *device, int priority, GError **error)
@@ -243,6 +255,8 @@ wrap_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner, GErro
  * alive.
  *
  * Returns: (transfer full): the stream
+ *
+ * Since: 1.0
  */
 CugStream *
 cug_stream_new_from_handle (CugDevice *device, guint64 handle, GObject *owner, GError **error)
@@ -263,6 +277,8 @@ cug_stream_new_from_handle (CugDevice *device, guint64 handle, GObject *owner, G
  * Wraps a stream as [ctor@Stream.new_from_handle] does.
  *
  * Returns: (transfer full): the stream
+ *
+ * Since: 1.0
  */
 CugStream *
 cug_stream_new_from_handle_full (
@@ -280,6 +296,8 @@ cug_stream_new_from_handle_full (
  * Gets the stream's device.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_stream_get_device (CugStream *self)
@@ -297,6 +315,8 @@ cug_stream_get_device (CugStream *self)
  * Gets the priority that the stream was made with.
  *
  * Returns: the priority
+ *
+ * Since: 1.0
  */
 int
 cug_stream_get_priority (CugStream *self)
@@ -317,6 +337,8 @@ cug_stream_get_priority (CugStream *self)
  * more. Tell the library about buffers that the other code uses with [method@Buffer.mark_used].
  *
  * Returns: the handle
+ *
+ * Since: 1.0
  */
 guint64
 cug_stream_get_handle (CugStream *self, GError **error)
@@ -338,6 +360,8 @@ cug_stream_get_handle (CugStream *self, GError **error)
  * Checks whether work is recorded rather than run, by a builder or by other code.
  *
  * Returns: whether the stream is in a capture
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_is_capturing (CugStream *self)
@@ -363,6 +387,8 @@ cug_stream_is_capturing (CugStream *self)
  * Asks whether all work on the stream has completed.
  *
  * Returns: %TRUE if it has; %FALSE if it has not, or on error
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_is_done (CugStream *self, GError **error)
@@ -384,6 +410,8 @@ cug_stream_is_done (CugStream *self, GError **error)
  * Waits for all work on the stream. During a capture this is refused, and the capture goes on.
  *
  * Returns: whether the work succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_synchronize (CugStream *self, GError **error)
@@ -409,6 +437,8 @@ cug_stream_synchronize (CugStream *self, GError **error)
  * @user_data: data for @callback
  *
  * Waits for the work that is on the stream now, without blocking.
+ *
+ * Since: 1.0
  */
 void
 cug_stream_synchronize_async (CugStream *self,
@@ -438,6 +468,8 @@ cug_stream_synchronize_async (CugStream *self,
  * Finishes [method@Stream.synchronize_async].
  *
  * Returns: whether the work succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_synchronize_finish (CugStream *self, GAsyncResult *result, GError **error)
@@ -453,6 +485,8 @@ cug_stream_synchronize_finish (CugStream *self, GAsyncResult *result, GError **e
  * Makes an event without timing, and records it.
  *
  * Returns: (transfer full): the event
+ *
+ * Since: 1.0
  */
 CugEvent *
 cug_stream_record (CugStream *self, GError **error)
@@ -478,6 +512,8 @@ cug_stream_record (CugStream *self, GError **error)
  * Makes @event stand for the work that is on the stream now.
  *
  * Returns: whether it was recorded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_record_event (CugStream *self, CugEvent *event, GError **error)
@@ -514,6 +550,8 @@ follow (CugStream *self, CugRecorder *recorder, CugTimeline *other, CugEvent *ev
  * in CUDA.
  *
  * Returns: whether the wait was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
@@ -559,6 +597,8 @@ cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
  * turn before it ends.
  *
  * Returns: whether the wait was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_wait_stream (CugStream *self, CugStream *other, GError **error)
@@ -595,6 +635,8 @@ cug_stream_wait_stream (CugStream *self, CugStream *other, GError **error)
  * called.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_stream_add_callback (CugStream *self,
@@ -620,6 +662,8 @@ cug_stream_add_callback (CugStream *self,
  *
  * Releases the stream once its work has completed, without waiting for that. Later use fails with
  * %CUG_CUDA_ERROR_CLOSED. A builder's open capture is aborted.
+ *
+ * Since: 1.0
  */
 void
 cug_stream_close (CugStream *self)

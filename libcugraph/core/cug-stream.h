@@ -14,6 +14,8 @@ G_BEGIN_DECLS
  *   when it was added, and later work does not wait
  *
  * Where a callback runs.
+ *
+ * Since: 1.0
  */
 typedef enum
 {
@@ -26,6 +28,8 @@ typedef enum
  * @user_data: (closure): the data that came with the function
  *
  * A function that a stream or a graph calls on the host.
+ *
+ * Since: 1.0
  */
 typedef void (*CugHostFunc) (gpointer user_data);
 

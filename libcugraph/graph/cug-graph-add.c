@@ -120,6 +120,8 @@ add_event (CugGraph *self,
  * In C, `CUG_AFTER (a, b)` gives @after and @n_after.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugEmptyNode *
 cug_graph_add_empty (CugGraph *self, CugNode *const *after, gsize n_after, GError **error)
@@ -141,6 +143,8 @@ cug_graph_add_empty (CugGraph *self, CugNode *const *after, gsize n_after, GErro
  * Adds a launch, as [method@Kernel.launch] describes it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugKernelNode *
 cug_graph_add_kernel (CugGraph *self,
@@ -175,6 +179,8 @@ cug_graph_add_kernel (CugGraph *self,
  * Adds a copy. The node keeps the whole buffers, so its size can change later.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugMemcpyNode *
 cug_graph_add_memcpy (CugGraph *self,
@@ -207,6 +213,8 @@ cug_graph_add_memcpy (CugGraph *self,
  * Adds a copy, as [method@StridedView.copy_to] describes it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugMemcpyNode *
 cug_graph_add_memcpy_views (CugGraph *self,
@@ -239,6 +247,8 @@ cug_graph_add_memcpy_views (CugGraph *self,
  * Adds a fill, as [method@Buffer.fill] describes it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugMemsetNode *
 cug_graph_add_memset (CugGraph *self,
@@ -271,6 +281,8 @@ cug_graph_add_memset (CugGraph *self,
  * Adds a fill, as [method@Buffer.fill_pattern] describes it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugMemsetNode *
 cug_graph_add_memset_pattern (CugGraph *self,
@@ -304,6 +316,8 @@ cug_graph_add_memset_pattern (CugGraph *self,
  * Adds a fill, as [method@StridedView.fill] describes it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugMemsetNode *
 cug_graph_add_memset_view (CugGraph *self,
@@ -340,6 +354,8 @@ cug_graph_add_memset_view (CugGraph *self,
  * Adds a matrix product, as [method@Blas.gemm] describes it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugGemmNode *
 cug_graph_add_gemm (CugGraph *self,
@@ -379,6 +395,8 @@ cug_graph_add_gemm (CugGraph *self,
  * Adds a call of @func, which happens in each launch.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugHostNode *
 cug_graph_add_host (CugGraph *self,
@@ -411,6 +429,8 @@ cug_graph_add_host (CugGraph *self,
  * Adds a node that records @event in each launch.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugEventRecordNode *
 cug_graph_add_event_record (
@@ -430,6 +450,8 @@ cug_graph_add_event_record (
  * Adds a node that waits for the work that @event stands for at each launch.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugEventWaitNode *
 cug_graph_add_event_wait (
@@ -454,6 +476,8 @@ cug_graph_add_event_wait (
  * removal, and no new node after it has been instantiated.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugAllocNode *
 cug_graph_add_alloc (
@@ -479,6 +503,8 @@ cug_graph_add_alloc (
  * Adds a node that frees @buffer. It must come after all nodes that use it.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugFreeNode *
 cug_graph_add_free (
@@ -508,6 +534,8 @@ cug_graph_add_free (
  * Adds a copy of @graph, as it is now, as one node.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugChildGraphNode *
 cug_graph_add_child_graph (
@@ -529,6 +557,8 @@ cug_graph_add_child_graph (
  * products, empty nodes, children and conditionals.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugIfNode *
 cug_graph_add_if (CugGraph *self,
@@ -554,6 +584,8 @@ cug_graph_add_if (CugGraph *self,
  * Adds a node that runs one of two bodies.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugIfNode *
 cug_graph_add_if_else (CugGraph *self,
@@ -580,6 +612,8 @@ cug_graph_add_if_else (CugGraph *self,
  * Adds a node that runs @body for as long as @condition is not 0.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugWhileNode *
 cug_graph_add_while (CugGraph *self,
@@ -605,6 +639,8 @@ cug_graph_add_while (CugGraph *self,
  * Adds a node that runs one body, or none if the index is beyond the last.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugSwitchNode *
 cug_graph_add_switch (CugGraph *self,

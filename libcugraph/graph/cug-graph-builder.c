@@ -19,6 +19,8 @@
  * Between [method@GraphBuilder.begin] and [method@GraphBuilder.end] it takes all that a stream
  * does, and other libraries' work on its handle too. At other times it refuses work. A refused
  * call leaves the capture usable. One thread at a time may use a builder.
+ *
+ * Since: 1.0
  */
 struct _CugGraphBuilder
 {
@@ -55,6 +57,8 @@ cug_graph_builder_class_init (CugGraphBuilderClass *klass)
    * CugGraphBuilder:last-node:
    *
    * The node that it recorded last. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "last-node", CUG_TYPE_NODE,
                         G_CALLBACK (cug_graph_builder_get_last_node));
@@ -110,6 +114,8 @@ get_capture (CugGraphBuilder *self, GError **error)
  * Makes a builder with a stream of its own.
  *
  * Returns: (transfer full): the builder
+ *
+ * Since: 1.0
  */
 CugGraphBuilder *
 cug_graph_builder_new (CugDevice *device, GError **error)
@@ -127,6 +133,8 @@ cug_graph_builder_new (CugDevice *device, GError **error)
  * Makes a builder that captures @stream. While it does, work sent to @stream is recorded too.
  *
  * Returns: (transfer full): the builder
+ *
+ * Since: 1.0
  */
 CugGraphBuilder *
 cug_graph_builder_new_for_stream (CugStream *stream, GError **error)
@@ -156,6 +164,8 @@ cug_graph_builder_new_for_stream (CugStream *stream, GError **error)
  * Starts to record a new graph.
  *
  * Returns: whether it did
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_builder_begin (CugGraphBuilder *self, CugCaptureMode mode, GError **error)
@@ -192,6 +202,8 @@ cug_graph_builder_begin (CugGraphBuilder *self, CugCaptureMode mode, GError **er
  * builder and all its streams then work again.
  *
  * Returns: (transfer full): the graph, which outlives the builder
+ *
+ * Since: 1.0
  */
 CugGraph *
 cug_graph_builder_end (CugGraphBuilder *self, GError **error)
@@ -225,6 +237,8 @@ cug_graph_builder_end (CugGraphBuilder *self, GError **error)
  * open.
  *
  * A capture that is not relaxed stops in the next call on the thread that began it.
+ *
+ * Since: 1.0
  */
 void
 cug_graph_builder_abort (CugGraphBuilder *self)
@@ -247,6 +261,8 @@ cug_graph_builder_abort (CugGraphBuilder *self)
  * Gets what the last [method@GraphBuilder.end] returned.
  *
  * Returns: (transfer full): the graph
+ *
+ * Since: 1.0
  */
 CugGraph *
 cug_graph_builder_get_graph (CugGraphBuilder *self, GError **error)
@@ -279,6 +295,8 @@ cug_graph_builder_get_graph (CugGraphBuilder *self, GError **error)
  * ends.
  *
  * Returns: (transfer full): a builder for the branch
+ *
+ * Since: 1.0
  */
 CugGraphBuilder *
 cug_graph_builder_fork (CugGraphBuilder *self, GError **error)
@@ -306,6 +324,8 @@ cug_graph_builder_fork (CugGraphBuilder *self, GError **error)
  * Makes this builder's later work wait for all that @other has recorded.
  *
  * Returns: whether it does
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_builder_join (CugGraphBuilder *self, CugStream *other, GError **error)
@@ -335,6 +355,8 @@ cug_graph_builder_join (CugGraphBuilder *self, CugStream *other, GError **error)
  * Gets the node that was last recorded on this builder, to name it or to find it in an executable.
  *
  * Returns: (transfer none) (nullable): the node, which belongs to the graph
+ *
+ * Since: 1.0
  */
 CugNode *
 cug_graph_builder_get_last_node (CugGraphBuilder *self)
@@ -359,6 +381,8 @@ cug_graph_builder_get_last_node (CugGraphBuilder *self)
  * Is [method@Graph.keep_alive] for the graph that is being captured.
  *
  * Returns: whether it is kept
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_builder_keep_alive (CugGraphBuilder *self, GObject *owner, GError **error)
@@ -403,6 +427,8 @@ add_structure (CugGraphBuilder *self,
  * Records a copy of @graph, as it is now, as one node.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugChildGraphNode *
 cug_graph_builder_embed (CugGraphBuilder *self, CugGraph *graph, GError **error)
@@ -420,6 +446,8 @@ cug_graph_builder_embed (CugGraphBuilder *self, CugGraph *graph, GError **error)
  * Records what [method@Graph.add_if] adds.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugIfNode *
 cug_graph_builder_add_if (CugGraphBuilder *self,
@@ -441,6 +469,8 @@ cug_graph_builder_add_if (CugGraphBuilder *self,
  * Records what [method@Graph.add_if_else] adds.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugIfNode *
 cug_graph_builder_add_if_else (CugGraphBuilder *self,
@@ -463,6 +493,8 @@ cug_graph_builder_add_if_else (CugGraphBuilder *self,
  * Records what [method@Graph.add_while] adds.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugWhileNode *
 cug_graph_builder_add_while (CugGraphBuilder *self,
@@ -484,6 +516,8 @@ cug_graph_builder_add_while (CugGraphBuilder *self,
  * Records what [method@Graph.add_switch] adds.
  *
  * Returns: (transfer none): the node
+ *
+ * Since: 1.0
  */
 CugSwitchNode *
 cug_graph_builder_add_switch (CugGraphBuilder *self,

@@ -15,6 +15,8 @@ G_BEGIN_DECLS
  *
  * How strictly the driver watches other libraries during a capture. This library's own calls are
  * safe in each mode.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

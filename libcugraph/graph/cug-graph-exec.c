@@ -23,6 +23,8 @@
  * whichever streams. An update changes later launches only, and is all or nothing: if the driver
  * cannot apply it in place it fails with %CUG_CUDA_ERROR_UPDATE_REFUSED, unless the executable was
  * made with %CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD.
+ *
+ * Since: 1.0
  */
 struct _CugGraphExec
 {
@@ -69,6 +71,8 @@ cug_graph_exec_class_init (CugGraphExecClass *klass)
    * CugGraphExec:device:
    *
    * The device that it runs on.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "device", CUG_TYPE_DEVICE, G_CALLBACK (cug_graph_exec_get_device));
 
@@ -76,6 +80,8 @@ cug_graph_exec_class_init (CugGraphExecClass *klass)
    * CugGraphExec:flags:
    *
    * How it was made.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "flags", CUG_TYPE_INSTANTIATE_FLAGS,
                         G_CALLBACK (cug_graph_exec_get_flags));
@@ -84,6 +90,8 @@ cug_graph_exec_class_init (CugGraphExecClass *klass)
    * CugGraphExec:launch-count:
    *
    * How often it has been launched. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "launch-count", G_TYPE_UINT64,
                         G_CALLBACK (cug_graph_exec_get_launch_count));
@@ -92,6 +100,8 @@ cug_graph_exec_class_init (CugGraphExecClass *klass)
    * CugGraphExec:rebuild-count:
    *
    * How many updates needed a rebuild. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "rebuild-count", G_TYPE_UINT64,
                         G_CALLBACK (cug_graph_exec_get_rebuild_count));
@@ -122,6 +132,8 @@ lock (CugGraphExec *self, GError **error)
  * Makes an executable from the graph as it is now. A graph can have many.
  *
  * Returns: (transfer full): the executable
+ *
+ * Since: 1.0
  */
 CugGraphExec *
 cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error)
@@ -291,6 +303,8 @@ launch_into_capture (CugExecutable *executable,
  * a launch.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error)
@@ -322,6 +336,8 @@ cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error)
  * @user_data: data for @callback
  *
  * Launches the graph before it returns, and reports when that launch has completed.
+ *
+ * Since: 1.0
  */
 void
 cug_graph_exec_launch_async (CugGraphExec *self,
@@ -354,6 +370,8 @@ cug_graph_exec_launch_async (CugGraphExec *self,
  * Finishes [method@GraphExec.launch_async].
  *
  * Returns: whether the launch succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_exec_launch_finish (CugGraphExec *self, GAsyncResult *result, GError **error)
@@ -370,6 +388,8 @@ cug_graph_exec_launch_finish (CugGraphExec *self, GAsyncResult *result, GError *
  * Sends the graph to the device now, so that the first launch is as quick as the others.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_exec_upload (CugGraphExec *self, CugStream *stream, GError **error)
@@ -402,6 +422,8 @@ cug_graph_exec_upload (CugGraphExec *self, CugStream *stream, GError **error)
  * driver call.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
@@ -431,6 +453,8 @@ cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
  * struct or into memory is not seen.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_exec_rebind (CugGraphExec *self,
@@ -482,6 +506,8 @@ add_to_index (CugTopology *topology, CugVertex *vertex, gpointer index)
  * launches and leave the definition alone.
  *
  * Returns: (transfer none): the node, which works while the executable is open
+ *
+ * Since: 1.0
  */
 CugNode *
 cug_graph_exec_get_node (CugGraphExec *self, CugNode *node, GError **error)
@@ -530,6 +556,8 @@ cug_graph_exec_get_node (CugGraphExec *self, CugNode *node, GError **error)
  * Gets the device that it runs on.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_graph_exec_get_device (CugGraphExec *self)
@@ -546,6 +574,8 @@ cug_graph_exec_get_device (CugGraphExec *self)
  * Gets how it was made.
  *
  * Returns: the flags
+ *
+ * Since: 1.0
  */
 CugInstantiateFlags
 cug_graph_exec_get_flags (CugGraphExec *self)
@@ -562,6 +592,8 @@ cug_graph_exec_get_flags (CugGraphExec *self)
  * Counts its launches, whether they have completed or not.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint64
 cug_graph_exec_get_launch_count (CugGraphExec *self)
@@ -580,6 +612,8 @@ cug_graph_exec_get_launch_count (CugGraphExec *self)
  * Counts the updates that the driver could not apply in place.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint64
 cug_graph_exec_get_rebuild_count (CugGraphExec *self)
@@ -599,6 +633,8 @@ cug_graph_exec_get_rebuild_count (CugGraphExec *self)
  * Draws what a launch would run now, with the edges that really apply.
  *
  * Returns: (transfer full): the text, for Graphviz
+ *
+ * Since: 1.0
  */
 char *
 cug_graph_exec_to_dot (CugGraphExec *self, GError **error)
@@ -614,6 +650,8 @@ cug_graph_exec_to_dot (CugGraphExec *self, GError **error)
  *
  * Releases it and what it keeps once its launches have completed, without waiting for that. Later
  * use of it or of its nodes fails with %CUG_CUDA_ERROR_CLOSED.
+ *
+ * Since: 1.0
  */
 void
 cug_graph_exec_close (CugGraphExec *self)

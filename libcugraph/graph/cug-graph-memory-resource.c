@@ -15,6 +15,8 @@
  * On a builder, allocating records an [class@AllocNode], and closing the buffer before the capture
  * ends records a [class@FreeNode]. The limits of [method@Graph.add_alloc] apply. On any other
  * stream it gives ordinary device memory.
+ *
+ * Since: 1.0
  */
 struct _CugGraphMemoryResource
 {
@@ -73,6 +75,8 @@ cug_graph_memory_resource_class_init (CugGraphMemoryResourceClass *klass)
    * CugGraphMemoryResource:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugGraphMemoryResource, device));
 
@@ -80,6 +84,8 @@ cug_graph_memory_resource_class_init (CugGraphMemoryResourceClass *klass)
    * CugGraphMemoryResource:reserved-bytes:
    *
    * What the driver keeps for all graphs on the device. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "reserved-bytes", G_TYPE_UINT64,
                         G_CALLBACK (cug_graph_memory_resource_get_reserved_bytes));
@@ -101,6 +107,8 @@ cug_graph_memory_resource_init (CugGraphMemoryResource *self)
  * Makes a resource for allocation nodes.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_graph_memory_resource_new (CugDevice *device, GError **error)
@@ -117,6 +125,8 @@ cug_graph_memory_resource_new (CugDevice *device, GError **error)
  * Gets what the driver keeps for the allocation nodes of all graphs on the device.
  *
  * Returns: the size in bytes; 0 if the resource is closed
+ *
+ * Since: 1.0
  */
 guint64
 cug_graph_memory_resource_get_reserved_bytes (CugGraphMemoryResource *self)
@@ -142,6 +152,8 @@ cug_graph_memory_resource_get_reserved_bytes (CugGraphMemoryResource *self)
  * Gives back to the system what no running graph on the device needs.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_memory_resource_trim (CugGraphMemoryResource *self, GError **error)

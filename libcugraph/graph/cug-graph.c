@@ -17,6 +17,8 @@
  *
  * A graph keeps all that its nodes use. [method@Graph.instantiate] makes an executable from it as
  * it is then. One thread at a time may edit it.
+ *
+ * Since: 1.0
  */
 struct _CugGraph
 {
@@ -76,6 +78,8 @@ cug_graph_class_init (CugGraphClass *klass)
    * CugGraph:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugGraph, device));
 
@@ -83,6 +87,8 @@ cug_graph_class_init (CugGraphClass *klass)
    * CugGraph:node-count:
    *
    * The number of its own nodes. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "node-count", G_TYPE_UINT, G_CALLBACK (cug_graph_get_node_count));
 }
@@ -208,6 +214,8 @@ cug_graph_find_vertex (CugGraph *self, CugNode *node, GError **error)
  * Makes an empty graph.
  *
  * Returns: (transfer full): the graph
+ *
+ * Since: 1.0
  */
 CugGraph *
 cug_graph_new (CugDevice *device, GError **error)
@@ -226,6 +234,8 @@ cug_graph_new (CugDevice *device, GError **error)
  * buffers.
  *
  * Returns: (transfer full): the copy
+ *
+ * Since: 1.0
  */
 CugGraph *
 cug_graph_clone (CugGraph *self, GError **error)
@@ -255,6 +265,8 @@ cug_graph_clone (CugGraph *self, GError **error)
  * Gets the graph's device.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_graph_get_device (CugGraph *self)
@@ -272,6 +284,8 @@ cug_graph_get_device (CugGraph *self)
  * Counts the nodes, without those in bodies and children.
  *
  * Returns: the count; 0 if the graph is closed
+ *
+ * Since: 1.0
  */
 guint
 cug_graph_get_node_count (CugGraph *self)
@@ -294,6 +308,8 @@ cug_graph_get_node_count (CugGraph *self)
  * Lists the nodes in order of creation, without those in bodies and children.
  *
  * Returns: (transfer container) (element-type CugNode): the nodes; none if the graph is closed
+ *
+ * Since: 1.0
  */
 GPtrArray *
 cug_graph_get_nodes (CugGraph *self)
@@ -335,6 +351,8 @@ find_pair (CugGraph *self, CugNode *before, CugNode *after, GError **error)
  * is.
  *
  * Returns: whether the edge is there now
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_add_edge (CugGraph *self, CugNode *before, CugNode *after, GError **error)
@@ -357,6 +375,8 @@ cug_graph_add_edge (CugGraph *self, CugNode *before, CugNode *after, GError **er
  * Removes an edge.
  *
  * Returns: whether it was removed
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_remove_edge (CugGraph *self, CugNode *before, CugNode *after, GError **error)
@@ -392,6 +412,8 @@ cug_graph_remove_edge (CugGraph *self, CugNode *before, CugNode *after, GError *
  * the order, disable it instead. The graph drops its reference on @node.
  *
  * Returns: whether it was removed
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_remove_node (CugGraph *self, CugNode *node, GError **error)
@@ -431,6 +453,8 @@ keep (CugGraph *self, CugLifetime *taken, GError **error)
  * launches are all gone.
  *
  * Returns: whether it is kept
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_keep_alive (CugGraph *self, GObject *owner, GError **error)
@@ -452,6 +476,8 @@ cug_graph_keep_alive (CugGraph *self, GObject *owner, GError **error)
  * Is [method@Graph.keep_alive] for plain data.
  *
  * Returns: whether it is kept
+ *
+ * Since: 1.0
  */
 gboolean
 cug_graph_keep_alive_full (CugGraph *self, gpointer data, GDestroyNotify destroy, GError **error)
@@ -482,6 +508,8 @@ cug_graph_new_owner (GObject *object)
  * Draws the graph for Graphviz, with bodies and children as clusters.
  *
  * Returns: (transfer full): the text
+ *
+ * Since: 1.0
  */
 char *
 cug_graph_to_dot (CugGraph *self, GError **error)
@@ -505,6 +533,8 @@ cug_graph_to_dot (CugGraph *self, GError **error)
  * %CUG_CUDA_ERROR_CLOSED; its executables go on working.
  *
  * Closing a body or child closes that object alone.
+ *
+ * Since: 1.0
  */
 void
 cug_graph_close (CugGraph *self)

@@ -21,6 +21,8 @@ G_BEGIN_DECLS
  *   disabling it needs a rebuild. It applies from compute capability 9.0 on.
  *
  * How an executable is made. No flag changes the results, or the nodes that the graph shows.
+ *
+ * Since: 1.0
  */
 typedef enum
 {
@@ -35,6 +37,8 @@ typedef enum
  * CUG_MAX_NESTING:
  *
  * How deep bodies and child graphs can be nested.
+ *
+ * Since: 1.0
  */
 #define CUG_MAX_NESTING 16
 

@@ -22,6 +22,8 @@ typedef struct
  * Matrix products: through cuBLAS on a GPU, and through a plain kernel on the CPU device.
  *
  * Each stream, and each branch of an executable, gets a workspace of its own.
+ *
+ * Since: 1.0
  */
 struct _CugBlas
 {
@@ -115,6 +117,8 @@ cug_blas_class_init (CugBlasClass *klass)
    * CugBlas:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugBlas, device));
 }
@@ -314,6 +318,8 @@ cug_gemm_init (CugGemmOperation *self,
  * Prepares matrix products. On a GPU, the first call opens cuBLAS.
  *
  * Returns: (transfer full): the object
+ *
+ * Since: 1.0
  */
 CugBlas *
 cug_blas_new (CugDevice *device, GError **error)
@@ -330,6 +336,8 @@ cug_blas_new (CugDevice *device, GError **error)
  * Gets the device.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_blas_get_device (CugBlas *self)
@@ -356,6 +364,8 @@ cug_blas_get_device (CugBlas *self)
  * row-major or column-major, with padding; to transpose one, swap its shape and its strides.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_blas_gemm (CugBlas *self,
@@ -385,6 +395,8 @@ cug_blas_gemm (CugBlas *self,
  *
  * Makes later use fail with %CUG_CUDA_ERROR_CLOSED. Products that are enqueued or recorded still
  * run.
+ *
+ * Since: 1.0
  */
 void
 cug_blas_close (CugBlas *self)

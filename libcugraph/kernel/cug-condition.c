@@ -10,6 +10,8 @@
  *
  * What decides an if, while or switch node on the device: 32 bits in a buffer, or a handle that a
  * kernel sets.
+ *
+ * Since: 1.0
  */
 struct _CugCondition
 {
@@ -37,6 +39,8 @@ cug_condition_class_init (CugConditionClass *klass)
    * CugCondition:default-value:
    *
    * The value that a handle is reset to.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "default-value", G_TYPE_UINT,
                         G_CALLBACK (cug_condition_get_default_value));
@@ -45,6 +49,8 @@ cug_condition_class_init (CugConditionClass *klass)
    * CugCondition:buffer:
    *
    * The memory that holds the value, if any does.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "buffer", CUG_TYPE_BUFFER, G_CALLBACK (cug_condition_get_buffer));
 }
@@ -62,6 +68,8 @@ cug_condition_init (CugCondition *self)
  * `cudaGraphSetConditional`. One node of a graph may use it.
  *
  * Returns: (transfer full): the condition
+ *
+ * Since: 1.0
  */
 CugCondition *
 cug_condition_new (guint default_value)
@@ -81,6 +89,8 @@ cug_condition_new (guint default_value)
  * before the branch, and before each pass of a loop.
  *
  * Returns: (transfer full): the condition
+ *
+ * Since: 1.0
  */
 CugCondition *
 cug_condition_new_from_buffer (CugBuffer *buffer, GError **error)
@@ -110,6 +120,8 @@ cug_condition_new_from_buffer (CugBuffer *buffer, GError **error)
  * Gets the value that a handle is reset to.
  *
  * Returns: the value
+ *
+ * Since: 1.0
  */
 guint
 cug_condition_get_default_value (CugCondition *self)
@@ -126,6 +138,8 @@ cug_condition_get_default_value (CugCondition *self)
  * Gets the memory that holds the value.
  *
  * Returns: (transfer none) (nullable): the buffer; %NULL for a handle
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_condition_get_buffer (CugCondition *self)

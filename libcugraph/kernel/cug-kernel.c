@@ -15,6 +15,8 @@
  * and an integer must come out exact: 3.0 is an `int`, while 3.5 and 2⁴⁰ are not. A pointer takes
  * a [class@Buffer], a [class@StridedView] of its type, or null. A struct or a vector takes
  * `GBytes` of its size, and a `cudaGraphConditionalHandle` takes a [class@Condition].
+ *
+ * Since: 1.0
  */
 G_DEFINE_FINAL_TYPE (CugKernel, cug_kernel, G_TYPE_OBJECT)
 
@@ -41,6 +43,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:name:
    *
    * The name as the source spells it.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "name", G_TYPE_STRING, G_CALLBACK (cug_kernel_get_name));
 
@@ -48,6 +52,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:program:
    *
    * The program, unless other code launched the kernel.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "program", CUG_TYPE_PROGRAM, G_CALLBACK (cug_kernel_get_program));
 
@@ -55,6 +61,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:device:
    *
    * The device that it runs on.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "device", CUG_TYPE_DEVICE, G_CALLBACK (cug_kernel_get_device));
 
@@ -62,6 +70,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:max-threads-per-block:
    *
    * The most threads that a block can have.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "max-threads-per-block", G_TYPE_UINT,
                         G_CALLBACK (cug_kernel_get_max_threads_per_block));
@@ -70,6 +80,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:register-count:
    *
    * The registers of each thread.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "register-count", G_TYPE_UINT,
                         G_CALLBACK (cug_kernel_get_register_count));
@@ -78,6 +90,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:static-shared-memory:
    *
    * The size of its `__shared__` variables in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "static-shared-memory", G_TYPE_UINT,
                         G_CALLBACK (cug_kernel_get_static_shared_memory));
@@ -86,6 +100,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:local-memory:
    *
    * The local memory of each thread in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "local-memory", G_TYPE_UINT,
                         G_CALLBACK (cug_kernel_get_local_memory));
@@ -94,6 +110,8 @@ cug_kernel_class_init (CugKernelClass *klass)
    * CugKernel:constant-memory:
    *
    * The size of its `__constant__` variables in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "constant-memory", G_TYPE_UINT,
                         G_CALLBACK (cug_kernel_get_constant_memory));
@@ -150,6 +168,8 @@ peek (CugKernel *self)
  * Gets the name as the source spells it.
  *
  * Returns: the name
+ *
+ * Since: 1.0
  */
 const char *
 cug_kernel_get_name (CugKernel *self)
@@ -165,6 +185,8 @@ cug_kernel_get_name (CugKernel *self)
  *
  * Returns: (transfer none) (nullable): the program; %NULL for a kernel that other code launched
  *   during a capture
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_kernel_get_program (CugKernel *self)
@@ -181,6 +203,8 @@ cug_kernel_get_program (CugKernel *self)
  * Gets the device that it runs on.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_kernel_get_device (CugKernel *self)
@@ -197,6 +221,8 @@ cug_kernel_get_device (CugKernel *self)
  * Gets the signature.
  *
  * Returns: (transfer container) (element-type CugParameter): the parameters in order
+ *
+ * Since: 1.0
  */
 GPtrArray *
 cug_kernel_get_parameters (CugKernel *self)
@@ -218,6 +244,8 @@ cug_kernel_get_parameters (CugKernel *self)
  * [method@Kernel.declare].
  *
  * Returns: whether they are
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_has_signature (CugKernel *self)
@@ -275,6 +303,8 @@ fit_declaration (const CugFunction *function, GArray *declared, GError **error)
  * compiler gave is only checked, and stays.
  *
  * Returns: whether the signature fits
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_declare (CugKernel *self, const char *signature, GError **error)
@@ -312,6 +342,8 @@ cug_kernel_declare (CugKernel *self, const char *signature, GError **error)
  * can run.
  *
  * Returns: the handle, or 0 on error
+ *
+ * Since: 1.0
  */
 guint64
 cug_kernel_get_handle (CugKernel *self, GError **error)
@@ -328,6 +360,8 @@ cug_kernel_get_handle (CugKernel *self, GError **error)
  * Gets the most threads that a block of this kernel can have.
  *
  * Returns: the limit
+ *
+ * Since: 1.0
  */
 guint
 cug_kernel_get_max_threads_per_block (CugKernel *self)
@@ -342,6 +376,8 @@ cug_kernel_get_max_threads_per_block (CugKernel *self)
  * Counts the registers of each thread.
  *
  * Returns: the count, which is nominal on the CPU device
+ *
+ * Since: 1.0
  */
 guint
 cug_kernel_get_register_count (CugKernel *self)
@@ -356,6 +392,8 @@ cug_kernel_get_register_count (CugKernel *self)
  * Gets the size of its `__shared__` variables.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint
 cug_kernel_get_static_shared_memory (CugKernel *self)
@@ -370,6 +408,8 @@ cug_kernel_get_static_shared_memory (CugKernel *self)
  * Gets the local memory of each thread.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint
 cug_kernel_get_local_memory (CugKernel *self)
@@ -384,6 +424,8 @@ cug_kernel_get_local_memory (CugKernel *self)
  * Gets the size of its `__constant__` variables.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint
 cug_kernel_get_constant_memory (CugKernel *self)
@@ -411,6 +453,8 @@ prepare_query (
  * Counts the blocks that one multiprocessor can run at once.
  *
  * Returns: the count, or -1 on error
+ *
+ * Since: 1.0
  */
 int
 cug_kernel_get_occupancy (CugKernel *self, guint block_size, guint shared_memory, GError **error)
@@ -448,6 +492,8 @@ cug_kernel_get_occupancy (CugKernel *self, guint block_size, guint shared_memory
  * device.
  *
  * Returns: (transfer full): the configuration
+ *
+ * Since: 1.0
  */
 CugLaunchConfig *
 cug_kernel_suggest_config (CugKernel *self, guint shared_memory, GError **error)
@@ -477,6 +523,8 @@ cug_kernel_suggest_config (CugKernel *self, guint shared_memory, GError **error)
  *
  * Makes later use of this object fail with %CUG_CUDA_ERROR_CLOSED. The code belongs to the
  * program, and stays loaded.
+ *
+ * Since: 1.0
  */
 void
 cug_kernel_close (CugKernel *self)

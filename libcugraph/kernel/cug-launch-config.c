@@ -17,6 +17,8 @@ G_DEFINE_BOXED_TYPE (CugLaunchConfig,
  * Makes a one-dimensional configuration.
  *
  * Returns: (transfer full): the configuration
+ *
+ * Since: 1.0
  */
 CugLaunchConfig *
 cug_launch_config_new (guint grid, guint block)
@@ -36,6 +38,8 @@ cug_launch_config_new (guint grid, guint block)
  * Makes a configuration of up to three dimensions.
  *
  * Returns: (transfer full): the configuration
+ *
+ * Since: 1.0
  */
 CugLaunchConfig *
 cug_launch_config_new_3d (
@@ -53,6 +57,8 @@ cug_launch_config_new_3d (
  * must ignore the threads that are left over.
  *
  * Returns: (transfer full): the configuration
+ *
+ * Since: 1.0
  */
 CugLaunchConfig *
 cug_launch_config_new_for_elements (guint64 n_elements)
@@ -70,6 +76,8 @@ cug_launch_config_new_for_elements (guint64 n_elements)
  * Copies a configuration.
  *
  * Returns: (transfer full): the copy
+ *
+ * Since: 1.0
  */
 CugLaunchConfig *
 cug_launch_config_copy (const CugLaunchConfig *self)
@@ -84,6 +92,8 @@ cug_launch_config_copy (const CugLaunchConfig *self)
  * @self: a configuration
  *
  * Frees a configuration.
+ *
+ * Since: 1.0
  */
 void
 cug_launch_config_free (CugLaunchConfig *self)
@@ -97,6 +107,8 @@ cug_launch_config_free (CugLaunchConfig *self)
  * @size: the size in bytes
  *
  * Sets the size of a block's `extern __shared__` array. More than 48 KiB needs no other step.
+ *
+ * Since: 1.0
  */
 void
 cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint size)
@@ -114,6 +126,8 @@ cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint size)
  * @z: its depth
  *
  * Groups the blocks in clusters, whose size must divide the grid's.
+ *
+ * Since: 1.0
  */
 void
 cug_launch_config_set_cluster (CugLaunchConfig *self, guint x, guint y, guint z)
@@ -131,6 +145,8 @@ cug_launch_config_set_cluster (CugLaunchConfig *self, guint x, guint y, guint z)
  * @cooperative: whether all blocks run at once
  *
  * Lets the kernel synchronize its whole grid, which must then fit on the device.
+ *
+ * Since: 1.0
  */
 void
 cug_launch_config_set_cooperative (CugLaunchConfig *self, gboolean cooperative)

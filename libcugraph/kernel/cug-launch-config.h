@@ -21,6 +21,8 @@ G_BEGIN_DECLS
  * @cooperative: whether all blocks run at once, so that the grid can synchronize
  *
  * The shape of a launch. It is checked when it is used.
+ *
+ * Since: 1.0
  */
 struct _CugLaunchConfig
 {

@@ -355,6 +355,8 @@ cug_launch_new (CugKernel *kernel,
  * (grid, block)` a configuration.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_launch (CugKernel *self,

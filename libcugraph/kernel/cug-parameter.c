@@ -7,6 +7,8 @@
  * CugParameter:
  *
  * The type of one of a kernel's parameters.
+ *
+ * Since: 1.0
  */
 G_DEFINE_BOXED_TYPE (CugParameter, cug_parameter, cug_parameter_copy, cug_parameter_free)
 
@@ -17,6 +19,8 @@ G_DEFINE_BOXED_TYPE (CugParameter, cug_parameter, cug_parameter_copy, cug_parame
  * Copies a parameter.
  *
  * Returns: (transfer full): the copy
+ *
+ * Since: 1.0
  */
 CugParameter *
 cug_parameter_copy (const CugParameter *self)
@@ -31,6 +35,8 @@ cug_parameter_copy (const CugParameter *self)
  * @self: a parameter
  *
  * Frees a parameter.
+ *
+ * Since: 1.0
  */
 void
 cug_parameter_free (CugParameter *self)
@@ -45,6 +51,8 @@ cug_parameter_free (CugParameter *self)
  * Gets how the kernel takes it.
  *
  * Returns: the kind
+ *
+ * Since: 1.0
  */
 CugParameterKind
 cug_parameter_get_kind (const CugParameter *self)
@@ -61,6 +69,8 @@ cug_parameter_get_kind (const CugParameter *self)
  * Gets the type of the number, of the vector's lanes, or of what the pointer points to.
  *
  * Returns: the type, if it has one
+ *
+ * Since: 1.0
  */
 CugDataType
 cug_parameter_get_data_type (const CugParameter *self)
@@ -77,6 +87,8 @@ cug_parameter_get_data_type (const CugParameter *self)
  * Gets the size of the parameter itself.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint
 cug_parameter_get_size (const CugParameter *self)
@@ -93,6 +105,8 @@ cug_parameter_get_size (const CugParameter *self)
  * Checks whether it is a pointer through which the kernel only reads.
  *
  * Returns: whether it points to `const`
+ *
+ * Since: 1.0
  */
 gboolean
 cug_parameter_is_const (const CugParameter *self)
@@ -109,6 +123,8 @@ cug_parameter_is_const (const CugParameter *self)
  * Spells the type, as in `const float *`.
  *
  * Returns: (transfer full): the text
+ *
+ * Since: 1.0
  */
 char *
 cug_parameter_to_string (const CugParameter *self)

@@ -7,6 +7,8 @@
  * CugProgramOptions:
  *
  * How a [class@Program] is compiled. Options are checked when they are used.
+ *
+ * Since: 1.0
  */
 G_DEFINE_BOXED_TYPE (CugProgramOptions,
                      cug_program_options,
@@ -19,6 +21,8 @@ G_DEFINE_BOXED_TYPE (CugProgramOptions,
  * Makes the default options: C++17, exact arithmetic, machine code for the device.
  *
  * Returns: (transfer full): the options
+ *
+ * Since: 1.0
  */
 CugProgramOptions *
 cug_program_options_new (void)
@@ -36,6 +40,8 @@ cug_program_options_new (void)
  * Copies options.
  *
  * Returns: (transfer full): the copy
+ *
+ * Since: 1.0
  */
 CugProgramOptions *
 cug_program_options_copy (const CugProgramOptions *self)
@@ -58,6 +64,8 @@ cug_program_options_copy (const CugProgramOptions *self)
  * @self: options
  *
  * Frees options.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_free (CugProgramOptions *self)
@@ -89,6 +97,8 @@ append (GStrv *list, char *taken_item)
  * @value: (nullable): its value; 1 if there is none
  *
  * Defines a macro.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_add_define (CugProgramOptions *self, const char *name, const char *value)
@@ -105,6 +115,8 @@ cug_program_options_add_define (CugProgramOptions *self, const char *name, const
  * @path: (type filename): a folder; a relative one is resolved now
  *
  * Adds a folder to search for headers. The toolkit's are found without this.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_add_include_path (CugProgramOptions *self, const char *path)
@@ -121,6 +133,8 @@ cug_program_options_add_include_path (CugProgramOptions *self, const char *path)
  * @name: an instance of a template kernel, such as `scale<float>`
  *
  * Compiles that instance with the program, so that it shares the program's variables.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_add_instance (CugProgramOptions *self, const char *name)
@@ -138,6 +152,8 @@ cug_program_options_add_instance (CugProgramOptions *self, const char *name)
  *
  * Passes an argument to the compiler as it is. That is NVRTC for a GPU, and the host's compiler
  * for the CPU device.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_add_flag (CugProgramOptions *self, const char *flag)
@@ -154,6 +170,8 @@ cug_program_options_add_flag (CugProgramOptions *self, const char *flag)
  * @standard: such as `c++20`
  *
  * Chooses the language standard.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_set_standard (CugProgramOptions *self, const char *standard)
@@ -173,6 +191,8 @@ cug_program_options_set_standard (CugProgramOptions *self, const char *standard)
  * @fast_math: whether to allow it
  *
  * Allows faster and less exact arithmetic.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_set_fast_math (CugProgramOptions *self, gboolean fast_math)
@@ -188,6 +208,8 @@ cug_program_options_set_fast_math (CugProgramOptions *self, gboolean fast_math)
  * @line_info: whether to keep it
  *
  * Keeps line numbers for profilers and checkers.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_set_line_info (CugProgramOptions *self, gboolean line_info)
@@ -204,6 +226,8 @@ cug_program_options_set_line_info (CugProgramOptions *self, gboolean line_info)
  *
  * Makes the program a part for [ctor@Program.link], which may use functions of the other parts and
  * cannot run alone.
+ *
+ * Since: 1.0
  */
 void
 cug_program_options_set_relocatable (CugProgramOptions *self, gboolean relocatable)

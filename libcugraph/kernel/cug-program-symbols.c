@@ -148,6 +148,8 @@ remember (CugProgram *self, const char *key, CugFunction *taken)
  * is compiled now.
  *
  * Returns: (transfer full): the kernel
+ *
+ * Since: 1.0
  */
 CugKernel *
 cug_program_get_kernel (CugProgram *self, const char *name, GError **error)
@@ -190,6 +192,8 @@ cug_program_get_kernel (CugProgram *self, const char *name, GError **error)
  * Lists the kernels that were compiled with the program.
  *
  * Returns: (transfer full) (array zero-terminated=1): their names
+ *
+ * Since: 1.0
  */
 char **
 cug_program_list_kernels (CugProgram *self)
@@ -214,6 +218,8 @@ cug_program_list_kernels (CugProgram *self)
  * Gets a variable's memory, which keeps the program loaded.
  *
  * Returns: (transfer full): a buffer for the variable
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_program_get_global (CugProgram *self, const char *name, GError **error)

@@ -123,6 +123,8 @@ CUG_DEFINE_INITABLE (CugProgram, set_up)
  *
  * A program from source learns the signature of each kernel from the compiler, and is cached on
  * disk. On a GPU, loading waits for the kernels that are running.
+ *
+ * Since: 1.0
  */
 G_DEFINE_FINAL_TYPE_WITH_CODE (CugProgram,
                                cug_program,
@@ -157,6 +159,8 @@ cug_program_class_init (CugProgramClass *klass)
    * CugProgram:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugProgram, device));
 
@@ -164,6 +168,8 @@ cug_program_class_init (CugProgramClass *klass)
    * CugProgram:source:
    *
    * The source code, if the program has any.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (klass,
                        g_param_spec_boxed ("source", NULL, NULL, G_TYPE_BYTES, CUG_FIELD_FLAGS),
@@ -173,6 +179,8 @@ cug_program_class_init (CugProgramClass *klass)
    * CugProgram:file:
    *
    * The file that the source code is from, if it is from one.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (klass,
                        g_param_spec_object ("file", NULL, NULL, G_TYPE_FILE, CUG_FIELD_FLAGS),
@@ -182,6 +190,8 @@ cug_program_class_init (CugProgramClass *klass)
    * CugProgram:options:
    *
    * How it is compiled.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass, g_param_spec_boxed ("options", NULL, NULL, CUG_TYPE_PROGRAM_OPTIONS, CUG_FIELD_FLAGS),
@@ -191,6 +201,8 @@ cug_program_class_init (CugProgramClass *klass)
    * CugProgram:log:
    *
    * The compiler's warnings.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "log", G_TYPE_STRING, G_CALLBACK (cug_program_get_log));
 
@@ -198,6 +210,8 @@ cug_program_class_init (CugProgramClass *klass)
    * CugProgram:binary:
    *
    * The compiled code.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "binary", G_TYPE_BYTES, G_CALLBACK (cug_program_get_binary));
 }
@@ -273,6 +287,8 @@ cug_program_new_instance (CugProgram *self, const char *name, GError **error)
  * message.
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_new (CugDevice *device, const char *source, GError **error)
@@ -290,6 +306,8 @@ cug_program_new (CugDevice *device, const char *source, GError **error)
  * Compiles source code.
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_new_full (CugDevice *device,
@@ -314,6 +332,8 @@ cug_program_new_full (CugDevice *device,
  * cannot be read gives GIO's error.
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_new_from_file (CugDevice *device,
@@ -338,6 +358,8 @@ cug_program_new_from_file (CugDevice *device,
  * [method@Kernel.declare].
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_new_from_binary (CugDevice *device, GBytes *binary, GError **error)
@@ -355,6 +377,8 @@ cug_program_new_from_binary (CugDevice *device, GBytes *binary, GError **error)
  * Is [ctor@Program.new_from_binary] for code that is to be linked.
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_new_from_binary_full (CugDevice *device,
@@ -400,6 +424,8 @@ make_ready_in_thread (GTask *task, gpointer source, gpointer program, GCancellab
  * @user_data: data for @callback
  *
  * Compiles source code on another thread.
+ *
+ * Since: 1.0
  */
 void
 cug_program_new_async (CugDevice *device,
@@ -435,6 +461,8 @@ cug_program_new_async (CugDevice *device,
  * Finishes [func@Program.new_async].
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_new_finish (GAsyncResult *result, GError **error)
@@ -462,6 +490,8 @@ copy_symbol (gconstpointer original, gpointer unused)
  * Joins programs into one that can run. Kernels keep their signatures.
  *
  * Returns: (transfer full): the program
+ *
+ * Since: 1.0
  */
 CugProgram *
 cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
@@ -514,6 +544,8 @@ cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
  * Gets the program's device.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_program_get_device (CugProgram *self)
@@ -530,6 +562,8 @@ cug_program_get_device (CugProgram *self)
  * Gets the compiler's warnings.
  *
  * Returns: the log, which may be empty
+ *
+ * Since: 1.0
  */
 const char *
 cug_program_get_log (CugProgram *self)
@@ -548,6 +582,8 @@ cug_program_get_log (CugProgram *self)
  * device's is valid for this version of the library alone.
  *
  * Returns: (transfer none) (nullable): the code
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_program_get_binary (CugProgram *self)
@@ -564,6 +600,8 @@ cug_program_get_binary (CugProgram *self)
  *
  * Unloads the program once no work and no graph uses it. Later use of it or of its kernels fails
  * with %CUG_CUDA_ERROR_CLOSED.
+ *
+ * Since: 1.0
  */
 void
 cug_program_close (CugProgram *self)

@@ -17,6 +17,8 @@
  * It may be used on any stream, and in any capture, as soon as it has been allocated. When the
  * last reference goes or [method@Buffer.close] is called, the memory is released after its last
  * use on every stream, and once no graph, executable or export holds it.
+ *
+ * Since: 1.0
  */
 G_DEFINE_FINAL_TYPE (CugBuffer, cug_buffer, G_TYPE_OBJECT)
 
@@ -59,6 +61,8 @@ cug_buffer_class_init (CugBufferClass *klass)
    * CugBuffer:size:
    *
    * The size in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_buffer_get_size));
 
@@ -66,6 +70,8 @@ cug_buffer_class_init (CugBufferClass *klass)
    * CugBuffer:address:
    *
    * The address of the first byte.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "address", G_TYPE_UINT64, G_CALLBACK (cug_buffer_get_address));
 
@@ -73,6 +79,8 @@ cug_buffer_class_init (CugBufferClass *klass)
    * CugBuffer:kind:
    *
    * Where the memory is.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "kind", CUG_TYPE_MEMORY_KIND, G_CALLBACK (cug_buffer_get_kind));
 
@@ -80,6 +88,8 @@ cug_buffer_class_init (CugBufferClass *klass)
    * CugBuffer:device:
    *
    * The device that the memory was made for.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "device", CUG_TYPE_DEVICE, G_CALLBACK (cug_buffer_get_device));
 
@@ -87,6 +97,8 @@ cug_buffer_class_init (CugBufferClass *klass)
    * CugBuffer:memory-resource:
    *
    * The resource that allocated it, if one did.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "memory-resource", CUG_TYPE_MEMORY_RESOURCE,
                         G_CALLBACK (cug_buffer_get_memory_resource));
@@ -95,6 +107,8 @@ cug_buffer_class_init (CugBufferClass *klass)
    * CugBuffer:closed: (getter is_closed)
    *
    * Whether it can no longer be used. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "closed", G_TYPE_BOOLEAN, G_CALLBACK (cug_buffer_is_closed));
 }
@@ -197,6 +211,8 @@ wrap_address (
  * memory has completed.
  *
  * Returns: (transfer full): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_buffer_new_from_address (
@@ -219,6 +235,8 @@ cug_buffer_new_from_address (
  * Wraps memory as [ctor@Buffer.new_from_address] does.
  *
  * Returns: (transfer full): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_buffer_new_from_address_full (CugDevice *device,
@@ -240,6 +258,8 @@ cug_buffer_new_from_address_full (CugDevice *device,
  * Gets the size.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint64
 cug_buffer_get_size (CugBuffer *self)
@@ -259,6 +279,8 @@ cug_buffer_get_size (CugBuffer *self)
  * run such work at once, call [method@Buffer.mark_used] afterwards.
  *
  * Returns: the address; 0 if the buffer is closed, and perhaps if it is empty
+ *
+ * Since: 1.0
  */
 guint64
 cug_buffer_get_address (CugBuffer *self)
@@ -282,6 +304,8 @@ cug_buffer_get_address (CugBuffer *self)
  * Gets where the memory is.
  *
  * Returns: the kind
+ *
+ * Since: 1.0
  */
 CugMemoryKind
 cug_buffer_get_kind (CugBuffer *self)
@@ -298,6 +322,8 @@ cug_buffer_get_kind (CugBuffer *self)
  * Gets the device that the memory was made for.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_buffer_get_device (CugBuffer *self)
@@ -314,6 +340,8 @@ cug_buffer_get_device (CugBuffer *self)
  * Gets the resource that allocated the memory.
  *
  * Returns: (transfer none) (nullable): the resource; %NULL for wrapped memory
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_buffer_get_memory_resource (CugBuffer *self)
@@ -330,6 +358,8 @@ cug_buffer_get_memory_resource (CugBuffer *self)
  * Checks whether the buffer, or the one that it is a slice of, was closed.
  *
  * Returns: whether it can no longer be used
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_is_closed (CugBuffer *self)
@@ -349,6 +379,8 @@ cug_buffer_is_closed (CugBuffer *self)
  * Makes a buffer for part of the same memory. It keeps the whole alive, and closes with it.
  *
  * Returns: (transfer full): the slice
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_buffer_slice (CugBuffer *self, guint64 offset, guint64 size, GError **error)
@@ -377,6 +409,8 @@ cug_buffer_slice (CugBuffer *self, guint64 offset, guint64 size, GError **error)
  * valid as long as the result does, even if the buffer is closed.
  *
  * Returns: (transfer full): bytes that alias the buffer
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_buffer_map (CugBuffer *self, GError **error)
@@ -433,6 +467,8 @@ cug_allocation_mark_used (CugAllocation *self,
  * memory.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_mark_used (CugBuffer *self, CugStream *stream, GError **error)
@@ -457,6 +493,8 @@ cug_buffer_mark_used (CugBuffer *self, CugStream *stream, GError **error)
  * %CUG_CUDA_ERROR_CLOSED.
  *
  * Closing a slice closes that object alone.
+ *
+ * Since: 1.0
  */
 void
 cug_buffer_close (CugBuffer *self)

@@ -14,6 +14,8 @@ G_BEGIN_DECLS
  * @CUG_MEMORY_KIND_HOST: ordinary pageable memory, which the device can only copy
  *
  * Where memory is, and who can reach it.
+ *
+ * Since: 1.0
  */
 typedef enum
 {
@@ -33,6 +35,8 @@ typedef enum
  * @CUG_ADVICE_UNSET_ACCESSED_BY: withdraws that
  *
  * A hint on how unified memory will be used.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

@@ -79,6 +79,8 @@ check_independent (const CugOperation *batch, GError **error)
  * a builder each becomes a node.
  *
  * Returns: whether they were enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_copy_batch (CugBuffer *const *destinations,

@@ -320,6 +320,8 @@ cug_copy_init_view_operands (CugCopy *self,
  * Copies the whole buffer. The two may be of any kinds, and on different GPUs.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_copy_to (CugBuffer *self, CugBuffer *destination, CugStream *stream, GError **error)
@@ -344,6 +346,8 @@ cug_buffer_copy_to (CugBuffer *self, CugBuffer *destination, CugStream *stream, 
  * Is [method@Buffer.copy_to] the other way round.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_copy_from (CugBuffer *self, CugBuffer *source, CugStream *stream, GError **error)
@@ -363,6 +367,8 @@ cug_buffer_copy_from (CugBuffer *self, CugBuffer *source, CugStream *stream, GEr
  * pageable memory.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_strided_view_copy_to (CugStridedView *self,

@@ -42,6 +42,8 @@ static const guint8 codes[] = {
  *
  * Gets the device that an exported tensor names. The CPU device's own memory is `kDLExtDev`, so
  * that host libraries refuse it as they would a GPU's.
+ *
+ * Since: 1.0
  */
 void
 cug_strided_view_get_dlpack_device (CugStridedView *self, int *device_type, int *device_id)
@@ -100,6 +102,8 @@ delete_export (gpointer data)
  * then on @consumer has completed. Ordering the consumer's work after ours is the caller's job.
  *
  * Returns: the address of the struct, which the caller owns; or 0 on error
+ *
+ * Since: 1.0
  */
 guint64
 cug_strided_view_export_dlpack (CugStridedView *self,
@@ -232,6 +236,8 @@ wrap_tensor (CugDevice *device, const CugDLTensor *tensor, GError **error)
  * after our last use has completed. On failure the caller still owns it.
  *
  * Returns: (transfer full): the view
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_strided_view_new_from_dlpack (CugDevice *device,

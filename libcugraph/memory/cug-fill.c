@@ -368,6 +368,8 @@ cug_fill_set_pattern (CugFill *self, GBytes *pattern, CugBuffer **storage, GErro
  * pattern.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_fill (CugBuffer *self, gint64 value, guint width, CugStream *stream, GError **error)
@@ -392,6 +394,8 @@ cug_buffer_fill (CugBuffer *self, gint64 value, guint width, CugStream *stream, 
  * uploaded before the call returns.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_fill_pattern (CugBuffer *self, GBytes *pattern, CugStream *stream, GError **error)
@@ -419,6 +423,8 @@ cug_buffer_fill_pattern (CugBuffer *self, GBytes *pattern, CugStream *stream, GE
  * between the elements are left alone.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_strided_view_fill (CugStridedView *self, const GValue *value, CugStream *stream, GError **error)

@@ -32,6 +32,8 @@ typedef struct
  * results, the file descriptor through a Unix socket.
  *
  * Returns: (transfer full): the descriptor
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_pool_memory_resource_export_ipc (CugPoolMemoryResource *self, int *fd, GError **error)
@@ -78,6 +80,8 @@ cug_pool_memory_resource_export_ipc (CugPoolMemoryResource *self, int *fd, GErro
  * Opens another process's pool, for [ctor@Buffer.new_from_ipc]. It cannot allocate.
  *
  * Returns: (transfer full): a device or pinned resource
+ *
+ * Since: 1.0
  */
 CugPoolMemoryResource *
 cug_pool_memory_resource_new_from_ipc (CugDevice *device,
@@ -135,6 +139,8 @@ cug_pool_memory_resource_new_from_ipc (CugDevice *device,
  * here: keep the buffer open until that process has closed its own.
  *
  * Returns: (transfer full): the descriptor
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_buffer_export_ipc (CugBuffer *self, GError **error)
@@ -178,6 +184,8 @@ cug_buffer_export_ipc (CugBuffer *self, GError **error)
  * Opens another process's buffer. Order the two processes' work with an IPC [class@Event].
  *
  * Returns: (transfer full): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_buffer_new_from_ipc (CugMemoryResource *resource, GBytes *descriptor, GError **error)

@@ -23,6 +23,8 @@
  * CugDeviceMemoryResource:
  *
  * Allocates a device's own memory, which is the fastest for its kernels.
+ *
+ * Since: 1.0
  */
 DEFINE_KIND (CugDeviceMemoryResource, cug_device_memory_resource)
 
@@ -30,6 +32,8 @@ DEFINE_KIND (CugDeviceMemoryResource, cug_device_memory_resource)
  * CugPinnedMemoryResource:
  *
  * Allocates host memory that the device can copy at full speed, and that kernels can reach.
+ *
+ * Since: 1.0
  */
 DEFINE_KIND (CugPinnedMemoryResource, cug_pinned_memory_resource)
 
@@ -37,6 +41,8 @@ DEFINE_KIND (CugPinnedMemoryResource, cug_pinned_memory_resource)
  * CugUnifiedMemoryResource:
  *
  * Allocates unified (managed) memory, which moves between the host and the devices as they use it.
+ *
+ * Since: 1.0
  */
 DEFINE_KIND (CugUnifiedMemoryResource, cug_unified_memory_resource)
 
@@ -77,6 +83,8 @@ cug_pinned_memory_resource_class_init (CugPinnedMemoryResourceClass *klass)
    * CugPinnedMemoryResource:numa-node:
    *
    * The host's NUMA node that the memory is on, or -1 for any.
+   *
+   * Since: 1.0
    */
   add_numa_node (klass);
 }
@@ -91,6 +99,8 @@ cug_unified_memory_resource_class_init (CugUnifiedMemoryResourceClass *klass)
    * CugUnifiedMemoryResource:numa-node:
    *
    * The host's NUMA node that the memory prefers, or -1 for none.
+   *
+   * Since: 1.0
    */
   add_numa_node (klass);
 
@@ -98,6 +108,8 @@ cug_unified_memory_resource_class_init (CugUnifiedMemoryResourceClass *klass)
    * CugUnifiedMemoryResource:preferred-location:
    *
    * Where the memory prefers to be.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (klass,
                        g_param_spec_enum ("preferred-location", NULL, NULL, CUG_TYPE_LOCATION,
@@ -122,6 +134,8 @@ new_resource (GType type, CugDevice *device, GError **error)
  * with properties.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_device_memory_resource_new (CugDevice *device, GError **error)
@@ -137,6 +151,8 @@ cug_device_memory_resource_new (CugDevice *device, GError **error)
  * Makes a resource for pinned memory, pooled if the device can.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_pinned_memory_resource_new (CugDevice *device, GError **error)
@@ -152,6 +168,8 @@ cug_pinned_memory_resource_new (CugDevice *device, GError **error)
  * Makes a resource for unified memory, pooled if the device can.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_unified_memory_resource_new (CugDevice *device, GError **error)
@@ -174,6 +192,8 @@ free_weak_ref (gpointer data)
  * anyone keeps it open.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_device_get_memory_resource (CugDevice *self)

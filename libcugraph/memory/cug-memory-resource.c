@@ -37,6 +37,8 @@ static void initable_iface_init (GInitableIface *iface);
  * back once, after the last use on every stream and in every graph. That happens inside a later
  * call of the library on the thread that made the resource, or on any thread if the resource is
  * [property@MemoryResource:thread-safe] or that thread has ended.
+ *
+ * Since: 1.0
  */
 G_DEFINE_ABSTRACT_TYPE_WITH_CODE (CugMemoryResource,
                                   cug_memory_resource,
@@ -103,6 +105,8 @@ cug_memory_resource_class_init (CugMemoryResourceClass *klass)
    * CugMemoryResource:thread-safe:
    *
    * Whether a subclass's `deallocate` may run on any thread.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (klass,
                        g_param_spec_boolean ("thread-safe", NULL, NULL, FALSE, CUG_FIELD_FLAGS),
@@ -112,6 +116,8 @@ cug_memory_resource_class_init (CugMemoryResourceClass *klass)
    * CugMemoryResource:device-id:
    *
    * The ordinal of the memory's device, or -1 if it has none.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "device-id", G_TYPE_INT,
                         G_CALLBACK (cug_memory_resource_get_device_id));
@@ -120,6 +126,8 @@ cug_memory_resource_class_init (CugMemoryResourceClass *klass)
    * CugMemoryResource:device-accessible: (getter is_device_accessible)
    *
    * Whether kernels can use the memory.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "device-accessible", G_TYPE_BOOLEAN,
                         G_CALLBACK (cug_memory_resource_is_device_accessible));
@@ -128,6 +136,8 @@ cug_memory_resource_class_init (CugMemoryResourceClass *klass)
    * CugMemoryResource:host-accessible: (getter is_host_accessible)
    *
    * Whether the host can use the memory.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "host-accessible", G_TYPE_BOOLEAN,
                         G_CALLBACK (cug_memory_resource_is_host_accessible));
@@ -311,6 +321,8 @@ check_stream (CugStream *stream, gboolean *capturing, GError **error)
  * memory, this waits for dropped buffers that are still in use.
  *
  * Returns: (transfer full): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_memory_resource_allocate (CugMemoryResource *self,
@@ -362,6 +374,8 @@ cug_memory_resource_allocate (CugMemoryResource *self,
  * Closes @buffer, as [method@Buffer.close] does, after checking that it is this resource's.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memory_resource_deallocate (CugMemoryResource *self,
@@ -393,6 +407,8 @@ cug_memory_resource_deallocate (CugMemoryResource *self,
  * Gets the device that the memory belongs to.
  *
  * Returns: its ordinal, or -1 if the memory belongs to none, as pinned memory does
+ *
+ * Since: 1.0
  */
 int
 cug_memory_resource_get_device_id (CugMemoryResource *self)
@@ -412,6 +428,8 @@ cug_memory_resource_get_device_id (CugMemoryResource *self)
  * Checks whether kernels can use the memory.
  *
  * Returns: whether they can
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memory_resource_is_device_accessible (CugMemoryResource *self)
@@ -431,6 +449,8 @@ cug_memory_resource_is_device_accessible (CugMemoryResource *self)
  * Checks whether the host can use the memory.
  *
  * Returns: whether it can
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memory_resource_is_host_accessible (CugMemoryResource *self)
@@ -449,6 +469,8 @@ cug_memory_resource_is_host_accessible (CugMemoryResource *self)
  *
  * Makes later allocations fail with %CUG_CUDA_ERROR_CLOSED. Buffers that exist stay valid, and
  * what the resource keeps is released with the last of them.
+ *
+ * Since: 1.0
  */
 void
 cug_memory_resource_close (CugMemoryResource *self)

@@ -22,6 +22,8 @@ G_DECLARE_DERIVABLE_TYPE (CugMemoryResource, cug_memory_resource, CUG, MEMORY_RE
  * @is_host_accessible: returns whether the host can use the memory
  *
  * The five members that every resource must have.
+ *
+ * Since: 1.0
  */
 struct _CugMemoryResourceClass
 {

@@ -103,6 +103,8 @@ submit (CugBuffer *self,
  * Moves the memory before it is needed, rather than page by page when it is touched.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_prefetch (CugBuffer *self, CugDevice *location, CugStream *stream, GError **error)
@@ -128,6 +130,8 @@ cug_buffer_prefetch (CugBuffer *self, CugDevice *location, CugStream *stream, GE
  * until they are written.
  *
  * Returns: whether it was enqueued
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_discard (CugBuffer *self, CugStream *stream, GError **error)
@@ -153,6 +157,8 @@ cug_buffer_discard (CugBuffer *self, CugStream *stream, GError **error)
  * whole pages.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_advise (CugBuffer *self, CugAdvice advice, CugDevice *location, GError **error)

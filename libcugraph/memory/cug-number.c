@@ -23,6 +23,8 @@
  * Gets the size of one element.
  *
  * Returns: the size in bytes; 0 for %CUG_DATA_TYPE_NONE
+ *
+ * Since: 1.0
  */
 guint
 cug_data_type_get_size (CugDataType data_type)

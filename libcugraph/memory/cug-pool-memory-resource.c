@@ -12,6 +12,8 @@
  * Blocks that the device has finished with are kept for reuse, so most allocations make no driver
  * call. Resources with no `ipc`, `release-threshold` or location share one driver pool for each
  * device and kind; their limits and figures are still their own.
+ *
+ * Since: 1.0
  */
 G_DEFINE_ABSTRACT_TYPE (CugPoolMemoryResource, cug_pool_memory_resource, CUG_TYPE_MEMORY_RESOURCE)
 
@@ -147,6 +149,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugPoolMemoryResource, device));
 
@@ -154,6 +158,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:pooled:
    *
    * Whether the memory comes from a driver pool. It becomes %FALSE if the device has no such pool.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (klass, g_param_spec_boolean ("pooled", NULL, NULL, TRUE, CUG_FIELD_FLAGS),
                        G_STRUCT_OFFSET (CugPoolMemoryResource, options.pooled));
@@ -162,6 +168,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:max-size:
    *
    * The most bytes that its buffers may have together, or 0 for no limit.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass, g_param_spec_uint64 ("max-size", NULL, NULL, 0, G_MAXUINT64, 0, CUG_FIELD_FLAGS),
@@ -172,6 +180,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    *
    * How many bytes the pool may keep when they are not in use, or -1 to keep all until it is
    * trimmed.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass,
@@ -182,6 +192,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:ipc:
    *
    * Whether the pool and its buffers can be exported to another process.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (klass, g_param_spec_boolean ("ipc", NULL, NULL, FALSE, CUG_FIELD_FLAGS),
                        G_STRUCT_OFFSET (CugPoolMemoryResource, options.ipc));
@@ -190,6 +202,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:current-bytes:
    *
    * The size of its buffers that are not yet released. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "current-bytes", G_TYPE_UINT64,
                         G_CALLBACK (cug_pool_memory_resource_get_current_bytes));
@@ -198,6 +212,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:peak-bytes:
    *
    * The most that `current-bytes` has been. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "peak-bytes", G_TYPE_UINT64,
                         G_CALLBACK (cug_pool_memory_resource_get_peak_bytes));
@@ -206,6 +222,8 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
    * CugPoolMemoryResource:reserved-bytes:
    *
    * What its pool has taken from the system. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "reserved-bytes", G_TYPE_UINT64,
                         G_CALLBACK (cug_pool_memory_resource_get_reserved_bytes));
@@ -227,6 +245,8 @@ cug_pool_memory_resource_init (CugPoolMemoryResource *self)
  * Gets the device that the memory is for.
  *
  * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
  */
 CugDevice *
 cug_pool_memory_resource_get_device (CugPoolMemoryResource *self)
@@ -244,6 +264,8 @@ cug_pool_memory_resource_get_device (CugPoolMemoryResource *self)
  * Checks whether the memory comes from a driver pool.
  *
  * Returns: %FALSE if that was not wanted, or the device has no such pool
+ *
+ * Since: 1.0
  */
 gboolean
 cug_pool_memory_resource_get_pooled (CugPoolMemoryResource *self)
@@ -285,6 +307,8 @@ get_figures (CugPoolMemoryResource *self, gboolean ask_driver)
  * Adds up its buffers that are not yet released. [method@Device.collect] brings this up to date.
  *
  * Returns: the size in bytes; 0 if the resource is closed
+ *
+ * Since: 1.0
  */
 guint64
 cug_pool_memory_resource_get_current_bytes (CugPoolMemoryResource *self)
@@ -301,6 +325,8 @@ cug_pool_memory_resource_get_current_bytes (CugPoolMemoryResource *self)
  * Gets the most that its buffers have had together.
  *
  * Returns: the size in bytes; 0 if the resource is closed
+ *
+ * Since: 1.0
  */
 guint64
 cug_pool_memory_resource_get_peak_bytes (CugPoolMemoryResource *self)
@@ -317,6 +343,8 @@ cug_pool_memory_resource_get_peak_bytes (CugPoolMemoryResource *self)
  * Gets what its pool, which other resources may share, has taken from the system.
  *
  * Returns: the size in bytes; 0 if the resource is closed
+ *
+ * Since: 1.0
  */
 guint64
 cug_pool_memory_resource_get_reserved_bytes (CugPoolMemoryResource *self)
@@ -331,6 +359,8 @@ cug_pool_memory_resource_get_reserved_bytes (CugPoolMemoryResource *self)
  * @self: a resource
  *
  * Starts the peak again from the current figure.
+ *
+ * Since: 1.0
  */
 void
 cug_pool_memory_resource_reset_peak (CugPoolMemoryResource *self)
@@ -353,6 +383,8 @@ cug_pool_memory_resource_reset_peak (CugPoolMemoryResource *self)
  * next idle.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_pool_memory_resource_trim (CugPoolMemoryResource *self, guint64 keep, GError **error)
@@ -381,6 +413,8 @@ cug_pool_memory_resource_trim (CugPoolMemoryResource *self, guint64 keep, GError
  * all resources that share the pool.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_pool_memory_resource_set_peer_access (CugPoolMemoryResource *self,
@@ -421,6 +455,8 @@ cug_pool_memory_resource_set_peer_access (CugPoolMemoryResource *self,
  * Checks whether a device's kernels may use this memory.
  *
  * Returns: whether they may
+ *
+ * Since: 1.0
  */
 gboolean
 cug_pool_memory_resource_has_peer_access (CugPoolMemoryResource *self, CugDevice *peer)

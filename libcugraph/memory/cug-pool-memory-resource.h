@@ -13,6 +13,8 @@ G_BEGIN_DECLS
  * @CUG_LOCATION_HOST: on the host
  *
  * Where unified memory prefers to be.
+ *
+ * Since: 1.0
  */
 typedef enum
 {

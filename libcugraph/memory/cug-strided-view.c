@@ -13,6 +13,8 @@
  *
  * A view does not change, and lives as its buffer does. As a kernel's argument it stands for its
  * first element, and its type must be the parameter's.
+ *
+ * Since: 1.0
  */
 G_DEFINE_FINAL_TYPE (CugStridedView, cug_strided_view, G_TYPE_OBJECT)
 
@@ -33,6 +35,8 @@ cug_strided_view_class_init (CugStridedViewClass *klass)
    * CugStridedView:buffer:
    *
    * The memory.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "buffer", CUG_TYPE_BUFFER, G_CALLBACK (cug_strided_view_get_buffer));
 
@@ -40,6 +44,8 @@ cug_strided_view_class_init (CugStridedViewClass *klass)
    * CugStridedView:data-type:
    *
    * The type of the elements.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "data-type", CUG_TYPE_DATA_TYPE,
                         G_CALLBACK (cug_strided_view_get_data_type));
@@ -48,6 +54,8 @@ cug_strided_view_class_init (CugStridedViewClass *klass)
    * CugStridedView:offset:
    *
    * Where in the buffer the first element is, in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "offset", G_TYPE_UINT64, G_CALLBACK (cug_strided_view_get_offset));
 
@@ -55,6 +63,8 @@ cug_strided_view_class_init (CugStridedViewClass *klass)
    * CugStridedView:element-count:
    *
    * The number of elements.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "element-count", G_TYPE_UINT64,
                         G_CALLBACK (cug_strided_view_get_element_count));
@@ -63,6 +73,8 @@ cug_strided_view_class_init (CugStridedViewClass *klass)
    * CugStridedView:contiguous: (getter is_contiguous)
    *
    * Whether the elements lie together in row-major order.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "contiguous", G_TYPE_BOOLEAN,
                         G_CALLBACK (cug_strided_view_is_contiguous));
@@ -71,6 +83,8 @@ cug_strided_view_class_init (CugStridedViewClass *klass)
    * CugStridedView:read-only: (getter is_read_only)
    *
    * Whether the memory must not be written.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "read-only", G_TYPE_BOOLEAN,
                         G_CALLBACK (cug_strided_view_is_read_only));
@@ -263,6 +277,8 @@ cug_operand_move (
  * Views the start of a buffer as a row-major array.
  *
  * Returns: (transfer full): the view
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_strided_view_new (CugBuffer *buffer,
@@ -296,6 +312,8 @@ cug_strided_view_new (CugBuffer *buffer,
  * Views a buffer as an array of any layout.
  *
  * Returns: (transfer full): the view
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_strided_view_new_strided (CugBuffer *buffer,
@@ -329,6 +347,8 @@ cug_strided_view_new_strided (CugBuffer *buffer,
  * Gets the memory.
  *
  * Returns: (transfer none) (nullable): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_strided_view_get_buffer (CugStridedView *self)
@@ -345,6 +365,8 @@ cug_strided_view_get_buffer (CugStridedView *self)
  * Gets the type of the elements.
  *
  * Returns: the type
+ *
+ * Since: 1.0
  */
 CugDataType
 cug_strided_view_get_data_type (CugStridedView *self)
@@ -362,6 +384,8 @@ cug_strided_view_get_data_type (CugStridedView *self)
  * Gets the length of each dimension.
  *
  * Returns: (array length=n_dimensions) (transfer none): the shape
+ *
+ * Since: 1.0
  */
 const gint64 *
 cug_strided_view_get_shape (CugStridedView *self, gsize *n_dimensions)
@@ -381,6 +405,8 @@ cug_strided_view_get_shape (CugStridedView *self, gsize *n_dimensions)
  * Gets the step along each dimension.
  *
  * Returns: (array length=n_dimensions) (transfer none): the strides in bytes
+ *
+ * Since: 1.0
  */
 const gint64 *
 cug_strided_view_get_strides (CugStridedView *self, gsize *n_dimensions)
@@ -399,6 +425,8 @@ cug_strided_view_get_strides (CugStridedView *self, gsize *n_dimensions)
  * Gets where in the buffer the first element is.
  *
  * Returns: the offset in bytes
+ *
+ * Since: 1.0
  */
 guint64
 cug_strided_view_get_offset (CugStridedView *self)
@@ -415,6 +443,8 @@ cug_strided_view_get_offset (CugStridedView *self)
  * Counts the elements.
  *
  * Returns: the product of the shape
+ *
+ * Since: 1.0
  */
 guint64
 cug_strided_view_get_element_count (CugStridedView *self)
@@ -431,6 +461,8 @@ cug_strided_view_get_element_count (CugStridedView *self)
  * Checks whether the elements lie together in row-major order.
  *
  * Returns: whether they do
+ *
+ * Since: 1.0
  */
 gboolean
 cug_strided_view_is_contiguous (CugStridedView *self)
@@ -454,6 +486,8 @@ cug_strided_view_is_contiguous (CugStridedView *self)
  * Checks whether the memory came from a DLPack tensor that must not be written.
  *
  * Returns: whether it is read-only
+ *
+ * Since: 1.0
  */
 gboolean
 cug_strided_view_is_read_only (CugStridedView *self)

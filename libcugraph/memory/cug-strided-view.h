@@ -12,6 +12,8 @@ G_BEGIN_DECLS
  * @CUG_DLPACK_FLAVOR_LEGACY: a `DLManagedTensor`
  *
  * Which of DLPack's two structs a tensor is.
+ *
+ * Since: 1.0
  */
 typedef enum /*< underscore_name=cug_dlpack_flavor >*/
 {

@@ -12,6 +12,8 @@
  *
  * A buffer counts until it is released, which is after its last use. Call [method@Device.collect]
  * before reading the figures in a test.
+ *
+ * Since: 1.0
  */
 struct _CugTrackingMemoryResource
 {
@@ -144,6 +146,8 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
    * CugTrackingMemoryResource:upstream:
    *
    * The resource that the memory comes from.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass,
@@ -154,6 +158,8 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
    * CugTrackingMemoryResource:limit:
    *
    * The most bytes that its buffers may have together, or 0 for no limit.
+   *
+   * Since: 1.0
    */
   cug_class_add_accessors (
       klass, g_param_spec_uint64 ("limit", NULL, NULL, 0, G_MAXUINT64, 0, CUG_ACCESSOR_FLAGS),
@@ -164,6 +170,8 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
    * CugTrackingMemoryResource:current-bytes:
    *
    * The size of its buffers that are not yet released. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "current-bytes", G_TYPE_UINT64,
                         G_CALLBACK (cug_tracking_memory_resource_get_current_bytes));
@@ -172,6 +180,8 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
    * CugTrackingMemoryResource:peak-bytes:
    *
    * The most that `current-bytes` has been. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "peak-bytes", G_TYPE_UINT64,
                         G_CALLBACK (cug_tracking_memory_resource_get_peak_bytes));
@@ -180,6 +190,8 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
    * CugTrackingMemoryResource:count:
    *
    * The number of its buffers that are not yet released. Changes are not notified.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "count", G_TYPE_UINT,
                         G_CALLBACK (cug_tracking_memory_resource_get_count));
@@ -203,6 +215,8 @@ cug_tracking_memory_resource_init (CugTrackingMemoryResource *self)
  * Makes a resource that counts.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_tracking_memory_resource_new (CugMemoryResource *upstream, GError **error)
@@ -220,6 +234,8 @@ cug_tracking_memory_resource_new (CugMemoryResource *upstream, GError **error)
  * Gets the resource that the memory comes from.
  *
  * Returns: (transfer none) (nullable): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_tracking_memory_resource_get_upstream (CugTrackingMemoryResource *self)
@@ -236,6 +252,8 @@ cug_tracking_memory_resource_get_upstream (CugTrackingMemoryResource *self)
  * Adds up its buffers that are not yet released.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint64
 cug_tracking_memory_resource_get_current_bytes (CugTrackingMemoryResource *self)
@@ -255,6 +273,8 @@ cug_tracking_memory_resource_get_current_bytes (CugTrackingMemoryResource *self)
  * Gets the most that its buffers have had together.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint64
 cug_tracking_memory_resource_get_peak_bytes (CugTrackingMemoryResource *self)
@@ -274,6 +294,8 @@ cug_tracking_memory_resource_get_peak_bytes (CugTrackingMemoryResource *self)
  * Counts its buffers that are not yet released.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint
 cug_tracking_memory_resource_get_count (CugTrackingMemoryResource *self)
@@ -293,6 +315,8 @@ cug_tracking_memory_resource_get_count (CugTrackingMemoryResource *self)
  * Gets the most bytes that its buffers may have together.
  *
  * Returns: the limit, or 0 for none
+ *
+ * Since: 1.0
  */
 guint64
 cug_tracking_memory_resource_get_limit (CugTrackingMemoryResource *self)
@@ -308,6 +332,8 @@ cug_tracking_memory_resource_get_limit (CugTrackingMemoryResource *self)
  * @limit: a number of bytes, or 0 for no limit
  *
  * Makes later allocations fail with %CUG_CUDA_ERROR_OUT_OF_MEMORY rather than exceed @limit.
+ *
+ * Since: 1.0
  */
 void
 cug_tracking_memory_resource_set_limit (CugTrackingMemoryResource *self, guint64 limit)
@@ -323,6 +349,8 @@ cug_tracking_memory_resource_set_limit (CugTrackingMemoryResource *self, guint64
  * @self: a resource
  *
  * Starts the peak again from the current figure.
+ *
+ * Since: 1.0
  */
 void
 cug_tracking_memory_resource_reset_peak (CugTrackingMemoryResource *self)
@@ -351,6 +379,8 @@ compare_ages (gconstpointer a, gconstpointer b)
  * Lists its buffers that are not yet released, oldest first.
  *
  * Returns: (transfer full): the address and the size of each, as `a(tt)`
+ *
+ * Since: 1.0
  */
 GVariant *
 cug_tracking_memory_resource_list_allocations (CugTrackingMemoryResource *self)

@@ -111,6 +111,8 @@ write_through_pinned (
  * Is [method@Buffer.write] for C.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_write_data (
@@ -143,6 +145,8 @@ cug_buffer_write_data (
  * On a builder it records a copy of the bytes as they are now.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_write (CugBuffer *self, GBytes *bytes, CugStream *stream, GError **error)
@@ -164,6 +168,8 @@ cug_buffer_write (CugBuffer *self, GBytes *bytes, CugStream *stream, GError **er
  * Is [method@Buffer.read] for C, into the caller's memory.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_read_data (CugBuffer *self, gpointer data, gsize size, CugStream *stream, GError **error)
@@ -186,6 +192,8 @@ cug_buffer_read_data (CugBuffer *self, gpointer data, gsize size, CugStream *str
  * it.
  *
  * Returns: (transfer full): the bytes
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_buffer_read (CugBuffer *self, CugStream *stream, GError **error)
@@ -219,6 +227,8 @@ cug_buffer_read (CugBuffer *self, CugStream *stream, GError **error)
  * @user_data: data for @callback
  *
  * Enqueues a copy of the bytes as they are now, and reports when it has completed.
+ *
+ * Since: 1.0
  */
 void
 cug_buffer_write_async (CugBuffer *self,
@@ -255,6 +265,8 @@ cug_buffer_write_async (CugBuffer *self,
  * Finishes [method@Buffer.write_async].
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_buffer_write_finish (CugBuffer *self, GAsyncResult *result, GError **error)
@@ -271,6 +283,8 @@ cug_buffer_write_finish (CugBuffer *self, GAsyncResult *result, GError **error)
  * @user_data: data for @callback
  *
  * Enqueues a copy of the buffer to the host, and reports when it has completed.
+ *
+ * Since: 1.0
  */
 void
 cug_buffer_read_async (CugBuffer *self,
@@ -311,6 +325,8 @@ cug_buffer_read_async (CugBuffer *self,
  * Finishes [method@Buffer.read_async].
  *
  * Returns: (transfer full): the bytes
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_buffer_read_finish (CugBuffer *self, GAsyncResult *result, GError **error)

@@ -16,6 +16,8 @@
  * Each buffer reserves addresses for [property@VirtualMemoryResource:max-size] bytes, and takes
  * memory in pages of about 2 MiB as it grows. Its address never changes, so graphs and slices stay
  * valid.
+ *
+ * Since: 1.0
  */
 struct _CugVirtualMemoryResource
 {
@@ -222,6 +224,8 @@ cug_virtual_memory_resource_class_init (CugVirtualMemoryResourceClass *klass)
    * CugVirtualMemoryResource:device:
    *
    * The device; the default one if none is given.
+   *
+   * Since: 1.0
    */
   cug_class_add_device (klass, G_STRUCT_OFFSET (CugVirtualMemoryResource, device));
 
@@ -229,6 +233,8 @@ cug_virtual_memory_resource_class_init (CugVirtualMemoryResourceClass *klass)
    * CugVirtualMemoryResource:max-size:
    *
    * The size that each buffer can grow to. 0 stands for all of the device's memory.
+   *
+   * Since: 1.0
    */
   cug_class_add_field (
       klass, g_param_spec_uint64 ("max-size", NULL, NULL, 0, G_MAXUINT64, 0, CUG_FIELD_FLAGS),
@@ -252,6 +258,8 @@ cug_virtual_memory_resource_init (CugVirtualMemoryResource *self)
  * Makes a resource whose buffers can grow to the size of the device's memory.
  *
  * Returns: (transfer full): the resource
+ *
+ * Since: 1.0
  */
 CugMemoryResource *
 cug_virtual_memory_resource_new (CugDevice *device, GError **error)
@@ -272,6 +280,8 @@ cug_virtual_memory_resource_new (CugDevice *device, GError **error)
  * using them. Nodes that were recorded earlier keep the old size.
  *
  * Returns: whether it succeeded
+ *
+ * Since: 1.0
  */
 gboolean
 cug_virtual_memory_resource_grow (CugVirtualMemoryResource *self,

@@ -7,6 +7,8 @@
  * CugEventRecordNode:
  *
  * A node that records an event, for the host or for streams outside the graph.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugEventRecordNode, cug_event_record_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -14,6 +16,8 @@ CUG_DEFINE_NODE_TYPE (CugEventRecordNode, cug_event_record_node, CUG_TYPE_NODE, 
  * CugEventWaitNode:
  *
  * A node that waits for an event from outside the graph.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugEventWaitNode, cug_event_wait_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -25,6 +29,8 @@ cug_event_record_node_class_init (CugEventRecordNodeClass *klass)
    * CugEventRecordNode:event:
    *
    * The event that it records.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "event", CUG_TYPE_EVENT,
                         G_CALLBACK (cug_event_record_node_get_event));
@@ -38,6 +44,8 @@ cug_event_wait_node_class_init (CugEventWaitNodeClass *klass)
    * CugEventWaitNode:event:
    *
    * The event that it waits for.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "event", CUG_TYPE_EVENT, G_CALLBACK (cug_event_wait_node_get_event));
 }
@@ -66,6 +74,8 @@ set_event (gpointer self, GType type, CugEvent *event, GError **error)
  * Gets the event that it records.
  *
  * Returns: (transfer none) (nullable): the event
+ *
+ * Since: 1.0
  */
 CugEvent *
 cug_event_record_node_get_event (CugEventRecordNode *self)
@@ -82,6 +92,8 @@ cug_event_record_node_get_event (CugEventRecordNode *self)
  * Records another event.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_event_record_node_set_event (CugEventRecordNode *self, CugEvent *event, GError **error)
@@ -96,6 +108,8 @@ cug_event_record_node_set_event (CugEventRecordNode *self, CugEvent *event, GErr
  * Gets the event that it waits for.
  *
  * Returns: (transfer none) (nullable): the event
+ *
+ * Since: 1.0
  */
 CugEvent *
 cug_event_wait_node_get_event (CugEventWaitNode *self)
@@ -112,6 +126,8 @@ cug_event_wait_node_get_event (CugEventWaitNode *self)
  * Waits for another event.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_event_wait_node_set_event (CugEventWaitNode *self, CugEvent *event, GError **error)

@@ -10,6 +10,8 @@
  * CugEmptyNode:
  *
  * A node that does nothing, and only orders others.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugEmptyNode, cug_empty_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -17,6 +19,8 @@ CUG_DEFINE_NODE_TYPE (CugEmptyNode, cug_empty_node, CUG_TYPE_NODE, G_TYPE_FLAG_F
  * CugAllocNode:
  *
  * A node that allocates device memory: see [method@Graph.add_alloc].
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugAllocNode, cug_alloc_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -24,6 +28,8 @@ CUG_DEFINE_NODE_TYPE (CugAllocNode, cug_alloc_node, CUG_TYPE_NODE, G_TYPE_FLAG_F
  * CugFreeNode:
  *
  * A node that frees the memory of an [class@AllocNode].
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugFreeNode, cug_free_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -32,6 +38,8 @@ CUG_DEFINE_NODE_TYPE (CugFreeNode, cug_free_node, CUG_TYPE_NODE, G_TYPE_FLAG_FIN
  *
  * A node that other code captured and that cannot be read back, such as a copy to a texture. It
  * runs as it is, and the limits of [method@Graph.add_alloc] apply to its graph.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugForeignNode, cug_foreign_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -48,6 +56,8 @@ cug_alloc_node_class_init (CugAllocNodeClass *klass)
    * CugAllocNode:buffer:
    *
    * The memory that it allocates.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "buffer", CUG_TYPE_BUFFER, G_CALLBACK (cug_alloc_node_get_buffer));
 
@@ -55,6 +65,8 @@ cug_alloc_node_class_init (CugAllocNodeClass *klass)
    * CugAllocNode:size:
    *
    * The size in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_alloc_node_get_size));
 }
@@ -67,6 +79,8 @@ cug_free_node_class_init (CugFreeNodeClass *klass)
    * CugFreeNode:buffer:
    *
    * The memory that it frees.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "buffer", CUG_TYPE_BUFFER, G_CALLBACK (cug_free_node_get_buffer));
 }
@@ -79,6 +93,8 @@ cug_foreign_node_class_init (CugForeignNodeClass *klass)
    * CugForeignNode:description:
    *
    * The driver's type of node.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "description", G_TYPE_STRING,
                         G_CALLBACK (cug_foreign_node_get_description));
@@ -91,6 +107,8 @@ cug_foreign_node_class_init (CugForeignNodeClass *klass)
  * Gets the memory, for the nodes after it.
  *
  * Returns: (transfer none) (nullable): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_alloc_node_get_buffer (CugAllocNode *self)
@@ -105,6 +123,8 @@ cug_alloc_node_get_buffer (CugAllocNode *self)
  * Gets how much it allocates.
  *
  * Returns: the size in bytes
+ *
+ * Since: 1.0
  */
 guint64
 cug_alloc_node_get_size (CugAllocNode *self)
@@ -121,6 +141,8 @@ cug_alloc_node_get_size (CugAllocNode *self)
  * Gets the memory that it frees.
  *
  * Returns: (transfer none) (nullable): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_free_node_get_buffer (CugFreeNode *self)
@@ -135,6 +157,8 @@ cug_free_node_get_buffer (CugFreeNode *self)
  * Gets the driver's type of node, in words.
  *
  * Returns: (nullable): the text
+ *
+ * Since: 1.0
  */
 const char *
 cug_foreign_node_get_description (CugForeignNode *self)

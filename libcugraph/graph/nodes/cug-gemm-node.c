@@ -8,6 +8,8 @@
  * CugGemmNode:
  *
  * A node that computes c = alpha · a · b + beta · c, however many kernels that takes.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugGemmNode, cug_gemm_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -19,6 +21,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    * CugGemmNode:a:
    *
    * The left factor.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "a", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_a));
 
@@ -26,6 +30,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    * CugGemmNode:b:
    *
    * The right factor.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "b", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_b));
 
@@ -33,6 +39,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    * CugGemmNode:c:
    *
    * The result.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "c", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_c));
 
@@ -40,6 +48,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    * CugGemmNode:alpha:
    *
    * The factor of the product.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "alpha", G_TYPE_DOUBLE, G_CALLBACK (cug_gemm_node_get_alpha));
 
@@ -47,6 +57,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    * CugGemmNode:beta:
    *
    * The factor of what the result held.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "beta", G_TYPE_DOUBLE, G_CALLBACK (cug_gemm_node_get_beta));
 }
@@ -58,6 +70,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
  * Gets the left factor.
  *
  * Returns: (transfer none) (nullable): the matrix
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_gemm_node_get_a (CugGemmNode *self)
@@ -72,6 +86,8 @@ cug_gemm_node_get_a (CugGemmNode *self)
  * Gets the right factor.
  *
  * Returns: (transfer none) (nullable): the matrix
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_gemm_node_get_b (CugGemmNode *self)
@@ -86,6 +102,8 @@ cug_gemm_node_get_b (CugGemmNode *self)
  * Gets the result.
  *
  * Returns: (transfer none) (nullable): the matrix
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_gemm_node_get_c (CugGemmNode *self)
@@ -100,6 +118,8 @@ cug_gemm_node_get_c (CugGemmNode *self)
  * Gets the factor of the product.
  *
  * Returns: the factor
+ *
+ * Since: 1.0
  */
 double
 cug_gemm_node_get_alpha (CugGemmNode *self)
@@ -117,6 +137,8 @@ cug_gemm_node_get_alpha (CugGemmNode *self)
  * Gets the factor of what the result held.
  *
  * Returns: the factor
+ *
+ * Since: 1.0
  */
 double
 cug_gemm_node_get_beta (CugGemmNode *self)
@@ -141,6 +163,8 @@ cug_gemm_node_get_beta (CugGemmNode *self)
  * kernels.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_gemm_node_update (CugGemmNode *self,

@@ -9,6 +9,8 @@
  * CugHostNode:
  *
  * A node that calls a function on the host.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugHostNode, cug_host_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -20,6 +22,8 @@ cug_host_node_class_init (CugHostNodeClass *klass)
    * CugHostNode:mode:
    *
    * Where the function runs.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "mode", CUG_TYPE_CALLBACK_MODE, G_CALLBACK (cug_host_node_get_mode));
 }
@@ -31,6 +35,8 @@ cug_host_node_class_init (CugHostNodeClass *klass)
  * Gets where the function runs.
  *
  * Returns: the mode
+ *
+ * Since: 1.0
  */
 CugCallbackMode
 cug_host_node_get_mode (CugHostNode *self)
@@ -53,6 +59,8 @@ cug_host_node_get_mode (CugHostNode *self)
  * Calls another function. The old one is kept until the launches that have it are done.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_host_node_set_callback (CugHostNode *self,

@@ -8,6 +8,8 @@
  *
  * A node that launches a kernel. One that other code launched has no signature until it is
  * declared.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugKernelNode, cug_kernel_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -19,6 +21,8 @@ cug_kernel_node_class_init (CugKernelNodeClass *klass)
    * CugKernelNode:kernel:
    *
    * The kernel.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "kernel", CUG_TYPE_KERNEL, G_CALLBACK (cug_kernel_node_get_kernel));
 
@@ -26,6 +30,8 @@ cug_kernel_node_class_init (CugKernelNodeClass *klass)
    * CugKernelNode:config:
    *
    * The grid and the block.
+   *
+   * Since: 1.0
    */
   cug_class_add_owning_getter (klass, "config", CUG_TYPE_LAUNCH_CONFIG,
                                G_CALLBACK (cug_kernel_node_get_config));
@@ -34,6 +40,8 @@ cug_kernel_node_class_init (CugKernelNodeClass *klass)
    * CugKernelNode:argument-count:
    *
    * The number of arguments.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "argument-count", G_TYPE_UINT,
                         G_CALLBACK (cug_kernel_node_get_argument_count));
@@ -60,6 +68,8 @@ enter_and_copy (CugNodeVisit *visit, CugKernelNode *self, GError **error)
  * Gets the kernel.
  *
  * Returns: (transfer none) (nullable): the kernel
+ *
+ * Since: 1.0
  */
 CugKernel *
 cug_kernel_node_get_kernel (CugKernelNode *self)
@@ -74,6 +84,8 @@ cug_kernel_node_get_kernel (CugKernelNode *self)
  * Gets the grid and the block.
  *
  * Returns: (transfer full) (nullable): a copy of the configuration
+ *
+ * Since: 1.0
  */
 CugLaunchConfig *
 cug_kernel_node_get_config (CugKernelNode *self)
@@ -91,6 +103,8 @@ cug_kernel_node_get_config (CugKernelNode *self)
  * Counts the arguments.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint
 cug_kernel_node_get_argument_count (CugKernelNode *self)
@@ -112,6 +126,8 @@ cug_kernel_node_get_argument_count (CugKernelNode *self)
  * that was given or null, or else `GBytes`.
  *
  * Returns: whether there is such an argument
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_node_get_argument (CugKernelNode *self, guint index, GValue *value, GError **error)
@@ -135,6 +151,8 @@ cug_kernel_node_get_argument (CugKernelNode *self, guint index, GValue *value, G
  * Changes one argument, which is converted as for a launch.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_node_set_argument (CugKernelNode *self, guint index, const GValue *value, GError **error)
@@ -167,6 +185,8 @@ cug_kernel_node_set_argument (CugKernelNode *self, guint index, const GValue *va
  * Changes all arguments.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_node_set_arguments (CugKernelNode *self,
@@ -197,6 +217,8 @@ cug_kernel_node_set_arguments (CugKernelNode *self,
  * needs a rebuild.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_node_set_config (CugKernelNode *self, const CugLaunchConfig *config, GError **error)
@@ -224,6 +246,8 @@ cug_kernel_node_set_config (CugKernelNode *self, const CugLaunchConfig *config, 
  * Launches another kernel, with its arguments, in the same configuration.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_kernel_node_set_kernel (CugKernelNode *self,

@@ -12,6 +12,8 @@
  *
  * In an executable, the driver replaces an operand only within its class of memory: unpooled,
  * pooled device, pooled pinned, or pooled unified.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugMemcpyNode, cug_memcpy_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -23,6 +25,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    * CugMemcpyNode:destination:
    *
    * The buffer that it writes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
                         G_CALLBACK (cug_memcpy_node_get_destination));
@@ -31,6 +35,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    * CugMemcpyNode:source:
    *
    * The buffer that it reads.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "source", CUG_TYPE_BUFFER, G_CALLBACK (cug_memcpy_node_get_source));
 
@@ -38,6 +44,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    * CugMemcpyNode:destination-view:
    *
    * The view that it writes, if it copies views.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
                         G_CALLBACK (cug_memcpy_node_get_destination_view));
@@ -46,6 +54,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    * CugMemcpyNode:source-view:
    *
    * The view that it reads, if it copies views.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "source-view", CUG_TYPE_STRIDED_VIEW,
                         G_CALLBACK (cug_memcpy_node_get_source_view));
@@ -54,6 +64,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    * CugMemcpyNode:size:
    *
    * The number of bytes that it copies.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memcpy_node_get_size));
 }
@@ -65,6 +77,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
  * Gets the buffer that it writes.
  *
  * Returns: (transfer none) (nullable): the whole buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_memcpy_node_get_destination (CugMemcpyNode *self)
@@ -79,6 +93,8 @@ cug_memcpy_node_get_destination (CugMemcpyNode *self)
  * Gets the buffer that it reads.
  *
  * Returns: (transfer none) (nullable): the whole buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_memcpy_node_get_source (CugMemcpyNode *self)
@@ -93,6 +109,8 @@ cug_memcpy_node_get_source (CugMemcpyNode *self)
  * Gets the view that it writes.
  *
  * Returns: (transfer none) (nullable): the view; %NULL if it copies buffers
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_memcpy_node_get_destination_view (CugMemcpyNode *self)
@@ -107,6 +125,8 @@ cug_memcpy_node_get_destination_view (CugMemcpyNode *self)
  * Gets the view that it reads.
  *
  * Returns: (transfer none) (nullable): the view; %NULL if it copies buffers
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_memcpy_node_get_source_view (CugMemcpyNode *self)
@@ -121,6 +141,8 @@ cug_memcpy_node_get_source_view (CugMemcpyNode *self)
  * Counts the bytes that it copies.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint64
 cug_memcpy_node_get_size (CugMemcpyNode *self)
@@ -149,6 +171,8 @@ replace (CugNodeVisit *visit, const CugCopy *old, CugCopy *copy, GError **error)
  * Changes any of the copy's parameters at once.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memcpy_node_update (
@@ -188,6 +212,8 @@ cug_memcpy_node_update (
  * this.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memcpy_node_update_views (CugMemcpyNode *self,

@@ -12,6 +12,8 @@
  *
  * Widths 1, 2 and 4 are the driver's fills, and the others a kernel. In an executable, going from
  * one group to the other needs a rebuild.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugMemsetNode, cug_memset_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -23,6 +25,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    * CugMemsetNode:destination:
    *
    * The buffer that it fills.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
                         G_CALLBACK (cug_memset_node_get_destination));
@@ -31,6 +35,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    * CugMemsetNode:destination-view:
    *
    * The view that it fills, if it fills one.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
                         G_CALLBACK (cug_memset_node_get_destination_view));
@@ -39,6 +45,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    * CugMemsetNode:size:
    *
    * The number of bytes that it writes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_size));
 
@@ -46,6 +54,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    * CugMemsetNode:value:
    *
    * The pattern as an unsigned integer.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "value", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_value));
 
@@ -53,6 +63,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    * CugMemsetNode:width:
    *
    * The length of the pattern in bytes.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "width", G_TYPE_UINT, G_CALLBACK (cug_memset_node_get_width));
 
@@ -60,6 +72,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    * CugMemsetNode:pattern:
    *
    * The bytes that it repeats.
+   *
+   * Since: 1.0
    */
   cug_class_add_owning_getter (klass, "pattern", G_TYPE_BYTES,
                                G_CALLBACK (cug_memset_node_get_pattern));
@@ -88,6 +102,8 @@ enter_and_start (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError
  * Gets the buffer that it fills.
  *
  * Returns: (transfer none) (nullable): the buffer
+ *
+ * Since: 1.0
  */
 CugBuffer *
 cug_memset_node_get_destination (CugMemsetNode *self)
@@ -102,6 +118,8 @@ cug_memset_node_get_destination (CugMemsetNode *self)
  * Gets the view that it fills.
  *
  * Returns: (transfer none) (nullable): the view; %NULL if it fills a buffer
+ *
+ * Since: 1.0
  */
 CugStridedView *
 cug_memset_node_get_destination_view (CugMemsetNode *self)
@@ -116,6 +134,8 @@ cug_memset_node_get_destination_view (CugMemsetNode *self)
  * Counts the bytes that it writes.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint64
 cug_memset_node_get_size (CugMemsetNode *self)
@@ -133,6 +153,8 @@ cug_memset_node_get_size (CugMemsetNode *self)
  * Gets the pattern, or its first 8 bytes, as an unsigned integer.
  *
  * Returns: the value
+ *
+ * Since: 1.0
  */
 guint64
 cug_memset_node_get_value (CugMemsetNode *self)
@@ -153,6 +175,8 @@ cug_memset_node_get_value (CugMemsetNode *self)
  * Gets the length of the pattern.
  *
  * Returns: the length in bytes
+ *
+ * Since: 1.0
  */
 guint
 cug_memset_node_get_width (CugMemsetNode *self)
@@ -170,6 +194,8 @@ cug_memset_node_get_width (CugMemsetNode *self)
  * Gets the bytes that it repeats.
  *
  * Returns: (transfer full) (nullable): the pattern
+ *
+ * Since: 1.0
  */
 GBytes *
 cug_memset_node_get_pattern (CugMemsetNode *self)
@@ -190,6 +216,8 @@ cug_memset_node_get_pattern (CugMemsetNode *self)
  * Fills with another integer.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memset_node_set_value (CugMemsetNode *self, gint64 value, guint width, GError **error)
@@ -211,6 +239,8 @@ cug_memset_node_set_value (CugMemsetNode *self, gint64 value, guint width, GErro
  * Fills with another pattern.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memset_node_set_pattern (CugMemsetNode *self, GBytes *pattern, GError **error)
@@ -235,6 +265,8 @@ cug_memset_node_set_pattern (CugMemsetNode *self, GBytes *pattern, GError **erro
  * Fills with another value, in the view's type.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memset_node_set_element (CugMemsetNode *self, const GValue *value, GError **error)
@@ -268,6 +300,8 @@ replace_keeping_pattern (CugNodeVisit *visit, const CugFill *old, CugFill *fill,
  * Fills all of another buffer with the same pattern.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memset_node_set_destination (CugMemsetNode *self, CugBuffer *destination, GError **error)
@@ -291,6 +325,8 @@ cug_memset_node_set_destination (CugMemsetNode *self, CugBuffer *destination, GE
  * Fills another view with the same value.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_memset_node_set_destination_view (CugMemsetNode *self,

@@ -11,6 +11,8 @@
  * CugChildGraphNode:
  *
  * A node that runs its own copy of another graph.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugChildGraphNode, cug_child_graph_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 
@@ -18,6 +20,8 @@ CUG_DEFINE_NODE_TYPE (CugChildGraphNode, cug_child_graph_node, CUG_TYPE_NODE, G_
  * CugConditionalNode:
  *
  * A node whose [class@Condition] decides on the device which of its bodies run.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugConditionalNode, cug_conditional_node, CUG_TYPE_NODE, G_TYPE_FLAG_ABSTRACT)
 
@@ -25,6 +29,8 @@ CUG_DEFINE_NODE_TYPE (CugConditionalNode, cug_conditional_node, CUG_TYPE_NODE, G
  * CugIfNode:
  *
  * A node that runs body 0 if its condition is not 0, and otherwise body 1 if it has that.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugIfNode, cug_if_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
 
@@ -32,6 +38,8 @@ CUG_DEFINE_NODE_TYPE (CugIfNode, cug_if_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_
  * CugWhileNode:
  *
  * A node that runs its body for as long as its condition is not 0.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugWhileNode, cug_while_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
 
@@ -39,6 +47,8 @@ CUG_DEFINE_NODE_TYPE (CugWhileNode, cug_while_node, CUG_TYPE_CONDITIONAL_NODE, G
  * CugSwitchNode:
  *
  * A node that runs the body whose index its condition is, if it has one.
+ *
+ * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugSwitchNode, cug_switch_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
 
@@ -50,6 +60,8 @@ cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
    * CugChildGraphNode:graph:
    *
    * The node's own copy of the graph.
+   *
+   * Since: 1.0
    */
   cug_class_add_owning_getter (klass, "graph", CUG_TYPE_GRAPH,
                                G_CALLBACK (cug_child_graph_node_get_graph));
@@ -63,6 +75,8 @@ cug_conditional_node_class_init (CugConditionalNodeClass *klass)
    * CugConditionalNode:condition:
    *
    * What decides.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "condition", CUG_TYPE_CONDITION,
                         G_CALLBACK (cug_conditional_node_get_condition));
@@ -71,6 +85,8 @@ cug_conditional_node_class_init (CugConditionalNodeClass *klass)
    * CugConditionalNode:body-count:
    *
    * The number of bodies.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "body-count", G_TYPE_UINT,
                         G_CALLBACK (cug_conditional_node_get_body_count));
@@ -128,6 +144,8 @@ set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **erro
  * Gets the node's own copy of the graph. Editing that changes this node.
  *
  * Returns: (transfer full) (nullable): the graph
+ *
+ * Since: 1.0
  */
 CugGraph *
 cug_child_graph_node_get_graph (CugChildGraphNode *self)
@@ -144,6 +162,8 @@ cug_child_graph_node_get_graph (CugChildGraphNode *self)
  * Runs a copy of another graph. In an executable it must have the same topology as the old one.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_child_graph_node_set_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
@@ -158,6 +178,8 @@ cug_child_graph_node_set_graph (CugChildGraphNode *self, CugGraph *graph, GError
  * Gets the condition that the node was made with.
  *
  * Returns: (transfer none) (nullable): the condition
+ *
+ * Since: 1.0
  */
 CugCondition *
 cug_conditional_node_get_condition (CugConditionalNode *self)
@@ -172,6 +194,8 @@ cug_conditional_node_get_condition (CugConditionalNode *self)
  * Counts the bodies.
  *
  * Returns: the count
+ *
+ * Since: 1.0
  */
 guint
 cug_conditional_node_get_body_count (CugConditionalNode *self)
@@ -192,6 +216,8 @@ cug_conditional_node_get_body_count (CugConditionalNode *self)
  * Gets the node's own copy of a body. Editing that changes this node.
  *
  * Returns: (transfer full): the body
+ *
+ * Since: 1.0
  */
 CugGraph *
 cug_conditional_node_get_body (CugConditionalNode *self, guint index, GError **error)
@@ -209,6 +235,8 @@ cug_conditional_node_get_body (CugConditionalNode *self, guint index, GError **e
  * Replaces a body. In an executable it must have the same topology as the old one.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_conditional_node_set_body (CugConditionalNode *self,

@@ -15,6 +15,8 @@
  * [method@GraphExec.get_node] change that executable's later launches. What a getter lends is
  * valid until the node is changed. Once its graph or executable is closed, getters give nothing
  * and setters fail.
+ *
+ * Since: 1.0
  */
 G_DEFINE_ABSTRACT_TYPE (CugNode, cug_node, G_TYPE_OBJECT)
 
@@ -40,6 +42,8 @@ cug_node_class_init (CugNodeClass *klass)
    * CugNode:name:
    *
    * A name for messages and drawings.
+   *
+   * Since: 1.0
    */
   cug_class_add_accessors (klass,
                            g_param_spec_string ("name", NULL, NULL, NULL, CUG_ACCESSOR_FLAGS),
@@ -49,6 +53,8 @@ cug_node_class_init (CugNodeClass *klass)
    * CugNode:enabled:
    *
    * Whether it runs.
+   *
+   * Since: 1.0
    */
   cug_class_add_getter (klass, "enabled", G_TYPE_BOOLEAN, G_CALLBACK (cug_node_get_enabled));
 }
@@ -241,6 +247,8 @@ cug_node_get_view (gpointer node, GType type, guint operand)
  * Gets the name.
  *
  * Returns: (nullable): the name, if it has one
+ *
+ * Since: 1.0
  */
 const char *
 cug_node_get_name (CugNode *self)
@@ -256,6 +264,8 @@ cug_node_get_name (CugNode *self)
  * @name: (nullable): any text
  *
  * Names the node, for messages and drawings.
+ *
+ * Since: 1.0
  */
 void
 cug_node_set_name (CugNode *self, const char *name)
@@ -280,6 +290,8 @@ cug_node_set_name (CugNode *self, const char *name)
  * Checks whether the node runs.
  *
  * Returns: whether it is enabled
+ *
+ * Since: 1.0
  */
 gboolean
 cug_node_get_enabled (CugNode *self)
@@ -310,6 +322,8 @@ list_change (CugTopology *topology, CugVertex *vertex, gpointer changes)
  * Allocation, free and foreign nodes cannot be disabled.
  *
  * Returns: whether it was applied
+ *
+ * Since: 1.0
  */
 gboolean
 cug_node_set_enabled (CugNode *self, gboolean enabled, GError **error)
@@ -367,6 +381,8 @@ list_neighbours (CugNode *self, gboolean forwards)
  * Lists the nodes that this one waits for directly.
  *
  * Returns: (transfer container) (element-type CugNode): the nodes
+ *
+ * Since: 1.0
  */
 GPtrArray *
 cug_node_get_dependencies (CugNode *self)
@@ -381,6 +397,8 @@ cug_node_get_dependencies (CugNode *self)
  * Lists the nodes that wait for this one directly.
  *
  * Returns: (transfer container) (element-type CugNode): the nodes
+ *
+ * Since: 1.0
  */
 GPtrArray *
 cug_node_get_dependents (CugNode *self)
@@ -395,6 +413,8 @@ cug_node_get_dependents (CugNode *self)
  * Describes the node and its parameters in one line, for people.
  *
  * Returns: (transfer full): the text
+ *
+ * Since: 1.0
  */
 char *
 cug_node_to_string (CugNode *self)
