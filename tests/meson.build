@@ -46,3 +46,4 @@ if get_option('introspection')
     subdir('vala')
   endif
 endif
+subdir('docs')

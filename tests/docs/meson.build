@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+
+# Installed, the pages and these scripts lie as they do in the source tree.
+manual_dir = installed_tests_dir / 'manual'
+manual_python = find_program('python3')
+manual_env = test_env
+manual_depends = []
+
+# The programs that need compiling, as name → page.
+manual_languages = {'c': {'c-1': 'c.md'}}
+if get_option('introspection')
+  manual_env = binding_env
+  manual_depends += gir
+  manual_languages += {'js': {}}
+  if get_option('vapi')
+    manual_languages += {'vala': {'vala-1': 'vala.md'}}
+  endif
+  if get_option('python')
+    manual_python = python
+    manual_depends += python_targets
+    manual_languages += {'python': {}}
+  endif
+endif
+
+foreach language, programs : manual_languages
+  foreach name, page : programs
+    manual_depends += executable('docs-' + name,
+      custom_target(
+        output: '@0@.@1@'.format(name, language),
+        command: [manual_python, '-B', files('extract.py'), name, '@OUTPUT@'],
+        depend_files: files('pages.py', '../../docs' / page),
+      ),
+      c_args: language == 'vala' ? '-w' : [], # The C is valac's.
+      vala_args: '--fatal-warnings',
+      dependencies: [cugraph_dep, language == 'vala' ? [gio_dep, vapi_dep] : []],
+      install: get_option('installed_tests'),
+      install_dir: manual_dir,
+    )
+  endforeach
+endforeach
+
+test('docs-programs', manual_python,
+  args: ['-B', files('run-programs.py'), meson.current_build_dir(), manual_languages.keys()],
+  depends: manual_depends,
+  env: manual_env,
+  protocol: 'tap',
+  suite: 'docs',
+  timeout: 300,
+)
+test('docs-links', manual_python,
+  args: ['-B', files('check-links.py')],
+  protocol: 'tap',
+  suite: 'docs',
+)
+
+if get_option('installed_tests')
+  install_data('../../README.md', install_dir: manual_dir)
+  install_subdir('../../docs', install_dir: manual_dir)
+  install_data('pages.py', 'run-programs.py', install_dir: manual_dir / 'tests' / 'docs')
+  configure_file(
+    input: 'test-docs.in',
+    output: 'test-docs',
+    configuration: {
+      'LANGUAGES': ' '.join(manual_languages.keys()),
+      'PYTHON': manual_python.full_path(),
+    },
+    install_dir: installed_tests_dir,
+    install_mode: 'rwxr-xr-x',
+  )
+endif
