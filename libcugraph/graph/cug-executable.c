@@ -164,7 +164,7 @@ copy_placements (CugTopology *to, CugTopology *from)
               : NULL;
       target->conditions =
           source->conditions != NULL ? g_hash_table_ref (source->conditions) : NULL;
-      target->matched_version = 0;
+      target->match.version = 0;
     }
 }
 

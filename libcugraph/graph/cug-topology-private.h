@@ -75,6 +75,24 @@ typedef struct
   int instantiated;
 } CugSource;
 
+/* The indices of the last vertices whose operation, name or enabled flag changed. */
+#define CUG_JOURNAL_LENGTH 32
+
+typedef struct
+{
+  guint64 count;
+  guint indices[CUG_JOURNAL_LENGTH];
+} CugJournal;
+
+/* What an executable's topology knows of the definition that it was last made or updated from. */
+typedef struct
+{
+  guint64 version;    /* the definition has the same shape while it has this version */
+  gboolean journaled; /* they differ only where the two journals say, from these counts on */
+  guint64 own_count;
+  guint64 definition_count;
+} CugMatch;
+
 struct _CugTopology
 {
   CugLifetime lifetime;
@@ -85,6 +103,7 @@ struct _CugTopology
   guint last_mark;
   guint64 version; /* changes with its vertices and edges, and no two topologies share one */
   GPtrArray *kept; /* holds */
+  CugJournal journal;
   GWeakRef graph;
 
   guint depth;
@@ -103,7 +122,7 @@ struct _CugTopology
   CugInstantiateFlags flags; /* those that deriving it heeds */
   CugTopology *parent;
   CugVertex *owner;
-  guint64 matched_version; /* of a definition that is known to have the same shape */
+  CugMatch match;
   CugPlacement *placements;
   CugEdges *schedule; /* the edges that run, if those are not its own */
   GHashTable *conditions;
@@ -141,6 +160,13 @@ static inline guint
 cug_topology_new_mark (CugTopology *self)
 {
   return ++self->last_mark;
+}
+
+/* Must follow each change of a vertex's operation, name or enabled flag. */
+static inline void
+cug_topology_touch (CugTopology *self, const CugVertex *vertex)
+{
+  self->journal.indices[self->journal.count++ % CUG_JOURNAL_LENGTH] = vertex->index;
 }
 
 /* The vertices, each after its dependencies. */

@@ -311,7 +311,7 @@ cug_topology_copy (const CugTopology *self, CugCopyMode mode, guint depth, gbool
 
   copy->depth = depth;
   copy->in_body = in_body;
-  copy->matched_version = self->version;
+  copy->match.version = self->version;
   for (guint i = 0; i < self->kept->len; i++)
     cug_topology_keep (copy, cug_lifetime_hold (self->kept->pdata[i]));
 

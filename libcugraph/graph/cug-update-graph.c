@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include <stdlib.h>
+
 #include "graph/cug-edit-private.h"
 #include "graph/cug-executable-private.h"
 
 /* Updating an executable from a whole definition. Operations are shared and never change, so the
- * nodes that differ are found by comparing pointers. */
+ * nodes that differ are found by comparing pointers: those that the journals name, or else all. */
 
 #define LOOKAHEAD 24
 
@@ -12,6 +14,7 @@ typedef struct
 {
   CugTopology *target;
   CugTopology *definition;
+  gboolean is_plain; /* no vertex has bodies, and both number their vertices alike */
 } Pair;
 
 static gboolean
@@ -82,6 +85,70 @@ check_shape (CugTopology *target, const CugTopology *definition, GError **error)
 
 /* With @toggled, a node that it is within was enabled or disabled, which concerns each of them. */
 static gboolean
+compare (CugTopology *target,
+         CugVertex *own,
+         const CugVertex *other,
+         gboolean toggled,
+         GArray *changes,
+         GError **error)
+{
+  /* A name is only for people, and a refusal should use the one that they know. */
+  if (G_UNLIKELY (own->name != other->name))
+    {
+      g_clear_pointer (&own->name, g_ref_string_release);
+      own->name = other->name != NULL ? g_ref_string_acquire (other->name) : NULL;
+      cug_topology_touch (target, own);
+    }
+
+  if (G_LIKELY (!toggled && own->operation == other->operation && own->enabled == other->enabled))
+    return TRUE;
+  if (target->in_body && !cug_topology_check_operation (target, other->operation, error))
+    return cug_vertex_blame (other, error);
+
+  g_array_append_vals (
+      changes, &(CugChange){ target, own, cug_operation_ref (other->operation), other->enabled },
+      1);
+  return TRUE;
+}
+
+/* Adds what @journal has noted since it stood at @count, unless it has forgotten some of that. */
+static gboolean
+read_journal (const CugJournal *journal, guint64 count, guint *indices, guint *n_indices)
+{
+  if (journal->count - count > CUG_JOURNAL_LENGTH)
+    return FALSE;
+
+  for (; count < journal->count; count++)
+    indices[(*n_indices)++] = journal->indices[count % CUG_JOURNAL_LENGTH];
+
+  return TRUE;
+}
+
+static int
+compare_indices (gconstpointer a, gconstpointer b)
+{
+  return (*(const guint *) a > *(const guint *) b) - (*(const guint *) a < *(const guint *) b);
+}
+
+/* Lists, in order and with repeats, the only vertices that can differ. FALSE if any can. */
+static gboolean
+list_suspects (const CugTopology *target,
+               const CugTopology *definition,
+               guint indices[2 * CUG_JOURNAL_LENGTH],
+               guint *n_indices)
+{
+  const CugMatch *match = &target->match;
+
+  if (!match->journaled || match->version != definition->version ||
+      !read_journal (&target->journal, match->own_count, indices, n_indices) ||
+      !read_journal (&definition->journal, match->definition_count, indices, n_indices))
+    return FALSE;
+
+  qsort (indices, *n_indices, sizeof *indices, compare_indices);
+  return TRUE;
+}
+
+static gboolean
 find_changes (CugTopology *target,
               CugTopology *definition,
               gboolean toggled,
@@ -89,10 +156,24 @@ find_changes (CugTopology *target,
               GArray *pairs,
               GError **error)
 {
-  if (target->matched_version != definition->version && !check_shape (target, definition, error))
+  Pair pair = { target, definition, definition->count == definition->vertices->len };
+  guint suspects[2 * CUG_JOURNAL_LENGTH], n_suspects = 0;
+
+  if (!toggled && list_suspects (target, definition, suspects, &n_suspects))
+    {
+      for (guint i = 0; i < n_suspects; i++)
+        if ((i == 0 || suspects[i] != suspects[i - 1]) &&
+            !compare (target, cug_topology_get (target, suspects[i]),
+                      cug_topology_get (definition, suspects[i]), FALSE, changes, error))
+          return FALSE;
+
+      g_array_append_val (pairs, pair);
+      return TRUE;
+    }
+
+  if (target->match.version != definition->version && !check_shape (target, definition, error))
     return FALSE;
 
-  g_array_append_vals (pairs, &(Pair){ target, definition }, 1);
   for (guint i = 0, place = 0; i < definition->vertices->len; i++)
     {
       CugVertex *other = cug_topology_get (definition, i);
@@ -108,29 +189,19 @@ find_changes (CugTopology *target,
           __builtin_prefetch (cug_topology_get (target, i + LOOKAHEAD));
         }
 
-      /* A name is only for people, and a refusal should use the one that they know. */
-      if (G_UNLIKELY (own->name != other->name))
-        {
-          g_clear_pointer (&own->name, g_ref_string_release);
-          own->name = other->name != NULL ? g_ref_string_acquire (other->name) : NULL;
-        }
-
-      if (G_UNLIKELY (toggled || own->operation != other->operation ||
-                      own->enabled != other->enabled))
-        {
-          if (target->in_body && !cug_topology_check_operation (target, other->operation, error))
-            return cug_vertex_blame (other, error);
-          g_array_append_vals (
-              changes,
-              &(CugChange){ target, own, cug_operation_ref (other->operation), other->enabled }, 1);
-        }
+      if (!compare (target, own, other, toggled, changes, error))
+        return FALSE;
 
       for (guint j = 0; j < own->n_bodies; j++)
-        if (!find_changes (own->bodies[j], other->bodies[j],
-                           toggled || own->enabled != other->enabled, changes, pairs, error))
-          return FALSE;
+        {
+          pair.is_plain = FALSE;
+          if (!find_changes (own->bodies[j], other->bodies[j],
+                             toggled || own->enabled != other->enabled, changes, pairs, error))
+            return FALSE;
+        }
     }
 
+  g_array_append_val (pairs, pair);
   return TRUE;
 }
 
@@ -142,8 +213,15 @@ keeps_the_same (const GPtrArray *a, const GPtrArray *b)
 }
 
 static void
-adopt (CugExecutable *self, CugTopology *target, const CugTopology *definition)
+adopt (CugExecutable *self, const Pair *pair)
 {
+  const CugTopology *definition = pair->definition;
+  CugTopology *target = pair->target;
+  gboolean is_known = target->match.version == definition->version;
+
+  target->match = (CugMatch){ definition->version, pair->is_plain, target->journal.count,
+                              definition->journal.count };
+
   if (!keeps_the_same (target->kept, definition->kept))
     {
       for (guint i = 0; i < target->kept->len; i++)
@@ -153,7 +231,7 @@ adopt (CugExecutable *self, CugTopology *target, const CugTopology *definition)
         cug_topology_keep (target, cug_lifetime_hold (definition->kept->pdata[i]));
     }
 
-  if (target->matched_version == definition->version)
+  if (is_known)
     return;
 
   for (guint i = 0, place = 0; i < definition->vertices->len; i++)
@@ -164,7 +242,6 @@ adopt (CugExecutable *self, CugTopology *target, const CugTopology *definition)
         cug_topology_get (target, place++)->latest = other->identity;
     }
 
-  target->matched_version = definition->version;
   g_clear_pointer (&self->index, g_hash_table_unref);
 }
 
@@ -190,7 +267,7 @@ cug_executable_update (CugExecutable *self,
   for (guint i = 0; i < changes->len; i++)
     g_clear_pointer (&g_array_index (changes, CugChange, i).vertex->bindings, g_free);
   for (guint i = 0; i < pairs->len; i++)
-    adopt (self, g_array_index (pairs, Pair, i).target, g_array_index (pairs, Pair, i).definition);
+    adopt (self, &g_array_index (pairs, Pair, i));
 
   return TRUE;
 }

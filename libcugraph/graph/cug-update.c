@@ -74,6 +74,7 @@ swap (CugExecutable *self, CugChange *changes, gsize n_changes)
         rename_handle (change);
       change->vertex->operation = change->operation;
       change->vertex->enabled = change->enabled;
+      cug_topology_touch (change->topology, change->vertex);
       *change = present;
     }
 }

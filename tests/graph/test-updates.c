@@ -276,6 +276,56 @@ add_copy_test (const char *name, void (*test) (Copy *, gconstpointer))
   g_test_add (other, Copy, GINT_TO_POINTER (TRUE), set_up_copy, test, tear_down_copy);
 }
 
+#define N_TERMS 50
+
+/* Between two updates, both sides get fewer or more edits than an update can remember. */
+static void
+test_edits_between_updates (void)
+{
+  g_autoptr (CugBuffer) sum = new_number (0);
+  g_autoptr (CugGraph) graph = new_graph ();
+  g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (GRand) random = g_rand_new_with_seed (8);
+  CugNode *nodes[N_TERMS];
+  int amounts[N_TERMS] = { 0 };
+
+  for (guint i = 0; i < N_TERMS; i++)
+    nodes[i] = add_add (graph, nodes + i - (i > 0), i > 0, sum, 0);
+  exec = instantiate (graph, IN_PLACE);
+
+  for (int round = 0; round < 100; round++)
+    {
+      int expected = 0;
+
+      for (int n = g_rand_int_range (random, 0, round % 4 == 0 ? 150 : 6); n > 0; n--)
+        {
+          int i = g_rand_int_range (random, 0, N_TERMS), amount = g_rand_int_range (random, 1, 999);
+          gboolean in_graph = g_rand_boolean (random);
+          CugNode *node = in_graph ? nodes[i] : get_exec_node (exec, nodes[i]);
+
+          if (amount % 5 == 0)
+            assert_ok (cug_node_set_enabled (node, !cug_node_get_enabled (node), &error));
+          else if (amount % 5 == 1)
+            cug_node_set_name (node, amount % 2 == 0 ? "even" : "odd");
+          else
+            {
+              assert_ok (cug_kernel_node_set_argument (CUG_KERNEL_NODE (node), 1, CUG_ARG (amount),
+                                                       &error));
+              amounts[i] = in_graph ? amount : amounts[i];
+            }
+        }
+
+      assert_ok (cug_graph_exec_update (exec, graph, &error));
+      for (guint i = 0; i < N_TERMS; i++)
+        {
+          expected += cug_node_get_enabled (nodes[i]) ? amounts[i] : 0;
+          g_assert_cmpstr (cug_node_get_name (get_exec_node (exec, nodes[i])), ==,
+                           cug_node_get_name (nodes[i]));
+        }
+      g_assert_cmpint (launch_and_take (exec, sum), ==, expected);
+    }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -288,6 +338,7 @@ main (int argc, char **argv)
   g_test_add_func ("/updates/from-new-capture", test_from_new_capture);
   g_test_add_func ("/updates/changed-topology-is-refused", test_changed_topology);
   g_test_add_func ("/updates/rebuild-is-ordered", test_rebuild_is_ordered);
+  g_test_add_func ("/updates/edits-between-updates", test_edits_between_updates);
   g_test_add_func ("/updates/node-in-child", test_node_in_child);
   g_test_add_func ("/updates/refused/all-or-nothing", test_all_or_nothing);
 

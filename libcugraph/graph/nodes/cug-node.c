@@ -187,6 +187,7 @@ cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **e
       self->vertex->operation = change.operation;
       self->vertex->edited = visit->changed = TRUE;
       change.operation = old;
+      cug_topology_touch (self->topology, self->vertex);
     }
 
   cug_operation_unref (change.operation);
@@ -279,6 +280,7 @@ cug_node_set_name (CugNode *self, const char *name)
 
   g_clear_pointer (&self->vertex->name, g_ref_string_release);
   self->vertex->name = valid != NULL ? g_ref_string_new (valid) : NULL;
+  cug_topology_touch (self->topology, self->vertex);
   cug_node_leave (&visit);
   g_object_notify (G_OBJECT (self), "name");
 }
@@ -352,6 +354,7 @@ cug_node_set_enabled (CugNode *self, gboolean enabled, GError **error)
     }
 
   self->vertex->enabled = enabled != FALSE;
+  cug_topology_touch (self->topology, self->vertex);
   cug_node_leave (&visit);
   g_object_notify (G_OBJECT (self), "enabled");
   return TRUE;
