@@ -78,9 +78,9 @@ invoke (void *data)
       return;
     }
 
-  cug_thread_set_in_callback (TRUE);
+  cug_thread_is_in_callback = TRUE;
   closure->func (closure->data);
-  cug_thread_set_in_callback (FALSE);
+  cug_thread_is_in_callback = FALSE;
 }
 
 static gboolean

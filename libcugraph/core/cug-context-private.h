@@ -76,9 +76,17 @@ cug_context_is_lost (CugContext *self)
   return g_atomic_pointer_get (&self->loss) != NULL;
 }
 
+extern gboolean cug_process_is_forked;
+extern CUG_THREAD_LOCAL gboolean cug_thread_is_in_callback;
+
+__attribute__ ((cold)) gboolean cug_thread_fail (GError **error);
+
 /* Refuses a forked process, and a thread that runs an inline callback. */
-gboolean cug_thread_check (GError **error);
-void cug_thread_set_in_callback (gboolean in_callback);
+static inline gboolean
+cug_thread_check (GError **error)
+{
+  return G_LIKELY (!cug_process_is_forked && !cug_thread_is_in_callback) || cug_thread_fail (error);
+}
 
 /* From here on, a child of fork() is refused. */
 void cug_process_watch_forks (void);
@@ -92,8 +100,38 @@ typedef struct
   CUstreamCaptureMode mode;
 } CugScope;
 
+static inline CUresult
+cug_scope_make_current (CugScope *self, CugContext *context)
+{
+  CUcontext current = NULL;
+  CUresult result;
+
+  self->driver = context->driver;
+  self->driver->CtxGetCurrent (&current);
+  if (current == context->handle)
+    return CUDA_SUCCESS;
+
+  result = self->driver->CtxPushCurrent (context->handle);
+  self->pushed = result == CUDA_SUCCESS;
+  return result;
+}
+
 /* For calls that only enqueue. */
-gboolean cug_scope_enter_quickly (CugScope *self, CugContext *context, GError **error);
+static inline gboolean
+cug_scope_enter_quickly (CugScope *self, CugContext *context, GError **error)
+{
+  if (!cug_thread_check (error))
+    return FALSE;
+
+  if (G_UNLIKELY (cug_context_is_lost (context)))
+    {
+      g_propagate_error (error, g_error_copy (context->loss));
+      return FALSE;
+    }
+
+  return cug_context_check (context, cug_scope_make_current (self, context),
+                            "use the device's context", error);
+}
 
 /* Also relaxes the thread's capture mode, without which most other calls break a strict capture. */
 gboolean cug_scope_enter (CugScope *self, CugContext *context, GError **error);

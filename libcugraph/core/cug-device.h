@@ -101,6 +101,10 @@ int cug_device_get_id (CugDevice *self);
 CUG_AVAILABLE_IN_1_0
 guint64 cug_device_get_context_handle (CugDevice *self);
 CUG_AVAILABLE_IN_1_0
+gboolean cug_device_push_current (CugDevice *self, GError **error);
+CUG_AVAILABLE_IN_1_0
+gboolean cug_device_pop_current (CugDevice *self, GError **error);
+CUG_AVAILABLE_IN_1_0
 gboolean cug_device_has_feature (CugDevice *self, CugFeature feature);
 CUG_AVAILABLE_IN_1_0
 guint cug_device_get_compute_capability (CugDevice *self);

@@ -2,15 +2,17 @@
 
 #include <pthread.h>
 
-#include "core/cug-context-private.h"
+#include "core/cug-device-private.h"
 
-static gboolean forked;
-static CUG_THREAD_LOCAL gboolean inside_callback;
+gboolean cug_process_is_forked;
+CUG_THREAD_LOCAL gboolean cug_thread_is_in_callback;
+
+static CUG_THREAD_LOCAL guint n_user_pushes;
 
 static void
 note_fork (void)
 {
-  forked = TRUE;
+  cug_process_is_forked = TRUE;
 }
 
 void
@@ -25,41 +27,17 @@ cug_process_watch_forks (void)
     }
 }
 
-void
-cug_thread_set_in_callback (gboolean in_callback)
-{
-  inside_callback = in_callback;
-}
-
 gboolean
-cug_thread_check (GError **error)
+cug_thread_fail (GError **error)
 {
-  if (G_UNLIKELY (forked))
+  if (cug_process_is_forked)
     return cug_fail (error, FORKED,
                      "A device cannot be used in a child of fork(): fork before opening one, or "
                      "start a new program");
-  if (G_UNLIKELY (inside_callback))
-    return cug_fail (
-        error, NOT_SUPPORTED,
-        "An inline callback cannot call the library: add it with the main-context mode instead");
 
-  return TRUE;
-}
-
-static CUresult
-make_current (CugScope *self, CugContext *context)
-{
-  CUcontext current = NULL;
-  CUresult result;
-
-  self->driver = context->driver;
-  self->driver->CtxGetCurrent (&current);
-  if (current == context->handle)
-    return CUDA_SUCCESS;
-
-  result = self->driver->CtxPushCurrent (context->handle);
-  self->pushed = result == CUDA_SUCCESS;
-  return result;
+  return cug_fail (
+      error, NOT_SUPPORTED,
+      "An inline callback cannot call the library: add it with the main-context mode instead");
 }
 
 static CUresult
@@ -74,22 +52,6 @@ relax (CugScope *self)
 }
 
 gboolean
-cug_scope_enter_quickly (CugScope *self, CugContext *context, GError **error)
-{
-  if (!cug_thread_check (error))
-    return FALSE;
-
-  if (G_UNLIKELY (cug_context_is_lost (context)))
-    {
-      g_propagate_error (error, g_error_copy (context->loss));
-      return FALSE;
-    }
-
-  return cug_context_check (context, make_current (self, context), "use the device's context",
-                            error);
-}
-
-gboolean
 cug_scope_enter (CugScope *self, CugContext *context, GError **error)
 {
   return cug_scope_enter_quickly (self, context, error) &&
@@ -99,6 +61,68 @@ cug_scope_enter (CugScope *self, CugContext *context, GError **error)
 void
 cug_scope_enter_anyway (CugScope *self, CugContext *context)
 {
-  make_current (self, context);
+  cug_scope_make_current (self, context);
   relax (self);
+}
+
+/**
+ * cug_device_push_current:
+ * @self: a device
+ * @error: return location for an error
+ *
+ * Makes the device's context current on this thread, until [method@Device.pop_current].
+ *
+ * No call of this library needs that, but each is slightly quicker when it finds the context
+ * current. Code that calls the driver itself does need it.
+ *
+ * Returns: whether it succeeded
+ *
+ * Since: 1.0
+ */
+gboolean
+cug_device_push_current (CugDevice *self, GError **error)
+{
+  CugContext *context;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (self), FALSE);
+
+  if ((context = cug_device_resolve (&self, error)) == NULL ||
+      !cug_context_check (context, context->driver->CtxPushCurrent (context->handle),
+                          "use the device's context", error))
+    return FALSE;
+
+  n_user_pushes++;
+  return TRUE;
+}
+
+/**
+ * cug_device_pop_current:
+ * @self: a device
+ * @error: return location for an error
+ *
+ * Undoes this thread's last [method@Device.push_current], which must have been for this device.
+ *
+ * Returns: whether it succeeded
+ *
+ * Since: 1.0
+ */
+gboolean
+cug_device_pop_current (CugDevice *self, GError **error)
+{
+  CUcontext current = NULL;
+  CugContext *context;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (self), FALSE);
+
+  if ((context = cug_device_resolve (&self, error)) == NULL)
+    return FALSE;
+
+  context->driver->CtxGetCurrent (&current);
+  if (n_user_pushes == 0 || current != context->handle)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The device is not the last that this thread gave to push_current()");
+
+  n_user_pushes--;
+  return cug_context_check (context, context->driver->CtxPopCurrent (&current),
+                            "restore the thread's context", error);
 }

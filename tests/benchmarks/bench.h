@@ -5,8 +5,8 @@
 #include "driver/cug-driver-private.h"
 #include "support/support.h"
 
-/* What all rows share. Our side runs as in a program that knows nothing of the driver, with no
- * context current. The raw side has the context current, and a stream and a pool of its own. */
+/* What all rows share. Both sides run with the context current. The raw side has a stream and a
+ * pool of its own. */
 typedef struct
 {
   CugDevice *device;
@@ -62,7 +62,8 @@ typedef struct
   const char *baseline_name; /* by default, the raw driver */
   TargetKind target;
   double bound;
-  gboolean on_any_device; /* otherwise the target is judged only on a GPU */
+  gboolean without_context; /* for our side */
+  gboolean on_any_device;   /* otherwise the target is judged only on a GPU */
 } Row;
 
 void table_begin (const char *const *filters, gboolean as_tsv);

@@ -16,6 +16,7 @@ const BATCH = 200;
 const N_NODES = 1000;
 
 const device = Cug.Device.get_default();
+device.push_current();
 const stream = Cug.Stream.new(device);
 const memory = device.get_memory_resource();
 const kernel = Cug.Program.new(device, SOURCE).get_kernel('add');

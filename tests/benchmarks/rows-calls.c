@@ -24,6 +24,7 @@ typedef struct
   gboolean counts_allocations;
   guint n_nodes; /* of the graph that it needs */
   void (*check) (Calls *self);
+  gboolean without_context; /* for information, so with no target */
 } Call;
 
 struct _Calls
@@ -189,6 +190,7 @@ allocate_raw (Calls *self, guint count)
 
 static const Call calls[] = {
   { "kernel launch", launch, launch_raw, 200, MARGIN, TRUE },
+  { "kernel launch, no context current", launch, launch_raw, 200, .without_context = TRUE },
   { "fill 1 KiB", fill, fill_raw, 200, MARGIN, TRUE, .check = check_destination },
   { "copy 1 KiB", copy, copy_raw, 200, MARGIN, TRUE, .check = check_destination },
   { "event record", record, record_raw, 200, MARGIN, .check = check_event },
@@ -297,9 +299,14 @@ measure_calls (void)
   for (const Call *call = calls; call < calls + G_N_ELEMENTS (calls); call++)
     {
       g_autofree char *heap_name = g_strconcat (call->name, ": heap", NULL);
-      Row time = { call->name,  "us",     bench.on_gpu ? 201 : 51,
-                   time_ours,   time_raw, .target = TARGET_OVER,
-                   call->margin };
+      Row time = { call->name,
+                   "us",
+                   bench.on_gpu ? 201 : 51,
+                   time_ours,
+                   time_raw,
+                   .target = call->without_context ? TARGET_NONE : TARGET_OVER,
+                   call->margin,
+                   call->without_context };
       /* What the driver allocates is on both sides, so any excess is ours. */
       Row heap = { heap_name, "allocs", 21, count_ours, count_raw, .target = TARGET_OVER, 0 };
       gboolean counts = call->counts_allocations && heap_is_watched () && table_wants (heap_name);

@@ -44,15 +44,13 @@ bench_close (void)
 void
 bench_enter_context (void)
 {
-  RAW (CtxPushCurrent, bench.device->context->handle);
+  assert_ok (cug_device_push_current (bench.device, &error));
 }
 
 void
 bench_leave_context (void)
 {
-  CUcontext popped;
-
-  RAW (CtxPopCurrent, &popped);
+  assert_ok (cug_device_pop_current (bench.device, &error));
 }
 
 double

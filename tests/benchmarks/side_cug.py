@@ -16,6 +16,7 @@ from gi.repository import Cug  # noqa: E402
 class Ours(Side):
     def __init__(self) -> None:
         self.device = Cug.Device.get_default()
+        self.device.push_current()
         self.on_gpu = self.device.get_kind() != Cug.DeviceKind.CPU
         self.stream = Cug.Stream.new(self.device)
         self.memory = self.device.get_memory_resource()

@@ -66,19 +66,19 @@ summarize (double *samples, guint count)
 }
 
 static double
-sample_baseline (const Row *row, gpointer data)
+sample (SampleFunc func, gboolean with_context, gpointer data)
 {
-  double sample;
+  double value;
 
-  if (row->baseline == NULL)
+  if (func == NULL)
     return 0;
-  if (row->baseline_name != NULL)
-    return row->baseline (data);
+  if (!with_context)
+    return func (data);
 
   bench_enter_context ();
-  sample = row->baseline (data);
+  value = func (data);
   bench_leave_context ();
-  return sample;
+  return value;
 }
 
 static char *
@@ -158,18 +158,18 @@ table_measure (const Row *row, gpointer data)
 
   if (row->repeats > 1)
     {
-      row->ours (data);
-      sample_baseline (row, data);
+      sample (row->ours, !row->without_context, data);
+      sample (row->baseline, TRUE, data);
     }
 
   /* The sides take turns at going first, so that neither always finds the caches warm. */
   for (guint i = 0; i < row->repeats; i++)
     {
       if (i % 2 == 0)
-        baseline[i] = sample_baseline (row, data);
-      ours[i] = row->ours (data);
+        baseline[i] = sample (row->baseline, TRUE, data);
+      ours[i] = sample (row->ours, !row->without_context, data);
       if (i % 2 == 1)
-        baseline[i] = sample_baseline (row, data);
+        baseline[i] = sample (row->baseline, TRUE, data);
     }
 
   print_row (row, summarize (ours, row->repeats), summarize (baseline, row->repeats));

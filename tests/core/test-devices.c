@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "core/cug-device-private.h"
 #include "fixture.h"
 
 static void
@@ -210,12 +211,51 @@ test_context_owner_object (void)
   g_assert_finalize_object (owner);
 }
 
+static guint64
+get_current (CugDevice *device)
+{
+  CUcontext current;
+
+  g_assert_cmpint (device->context->driver->CtxGetCurrent (&current), ==, CUDA_SUCCESS);
+  return cug_pointer_to_address (current);
+}
+
+static gpointer
+pop_elsewhere (gpointer device)
+{
+  assert_fails (cug_device_pop_current (device, &error), INVALID_ARGUMENT, "*push_current()*");
+  return NULL;
+}
+
+static void
+test_push_current (void)
+{
+  CugDevice *device = test_get_device ();
+  guint64 before = get_current (device);
+
+  pop_elsewhere (device);
+  for (int i = 0; i < 2; i++)
+    assert_ok (cug_device_push_current (device, &error));
+
+  g_object_unref (test_allocate_filled (64, 1));
+  g_thread_join (g_thread_new (NULL, pop_elsewhere, device));
+  for (int i = 0; i < 2; i++)
+    {
+      g_assert_cmphex (get_current (device), ==, cug_device_get_context_handle (device));
+      assert_ok (cug_device_pop_current (device, &error));
+    }
+
+  g_assert_cmphex (get_current (device), ==, before);
+  pop_elsewhere (device);
+}
+
 int
 main (int argc, char **argv)
 {
   test_init (&argc, &argv);
 
   g_test_add_func ("/device/figures", test_figures);
+  g_test_add_func ("/device/push-current", test_push_current);
   g_test_add_func ("/device/names", test_names);
   g_test_add_func ("/device/ordinals-never-fall-back", test_ordinals_never_fall_back);
   g_test_add_func ("/device/default-follows-environment", test_default_follows_environment);
