@@ -3,6 +3,8 @@
 library_include = include_directories('.')
 library_deps = [gio_dep, gio_unix_dep, gmodule_dep, math_dep, threads_dep, cuda_headers_dep]
 library_args = ['-DCUG_COMPILATION', '-DG_LOG_DOMAIN="Cug"']
+# Calls within the library and into GLib are direct, and public functions may be inlined.
+library_args += cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition')
 
 backend_sources = files('cug-error.c')
 subdir('driver')

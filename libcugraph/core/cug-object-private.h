@@ -42,10 +42,15 @@ gboolean cug_setup_run (CugSetup *self, CugSetupFunc func, gpointer object, GErr
 void cug_setup_clear (CugSetup *self);
 
 static inline gboolean
+cug_setup_has_succeeded (CugSetup *self)
+{
+  return g_atomic_pointer_get (&self->state) == CUG_SETUP_SUCCEEDED;
+}
+
+static inline gboolean
 cug_setup_ensure (CugSetup *self, CugSetupFunc func, gpointer object, GError **error)
 {
-  return G_LIKELY (g_atomic_pointer_get (&self->state) == CUG_SETUP_SUCCEEDED) ||
-         cug_setup_run (self, func, object, error);
+  return G_LIKELY (cug_setup_has_succeeded (self)) || cug_setup_run (self, func, object, error);
 }
 
 /* Defines initable_iface_init() for a type with a member `CugSetup setup`. */

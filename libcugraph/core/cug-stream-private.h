@@ -32,10 +32,25 @@ struct _CugStreamClass
 /* Gives a stream that is not set up yet its timeline, and takes over a hold on that. */
 void cug_stream_adopt (CugStream *self, CugTimeline *timeline);
 
+CugTimeline *cug_stream_ensure_timeline (CugStream *self, GError **error);
+
 /* Fails if the stream is closed. */
-CugTimeline *cug_stream_get_timeline (CugStream *self, GError **error);
+static inline CugTimeline *
+cug_stream_get_timeline (CugStream *self, GError **error)
+{
+  return G_LIKELY (cug_setup_has_succeeded (&self->setup) && !g_atomic_int_get (&self->closed))
+             ? self->timeline
+             : cug_stream_ensure_timeline (self, error);
+}
 
 /* Also fails if the stream records its work, so that there is nothing to wait for. */
 CugTimeline *cug_stream_get_running_timeline (CugStream *self, GError **error);
 
-gboolean cug_stream_submit (CugStream *self, const CugOperation *operation, GError **error);
+static inline gboolean
+cug_stream_submit (CugStream *self, const CugOperation *operation, GError **error)
+{
+  CugTimeline *timeline = cug_stream_get_timeline (self, error);
+
+  return timeline != NULL && cug_timeline_submit (timeline, operation,
+                                                  CUG_STREAM_GET_CLASS (self)->only_records, error);
+}

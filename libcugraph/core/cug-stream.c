@@ -114,7 +114,7 @@ cug_stream_init (CugStream *self)
 }
 
 CugTimeline *
-cug_stream_get_timeline (CugStream *self, GError **error)
+cug_stream_ensure_timeline (CugStream *self, GError **error)
 {
   if (!cug_setup_ensure (&self->setup, set_up, self, error))
     return NULL;
@@ -150,15 +150,6 @@ cug_stream_get_running_timeline (CugStream *self, GError **error)
     return NULL;
 
   return capture == 0 || cug_fail_capturing (error, "wait or read") ? timeline : NULL;
-}
-
-gboolean
-cug_stream_submit (CugStream *self, const CugOperation *operation, GError **error)
-{
-  CugTimeline *timeline = cug_stream_get_timeline (self, error);
-
-  return timeline != NULL && cug_timeline_submit (timeline, operation,
-                                                  CUG_STREAM_GET_CLASS (self)->only_records, error);
 }
 
 /**

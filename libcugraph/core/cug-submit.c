@@ -5,7 +5,7 @@
 /* The three ways that an operation can go from a stream: to the device, to one of our captures, or
  * into a capture that foreign code began. */
 
-static gboolean
+static inline gboolean
 enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError **error)
 {
   gboolean enqueued;
@@ -96,6 +96,49 @@ needs_new_workspace (CugTimeline *self, const CugOperation *operation, const Cug
          (site->capture != 0 || self->workspace == 0);
 }
 
+G_GNUC_NO_INLINE static gboolean
+route (CugTimeline *self,
+       const CugOperation *operation,
+       CugSite *site,
+       gboolean only_records,
+       GError **error)
+{
+  g_autoptr (CugRecorder) recorder = NULL;
+  g_autoptr (CugHold) workspace = NULL;
+  g_autoptr (GMutexLocker) locker = NULL;
+
+  for (;;)
+    {
+      locker = g_mutex_locker_new (&self->lock);
+      if ((self->recorder != NULL || self->exposed) &&
+          !cug_timeline_find_capture (self, &site->capture, &recorder, error))
+        return FALSE;
+      if (recorder == NULL && !needs_new_workspace (self, operation, site))
+        break;
+
+      g_clear_pointer (&locker, g_mutex_locker_free);
+      if (recorder != NULL)
+        return recorder->klass->record (recorder, self, operation, error);
+      if ((workspace = operation->klass->new_workspace (operation, &site->workspace, error)) ==
+          NULL)
+        return FALSE;
+    }
+
+  if (only_records)
+    return cug_fail_not_capturing (error);
+  if (site->capture != 0)
+    return enqueue_into_foreign_capture (self, operation, site, workspace, error);
+
+  if (workspace != NULL)
+    {
+      self->workspace = site->workspace;
+      cug_lifetime_keep (self, g_steal_pointer (&workspace));
+    }
+
+  site->workspace = self->workspace;
+  return enqueue (self, operation, site, error);
+}
+
 gboolean
 cug_timeline_submit (CugTimeline *self,
                      const CugOperation *operation,
@@ -105,41 +148,19 @@ cug_timeline_submit (CugTimeline *self,
   CugContext *context = self->lifetime.context;
   CugSite site = { context, context->driver, self->handle };
   g_auto (CugScope) scope = { 0 };
-  g_autoptr (CugRecorder) recorder = NULL;
-  g_autoptr (CugHold) workspace = NULL;
-  g_autoptr (GMutexLocker) locker = NULL;
 
   if (!cug_scope_enter_quickly (&scope, context, error) ||
       !cug_operation_check (operation, context, error))
     return FALSE;
 
-  for (;;)
+  /* Most work has only one way to go. */
+  if (G_LIKELY (!only_records && operation->klass->new_workspace == NULL))
     {
-      locker = g_mutex_locker_new (&self->lock);
-      if (G_UNLIKELY (self->recorder != NULL || self->exposed) &&
-          !cug_timeline_find_capture (self, &site.capture, &recorder, error))
-        return FALSE;
-      if (G_LIKELY (recorder == NULL && !needs_new_workspace (self, operation, &site)))
-        break;
+      g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-      g_clear_pointer (&locker, g_mutex_locker_free);
-      if (recorder != NULL)
-        return recorder->klass->record (recorder, self, operation, error);
-      if ((workspace = operation->klass->new_workspace (operation, &site.workspace, error)) == NULL)
-        return FALSE;
+      if (G_LIKELY (self->recorder == NULL && !self->exposed))
+        return enqueue (self, operation, &site, error);
     }
 
-  if (G_UNLIKELY (only_records))
-    return cug_fail_not_capturing (error);
-  if (G_UNLIKELY (site.capture != 0))
-    return enqueue_into_foreign_capture (self, operation, &site, workspace, error);
-
-  if (G_UNLIKELY (workspace != NULL))
-    {
-      self->workspace = site.workspace;
-      cug_lifetime_keep (self, g_steal_pointer (&workspace));
-    }
-
-  site.workspace = self->workspace;
-  return enqueue (self, operation, &site, error);
+  return route (self, operation, &site, only_records, error);
 }

@@ -26,7 +26,7 @@ is_null (const GValue *value)
          g_value_peek_pointer (value) == NULL;
 }
 
-static gboolean
+__attribute__ ((cold)) static gboolean
 refuse (const GValue *value, const char *wanted, GError **error)
 {
   gpointer object = G_IS_VALUE (value) ? get_object (value) : NULL;

@@ -63,6 +63,12 @@ cug_allocation_is_host_accessible (const CugAllocation *self)
   return self->kind != CUG_MEMORY_KIND_DEVICE;
 }
 
+static inline gboolean
+cug_allocation_is_reached_by (const CugAllocation *self, CUdevice device)
+{
+  return self->reach == NULL || (g_atomic_int_get (self->reach) >> device & 1);
+}
+
 static inline CugAllocation *
 cug_operand_get_allocation (const CugOperand *operand)
 {
@@ -82,15 +88,44 @@ typedef enum
   CUG_REACH_COPY
 } CugReach;
 
+gboolean cug_operand_check_far_reach (const CugOperand *operand,
+                                      CugContext *context,
+                                      CugReach reach,
+                                      const char *role,
+                                      GError **error);
+
 /* @role names the operand in the message, as in "The source". */
-gboolean cug_operand_check_reach (const CugOperand *operand,
-                                  CugContext *context,
-                                  CugReach reach,
-                                  const char *role,
-                                  GError **error);
+static inline gboolean
+cug_operand_check_reach (const CugOperand *operand,
+                         CugContext *context,
+                         CugReach reach,
+                         const char *role,
+                         GError **error)
+{
+  const CugAllocation *allocation = cug_operand_get_allocation (operand);
+
+  if (allocation == NULL ||
+      G_LIKELY (allocation->lifetime.context == context && !allocation->read_only &&
+                allocation->kind != CUG_MEMORY_KIND_HOST &&
+                cug_allocation_is_reached_by (allocation, context->device)))
+    return TRUE;
+
+  return cug_operand_check_far_reach (operand, context, reach, role, error);
+}
 
 /* Fails if the memory does not exist outside its graph. Only for work that runs at once. */
-gboolean cug_operation_check_resident (const CugOperation *operation, GError **error);
+static inline gboolean
+cug_operation_check_resident (const CugOperation *operation, GError **error)
+{
+  CUG_FOR_EACH_OPERAND (operand, operation)
+    if (cug_operand_is_memory (operand) &&
+        G_UNLIKELY (g_atomic_int_get (&cug_operand_get_allocation (operand)->base->dormant)))
+      return cug_fail (error, INVALID_ARGUMENT,
+                       "A buffer from an allocation node exists outside its graph only after a "
+                       "launch that does not free it");
+
+  return TRUE;
+}
 
 static inline gboolean
 cug_ranges_overlap (guint64 a, guint64 a_size, guint64 b, guint64 b_size)

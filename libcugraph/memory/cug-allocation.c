@@ -146,17 +146,16 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
 }
 
 gboolean
-cug_operand_check_reach (const CugOperand *operand,
-                         CugContext *context,
-                         CugReach reach,
-                         const char *role,
-                         GError **error)
+cug_operand_check_far_reach (const CugOperand *operand,
+                             CugContext *context,
+                             CugReach reach,
+                             const char *role,
+                             GError **error)
 {
   const CugAllocation *allocation = cug_operand_get_allocation (operand);
 
-  if (allocation == NULL || operand->size == 0)
+  if (operand->size == 0)
     return TRUE;
-
   if (allocation->read_only && (operand->access & CUG_ACCESS_WRITE))
     return cug_fail (error, INVALID_ARGUMENT, "%s is read-only memory", role);
 
@@ -171,7 +170,7 @@ cug_operand_check_reach (const CugOperand *operand,
     return cug_fail (error, INVALID_ARGUMENT,
                      "%s belongs to another kind of device: move it with read() and write()", role);
 
-  if (allocation->reach == NULL || (g_atomic_int_get (allocation->reach) >> context->device & 1) ||
+  if (cug_allocation_is_reached_by (allocation, context->device) ||
       (reach == CUG_REACH_COPY && allocation->kind == CUG_MEMORY_KIND_DEVICE))
     return TRUE;
 
@@ -179,19 +178,6 @@ cug_operand_check_reach (const CugOperand *operand,
                    "%s is memory of device %d, which device %d cannot reach: give its resource "
                    "peer access, or copy it",
                    role, allocation->lifetime.context->device, context->device);
-}
-
-gboolean
-cug_operation_check_resident (const CugOperation *operation, GError **error)
-{
-  CUG_FOR_EACH_OPERAND (operand, operation)
-    if (cug_operand_is_memory (operand) &&
-        G_UNLIKELY (g_atomic_int_get (&cug_operand_get_allocation (operand)->base->dormant)))
-      return cug_fail (error, INVALID_ARGUMENT,
-                       "A buffer from an allocation node exists outside its graph only after a "
-                       "launch that does not free it");
-
-  return TRUE;
 }
 
 void

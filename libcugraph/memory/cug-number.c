@@ -79,13 +79,13 @@ cug_number_init (CugNumber *self, const GValue *value)
   switch (G_VALUE_TYPE (value))
     {
     case G_TYPE_INT:
-      *self = SIGNED (g_value_get_int (value), NONE);
+      *self = SIGNED (value->data[0].v_int, NONE);
       return TRUE;
     case G_TYPE_DOUBLE:
-      *self = REAL (g_value_get_double (value), NONE);
+      *self = REAL (value->data[0].v_double, NONE);
       return TRUE;
     case G_TYPE_FLOAT:
-      *self = REAL (g_value_get_float (value), FLOAT32);
+      *self = REAL (value->data[0].v_float, FLOAT32);
       return TRUE;
     case G_TYPE_BOOLEAN:
       *self = UNSIGNED (g_value_get_boolean (value) != 0, BOOL);
@@ -129,7 +129,7 @@ cug_value_get_bytes (const GValue *value)
   return G_VALUE_TYPE (value) == G_TYPE_BYTES ? g_value_get_boxed (value) : NULL;
 }
 
-static gboolean
+__attribute__ ((cold)) static gboolean
 refuse (const CugNumber *self, const char *why, CugDataType type, GError **error)
 {
   char text[G_ASCII_DTOSTR_BUF_SIZE];
@@ -150,6 +150,18 @@ is_signed (CugDataType type)
 {
   return type == CUG_DATA_TYPE_INT8 || type == CUG_DATA_TYPE_INT16 || type == CUG_DATA_TYPE_INT32 ||
          type == CUG_DATA_TYPE_INT64;
+}
+
+/* CUDA hosts are little-endian. A copy of a constant size needs no call. */
+static inline void
+store_bytes (gpointer destination, gconstpointer source, guint size)
+{
+  if (size == 4)
+    memcpy (destination, source, 4);
+  else if (size == 8)
+    memcpy (destination, source, 8);
+  else
+    memcpy (destination, source, size);
 }
 
 static gboolean
@@ -175,7 +187,7 @@ store_integer (const CugNumber *self, CugDataType type, gpointer destination, GE
   if (negative ? !is_signed (type) || ~bits > largest : bits > largest)
     return refuse (self, "does not fit", type, error);
 
-  memcpy (destination, &bits, size); /* CUDA hosts are little-endian. */
+  store_bytes (destination, &bits, size);
   return TRUE;
 }
 
@@ -243,7 +255,7 @@ store_real (const CugNumber *self, CugDataType type, gpointer destination, GErro
   if (isinf (stored) && !isinf (value))
     return refuse (self, "does not fit", type, error);
 
-  memcpy (destination, &result, cug_data_type_get_size (type));
+  store_bytes (destination, &result, cug_data_type_get_size (type));
   return TRUE;
 }
 

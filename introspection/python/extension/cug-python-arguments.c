@@ -57,11 +57,11 @@ place_keyword (const CugPythonSignature *signature,
 }
 
 gboolean
-cug_python_parse (const CugPythonSignature *signature,
-                  PyObject *const *arguments,
-                  Py_ssize_t n_positional,
-                  PyObject *keywords,
-                  PyObject **given)
+cug_python_parse_slowly (const CugPythonSignature *signature,
+                         PyObject *const *arguments,
+                         Py_ssize_t n_positional,
+                         PyObject *keywords,
+                         PyObject **given)
 {
   Py_ssize_t n_keywords = keywords != NULL ? PyTuple_Size (keywords) : 0;
 
@@ -93,27 +93,15 @@ cug_python_parse (const CugPythonSignature *signature,
 }
 
 gpointer
-cug_python_peek_object (PyObject *object, GType type)
-{
-  GObject *instance = pygobject_check (object, &PyGObject_Type) ? pygobject_get (object) : NULL;
-
-  return G_TYPE_CHECK_INSTANCE_TYPE (instance, type) ? instance : NULL;
-}
-
-gpointer
 cug_python_peek_boxed (PyObject *object, GType type)
 {
   return pyg_boxed_check (object, type) ? pyg_boxed_get_ptr (object) : NULL;
 }
 
 gpointer
-cug_python_get_object (PyObject *object, GType type, const char *role)
+cug_python_raise_object (PyObject *object, GType type, const char *role)
 {
-  gpointer instance = cug_python_peek_object (object, type);
   g_autofree char *expected = NULL;
-
-  if (G_LIKELY (instance != NULL))
-    return instance;
 
   if (pygobject_check (object, &PyGObject_Type) && pygobject_get (object) == NULL)
     return PyErr_Format (PyExc_TypeError, "%s is not initialized: call its base's __init__()",

@@ -94,14 +94,33 @@ extern PyType_Spec cug_python_exporter_spec;
 PyObject *cug_python_raise (GError *taken_error);
 PyObject *cug_python_refuse (const char *format, ...) G_GNUC_PRINTF (1, 2);
 PyObject *cug_python_raise_type (const char *role, const char *expected, PyObject *object);
+gpointer cug_python_raise_object (PyObject *object, GType type, const char *role);
 
 /* Arguments. Each returns FALSE or NULL with an exception set. Objects are borrowed. */
 
-gboolean cug_python_parse (const CugPythonSignature *signature,
-                           PyObject *const *arguments,
-                           Py_ssize_t n_positional,
-                           PyObject *keywords,
-                           PyObject **given);
+gboolean cug_python_parse_slowly (const CugPythonSignature *signature,
+                                  PyObject *const *arguments,
+                                  Py_ssize_t n_positional,
+                                  PyObject *keywords,
+                                  PyObject **given);
+
+static inline gboolean
+cug_python_parse (const CugPythonSignature *signature,
+                  PyObject *const *arguments,
+                  Py_ssize_t n_positional,
+                  PyObject *keywords,
+                  PyObject **given)
+{
+  if (keywords != NULL || n_positional < signature->n_required ||
+      n_positional > CUG_MAX_PARAMETERS ||
+      (n_positional > 0 && signature->keywords[n_positional - 1] == NULL))
+    return cug_python_parse_slowly (signature, arguments, n_positional, keywords, given);
+
+  for (Py_ssize_t i = 0; i < CUG_MAX_PARAMETERS; i++)
+    given[i] = i < n_positional ? arguments[i] : NULL;
+
+  return TRUE;
+}
 
 static inline gboolean
 cug_python_is_absent (PyObject *argument)
@@ -110,10 +129,24 @@ cug_python_is_absent (PyObject *argument)
 }
 
 /* These two only test, and set no exception. */
-gpointer cug_python_peek_object (PyObject *object, GType type);
 gpointer cug_python_peek_boxed (PyObject *object, GType type);
 
-gpointer cug_python_get_object (PyObject *object, GType type, const char *role);
+static inline gpointer
+cug_python_peek_object (PyObject *object, GType type)
+{
+  GObject *instance = pygobject_check (object, &PyGObject_Type) ? pygobject_get (object) : NULL;
+
+  return G_TYPE_CHECK_INSTANCE_TYPE (instance, type) ? instance : NULL;
+}
+
+static inline gpointer
+cug_python_get_object (PyObject *object, GType type, const char *role)
+{
+  gpointer instance = cug_python_peek_object (object, type);
+
+  return G_LIKELY (instance != NULL) ? instance : cug_python_raise_object (object, type, role);
+}
+
 gboolean cug_python_get_unsigned (PyObject *object, guint64 most, const char *role, guint64 *value);
 gboolean cug_python_check_format (const char *format, const char *role);
 gboolean cug_python_get_data (PyObject *object, const char *role, Py_buffer *data);
