@@ -14,7 +14,13 @@
 GQuark
 cug_cuda_error_quark (void)
 {
-  return g_quark_from_static_string ("cug-cuda-error-quark");
+  static gsize quark;
+
+  /* G_DEFINE_QUARK() races, harmlessly but in ThreadSanitizer's sight. */
+  if (g_once_init_enter (&quark))
+    g_once_init_leave (&quark, g_quark_from_static_string ("cug-cuda-error-quark"));
+
+  return (GQuark) quark;
 }
 
 void

@@ -118,8 +118,8 @@ cug_buffer_init (CugBuffer *self)
 {
 }
 
-static CugBuffer *
-new_buffer (CugDevice *device, CugAllocation *allocation, guint64 address, guint64 size)
+CugBuffer *
+cug_buffer_new_range (CugDevice *device, gpointer allocation, guint64 address, guint64 size)
 {
   CugBuffer *self = (CugBuffer *) g_object_new_with_properties (CUG_TYPE_BUFFER, 0, NULL, NULL);
 
@@ -131,23 +131,18 @@ new_buffer (CugDevice *device, CugAllocation *allocation, guint64 address, guint
 }
 
 CugBuffer *
-cug_buffer_new_range (CugDevice *device, gpointer allocation, guint64 address, guint64 size)
-{
-  return new_buffer (device, allocation, address, size);
-}
-
-CugBuffer *
 cug_buffer_new (CugDevice *device, gpointer allocation)
 {
   const CugAllocation *whole = allocation;
 
-  return new_buffer (device, allocation, whole->address, whole->size);
+  return cug_buffer_new_range (device, allocation, whole->address, whole->size);
 }
 
 CugBuffer *
 cug_buffer_new_slice (CugBuffer *self, guint64 offset, guint64 size)
 {
-  CugBuffer *slice = new_buffer (self->device, self->allocation, self->address + offset, size);
+  CugBuffer *slice =
+      cug_buffer_new_range (self->device, self->allocation, self->address + offset, size);
 
   slice->root = g_object_ref (self->root != NULL ? self->root : self);
   return slice;

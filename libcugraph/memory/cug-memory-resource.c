@@ -346,7 +346,7 @@ cug_memory_resource_allocate (CugMemoryResource *self,
 
   cug_releases_run ();
   buffer = allocate_once (self, size, stream, &failure);
-  if (g_error_matches (failure, CUG_CUDA_ERROR, CUG_CUDA_ERROR_OUT_OF_MEMORY))
+  if (buffer == NULL && g_error_matches (failure, CUG_CUDA_ERROR, CUG_CUDA_ERROR_OUT_OF_MEMORY))
     {
       g_clear_error (&failure);
       cug_releases_await_memory ();
