@@ -59,6 +59,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugCpuCall, cug_cpu_call_end)
 #define CUG_CPU_REQUIRE(condition)                                                                 \
   CUG_CPU_TRY ((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
 
+/* For the reserved parts of a struct. */
+static inline gboolean
+cug_cpu_is_zero (gconstpointer data, gsize size)
+{
+  for (gsize i = 0; i < size; i++)
+    if (((const guint8 *) data)[i] != 0)
+      return FALSE;
+
+  return TRUE;
+}
+
 /* Opens each driver function, and holds the lock until it returns. */
 #define CUG_CPU_ENTER(flags)                                                                       \
   G_GNUC_UNUSED g_auto (CugCpuCall) entered = cug_cpu_call_begin (__func__);                       \

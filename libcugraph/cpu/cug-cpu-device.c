@@ -95,6 +95,7 @@ cug_cpu_Init (unsigned int flags)
 CUresult
 cug_cpu_DriverGetVersion (int *version)
 {
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (version != NULL);
 
   *version = DRIVER_VERSION;
@@ -104,6 +105,7 @@ cug_cpu_DriverGetVersion (int *version)
 CUresult
 cug_cpu_DeviceGet (CUdevice *device, int ordinal)
 {
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (device != NULL);
   CUG_CPU_TRY (cug_cpu_device_check (ordinal));
 
@@ -114,6 +116,7 @@ cug_cpu_DeviceGet (CUdevice *device, int ordinal)
 CUresult
 cug_cpu_DeviceGetCount (int *count)
 {
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (count != NULL);
 
   *count = n_devices;
@@ -125,6 +128,7 @@ cug_cpu_DeviceGetName (char *name, int length, CUdevice device)
 {
   guint n_cores = cug_cpu_get_multiprocessor_count ();
 
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (name != NULL && length > 0);
   CUG_CPU_TRY (cug_cpu_device_check (device));
 
@@ -135,6 +139,7 @@ cug_cpu_DeviceGetName (char *name, int length, CUdevice device)
 CUresult
 cug_cpu_DeviceGetAttribute (int *value, CUdevice_attribute attribute, CUdevice device)
 {
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (value != NULL && attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
   CUG_CPU_TRY (cug_cpu_device_check (device));
 
@@ -148,6 +153,7 @@ cug_cpu_DeviceGetAttribute (int *value, CUdevice_attribute attribute, CUdevice d
 CUresult
 cug_cpu_DeviceTotalMem (size_t *size, CUdevice device)
 {
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (size != NULL);
   CUG_CPU_TRY (cug_cpu_device_check (device));
 
@@ -158,6 +164,7 @@ cug_cpu_DeviceTotalMem (size_t *size, CUdevice device)
 CUresult
 cug_cpu_DeviceCanAccessPeer (int *can_access, CUdevice device, CUdevice peer)
 {
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (can_access != NULL);
   CUG_CPU_TRY (cug_cpu_device_check (device));
   CUG_CPU_TRY (cug_cpu_device_check (peer));

@@ -111,6 +111,49 @@ test_forbidden_calls_are_reported (void)
 }
 
 static void
+test_unused_bytes_must_be_zero (void)
+{
+  CUmemPoolProps properties = { CU_MEM_ALLOCATION_TYPE_PINNED,
+                                .location = { CU_MEM_LOCATION_TYPE_DEVICE }, .reserved[53] = 1 };
+  CUgraphNode node = add (graph, NULL, fill_of (a, 1)), next;
+  CUgraphNodeParams *fill = fill_of (a, 2);
+  CUmemoryPool pool;
+
+  expect_reports ();
+  instantiate ();
+  assert_error (cu->MemPoolCreate (&pool, &properties), INVALID_VALUE);
+  assert_error (
+      cu->GraphAddNode (&next, graph, &node, &(CUgraphEdgeData){ .reserved[4] = 1 }, 1, fill),
+      INVALID_VALUE);
+
+  fill->reserved1[sizeof fill->memset / sizeof *fill->reserved1] = 1;
+  assert_error (try_add (graph, NULL, fill), INVALID_VALUE);
+  assert_error (cu->GraphNodeSetParams (node, fill), INVALID_VALUE);
+  assert_error (cu->GraphExecNodeSetParams (executable, node, fill), INVALID_VALUE);
+  assert_reported ("*cuGraphExecNodeSetParams was given unused bytes that are not zero");
+}
+
+static void
+count_devices (gpointer result)
+{
+  int count;
+
+  *(CUresult *) result = cu->DeviceGetCount (&count);
+}
+
+static void
+test_host_function_cannot_ask_about_devices (void)
+{
+  CUresult result = CUDA_SUCCESS;
+
+  expect_reports ();
+  assert_ok (cu->LaunchHostFunc (stream, count_devices, &result));
+  assert_ok (cu->StreamSynchronize (stream));
+  assert_error (result, NOT_PERMITTED);
+  assert_reported ("*cuDeviceGetCount was called in a host function");
+}
+
+static void
 test_counts_follow_callers (void)
 {
   CugCpuCounts before, after;
@@ -183,6 +226,9 @@ main (int argc, char **argv)
                test_replay_of_freed_memory_is_reported);
   fixture_add ("/strict/fault-drops-work-and-sticks", test_fault_drops_work_and_sticks);
   fixture_add ("/strict/forbidden-calls-are-reported", test_forbidden_calls_are_reported);
+  fixture_add ("/strict/unused-bytes-must-be-zero", test_unused_bytes_must_be_zero);
+  fixture_add ("/strict/host-function-cannot-ask-about-devices",
+               test_host_function_cannot_ask_about_devices);
   fixture_add ("/strict/counts-follow-callers", test_counts_follow_callers);
   fixture_add ("/strict/peers-need-access", test_peers_need_access);
   fixture_add ("/strict/exit-with-running-work-is-quiet", test_exit_with_running_work_is_quiet);

@@ -183,6 +183,7 @@ cug_cpu_graph_check_nodes (CUgraph self, const CUgraphNode *nodes, gsize n_nodes
 static CUresult
 check_edge (CUgraphNode from, CUgraphNodeType to, const CUgraphEdgeData *data)
 {
+  CUG_CPU_REQUIRE (data == NULL || cug_cpu_is_zero (data->reserved, sizeof data->reserved));
   if (data == NULL || cug_cpu_edge_is_plain (data))
     return CUDA_SUCCESS;
 
@@ -192,6 +193,7 @@ check_edge (CUgraphNode from, CUgraphNodeType to, const CUgraphEdgeData *data)
     CUG_CPU_REQUIRE (data->from_port != CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC);
   else
     CUG_CPU_REQUIRE (data->type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC &&
+                     data->from_port != CU_GRAPH_KERNEL_NODE_PORT_DEFAULT &&
                      to == CU_GRAPH_NODE_TYPE_KERNEL);
   return CUDA_SUCCESS;
 }
@@ -347,6 +349,7 @@ cug_cpu_GraphAddNode (CUgraphNode *node,
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_CHECK_HANDLE (GRAPH, graph);
   CUG_CPU_REQUIRE (node != NULL);
+  CUG_CPU_TRY (cug_cpu_check_unused_bytes (parameters));
   CUG_CPU_TRY (cug_cpu_graph_check_nodes (graph, dependencies, n_dependencies));
 
   return cug_cpu_graph_add (graph, dependencies, edge_data, n_dependencies, parameters, node);

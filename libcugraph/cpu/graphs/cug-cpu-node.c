@@ -9,6 +9,35 @@
   CUG_CPU_REQUIRE (cug_cpu_node_get_type (node) == CU_GRAPH_NODE_TYPE_##kind && result != NULL)
 
 CUresult
+cug_cpu_check_unused_bytes (const CUgraphNodeParams *parameters)
+{
+  static const gsize sizes[] = {
+    [CU_GRAPH_NODE_TYPE_KERNEL] = sizeof parameters->kernel,
+    [CU_GRAPH_NODE_TYPE_MEMCPY] = sizeof parameters->memcpy,
+    [CU_GRAPH_NODE_TYPE_MEMSET] = sizeof parameters->memset,
+    [CU_GRAPH_NODE_TYPE_HOST] = sizeof parameters->host,
+    [CU_GRAPH_NODE_TYPE_GRAPH] = sizeof parameters->graph,
+    [CU_GRAPH_NODE_TYPE_WAIT_EVENT] = sizeof parameters->eventWait,
+    [CU_GRAPH_NODE_TYPE_EVENT_RECORD] = sizeof parameters->eventRecord,
+    [CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL] = sizeof parameters->extSemSignal,
+    [CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT] = sizeof parameters->extSemWait,
+    [CU_GRAPH_NODE_TYPE_MEM_ALLOC] = sizeof parameters->alloc,
+    [CU_GRAPH_NODE_TYPE_MEM_FREE] = sizeof parameters->free,
+    [CU_GRAPH_NODE_TYPE_BATCH_MEM_OP] = sizeof parameters->memOp,
+    [CU_GRAPH_NODE_TYPE_CONDITIONAL] = sizeof parameters->conditional,
+  };
+  gsize end;
+
+  CUG_CPU_REQUIRE (parameters != NULL && (gsize) parameters->type < G_N_ELEMENTS (sizes));
+  end = G_STRUCT_OFFSET (CUgraphNodeParams, reserved1) + sizes[parameters->type];
+  if (!cug_cpu_is_zero (parameters->reserved0, sizeof parameters->reserved0) ||
+      !cug_cpu_is_zero ((const guint8 *) parameters + end, sizeof *parameters - end))
+    return cug_cpu_forbid (CUDA_ERROR_INVALID_VALUE, "was given unused bytes that are not zero");
+
+  return CUDA_SUCCESS;
+}
+
+CUresult
 cug_cpu_operation_new_replacement (const CugCpuOperation *self,
                                    const CUgraphNodeParams *parameters,
                                    CugCpuOperation **replacement)
@@ -90,7 +119,8 @@ cug_cpu_GraphNodeSetParams (CUgraphNode node, CUgraphNodeParams *parameters)
 
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_CHECK_HANDLE (NODE, node);
-  CUG_CPU_REQUIRE (parameters != NULL && parameters->type == cug_cpu_node_get_type (node));
+  CUG_CPU_TRY (cug_cpu_check_unused_bytes (parameters));
+  CUG_CPU_REQUIRE (parameters->type == cug_cpu_node_get_type (node));
 
   if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
     {

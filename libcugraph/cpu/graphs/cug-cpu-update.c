@@ -172,6 +172,7 @@ cug_cpu_GraphExecNodeSetParams (CUgraphExec executable,
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_TRY (find_step (executable, node, &step));
 
+  CUG_CPU_TRY (cug_cpu_check_unused_bytes (parameters));
   return update_step (executable, step, parameters);
 }
 

@@ -19,6 +19,8 @@ check_properties (const CUmemPoolProps *properties)
   gboolean is_managed = properties->allocType == CU_MEM_ALLOCATION_TYPE_MANAGED;
 
   CUG_CPU_REQUIRE (is_managed || properties->allocType == CU_MEM_ALLOCATION_TYPE_PINNED);
+  CUG_CPU_REQUIRE (properties->win32SecurityAttributes == NULL &&
+                   cug_cpu_is_zero (properties->reserved, sizeof properties->reserved));
   if (!is_managed || location.type != CU_MEM_LOCATION_TYPE_NONE)
     CUG_CPU_REQUIRE (cug_cpu_location_check (location) == CUDA_SUCCESS);
   CUG_CPU_REQUIRE (!is_managed || properties->maxSize == 0);

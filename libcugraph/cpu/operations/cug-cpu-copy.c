@@ -61,7 +61,9 @@ cug_cpu_copy_prepare (CugCpuOperation *self)
 {
   const CUDA_MEMCPY3D *copy = &self->parameters.memcpy.copyParams;
 
-  CUG_CPU_REQUIRE (self->parameters.memcpy.flags == 0 && copy->srcLOD == 0 && copy->dstLOD == 0);
+  CUG_CPU_REQUIRE (self->parameters.memcpy.flags == 0 && self->parameters.memcpy.reserved == 0);
+  CUG_CPU_REQUIRE (copy->srcLOD == 0 && copy->dstLOD == 0 && copy->reserved0 == NULL &&
+                   copy->reserved1 == NULL);
   CUG_CPU_TRY (resolve (&self->source, END_OF (copy, src), copy));
   return resolve (&self->destination, END_OF (copy, dst), copy);
 }

@@ -143,10 +143,6 @@ cug_cpu_operation_new (const CUgraphNodeParams *parameters, CugCpuOperation **op
 {
   g_autoptr (CugCpuOperation) self = NULL;
 
-  CUG_CPU_REQUIRE (parameters != NULL && parameters->reserved2 == 0);
-  for (gsize i = 0; i < G_N_ELEMENTS (parameters->reserved0); i++)
-    CUG_CPU_REQUIRE (parameters->reserved0[i] == 0);
-
   self = g_rc_box_new0 (CugCpuOperation);
   self->parameters = *parameters;
   CUG_CPU_TRY (prepare (self));
