@@ -32,18 +32,16 @@ static CugLifetime *
 get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
 {
   static const CugLifetimeClass keeper_class = { 0 };
-  CUstreamCaptureStatus status;
+  CugDriverCapture capture;
   CugLifetime *keeper;
   CUuserObject object;
-  CUgraph graph;
   CUresult result;
 
   if (self->foreign_capture == site->capture)
     return self->foreign_keeper;
 
   keeper = cug_lifetime_new (&keeper_class, sizeof *keeper, site->context);
-  result =
-      site->driver->StreamGetCaptureInfo (site->stream, &status, NULL, &graph, NULL, NULL, NULL);
+  result = cug_driver_read_capture (site->driver, site->stream, &capture);
   if (result == CUDA_SUCCESS)
     result = site->driver->UserObjectCreate (&object, keeper, cug_lifetime_unhold, 1,
                                              CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
@@ -51,7 +49,7 @@ get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
   if (result != CUDA_SUCCESS)
     cug_lifetime_unhold (keeper);
   else if ((result = site->driver->GraphRetainUserObject (
-                graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS)
+                capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS)
     site->driver->UserObjectRelease (object, 1);
 
   if (!cug_context_check (site->context, result, "attach operands to a foreign capture", error))

@@ -24,6 +24,21 @@ typedef struct
  * other error means that the driver is broken or too old. */
 gboolean cug_driver_load (CugDriver *self, GError **error);
 
+/* The arrays are the driver's, and last until the next call on the stream. */
+typedef struct
+{
+  cuuint64_t id;
+  CUgraph graph;
+  const CUgraphNode *frontier;
+  const CUgraphEdgeData *edge_data;
+  size_t frontier_size;
+} CugDriverCapture;
+
+/* For a stream that should be capturing. Other code can break a capture at any time, and the driver
+ * then succeeds without an answer; this gives STREAM_CAPTURE_INVALIDATED. */
+CUresult
+cug_driver_read_capture (const CugDriver *self, CUstream stream, CugDriverCapture *capture);
+
 /* Whether @result leaves its context unusable for the rest of the process. */
 gboolean cug_result_is_fatal (CUresult result);
 

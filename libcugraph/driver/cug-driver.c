@@ -75,6 +75,19 @@ cug_driver_load (CugDriver *self, GError **error)
   return result == CUDA_SUCCESS;
 }
 
+CUresult
+cug_driver_read_capture (const CugDriver *self, CUstream stream, CugDriverCapture *capture)
+{
+  CUstreamCaptureStatus status;
+  CUresult result =
+      self->StreamGetCaptureInfo (stream, &status, &capture->id, &capture->graph,
+                                  &capture->frontier, &capture->edge_data, &capture->frontier_size);
+
+  return result == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_ACTIVE
+             ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+             : result;
+}
+
 gboolean
 cug_result_is_fatal (CUresult result)
 {

@@ -31,37 +31,52 @@ cug_capture_link (CugCapture *self, CUstream waiter, CUstream other)
   return result == CUDA_SUCCESS ? driver->StreamWaitEvent (waiter, self->link, 0) : result;
 }
 
-gboolean
-cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
+static gboolean
+read_branch (CugCapture *capture, const CugBranch *branch, CugDriverCapture *state, GError **error)
 {
-  CugContext *context = capture->recorder.lifetime.context;
-  g_autofree CUgraphNode *nodes = NULL;
-  g_auto (CugScope) scope = { 0 };
-  const CUgraphEdgeData *data;
-  CUstreamCaptureStatus status;
-  const CUgraphNode *current;
-  guint n_imported = capture->importer.n_imported;
-  GError *failure = NULL;
-  size_t count = 0;
-  cuuint64_t id = 0;
+  CUresult result = cug_driver_read_capture (capture->recorder.lifetime.context->driver,
+                                             branch->timeline->handle, state);
 
-  if (!self->in_step)
-    return TRUE;
-
-  cug_scope_enter_anyway (&scope, context);
-  if (!check (capture,
-              scope.driver->StreamGetCaptureInfo (self->timeline->handle, &status, &id, NULL,
-                                                  &current, &data, &count),
-              "read the capture", error))
-    return FALSE;
-  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE || id != capture->recorder.id)
+  if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+      (result == CUDA_SUCCESS && state->id != capture->recorder.id))
     return cug_capture_fail (
         capture, g_error_new_literal (CUG_CUDA_ERROR, CUG_CUDA_ERROR_CAPTURE, CUG_BROKEN_CAPTURE),
         error);
 
-  nodes = g_memdup2 (current, count * sizeof (CUgraphNode));
+  return check (capture, result, "read the capture", error);
+}
+
+/* The driver may destroy the graph of a broken capture before its end, and a strict capture can be
+ * broken by code that has none of its streams. So this comes before each change to that graph. */
+static gboolean
+check_source (CugCapture *self, GError **error)
+{
+  g_auto (CugScope) scope = { 0 };
+  CugDriverCapture state;
+
+  cug_scope_enter_anyway (&scope, self->recorder.lifetime.context);
+  return read_branch (self, self->origin, &state, error);
+}
+
+gboolean
+cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
+{
+  g_autofree CUgraphNode *nodes = NULL;
+  g_auto (CugScope) scope = { 0 };
+  guint n_imported = capture->importer.n_imported;
+  GError *failure = NULL;
+  CugDriverCapture state;
+
+  if (!self->in_step)
+    return TRUE;
+
+  cug_scope_enter_anyway (&scope, capture->recorder.lifetime.context);
+  if (!read_branch (capture, self, &state, error))
+    return FALSE;
+
+  nodes = g_memdup2 (state.frontier, state.frontier_size * sizeof (CUgraphNode));
   g_ptr_array_set_size (self->frontier, 0);
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; i < state.frontier_size; i++)
     {
       CugVertex *vertex = cug_importer_resolve (&capture->importer, nodes[i], &failure);
 
@@ -106,6 +121,9 @@ cug_branch_push (CugCapture *capture, CugBranch *self, GError **error)
   g_auto (CugScope) scope = { 0 };
 
   cug_scope_enter_anyway (&scope, capture->recorder.lifetime.context);
+  if (!check_source (capture, error))
+    return FALSE;
+
   for (guint i = 0; i < self->frontier->len; i++)
     if (!ensure_anchor (capture, self->frontier->pdata[i], error))
       return FALSE;
@@ -402,7 +420,7 @@ buffer_closed (CugContext *context, guint64 id, guint index)
   GHashTableIter iter;
   CugBranch *branch;
 
-  if (self == NULL || !check_usable (self, NULL))
+  if (self == NULL || !check_usable (self, NULL) || !check_source (self, NULL))
     return;
 
   g_hash_table_iter_init (&iter, self->branches);
@@ -418,7 +436,7 @@ cug_capture_allocate (CugCapture *self, CugTimeline *timeline, guint64 size, GEr
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   CugBranch *branch = enter_branch (self, timeline, error);
-  CugVertex *vertex = branch != NULL
+  CugVertex *vertex = branch != NULL && check_source (self, error)
                           ? cug_topology_add_alloc (self->topology, branch->frontier, size,
                                                     self->recorder.id, buffer_closed, error)
                           : NULL;

@@ -84,8 +84,7 @@ cug_capture_begin (CugDevice *device, CugTimeline *timeline, CugCaptureMode mode
   g_autoptr (CugRecorder) other = NULL;
   g_autoptr (GRWLockWriterLocker) gate = NULL;
   g_autoptr (GMutexLocker) locker = NULL;
-  CUstreamCaptureStatus status;
-  cuuint64_t id;
+  CugDriverCapture begun;
   guint64 running;
   CugCapture *self;
   CUgraph graph;
@@ -107,9 +106,7 @@ cug_capture_begin (CugDevice *device, CugTimeline *timeline, CugCaptureMode mode
                           "begin the capture", error))
     return NULL;
 
-  if (!cug_context_check (context,
-                          scope.driver->StreamGetCaptureInfo (timeline->handle, &status, &id,
-                                                              &graph, NULL, NULL, NULL),
+  if (!cug_context_check (context, cug_driver_read_capture (scope.driver, timeline->handle, &begun),
                           "begin the capture", error))
     {
       if (scope.driver->StreamEndCapture (timeline->handle, &graph) == CUDA_SUCCESS)
@@ -117,7 +114,7 @@ cug_capture_begin (CugDevice *device, CugTimeline *timeline, CugCaptureMode mode
       return NULL;
     }
 
-  self = new_capture (device, timeline, id, graph);
+  self = new_capture (device, timeline, begun.id, begun.graph);
   if (mode != CUG_CAPTURE_MODE_RELAXED)
     self->home = cug_home_ref (cug_home_get ());
   g_atomic_pointer_set (&timeline->recorder, cug_lifetime_hold (self));

@@ -229,18 +229,14 @@ static gboolean
 enqueue_as_child (const CugOperation *self, const CugSite *site, GError **error)
 {
   CUgraphNodeParams parameters = { CU_GRAPH_NODE_TYPE_GRAPH };
-  CUstreamCaptureStatus status;
-  const CUgraphEdgeData *data;
-  const CUgraphNode *after;
+  CugDriverCapture capture;
   CUgraphNode node;
-  CUgraph graph;
-  size_t count;
-  CUresult result = site->driver->StreamGetCaptureInfo (site->stream, &status, NULL, &graph, &after,
-                                                        &data, &count);
+  CUresult result = cug_driver_read_capture (site->driver, site->stream, &capture);
 
   parameters.graph.graph = ((const CugInstance *) self->operands[0].lifetime)->graph;
   if (result == CUDA_SUCCESS)
-    result = site->driver->GraphAddNode (&node, graph, after, NULL, count, &parameters);
+    result = site->driver->GraphAddNode (&node, capture.graph, capture.frontier, NULL,
+                                         capture.frontier_size, &parameters);
   if (result == CUDA_SUCCESS)
     result = site->driver->StreamUpdateCaptureDependencies (site->stream, &node, NULL, 1,
                                                             CU_STREAM_SET_CAPTURE_DEPENDENCIES);

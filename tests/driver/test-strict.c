@@ -111,6 +111,21 @@ test_forbidden_calls_are_reported (void)
 }
 
 static void
+test_graph_of_broken_capture_is_dead (void)
+{
+  CugDriverCapture capture;
+
+  expect_reports ();
+  assert_ok (cu->StreamBeginCapture (stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  assert_ok (cug_driver_read_capture (cu, stream, &capture));
+  assert_ok (try_add (capture.graph, NULL, fill_of (a, 1)));
+  assert_refused (cu->StreamQuery (stream));
+  assert_error (try_add (capture.graph, NULL, fill_of (a, 1)), INVALID_VALUE);
+  assert_reported ("*cuGraphAddNode was given a null or dead handle");
+  assert_error (cu->StreamEndCapture (stream, NULL), STREAM_CAPTURE_INVALIDATED);
+}
+
+static void
 test_unused_bytes_must_be_zero (void)
 {
   CUmemPoolProps properties = { CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -226,6 +241,7 @@ main (int argc, char **argv)
                test_replay_of_freed_memory_is_reported);
   fixture_add ("/strict/fault-drops-work-and-sticks", test_fault_drops_work_and_sticks);
   fixture_add ("/strict/forbidden-calls-are-reported", test_forbidden_calls_are_reported);
+  fixture_add ("/strict/graph-of-broken-capture-is-dead", test_graph_of_broken_capture_is_dead);
   fixture_add ("/strict/unused-bytes-must-be-zero", test_unused_bytes_must_be_zero);
   fixture_add ("/strict/host-function-cannot-ask-about-devices",
                test_host_function_cannot_ask_about_devices);

@@ -124,10 +124,18 @@ cug_cpu_capture_find (guint64 id)
   return NULL;
 }
 
+/* The driver may destroy the graph at this point, so its handle is dead from now on. */
+static void
+invalidate (CugCpuCapture *self)
+{
+  self->broken = TRUE;
+  cug_cpu_handle_remove (CUG_CPU_HANDLE_GRAPH, self->graph);
+}
+
 CUresult
 cug_cpu_capture_break (CugCpuCapture *self, CUresult result)
 {
-  self->broken = TRUE;
+  invalidate (self);
   return cug_cpu_forbid (result, "broke a capture");
 }
 
@@ -171,7 +179,7 @@ cug_cpu_capture_join (CugCpuCapture *self, CUstream stream, const CugCpuFrontier
 {
   if (stream->capture != NULL && stream->capture != self)
     {
-      self->broken = TRUE;
+      invalidate (self);
       return cug_cpu_capture_break (stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
     }
   if (self->broken)

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "core/cug-stream-private.h"
+#include "cpu/cug-cpu-debug-private.h"
+#include "foreign.h"
+
+/* Rules of cuda.h that an ordinary run does not meet. Some tests stand between the library and the
+ * driver, to bring about a race or to play another machine. */
+
+static CugDriver *table, real;
+
+static void
+restore_driver (void)
+{
+  *table = real;
+}
+
+static void
+break_capture (CUstream stream)
+{
+  if (cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CPU &&
+      cug_cpu_is_debugging (CUG_CPU_DEBUG_FORBIDDEN))
+    g_test_expect_message ("Cug", G_LOG_LEVEL_CRITICAL, "*cuStreamQuery*");
+  g_assert_cmpint (try_foreign (StreamQuery (stream)), !=, CUDA_SUCCESS);
+  g_test_assert_expected_messages ();
+}
+
+static guint n_reads_left;
+
+static CUresult
+read_too_late (CUstream stream,
+               CUstreamCaptureStatus *status,
+               cuuint64_t *id,
+               CUgraph *graph,
+               const CUgraphNode **frontier,
+               const CUgraphEdgeData **edge_data,
+               size_t *count)
+{
+  if (graph != NULL && n_reads_left-- == 0)
+    break_capture (stream);
+
+  return real.StreamGetCaptureInfo (stream, status, id, graph, frontier, edge_data, count);
+}
+
+/* As another thread might, once the library has asked for a capture's graph @n_reads times. */
+static void
+break_capture_after (guint n_reads)
+{
+  n_reads_left = n_reads;
+  table->StreamGetCaptureInfo = read_too_late;
+}
+
+static void
+test_broken_as_it_begins (void)
+{
+  g_autoptr (CugGraphBuilder) builder =
+      checked (cug_graph_builder_new (test_get_device (), &error));
+
+  break_capture_after (0);
+  assert_fails (cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_GLOBAL, &error), CAPTURE,
+                "*INVALIDATED*");
+  restore_driver ();
+  assert_ok (cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_GLOBAL, &error));
+  g_object_unref (end_capture (builder));
+}
+
+static void
+test_foreign_capture_broken_meanwhile (void)
+{
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraph) graph = new_append_graph (log, 1);
+  g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+  g_autoptr (CugStream) stream = test_new_stream ();
+  CUstream handle = get_handle (stream);
+  CUgraph captured;
+
+  /* The graph is asked for to hold the operands, and again to add the child. */
+  for (guint n_reads = 0; n_reads < 2; n_reads++)
+    {
+      foreign (StreamBeginCapture (handle, CU_STREAM_CAPTURE_MODE_RELAXED));
+      break_capture_after (n_reads);
+      assert_fails (cug_graph_exec_launch (exec, stream, &error), CAPTURE, "*INVALIDATED*");
+      restore_driver ();
+      g_assert_cmpint (try_foreign (StreamEndCapture (handle, &captured)), !=, CUDA_SUCCESS);
+    }
+}
+
+static CUresult
+add_no_node (CUgraphNode *node,
+             CUgraph graph,
+             const CUgraphNode *after,
+             const CUgraphEdgeData *edge_data,
+             size_t count,
+             CUgraphNodeParams *parameters)
+{
+  g_test_fail_printf ("A node was added to the graph of a broken capture");
+  return CUDA_ERROR_INVALID_VALUE;
+}
+
+static void
+test_broken_graph_is_left_alone (void)
+{
+  enum
+  {
+    ALLOCATE,
+    FREE,
+    EXPOSE,
+    N_STEPS
+  };
+  g_autoptr (CugMemoryResource) resource = NULL;
+  g_autoptr (CugBuffer) log = new_number (0);
+
+  require_feature (DEVICE_POOLS);
+  resource = checked (cug_graph_memory_resource_new (test_get_device (), &error));
+  for (guint step = 0; step < N_STEPS; step++)
+    {
+      g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+      g_autoptr (CugGraphBuilder) branch = checked (cug_graph_builder_fork (builder, &error));
+      CugStream *stream = CUG_STREAM (builder);
+      g_autoptr (CugBuffer) buffer =
+          checked (cug_memory_resource_allocate (resource, 4, stream, &error));
+
+      enqueue_append (branch, log, 1);
+      assert_ok (cug_graph_builder_join (builder, CUG_STREAM (branch), &error));
+
+      /* Behind the library's back, as a forbidden call in a strict capture is. */
+      break_capture (cug_stream_get_timeline (stream, NULL)->handle);
+      table->GraphAddNode = add_no_node;
+      if (step == ALLOCATE)
+        assert_fails (cug_memory_resource_allocate (resource, 4, stream, &error), CAPTURE,
+                      "*broke*");
+      else if (step == FREE)
+        cug_buffer_close (buffer);
+      else
+        get_handle (branch);
+
+      assert_fails (cug_graph_builder_end (builder, &error), CAPTURE, "*broke*");
+      restore_driver ();
+    }
+}
+
+int
+main (int argc, char **argv)
+{
+  test_init (&argc, &argv);
+  table = (CugDriver *) test_get_device ()->context->driver;
+  real = *table;
+
+  g_test_add_func ("/driver-rules/capture-broken-as-it-begins", test_broken_as_it_begins);
+  g_test_add_func ("/driver-rules/foreign-capture-broken-meanwhile",
+                   test_foreign_capture_broken_meanwhile);
+  g_test_add_func ("/driver-rules/broken-graph-is-left-alone", test_broken_graph_is_left_alone);
+
+  return g_test_run ();
+}
