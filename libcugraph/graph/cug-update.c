@@ -225,7 +225,9 @@ place (CugExecutable *self, const CugChange *old, GError **error)
   if ((outcome = compare (self, old, &lowering.description, placement, error)) != APPLIED)
     return outcome;
 
-  if (placement->type != CU_GRAPH_NODE_TYPE_EMPTY)
+  /* The driver takes no parameters for a pitched copy, not even its own, but can disable it. */
+  if (placement->type != CU_GRAPH_NODE_TYPE_EMPTY &&
+      (placement->type != CU_GRAPH_NODE_TYPE_MEMCPY || old->operation != old->vertex->operation))
     result = driver->GraphExecNodeSetParams (self->instance->exec, placement->node,
                                              &lowering.description.node);
   if (result == CUDA_SUCCESS && lowering.running != placement->running &&

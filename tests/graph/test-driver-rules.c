@@ -139,6 +139,27 @@ test_broken_graph_is_left_alone (void)
     }
 }
 
+static void
+test_pitched_copy_is_disabled (void)
+{
+  g_autoptr (CugBuffer) from = test_allocate_filled (512, 7), to = test_allocate_filled (512, 0);
+  g_autoptr (CugStridedView) source = new_matrix (from, CUG_DATA_TYPE_UINT8, 4, 64, 128, 1);
+  g_autoptr (CugStridedView) destination = new_matrix (to, CUG_DATA_TYPE_UINT8, 4, 64, 128, 1);
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+  g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+
+  assert_ok (cug_strided_view_copy_to (source, destination, CUG_STREAM (builder), &error));
+  graph = end_capture (builder);
+  exec = instantiate (graph, IN_PLACE);
+  for (int enabled = FALSE; enabled <= TRUE; enabled++)
+    {
+      assert_ok (cug_node_set_enabled (get_exec_node (exec, get_node (graph, 0)), enabled, &error));
+      test_launch (exec);
+      test_assert_bytes (to, 384, 64, enabled ? 7 : 0);
+    }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -150,6 +171,7 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/foreign-capture-broken-meanwhile",
                    test_foreign_capture_broken_meanwhile);
   g_test_add_func ("/driver-rules/broken-graph-is-left-alone", test_broken_graph_is_left_alone);
+  g_test_add_func ("/driver-rules/pitched-copy-is-disabled", test_pitched_copy_is_disabled);
 
   return g_test_run ();
 }
