@@ -205,6 +205,17 @@ read_attributes (const CugDriver *driver, CUgraphNode node, CugLaunch *launch)
     launch->inherited[4] = value.priority;
 }
 
+/* Kernels know such a node by a handle that no copy of it has, and its attributes cannot be copied. */
+static gboolean
+is_device_updatable (const CugDriver *driver, CUgraphNode node)
+{
+  CUlaunchAttributeValue value = { 0 };
+
+  return driver->GraphKernelNodeGetAttribute (
+             node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &value) == CUDA_SUCCESS &&
+         value.deviceUpdatableKernelNode.deviceUpdatable != 0;
+}
+
 static CugOperation *
 read_launch (CugImporter *self, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *parameters)
 {
@@ -236,6 +247,7 @@ read_launch (CugImporter *self, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS 
                                        parameters->blockDimY, parameters->blockDimZ,
                                        parameters->sharedMemBytes });
   read_attributes (driver, node, launch);
+  self->topology->pinned |= is_device_updatable (driver, node);
 
   for (guint i = 0; i < arguments->len; i++)
     memcpy (cug_launch_get_pointers (launch)[i], arguments->pdata[i],

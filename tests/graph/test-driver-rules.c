@@ -160,6 +160,64 @@ test_pitched_copy_is_disabled (void)
     }
 }
 
+static void
+append_with_attribute (CUstream stream, CugBuffer *log, int digit, CUlaunchAttribute attribute)
+{
+  g_autoptr (CugKernel) append = get_kernel ("append");
+  CUfunction function = cug_address_to_pointer (checked (cug_kernel_get_handle (append, &error)));
+  CUlaunchConfig config = { 1, 1, 1, 1, 1, 1, 0, stream, &attribute, 1 };
+  guint64 address = cug_buffer_get_address (log);
+  void *parameters[] = { &address, &digit };
+
+  foreign (LaunchKernelEx (&config, function, parameters, NULL));
+}
+
+static void
+test_device_updatable_kernel_stays (void)
+{
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+  g_autoptr (CugGraph) graph = NULL;
+
+  enqueue_append (builder, log, 1);
+  append_with_attribute (get_handle (builder), log, 2,
+                         (CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                              .value.deviceUpdatableKernelNode = { 1 } });
+  enqueue_append (builder, log, 3);
+  graph = end_capture (builder);
+
+  g_assert_cmpint (run_and_take (graph, log), ==, 123);
+  assert_fails (cug_graph_clone (graph, &error), NOT_SUPPORTED, "*clone*");
+}
+
+static void
+test_programmatic_edge_is_read (void)
+{
+  g_autoptr (CugBuffer) first = new_number (0), second = new_number (0);
+  g_autoptr (CugGraphBuilder) builder = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+  g_autofree char *dot = NULL;
+
+  if (cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CUDA &&
+      cug_device_get_compute_capability (test_get_device ()) < 90)
+    {
+      g_test_skip ("Programmatic edges need compute capability 9.0");
+      return;
+    }
+
+  builder = test_begin_capture ();
+  foreign_append (get_handle (builder), cug_buffer_get_address (first), 1);
+  append_with_attribute (get_handle (builder), second, 2,
+                         (CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                              .value.programmaticStreamSerializationAllowed = 1 });
+  graph = end_capture (builder);
+
+  dot = checked (cug_graph_to_dot (graph, &error));
+  assert_matches (dot, "*n0 -> n1*programmatic*");
+  g_assert_cmpint (run_and_take (graph, second), ==, 2);
+  g_assert_cmpint (read_number (first), ==, 1);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -172,6 +230,9 @@ main (int argc, char **argv)
                    test_foreign_capture_broken_meanwhile);
   g_test_add_func ("/driver-rules/broken-graph-is-left-alone", test_broken_graph_is_left_alone);
   g_test_add_func ("/driver-rules/pitched-copy-is-disabled", test_pitched_copy_is_disabled);
+  g_test_add_func ("/driver-rules/device-updatable-kernel-stays",
+                   test_device_updatable_kernel_stays);
+  g_test_add_func ("/driver-rules/programmatic-edge-is-read", test_programmatic_edge_is_read);
 
   return g_test_run ();
 }

@@ -35,7 +35,7 @@ struct CUgraph_st
   GPtrArray *user_objects;
   GHashTable *freed_blocks;
 
-  /* Allocation, free and conditional nodes allow no clone, and one executable at a time. */
+  /* Allocation, free, conditional and device-updatable nodes allow no clone, and one executable. */
   gboolean is_exclusive;
   guint n_executables;
   CugCpuMark *last_launch; /* of the last such executable, whose state the next one shares */

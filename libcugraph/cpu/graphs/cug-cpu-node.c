@@ -76,6 +76,15 @@ find_attribute (CUgraphNode self, CUlaunchAttributeID id)
   return NULL;
 }
 
+static gboolean
+is_device_updatable (CUgraphNode self)
+{
+  const CUlaunchAttribute *attribute =
+      find_attribute (self, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
+
+  return attribute != NULL && attribute->value.deviceUpdatableKernelNode.deviceUpdatable;
+}
+
 static CUresult
 set_cooperative (CUgraphNode self, gboolean cooperative)
 {
@@ -101,6 +110,14 @@ cug_cpu_node_set_attribute (CUgraphNode self,
   CUG_CPU_TRY (cug_cpu_launch_attribute_check (id, value));
   if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
     return set_cooperative (self, value->cooperative != 0);
+
+  /* No kernel here can update a node, but the limits that come with allowing it apply. */
+  if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+    {
+      CUG_CPU_REQUIRE (value->deviceUpdatableKernelNode.deviceUpdatable ||
+                       !is_device_updatable (self));
+      self->graph->is_exclusive |= value->deviceUpdatableKernelNode.deviceUpdatable;
+    }
 
   if (self->attributes == NULL)
     self->attributes = g_array_new (FALSE, FALSE, sizeof attribute);
@@ -225,6 +242,7 @@ cug_cpu_GraphKernelNodeCopyAttributes (CUgraphNode destination, CUgraphNode sour
   ENTER_NODE (destination, KERNEL, source);
   CUG_CPU_CHECK_HANDLE (NODE, source);
   CUG_CPU_REQUIRE (cug_cpu_node_get_type (source) == CU_GRAPH_NODE_TYPE_KERNEL);
+  CUG_CPU_REQUIRE (!is_device_updatable (source) && !is_device_updatable (destination));
   CUG_CPU_TRY (set_cooperative (destination, source->operation->shape.cooperative));
 
   attributes = source->attributes != NULL ? g_array_copy (source->attributes) : NULL;

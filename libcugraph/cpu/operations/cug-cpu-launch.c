@@ -95,8 +95,9 @@ cug_cpu_launch_attribute_check (CUlaunchAttributeID id, const CUlaunchAttributeV
                  : CUDA_ERROR_NOT_SUPPORTED;
 
     case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-      return value->deviceUpdatableKernelNode.deviceUpdatable ? CUDA_ERROR_NOT_SUPPORTED
-                                                              : CUDA_SUCCESS;
+      return (guint) value->deviceUpdatableKernelNode.deviceUpdatable <= 1
+                 ? CUDA_SUCCESS
+                 : CUDA_ERROR_INVALID_VALUE;
 
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
     case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
@@ -171,6 +172,8 @@ launch (const CUlaunchConfig *config, CUfunction function, void **arguments, voi
                                                has_flag (config, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)));
   if (stream->capture != NULL)
     return capture (config, operation);
+
+  CUG_CPU_REQUIRE (!has_flag (config, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE));
 
   cug_cpu_enqueue (stream, g_steal_pointer (&operation));
   return CUDA_SUCCESS;
