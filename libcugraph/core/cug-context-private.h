@@ -21,6 +21,9 @@ struct _CugContext
   CUdevice device;
   GError *loss; /* the first fatal error; atomic */
 
+  /* Whether every device can use unified memory while the host does. One that cannot restricts all. */
+  gboolean all_concurrent;
+
   CUstream service; /* always idle: for pool calls, which must name a stream */
   CUdeviceptr sink; /* a word that nothing reads */
   CUfunction builtins[CUG_N_BUILTINS];

@@ -60,6 +60,18 @@ load_builtins (CugContext *self)
     }
 }
 
+static gboolean
+are_all_concurrent (const CugDriver *driver)
+{
+  int count = 0, concurrent = TRUE;
+
+  driver->DeviceGetCount (&count);
+  for (int i = 0; i < count && concurrent; i++)
+    driver->DeviceGetAttribute (&concurrent, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, i);
+
+  return concurrent;
+}
+
 CugContext *
 cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, GError **error)
 {
@@ -85,6 +97,7 @@ cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, 
                           "allocate memory", error))
     return NULL;
 
+  self->all_concurrent = are_all_concurrent (self->driver);
   load_builtins (self);
   if (wrapped)
     {

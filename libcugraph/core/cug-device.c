@@ -153,7 +153,7 @@ detect_feature (CugContext *context, int version, CugFeature feature)
     case CUG_FEATURE_PREFETCH:
       return HAS (CONCURRENT_MANAGED_ACCESS);
     case CUG_FEATURE_DISCARD:
-      return HAS (CONCURRENT_MANAGED_ACCESS) && context->driver->MemDiscardBatchAsync != NULL;
+      return context->all_concurrent && context->driver->MemDiscardBatchAsync != NULL;
     case CUG_FEATURE_VIRTUAL_MEMORY:
       return HAS (VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED);
     case CUG_FEATURE_IPC_MEMORY:

@@ -88,6 +88,11 @@ get_tag (const CugCopy *self, guint side)
   if (self->tags[side] == CU_MEMORYTYPE_HOST && kind == CUG_MEMORY_KIND_DEVICE)
     return CU_MEMORYTYPE_UNIFIED;
 
+  /* A node must then say on which side unified memory lives. */
+  if (kind == CUG_MEMORY_KIND_UNIFIED && self->tags[side] == CU_MEMORYTYPE_UNIFIED &&
+      !self->operands[side].lifetime->context->all_concurrent)
+    return CU_MEMORYTYPE_DEVICE;
+
   return self->tags[side];
 }
 

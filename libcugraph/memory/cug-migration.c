@@ -70,6 +70,10 @@ enqueue_discard (const CugOperation *self, const CugSite *site, GError **error)
   CUdeviceptr address = self->operands[0].address;
   size_t size = self->operands[0].size;
 
+  /* The driver takes no discard on the legacy stream. Contents that stay are undefined enough. */
+  if (site->stream == NULL || site->stream == CU_STREAM_LEGACY)
+    return TRUE;
+
   return size == 0 || cug_context_check (
                           site->context,
                           site->driver->MemDiscardBatchAsync (&address, &size, 1, 0, site->stream),

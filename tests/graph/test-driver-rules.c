@@ -218,6 +218,101 @@ test_programmatic_edge_is_read (void)
   g_assert_cmpint (read_number (first), ==, 1);
 }
 
+/* The CPU device has no legacy stream, so one of its own stands in for that. */
+static CUstream stand_in;
+
+static CUresult
+read_stand_in (CUstream stream,
+               CUstreamCaptureStatus *status,
+               cuuint64_t *id,
+               CUgraph *graph,
+               const CUgraphNode **frontier,
+               const CUgraphEdgeData **edge_data,
+               size_t *count)
+{
+  return real.StreamGetCaptureInfo (stand_in, status, id, graph, frontier, edge_data, count);
+}
+
+static CUresult
+record_on_stand_in (CUevent event, CUstream stream)
+{
+  return real.EventRecord (event, stand_in);
+}
+
+static void
+test_discard_on_legacy_stream (void)
+{
+  CUstream handles[] = { NULL, CU_STREAM_LEGACY };
+  CugDevice *device = test_get_device ();
+  g_autoptr (CugStream) own = test_new_stream ();
+  g_autoptr (CugMemoryResource) resource = NULL;
+  g_autoptr (CugBuffer) buffer = NULL;
+
+  require_feature (DISCARD);
+  resource = g_object_new (CUG_TYPE_UNIFIED_MEMORY_RESOURCE, "device", device, NULL);
+  buffer = allocate_from (resource, 1 << 21);
+  if (cug_device_get_kind (device) == CUG_DEVICE_KIND_CPU)
+    {
+      stand_in = get_handle (own);
+      table->StreamGetCaptureInfo = read_stand_in;
+      table->EventRecord = record_on_stand_in;
+    }
+
+  for (gsize i = 0; i < G_N_ELEMENTS (handles); i++)
+    {
+      g_autoptr (CugStream) legacy = g_object_new (CUG_TYPE_STREAM, "device", device, NULL);
+
+      cug_stream_adopt (legacy, cug_timeline_new_for_handle (device->context, handles[i]));
+      assert_ok (cug_buffer_discard (buffer, legacy, &error));
+    }
+
+  restore_driver ();
+}
+
+static int n_devices;
+
+static CUresult
+count_one_more (int *count)
+{
+  *count = n_devices + 1;
+  return CUDA_SUCCESS;
+}
+
+static CUresult
+deny_the_last (int *value, CUdevice_attribute attribute, CUdevice device)
+{
+  *value = 0;
+  return device < n_devices ? real.DeviceGetAttribute (value, attribute, device) : CUDA_SUCCESS;
+}
+
+static void
+test_one_device_restricts_unified_memory (void)
+{
+  g_autoptr (CugMemoryResource) resource = NULL;
+  g_autoptr (CugBuffer) from = NULL, to = NULL;
+  g_autoptr (CugDevice) device = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+
+  require_feature (UNIFIED_MEMORY);
+  foreign (DeviceGetCount (&n_devices));
+  table->DeviceGetCount = count_one_more;
+  table->DeviceGetAttribute = deny_the_last;
+  device = checked (cug_device_new_for_context (cug_device_get_context_handle (test_get_device ()),
+                                                NULL, &error));
+  restore_driver ();
+  g_assert_false (cug_device_has_feature (device, CUG_FEATURE_DISCARD));
+
+  resource =
+      g_object_new (CUG_TYPE_UNIFIED_MEMORY_RESOURCE, "device", device, "pooled", FALSE, NULL);
+  from = allocate_from (resource, 4);
+  to = allocate_from (resource, 4);
+  write_number (from, 5);
+  graph = new_graph ();
+  assert_prints (checked (cug_graph_add_memcpy (graph, ROOT, to, from, -1, &error)),
+                 "*device addressing*device addressing*");
+  g_assert_cmpint (run_and_take (graph, to), ==, 5);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -233,6 +328,9 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/device-updatable-kernel-stays",
                    test_device_updatable_kernel_stays);
   g_test_add_func ("/driver-rules/programmatic-edge-is-read", test_programmatic_edge_is_read);
+  g_test_add_func ("/driver-rules/discard-on-legacy-stream", test_discard_on_legacy_stream);
+  g_test_add_func ("/driver-rules/one-device-restricts-unified-memory",
+                   test_one_device_restricts_unified_memory);
 
   return g_test_run ();
 }
