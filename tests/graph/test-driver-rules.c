@@ -313,6 +313,30 @@ test_one_device_restricts_unified_memory (void)
   g_assert_cmpint (run_and_take (graph, to), ==, 5);
 }
 
+static void
+test_results_are_classified (void)
+{
+  static const struct
+  {
+    CUresult result;
+    CugCudaError code;
+  } cases[] = {
+    { CUDA_ERROR_EXTERNAL_DEVICE, CUG_CUDA_ERROR_DEVICE_LOST },
+    { CUDA_ERROR_MPS_CLIENT_TERMINATED, CUG_CUDA_ERROR_DEVICE_LOST },
+    { CUDA_ERROR_TENSOR_MEMORY_LEAK, CUG_CUDA_ERROR_DEVICE_LOST },
+    { CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, CUG_CUDA_ERROR_NOT_SUPPORTED },
+    { CUDA_ERROR_INVALID_SOURCE, CUG_CUDA_ERROR_COMPILE },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (cases); i++)
+    {
+      g_autoptr (GError) error = NULL;
+
+      cug_driver_set_error (table, cases[i].result, "go on", &error);
+      g_assert_error (error, CUG_CUDA_ERROR, (int) cases[i].code);
+    }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -331,6 +355,7 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/discard-on-legacy-stream", test_discard_on_legacy_stream);
   g_test_add_func ("/driver-rules/one-device-restricts-unified-memory",
                    test_one_device_restricts_unified_memory);
+  g_test_add_func ("/driver-rules/results-are-classified", test_results_are_classified);
 
   return g_test_run ();
 }
