@@ -26,21 +26,23 @@ enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError
   return enqueued;
 }
 
-/* Returns the lifetime that the foreign graph holds for us. Each user object slows every launch of
- * that graph, so there is one for the capture rather than one for each operation. */
-static CugLifetime *
+/* Returns a hold on the lifetime that the foreign graph holds for us, which a broken capture may drop
+ * at any time. Each user object slows every launch of that graph, so there is one for the capture
+ * rather than one for each operation. */
+static CugHold *
 get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
 {
   static const CugLifetimeClass keeper_class = { 0 };
   CugDriverCapture capture;
-  CugLifetime *keeper;
+  g_autoptr (CugHold) keeper = NULL;
   CUuserObject object;
   CUresult result;
 
-  if (self->foreign_capture == site->capture)
+  if (self->foreign_capture == site->capture && cug_lifetime_try_hold (self->foreign_keeper))
     return self->foreign_keeper;
 
   keeper = cug_lifetime_new (&keeper_class, sizeof *keeper, site->context);
+  cug_lifetime_hold (keeper); /* the user object's */
   result = cug_driver_read_capture (site->driver, site->stream, &capture);
   if (result == CUDA_SUCCESS)
     result = site->driver->UserObjectCreate (&object, keeper, cug_lifetime_unhold, 1,
@@ -56,7 +58,9 @@ get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
     return NULL;
 
   self->foreign_capture = site->capture;
-  return self->foreign_keeper = keeper;
+  g_clear_pointer (&self->foreign_keeper, cug_lifetime_unref);
+  self->foreign_keeper = cug_lifetime_ref (keeper);
+  return g_steal_pointer (&keeper);
 }
 
 static gboolean
@@ -67,7 +71,7 @@ enqueue_into_foreign_capture (CugTimeline *self,
                               GError **error)
 {
   g_auto (CugScope) scope = { 0 };
-  CugLifetime *keeper;
+  g_autoptr (CugHold) keeper = NULL;
   CugOperation *copy;
 
   if (operation->klass->kind == CUG_OPERATION_EAGER)

@@ -27,7 +27,7 @@ struct _CugTimeline
 
   /* The foreign capture that we last enqueued into, and what its graph keeps alive for us. */
   guint64 foreign_capture;
-  CugLifetime *foreign_keeper;
+  CugLifetime *foreign_keeper; /* referenced */
 
   /* Read-locked while we ask the driver about the stream, which would break a capture of it. */
   GRWLock gate;

@@ -32,6 +32,7 @@ release_timeline (CugLifetime *lifetime)
       lifetime->context->driver->StreamDestroy (self->handle);
     }
 
+  g_clear_pointer (&self->foreign_keeper, cug_lifetime_unref);
   g_rw_lock_clear (&self->gate);
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
 #include "cpu/cug-cpu-debug-private.h"
 #include "foreign.h"
@@ -83,6 +84,63 @@ test_foreign_capture_broken_meanwhile (void)
       restore_driver ();
       g_assert_cmpint (try_foreign (StreamEndCapture (handle, &captured)), !=, CUDA_SUCCESS);
     }
+}
+
+static gpointer first_operand;
+
+/* Answers, and then lets the capture break and drop what it held. A GPU may hold on until its end. */
+static CUresult
+answer_and_break (CUstream stream,
+                  CUstreamCaptureStatus *status,
+                  cuuint64_t *id,
+                  CUgraph *graph,
+                  const CUgraphNode **frontier,
+                  const CUgraphEdgeData **edge_data,
+                  size_t *count)
+{
+  CUresult result =
+      real.StreamGetCaptureInfo (stream, status, id, graph, frontier, edge_data, count);
+
+  restore_driver ();
+  break_capture (stream);
+  for (guint i = 0; i < 1000 && first_operand != NULL; i++)
+    {
+      g_usleep (1000);
+      cug_releases_run ();
+    }
+
+  return result;
+}
+
+static void
+test_broken_capture_drops_operands (void)
+{
+  g_autoptr (CugBuffer) second = new_number (0);
+  g_autoptr (CugStream) stream = test_new_stream ();
+  CUstream handle = get_handle (stream);
+  gpointer second_operand = second;
+  CUgraph captured;
+
+  first_operand = new_number (0);
+  g_object_add_weak_pointer (first_operand, &first_operand);
+  g_object_add_weak_pointer (second_operand, &second_operand);
+  foreign (StreamBeginCapture (handle, CU_STREAM_CAPTURE_MODE_RELAXED));
+  assert_ok (cug_buffer_fill (first_operand, 1, 1, stream, &error));
+  g_object_unref (first_operand);
+
+  table->StreamGetCaptureInfo = answer_and_break;
+  assert_fails (cug_buffer_fill (second, 1, 1, stream, &error), CAPTURE, "*INVALIDATED*");
+  g_assert_cmpint (try_foreign (StreamEndCapture (handle, &captured)), !=, CUDA_SUCCESS);
+
+  g_clear_object (&second);
+  for (guint i = 0; i < 5000 && (first_operand != NULL || second_operand != NULL); i++)
+    {
+      g_usleep (1000);
+      test_collect ();
+    }
+
+  g_assert_null (first_operand);
+  g_assert_null (second_operand);
 }
 
 static CUresult
@@ -347,6 +405,8 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/capture-broken-as-it-begins", test_broken_as_it_begins);
   g_test_add_func ("/driver-rules/foreign-capture-broken-meanwhile",
                    test_foreign_capture_broken_meanwhile);
+  g_test_add_func ("/driver-rules/broken-capture-drops-operands",
+                   test_broken_capture_drops_operands);
   g_test_add_func ("/driver-rules/broken-graph-is-left-alone", test_broken_graph_is_left_alone);
   g_test_add_func ("/driver-rules/pitched-copy-is-disabled", test_pitched_copy_is_disabled);
   g_test_add_func ("/driver-rules/device-updatable-kernel-stays",

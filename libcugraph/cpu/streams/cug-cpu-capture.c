@@ -124,12 +124,13 @@ cug_cpu_capture_find (guint64 id)
   return NULL;
 }
 
-/* The driver may destroy the graph at this point, so its handle is dead from now on. */
+/* The driver may destroy the graph at this point, so its handle and user objects go now. */
 static void
 invalidate (CugCpuCapture *self)
 {
   self->broken = TRUE;
   cug_cpu_handle_remove (CUG_CPU_HANDLE_GRAPH, self->graph);
+  g_ptr_array_set_size (self->graph->user_objects, 0);
 }
 
 CUresult
