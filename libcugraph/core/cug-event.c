@@ -251,6 +251,9 @@ enqueue_wait (const CugOperation *self, const CugSite *site, GError **error)
         error, CAPTURE,
         "The event was recorded in another capture, and two captures cannot be joined");
 
+  if (foreign && cug_stream_handle_is_legacy (site->stream))
+    return cug_fail (error, CAPTURE, "The legacy default stream cannot join a capture");
+
   return cug_context_check (site->context,
                             site->driver->StreamWaitEvent (site->stream, get_event (self), flags),
                             "wait for the event", error);

@@ -48,6 +48,12 @@ cug_timeline_has_completed (CugTimeline *self, guint64 stamp)
   return __atomic_load_n (&self->completed, __ATOMIC_ACQUIRE) >= stamp;
 }
 
+static inline gboolean
+cug_stream_handle_is_legacy (CUstream handle)
+{
+  return handle == NULL || handle == CU_STREAM_LEGACY;
+}
+
 /* Covers all work so far. It does not reference the timeline. */
 static inline CugUse
 cug_timeline_get_last_use (CugTimeline *self)

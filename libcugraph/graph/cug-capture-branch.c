@@ -278,7 +278,7 @@ draw_in (CugCapture *self, CugTimeline *timeline, GError **error)
     return cug_fail_null (error, CAPTURE,
                           "The two streams are in different captures, which cannot be joined: end "
                           "one, and embed its graph");
-  if (!timeline->owns_handle && (timeline->handle == NULL || timeline->handle == CU_STREAM_LEGACY))
+  if (cug_stream_handle_is_legacy (timeline->handle))
     return cug_fail_null (error, CAPTURE, "The legacy default stream cannot join a capture");
 
   cug_timeline_seal (timeline);

@@ -71,7 +71,7 @@ enqueue_discard (const CugOperation *self, const CugSite *site, GError **error)
   size_t size = self->operands[0].size;
 
   /* The driver takes no discard on the legacy stream. Contents that stay are undefined enough. */
-  if (site->stream == NULL || site->stream == CU_STREAM_LEGACY)
+  if (cug_stream_handle_is_legacy (site->stream))
     return TRUE;
 
   return size == 0 || cug_context_check (

@@ -297,10 +297,50 @@ record_on_stand_in (CUevent event, CUstream stream)
   return real.EventRecord (event, stand_in);
 }
 
+static const CUstream legacy_handles[] = { NULL, CU_STREAM_LEGACY };
+
+static CugStream *
+wrap_legacy (CUstream handle, CugStream *spare)
+{
+  CugDevice *device = test_get_device ();
+  CugStream *legacy = g_object_new (CUG_TYPE_STREAM, "device", device, NULL);
+
+  if (cug_device_get_kind (device) == CUG_DEVICE_KIND_CPU)
+    {
+      stand_in = get_handle (spare);
+      table->StreamGetCaptureInfo = read_stand_in;
+      table->EventRecord = record_on_stand_in;
+    }
+
+  cug_stream_adopt (legacy, cug_timeline_new_for_handle (device->context, handle));
+  return legacy;
+}
+
+static void
+test_legacy_stream_stays_out_of_capture (void)
+{
+  g_autoptr (CugStream) stream = test_new_stream (), spare = test_new_stream ();
+  CUstream handle = get_handle (stream);
+  g_autoptr (CugEvent) event = NULL;
+  CUgraph captured;
+
+  foreign (StreamBeginCapture (handle, CU_STREAM_CAPTURE_MODE_RELAXED));
+  event = checked (cug_stream_record (stream, &error));
+  for (gsize i = 0; i < G_N_ELEMENTS (legacy_handles); i++)
+    {
+      g_autoptr (CugStream) legacy = wrap_legacy (legacy_handles[i], spare);
+
+      assert_fails (cug_stream_wait_event (legacy, event, &error), CAPTURE, "*legacy*join*");
+    }
+
+  restore_driver ();
+  foreign (StreamEndCapture (handle, &captured));
+  foreign (GraphDestroy (captured));
+}
+
 static void
 test_discard_on_legacy_stream (void)
 {
-  CUstream handles[] = { NULL, CU_STREAM_LEGACY };
   CugDevice *device = test_get_device ();
   g_autoptr (CugStream) own = test_new_stream ();
   g_autoptr (CugMemoryResource) resource = NULL;
@@ -309,18 +349,10 @@ test_discard_on_legacy_stream (void)
   require_feature (DISCARD);
   resource = g_object_new (CUG_TYPE_UNIFIED_MEMORY_RESOURCE, "device", device, NULL);
   buffer = allocate_from (resource, 1 << 21);
-  if (cug_device_get_kind (device) == CUG_DEVICE_KIND_CPU)
+  for (gsize i = 0; i < G_N_ELEMENTS (legacy_handles); i++)
     {
-      stand_in = get_handle (own);
-      table->StreamGetCaptureInfo = read_stand_in;
-      table->EventRecord = record_on_stand_in;
-    }
+      g_autoptr (CugStream) legacy = wrap_legacy (legacy_handles[i], own);
 
-  for (gsize i = 0; i < G_N_ELEMENTS (handles); i++)
-    {
-      g_autoptr (CugStream) legacy = g_object_new (CUG_TYPE_STREAM, "device", device, NULL);
-
-      cug_stream_adopt (legacy, cug_timeline_new_for_handle (device->context, handles[i]));
       assert_ok (cug_buffer_discard (buffer, legacy, &error));
     }
 
@@ -412,6 +444,8 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/device-updatable-kernel-stays",
                    test_device_updatable_kernel_stays);
   g_test_add_func ("/driver-rules/programmatic-edge-is-read", test_programmatic_edge_is_read);
+  g_test_add_func ("/driver-rules/legacy-stream-stays-out-of-capture",
+                   test_legacy_stream_stays_out_of_capture);
   g_test_add_func ("/driver-rules/discard-on-legacy-stream", test_discard_on_legacy_stream);
   g_test_add_func ("/driver-rules/one-device-restricts-unified-memory",
                    test_one_device_restricts_unified_memory);
