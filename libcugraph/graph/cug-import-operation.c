@@ -58,7 +58,7 @@ typedef struct
 static CugOperation *
 read_copy (CugImporter *self, const CUDA_MEMCPY3D *copy)
 {
-  const Side sides[] = {
+  Side sides[] = {
     { copy->dstMemoryType,
       copy->dstMemoryType == CU_MEMORYTYPE_HOST ? cug_pointer_to_address (copy->dstHost)
                                                 : copy->dstDevice,
@@ -71,6 +71,13 @@ read_copy (CugImporter *self, const CUDA_MEMCPY3D *copy)
   g_autoptr (GPtrArray) buffers = g_ptr_array_new_with_free_func (g_object_unref);
   CugLayout layout = { 0 };
   CugCopy result;
+
+  /* A pitch or a height may be left out, and there is then no padding. */
+  for (Side *side = sides; side < sides + 2; side++)
+    {
+      side->pitch = side->pitch != 0 ? side->pitch : side->x + copy->WidthInBytes;
+      side->height = side->height != 0 ? side->height : side->y + copy->Height;
+    }
 
   for (const Side *side = sides; side < sides + 2; side++)
     {
@@ -85,9 +92,9 @@ read_copy (CugImporter *self, const CUDA_MEMCPY3D *copy)
       g_ptr_array_add (buffers, buffer);
     }
 
-  cug_layout_append (&layout, copy->Depth, (gint64) (copy->dstPitch * copy->dstHeight),
-                     (gint64) (copy->srcPitch * copy->srcHeight));
-  cug_layout_append (&layout, copy->Height, (gint64) copy->dstPitch, (gint64) copy->srcPitch);
+  cug_layout_append (&layout, copy->Depth, (gint64) (sides[0].pitch * sides[0].height),
+                     (gint64) (sides[1].pitch * sides[1].height));
+  cug_layout_append (&layout, copy->Height, (gint64) sides[0].pitch, (gint64) sides[1].pitch);
   cug_layout_append (&layout, copy->WidthInBytes, 1, 1);
   if (!cug_copy_init_buffers (&result, buffers->pdata[CUG_DESTINATION], buffers->pdata[CUG_SOURCE],
                               0, NULL))
@@ -124,17 +131,36 @@ read_fill (CugImporter *self, const CUDA_MEMSET_NODE_PARAMS *fill)
   return cug_operation_copy (&result.operation, NULL);
 }
 
+/* A library's kernel is another function in each context, and its node may name any of them. */
+static CUfunction
+find_function (CugContext *context, const CUDA_KERNEL_NODE_PARAMS *parameters)
+{
+  const CugDriver *driver = context->driver;
+  CUcontext popped;
+  CUfunction handle;
+  CUresult result;
+
+  if (parameters->func != NULL)
+    return parameters->func;
+  if (driver->KernelGetFunction == NULL ||
+      driver->CtxPushCurrent (parameters->ctx != NULL ? parameters->ctx : context->handle) !=
+          CUDA_SUCCESS)
+    return NULL;
+
+  result = driver->KernelGetFunction (&handle, parameters->kern);
+  driver->CtxPopCurrent (&popped);
+  return result == CUDA_SUCCESS ? handle : NULL;
+}
+
 static CugKernel *
 wrap_function (CugImporter *self, const CUDA_KERNEL_NODE_PARAMS *parameters)
 {
   CugContext *context = self->topology->lifetime.context;
   g_autoptr (CugFunction) function = NULL;
-  CUfunction handle = parameters->func;
+  CUfunction handle = find_function (context, parameters);
   CugKernel *kernel;
 
-  if (handle == NULL &&
-      (context->driver->KernelGetFunction == NULL ||
-       context->driver->KernelGetFunction (&handle, parameters->kern) != CUDA_SUCCESS))
+  if (handle == NULL)
     return NULL;
   if ((kernel = g_hash_table_lookup (self->functions, handle)) != NULL)
     return kernel;

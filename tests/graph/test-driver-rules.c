@@ -218,6 +218,94 @@ test_pitched_copy_is_disabled (void)
     }
 }
 
+static CUresult
+leave_out_source_pitch (CUgraphNode node, CUDA_MEMCPY3D *copy)
+{
+  CUresult result = real.GraphMemcpyNodeGetParams (node, copy);
+
+  copy->srcPitch = copy->srcHeight = 0;
+  return result;
+}
+
+static void
+test_copy_without_pitch_is_dense (void)
+{
+  g_autoptr (CugBuffer) from = test_allocate_filled (256, 1), to = test_allocate_filled (512, 0);
+  g_autoptr (CugBuffer) last_row = checked (cug_buffer_slice (from, 192, 64, &error));
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+  g_autoptr (CugGraph) graph = NULL;
+  CUDA_MEMCPY3D copy = {
+    .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+    .srcDevice = cug_buffer_get_address (from),
+    .srcPitch = 64,
+    .srcHeight = 2,
+    .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+    .dstDevice = cug_buffer_get_address (to),
+    .dstPitch = 128,
+    .dstHeight = 2,
+    .WidthInBytes = 64,
+    .Height = 2,
+    .Depth = 2,
+  };
+
+  assert_ok (cug_buffer_fill (last_row, 4, 1, CUG_STREAM (builder), &error));
+  foreign (Memcpy3DAsync (&copy, get_handle (builder)));
+  table->GraphMemcpyNodeGetParams = leave_out_source_pitch;
+  graph = end_capture (builder);
+  restore_driver ();
+
+  test_run (graph);
+  test_assert_bytes (to, 256, 64, 1);
+  test_assert_bytes (to, 384, 64, 4);
+}
+
+static CUcontext kernels_context;
+
+static CUresult
+give_library_kernel (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *parameters)
+{
+  CUresult result = real.GraphKernelNodeGetParams (node, parameters);
+
+  parameters->kern = (CUkernel) g_steal_pointer (&parameters->func);
+  parameters->ctx = kernels_context;
+  return result;
+}
+
+static CUresult
+find_in_kernels_context (CUfunction *function, CUkernel kernel)
+{
+  CUcontext current;
+
+  real.CtxGetCurrent (&current);
+  g_assert_true (current == kernels_context);
+  *function = (CUfunction) kernel;
+  return CUDA_SUCCESS;
+}
+
+static void
+test_library_kernel_keeps_its_context (void)
+{
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraphBuilder) builder = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+  CUcontext popped;
+
+  g_assert_cmpint (real.CtxCreate (&kernels_context, 0, test_get_device ()->context->device), ==,
+                   CUDA_SUCCESS);
+  real.CtxPopCurrent (&popped);
+
+  builder = test_begin_capture ();
+  foreign_append (get_handle (builder), cug_buffer_get_address (log), 1);
+  table->GraphKernelNodeGetParams = give_library_kernel;
+  table->KernelGetFunction = find_in_kernels_context;
+  graph = end_capture (builder);
+  restore_driver ();
+
+  g_assert_true (CUG_IS_KERNEL_NODE (get_node (graph, 0)));
+  g_assert_cmpint (run_and_take (graph, log), ==, 1);
+  g_assert_cmpint (real.CtxDestroy (kernels_context), ==, CUDA_SUCCESS);
+}
+
 static void
 append_with_attribute (CUstream stream, CugBuffer *log, int digit, CUlaunchAttribute attribute)
 {
@@ -441,6 +529,9 @@ main (int argc, char **argv)
                    test_broken_capture_drops_operands);
   g_test_add_func ("/driver-rules/broken-graph-is-left-alone", test_broken_graph_is_left_alone);
   g_test_add_func ("/driver-rules/pitched-copy-is-disabled", test_pitched_copy_is_disabled);
+  g_test_add_func ("/driver-rules/copy-without-pitch-is-dense", test_copy_without_pitch_is_dense);
+  g_test_add_func ("/driver-rules/library-kernel-keeps-its-context",
+                   test_library_kernel_keeps_its_context);
   g_test_add_func ("/driver-rules/device-updatable-kernel-stays",
                    test_device_updatable_kernel_stays);
   g_test_add_func ("/driver-rules/programmatic-edge-is-read", test_programmatic_edge_is_read);
