@@ -41,7 +41,7 @@ find_location (CugBuffer *self, CugDevice *device, CUmemLocation *location, GErr
         "The location is another kind of device than the buffer's: pass none for the host");
 
   *location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, device->context->device };
-  return TRUE;
+  return cug_device_require (device, CUG_FEATURE_PREFETCH, error);
 }
 
 static gboolean

@@ -491,6 +491,37 @@ test_one_device_restricts_unified_memory (void)
   g_assert_cmpint (run_and_take (graph, to), ==, 5);
 }
 
+static CUresult
+deny_concurrency (int *value, CUdevice_attribute attribute, CUdevice device)
+{
+  *value = 0;
+  return attribute != CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS
+             ? real.DeviceGetAttribute (value, attribute, device)
+             : CUDA_SUCCESS;
+}
+
+static void
+test_location_needs_concurrency (void)
+{
+  g_autoptr (CugStream) stream = test_new_stream ();
+  g_autoptr (CugMemoryResource) resource = NULL;
+  g_autoptr (CugDevice) location = NULL;
+  g_autoptr (CugBuffer) buffer = NULL;
+
+  require_feature (PREFETCH);
+  table->DeviceGetAttribute = deny_concurrency;
+  location = checked (cug_device_new_for_context (
+      cug_device_get_context_handle (test_get_device ()), NULL, &error));
+  restore_driver ();
+
+  resource = g_object_new (CUG_TYPE_UNIFIED_MEMORY_RESOURCE, "device", test_get_device (), NULL);
+  buffer = allocate_from (resource, 4);
+  assert_fails (cug_buffer_prefetch (buffer, location, stream, &error), NOT_SUPPORTED,
+                "*prefetch*");
+  assert_fails (cug_buffer_advise (buffer, CUG_ADVICE_ACCESSED_BY, location, &error), NOT_SUPPORTED,
+                "*prefetch*");
+}
+
 static void
 test_results_are_classified (void)
 {
@@ -540,6 +571,7 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/discard-on-legacy-stream", test_discard_on_legacy_stream);
   g_test_add_func ("/driver-rules/one-device-restricts-unified-memory",
                    test_one_device_restricts_unified_memory);
+  g_test_add_func ("/driver-rules/location-needs-concurrency", test_location_needs_concurrency);
   g_test_add_func ("/driver-rules/results-are-classified", test_results_are_classified);
 
   return g_test_run ();
