@@ -381,7 +381,8 @@ cug_graph_exec_launch_finish (CugGraphExec *self, GAsyncResult *result, GError *
  * @stream: the stream to order it in
  * @error: return location for an error
  *
- * Sends the graph to the device now, so that the first launch is as quick as the others.
+ * Sends the graph to the device now, so that the first launch is as quick as the others. A graph
+ * whose kernels update its own nodes needs this before its first launch, and after each update.
  *
  * Returns: whether it was enqueued
  *

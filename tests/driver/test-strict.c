@@ -149,6 +149,37 @@ test_unused_bytes_must_be_zero (void)
 }
 
 static void
+test_kernel_nodes_have_limits (void)
+{
+  const CUlaunchAttributeID updatable = CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE;
+  CUlaunchAttributeValue yes = { .deviceUpdatableKernelNode = { 1 } }, no = { 0 };
+  CUgraphEdgeData edge = { .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC };
+  CUgraphNodeParams *kernel = start_node (CU_GRAPH_NODE_TYPE_KERNEL);
+  guint64 zero = 0;
+  void *arguments[] = { &a, &zero, &zero, &zero };
+  CUlaunchConfig config = {
+    1, 1, 1, 1, 1, 1, 0, stream, &(CUlaunchAttribute){ updatable, .value = yes }, 1
+  };
+  CUgraphNode first, second;
+
+  kernel->kernel = (CUDA_KERNEL_NODE_PARAMS_v3){
+    get_builtin (CUG_BUILTIN_FILL_VECTORS), 1, 1, 1, 1, 1, 1, 0, arguments
+  };
+  first = add (graph, NULL, kernel);
+  assert_error (cu->GraphAddNode (&second, graph, &first, &edge, 1, kernel), INVALID_VALUE);
+  edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+  assert_ok (cu->GraphAddNode (&second, graph, &first, &edge, 1, kernel));
+
+  assert_error (cu->LaunchKernelEx (&config, kernel->kernel.func, arguments, NULL), INVALID_VALUE);
+  assert_ok (cu->GraphKernelNodeSetAttribute (first, updatable, &yes));
+  assert_error (cu->GraphKernelNodeSetAttribute (first, updatable, &no), INVALID_VALUE);
+  assert_error (cu->GraphKernelNodeCopyAttributes (second, first), INVALID_VALUE);
+  assert_error (cu->GraphKernelNodeCopyAttributes (first, second), INVALID_VALUE);
+  instantiate ();
+  assert_refused (cu->GraphInstantiateWithFlags (&(CUgraphExec){ NULL }, graph, 0));
+}
+
+static void
 count_devices (gpointer result)
 {
   int count;
@@ -243,6 +274,7 @@ main (int argc, char **argv)
   fixture_add ("/strict/forbidden-calls-are-reported", test_forbidden_calls_are_reported);
   fixture_add ("/strict/graph-of-broken-capture-is-dead", test_graph_of_broken_capture_is_dead);
   fixture_add ("/strict/unused-bytes-must-be-zero", test_unused_bytes_must_be_zero);
+  fixture_add ("/strict/kernel-nodes-have-limits", test_kernel_nodes_have_limits);
   fixture_add ("/strict/host-function-cannot-ask-about-devices",
                test_host_function_cannot_ask_about_devices);
   fixture_add ("/strict/counts-follow-callers", test_counts_follow_callers);
