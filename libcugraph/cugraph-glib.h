@@ -10,6 +10,7 @@
 #include "cug-enums.h"
 #include "cug-error.h"
 #include "cug-types.h"
+#include "cug-version.h"
 #include "graph/cug-graph-builder.h"
 #include "graph/cug-graph-exec.h"
 #include "graph/cug-graph-memory-resource.h"
@@ -28,4 +29,5 @@
 #include "memory/cug-tracking-memory-resource.h"
 #include "memory/cug-virtual-memory-resource.h"
 
+#undef CUG_DECLARE_INTERNAL_TYPE
 #undef CUG_INSIDE

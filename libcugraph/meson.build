@@ -24,8 +24,16 @@ backend_dep = declare_dependency(
   include_directories: library_include,
 )
 
-public_headers = files('cug-error.h', 'cug-types.h', 'cug-version-macros.h', 'cugraph-glib.h')
-install_headers(public_headers, subdir: api_name)
+version_parts = meson.project_version().split('.')
+version_header = configure_file(
+  input: 'cug-version.h.in',
+  output: 'cug-version.h',
+  configuration: {'MAJOR': version_parts[0], 'MINOR': version_parts[1], 'MICRO': version_parts[2]},
+)
+
+# Introspection reads these, and so not cug-version-macros.h, which only the other headers use.
+public_headers = files('cug-error.h', 'cug-types.h', 'cugraph-glib.h') + [version_header]
+install_headers(public_headers, 'cug-version-macros.h', subdir: api_name)
 library_sources = []
 subdir('core')
 subdir('memory')

@@ -4,22 +4,44 @@
 
 #include "cug-types.h"
 
-/* Argument lists for C, on the stack. The values borrow what they hold, and are not unset.
- *
- *   cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5f, x, y, n), &error);
- *   cug_kernel_node_set_argument (node, 0, CUG_ARG (3), &error);
- *
- * A value is a number, a buffer, a view, a condition, the GBytes of a struct, or NULL. Anything else
- * does not compile. CUG_ARGS() takes up to 64 values; for none, pass NULL and 0. */
-#if !defined(__GI_SCANNER__) && !defined(__cplusplus)
+#ifndef __cplusplus
 
+/**
+ * CUG_ARGS:
+ * @...: from 1 to 64 values
+ *
+ * Lists a kernel's arguments on the stack, in C. It stands for two arguments: the array and its
+ * length. For a kernel without parameters, pass %NULL and 0.
+ *
+ * ```c
+ * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5f, x, y, n), &error);
+ * ```
+ *
+ * A value is a number, a buffer, a view, a condition, the `GBytes` of a struct, or %NULL. Anything
+ * else does not compile. The values borrow what they hold, and are not unset.
+ *
+ * Since: 1.0
+ */
 #define CUG_ARGS(...)                                                                              \
   (const GValue[]){ CUG_EXPAND_64_ (CUG_EACH_VALUE_ (__VA_ARGS__)) },                              \
       (sizeof ((const GValue[]){ CUG_EXPAND_64_ (CUG_EACH_VALUE_ (__VA_ARGS__)) }) /               \
        sizeof (GValue))
 
+/**
+ * CUG_ARG:
+ * @value: any value that [func@ARGS] takes
+ *
+ * Points to one `GValue` on the stack, in C.
+ *
+ * ```c
+ * cug_kernel_node_set_argument (node, 0, CUG_ARG (3), &error);
+ * ```
+ *
+ * Since: 1.0
+ */
 #define CUG_ARG(value) ((const GValue[]){ CUG_VALUE_ (value) })
 
+#ifndef __GI_SCANNER__
 /* clang-format off */
 #define CUG_VALUE_(value) _Generic ((value),                                                        \
     _Bool: cug_boolean_value_, char: cug_int8_value_, signed char: cug_int8_value_,                \
@@ -60,5 +82,6 @@ CUG_DEFINE_VALUE_ (object, gpointer, G_TYPE_OBJECT, v_pointer)
 CUG_DEFINE_VALUE_ (bytes, GBytes *, G_TYPE_BYTES, v_pointer)
 CUG_DEFINE_VALUE_ (pointer, gpointer, G_TYPE_POINTER, v_pointer)
 /* clang-format on */
+#endif
 
 #endif

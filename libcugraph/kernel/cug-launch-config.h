@@ -66,8 +66,15 @@ void cug_launch_config_set_cooperative (CugLaunchConfig *self, gboolean cooperat
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugLaunchConfig, cug_launch_config_free)
 
-#ifndef __GI_SCANNER__
-/* A one-dimensional configuration on the stack. */
+/**
+ * CUG_LAUNCH_CONFIG:
+ * @grid: the number of blocks
+ * @block: the number of threads in a block
+ *
+ * Points to a one-dimensional [struct@LaunchConfig] on the stack, in C.
+ *
+ * Since: 1.0
+ */
 #define CUG_LAUNCH_CONFIG(grid, block)                                                             \
   (&(CugLaunchConfig){ .grid_x = (grid),                                                           \
                        .grid_y = 1,                                                                \
@@ -75,6 +82,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugLaunchConfig, cug_launch_config_free)
                        .block_x = (block),                                                         \
                        .block_y = 1,                                                               \
                        .block_z = 1 })
-#endif
 
 G_END_DECLS

@@ -18,9 +18,11 @@ C_CONVENIENCES = {
     "Device.new_for_context_full",
     "Graph.keep_alive_full",
     "Stream.new_from_handle_full",
+    "AFTER",
     "ARG",
     "ARGS",
-    "DECLARE_INTERNAL_TYPE",
+    "CHECK_VERSION",
+    "LAUNCH_CONFIG",
 }
 
 # The calls that may wait for the device or the compiler, and what to await instead or beforehand.
@@ -45,7 +47,8 @@ OBJECT_MEMBERS = set(
 
 CALLABLES = {"constructor", "function", "method"}
 TYPES = {"bitfield", "callback", "class", "enumeration", "interface", "record"}
-DOCUMENTED = CALLABLES | TYPES | {"constant", "field", "member", "property", "signal"}
+VERSIONED = CALLABLES | TYPES | {"constant", "function-macro", "property", "signal"}
+DOCUMENTED = VERSIONED | {"field", "member"}
 
 
 def parse(text: str) -> Element:
@@ -62,7 +65,7 @@ def walk(parent: Element, prefix: str = "") -> Iterator[tuple[str, Element]]:
         name = element.get("name")
         if name is None or {"is-gtype-struct-for", "private", "moved-to"} & set(element.keys()):
             continue
-        if (parent.tag, element.tag) == ("class", "field") or name.endswith("_"):
+        if (parent.tag, element.tag) == ("class", "field"):
             continue
         yield prefix + name, element
         if element.tag in TYPES:

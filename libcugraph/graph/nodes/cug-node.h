@@ -26,11 +26,20 @@ GPtrArray *cug_node_get_dependents (CugNode *self);
 CUG_AVAILABLE_IN_1_0
 char *cug_node_to_string (CugNode *self);
 
-#ifndef __GI_SCANNER__
-/* The two arguments that list nodes of any class: cug_graph_add_empty (graph, CUG_AFTER (a, b), …). */
+/**
+ * CUG_AFTER:
+ * @...: one or more nodes, of any class
+ *
+ * Lists nodes on the stack, in C. It stands for two arguments: the array and its length.
+ *
+ * ```c
+ * cug_graph_add_empty (graph, CUG_AFTER (fill, copy), &error);
+ * ```
+ *
+ * Since: 1.0
+ */
 #define CUG_AFTER(...)                                                                             \
   (CugNode *const *) (gpointer[]){ __VA_ARGS__ },                                                  \
       (sizeof ((gpointer[]){ __VA_ARGS__ }) / sizeof (gpointer))
-#endif
 
 G_END_DECLS
