@@ -39,3 +39,15 @@ CugHold *cug_program_hold (CugProgram *self, GError **error);
 
 /* Compiles the program's source again, for one more instance of a template. */
 CugProgram *cug_program_new_instance (CugProgram *self, const char *name, GError **error);
+
+/* These make a program that g_initable_init() then compiles and loads, on any thread. */
+CugProgram *cug_program_prepare (CugDevice *device,
+                                 const char *source,
+                                 GFile *file,
+                                 const CugProgramOptions *options);
+CugProgram *cug_program_prepare_binary (CugDevice *device,
+                                        GBytes *binary,
+                                        const CugProgramOptions *options,
+                                        GError **error);
+CugProgram *
+cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError **error);

@@ -2,7 +2,6 @@
 
 #include "kernel/cug-program-private.h"
 
-#include "core/cug-async-private.h"
 #include "core/cug-releases-private.h"
 #include "kernel/cug-compile-cache-private.h"
 #include "kernel/cug-kernel-private.h"
@@ -247,8 +246,11 @@ cug_program_hold (CugProgram *self, GError **error)
              : cug_fail_null (error, CLOSED, "The program was closed");
 }
 
-static CugProgram *
-new_unready (CugDevice *device, const char *source, GFile *file, const CugProgramOptions *options)
+CugProgram *
+cug_program_prepare (CugDevice *device,
+                     const char *source,
+                     GFile *file,
+                     const CugProgramOptions *options)
 {
   g_autoptr (GBytes) bytes = source != NULL ? g_bytes_new (source, strlen (source)) : NULL;
 
@@ -256,11 +258,33 @@ new_unready (CugDevice *device, const char *source, GFile *file, const CugProgra
                        options, NULL);
 }
 
+CugProgram *
+cug_program_prepare_binary (CugDevice *device,
+                            GBytes *binary,
+                            const CugProgramOptions *options,
+                            GError **error)
+{
+  CugContext *context;
+  CugProgram *self;
+
+  if ((context = cug_device_resolve (&device, error)) == NULL ||
+      !context->backend->compiler->check_image (binary, error))
+    return NULL;
+
+  self = cug_program_prepare (device, NULL, NULL, options);
+  self->binary = cug_binary_new ();
+  self->binary->image = g_bytes_ref (binary);
+  self->binary->has_mutable_globals = TRUE; /* for all that we know */
+  return self;
+}
+
 static CugProgram *
 make_ready (CugProgram *taken, GError **error)
 {
   g_autoptr (CugProgram) self = taken;
 
+  if (self == NULL)
+    return NULL;
   if (self->device->context != NULL)
     cug_releases_run_if_idle (self->device->context);
 
@@ -270,7 +294,7 @@ make_ready (CugProgram *taken, GError **error)
 CugProgram *
 cug_program_new_instance (CugProgram *self, const char *name, GError **error)
 {
-  CugProgram *instance = new_unready (self->device, NULL, self->file, self->options);
+  CugProgram *instance = cug_program_prepare (self->device, NULL, self->file, self->options);
 
   instance->source = g_bytes_ref (self->source);
   cug_program_options_add_instance (instance->options, name);
@@ -318,7 +342,7 @@ cug_program_new_full (CugDevice *device,
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (source != NULL, NULL);
 
-  return make_ready (new_unready (device, source, NULL, options), error);
+  return make_ready (cug_program_prepare (device, source, NULL, options), error);
 }
 
 /**
@@ -342,10 +366,9 @@ cug_program_new_from_file (CugDevice *device,
                            GError **error)
 {
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
-
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
-  return make_ready (new_unready (device, NULL, file, options), error);
+  return make_ready (cug_program_prepare (device, NULL, file, options), error);
 }
 
 /**
@@ -386,90 +409,10 @@ cug_program_new_from_binary_full (CugDevice *device,
                                   const CugProgramOptions *options,
                                   GError **error)
 {
-  CugContext *context;
-  CugProgram *self;
-
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (binary != NULL, NULL);
 
-  if ((context = cug_device_resolve (&device, error)) == NULL ||
-      !context->backend->compiler->check_image (binary, error))
-    return NULL;
-
-  self = new_unready (device, NULL, NULL, options);
-  self->binary = cug_binary_new ();
-  self->binary->image = g_bytes_ref (binary);
-  self->binary->has_mutable_globals = TRUE; /* for all that we know */
-  return make_ready (self, error);
-}
-
-static void
-make_ready_in_thread (GTask *task, gpointer source, gpointer program, GCancellable *cancellable)
-{
-  GError *error = NULL;
-
-  if (check_open (program, &error))
-    g_task_return_pointer (task, g_object_ref (program), g_object_unref);
-  else
-    g_task_return_error (task, error);
-}
-
-/**
- * cug_program_new_async:
- * @device: the device
- * @source: CUDA C++
- * @options: (nullable): how to compile it
- * @cancellable: (nullable): ends the wait, though not the work
- * @callback: (scope async) (nullable): called on completion
- * @user_data: data for @callback
- *
- * Compiles source code on another thread.
- *
- * Since: 1.0
- */
-void
-cug_program_new_async (CugDevice *device,
-                       const char *source,
-                       const CugProgramOptions *options,
-                       GCancellable *cancellable,
-                       GAsyncReadyCallback callback,
-                       gpointer user_data)
-{
-  g_autoptr (GTask) task = NULL;
-  GError *error = NULL;
-
-  g_return_if_fail (CUG_IS_DEVICE (device));
-  g_return_if_fail (source != NULL);
-
-  task = cug_task_new (NULL, cancellable, callback, user_data, cug_program_new_async);
-  if (!cug_thread_check (&error))
-    {
-      g_task_return_error (task, error);
-      return;
-    }
-
-  g_task_set_task_data (task, new_unready (device, source, NULL, options), g_object_unref);
-  g_task_set_return_on_cancel (task, TRUE);
-  g_task_run_in_thread (task, make_ready_in_thread);
-}
-
-/**
- * cug_program_new_finish:
- * @result: the result that the callback got
- * @error: return location for an error
- *
- * Finishes [func@Program.new_async].
- *
- * Returns: (transfer full): the program
- *
- * Since: 1.0
- */
-CugProgram *
-cug_program_new_finish (GAsyncResult *result, GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
+  return make_ready (cug_program_prepare_binary (device, binary, options, error), error);
 }
 
 static gpointer
@@ -481,20 +424,8 @@ copy_symbol (gconstpointer original, gpointer unused)
                          symbol->parameters != NULL ? g_array_ref (symbol->parameters) : NULL);
 }
 
-/**
- * cug_program_link: (constructor)
- * @programs: (array length=n_programs): relocatable programs of one device
- * @n_programs: the length of @programs
- * @error: return location for an error
- *
- * Joins programs into one that can run. Kernels keep their signatures.
- *
- * Returns: (transfer full): the program
- *
- * Since: 1.0
- */
 CugProgram *
-cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
+cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError **error)
 {
   g_autoptr (CugBinary) binary = cug_binary_new ();
   g_autofree GBytes **images = g_new (GBytes *, n_programs);
@@ -532,9 +463,27 @@ cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
            context->backend->compiler->link (context->driver, images, n_programs, error)) == NULL)
     return NULL;
 
-  self = new_unready (programs[0]->device, NULL, NULL, NULL);
+  self = cug_program_prepare (programs[0]->device, NULL, NULL, NULL);
   self->binary = g_steal_pointer (&binary);
-  return make_ready (self, error);
+  return self;
+}
+
+/**
+ * cug_program_link: (constructor)
+ * @programs: (array length=n_programs): relocatable programs of one device
+ * @n_programs: the length of @programs
+ * @error: return location for an error
+ *
+ * Joins programs into one that can run. Kernels keep their signatures.
+ *
+ * Returns: (transfer full): the program
+ *
+ * Since: 1.0
+ */
+CugProgram *
+cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
+{
+  return make_ready (cug_program_prepare_link (programs, n_programs, error), error);
 }
 
 /**

@@ -69,7 +69,33 @@ void cug_program_new_async (CugDevice *device,
 CUG_AVAILABLE_IN_1_0
 CugProgram *cug_program_new_finish (GAsyncResult *result, GError **error);
 CUG_AVAILABLE_IN_1_0
+void cug_program_new_from_file_async (CugDevice *device,
+                                      GFile *file,
+                                      const CugProgramOptions *options,
+                                      GCancellable *cancellable,
+                                      GAsyncReadyCallback callback,
+                                      gpointer user_data);
+CUG_AVAILABLE_IN_1_0
+CugProgram *cug_program_new_from_file_finish (GAsyncResult *result, GError **error);
+CUG_AVAILABLE_IN_1_0
+void cug_program_new_from_binary_async (CugDevice *device,
+                                        GBytes *binary,
+                                        const CugProgramOptions *options,
+                                        GCancellable *cancellable,
+                                        GAsyncReadyCallback callback,
+                                        gpointer user_data);
+CUG_AVAILABLE_IN_1_0
+CugProgram *cug_program_new_from_binary_finish (GAsyncResult *result, GError **error);
+CUG_AVAILABLE_IN_1_0
 CugProgram *cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error);
+CUG_AVAILABLE_IN_1_0
+void cug_program_link_async (CugProgram *const *programs,
+                             gsize n_programs,
+                             GCancellable *cancellable,
+                             GAsyncReadyCallback callback,
+                             gpointer user_data);
+CUG_AVAILABLE_IN_1_0
+CugProgram *cug_program_link_finish (GAsyncResult *result, GError **error);
 CUG_AVAILABLE_IN_1_0
 CugDevice *cug_program_get_device (CugProgram *self);
 CUG_AVAILABLE_IN_1_0

@@ -24,6 +24,7 @@ library_sources += files(
   'cug-launch.c',
   'cug-overlap.c',
   'cug-parameter.c',
+  'cug-program-async.c',
   'cug-program-options.c',
   'cug-program-symbols.c',
   'cug-program.c',

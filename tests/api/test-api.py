@@ -32,7 +32,11 @@ WAITS = {
     "Device.collect": "Device.synchronize_async",
     "Event.elapsed_since": "Event.synchronize_async",
     "MemoryResource.allocate": "Device.synchronize_async",
+    "Program.link": "Program.link_async",
     "Program.new": "Program.new_async",
+    "Program.new_from_binary": "Program.new_from_binary_async",
+    "Program.new_from_binary_full": "Program.new_from_binary_async",
+    "Program.new_from_file": "Program.new_from_file_async",
     "Program.new_full": "Program.new_async",
 }
 SAYS_IT_WAITS = re.compile(r"(^|\. |\bthis )(waits|blocks) (for|until)\b", re.IGNORECASE)

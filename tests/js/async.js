@@ -3,7 +3,7 @@
 import Cug from 'gi://Cug?version=1.0';
 import Gio from 'gi://Gio';
 
-import {assertEqual, assertRejects, test} from './harness.js';
+import {assertEqual, assertRejects, findFile, test} from './harness.js';
 import {
     bytesOf, capture, collect, device, download, instantiate, integers, kernel, nextIteration,
     stream, threads, whileHeld,
@@ -62,6 +62,18 @@ test('/async/pipeline', async () => {
     const bytes = await values.read_async(stream, null);
 
     assertEqual(new Int32Array(bytes.toArray().buffer), [6, 8]);
+});
+
+test('/async/linking', async () => {
+    const file = Gio.File.new_for_path(findFile('kernels.cu')), options = Cug.ProgramOptions.new();
+
+    options.set_relocatable(true);
+
+    const part = await Cug.Program.new_from_file_async(device, file, options, null);
+    const linked = await Cug.Program.link_async([part], null);
+    const loaded = await Cug.Program.new_from_binary_async(device, linked.get_binary(), null, null);
+
+    assertEqual(loaded.list_kernels().length, part.list_kernels().length);
 });
 
 test('/async/errors', async () => {

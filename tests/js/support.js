@@ -12,7 +12,10 @@ Gio._promisify(Cug.Buffer.prototype, 'write_async');
 Gio._promisify(Cug.Device.prototype, 'synchronize_async');
 Gio._promisify(Cug.Event.prototype, 'synchronize_async');
 Gio._promisify(Cug.GraphExec.prototype, 'launch_async');
+Gio._promisify(Cug.Program, 'link_async');
 Gio._promisify(Cug.Program, 'new_async');
+Gio._promisify(Cug.Program, 'new_from_binary_async');
+Gio._promisify(Cug.Program, 'new_from_file_async');
 Gio._promisify(Cug.Stream.prototype, 'synchronize_async');
 
 GLib.setenv('CUG_DEVICE', 'cpu', false);

@@ -235,6 +235,15 @@ keep_result (GObject *source, GAsyncResult *result, gpointer slot)
   *(GAsyncResult **) slot = g_object_ref (result);
 }
 
+static GAsyncResult *
+await (GAsyncResult **slot)
+{
+  g_assert_null (*slot);
+  while (*slot == NULL)
+    g_main_context_iteration (NULL, TRUE);
+  return *slot;
+}
+
 static CugProgram *
 compile_async (const char *source, GCancellable *cancellable, GError **error)
 {
@@ -247,10 +256,7 @@ compile_async (const char *source, GCancellable *cancellable, GError **error)
   cug_program_options_free (options);
   g_free (copy);
 
-  g_assert_null (result);
-  while (result == NULL)
-    g_main_context_iteration (NULL, TRUE);
-  return cug_program_new_finish (result, error);
+  return cug_program_new_finish (await (&result), error);
 }
 
 static void
@@ -261,6 +267,65 @@ test_async (void)
   assert_ok (program = compile_async (ANSWER ("VALUE"), NULL, &error));
   g_assert_cmpint (test_evaluate (program, "run"), ==, 3);
   assert_fails (compile_async (ANSWER ("mistake"), NULL, &error), COMPILE, "*mistake*");
+}
+
+static CugProgram *
+compile_file_async (GFile *file, const CugProgramOptions *options, GError **error)
+{
+  g_autoptr (GAsyncResult) result = NULL;
+
+  cug_program_new_from_file_async (test_get_device (), file, options, NULL, keep_result, &result);
+  return cug_program_new_from_file_finish (await (&result), error);
+}
+
+static CugProgram *
+load_async (GBytes *binary, const CugProgramOptions *options, GError **error)
+{
+  g_autoptr (GAsyncResult) result = NULL;
+
+  cug_program_new_from_binary_async (test_get_device (), binary, options, NULL, keep_result,
+                                     &result);
+  return cug_program_new_from_binary_finish (await (&result), error);
+}
+
+/* Takes @part, so that only the operation keeps it. */
+static CugProgram *
+link_async (CugProgram *part, GError **error)
+{
+  g_autoptr (GAsyncResult) result = NULL;
+
+  cug_program_link_async (&part, 1, NULL, keep_result, &result);
+  g_object_unref (part);
+  return cug_program_link_finish (await (&result), error);
+}
+
+static void
+test_async_stages (void)
+{
+  g_autoptr (TestFolder) folder = test_folder_new ();
+  g_autoptr (GFile) file = test_folder_write (folder, "part.cu", ANSWER ("8"));
+  g_autoptr (CugProgramOptions) options = cug_program_options_new ();
+  g_autoptr (CugProgram) part = NULL, loaded = NULL, program = NULL;
+
+  cug_program_options_set_relocatable (options, TRUE);
+  assert_ok (part = compile_file_async (file, options, &error));
+  assert_ok (loaded = load_async (cug_program_get_binary (part), options, &error));
+  assert_ok (program = link_async (g_steal_pointer (&loaded), &error));
+  g_assert_cmpint (test_evaluate (program, "run"), ==, 8);
+}
+
+static void
+test_async_refusals (void)
+{
+  g_autoptr (GFile) file = g_file_new_for_path ("/dev/null/kernel.cu");
+  g_autoptr (GBytes) empty = g_bytes_new (NULL, 0);
+  g_autoptr (GError) missing = NULL;
+
+  g_assert_null (compile_file_async (file, NULL, &missing));
+  g_assert_error (missing, G_IO_ERROR, G_IO_ERROR_NOT_DIRECTORY);
+  assert_fails (load_async (empty, NULL, &error), COMPILE, "*GPU binar*");
+  assert_fails (link_async (test_compile (ANSWER ("1"), NULL), &error), INVALID_ARGUMENT,
+                "*not relocatable*");
 }
 
 static void
@@ -373,6 +438,8 @@ main (int argc, char **argv)
   g_test_add_func ("/compiler/not-loaded-when-warm", test_warm_start);
   g_test_add_func ("/async/cancelled", test_async_cancelled);
   g_test_add_func ("/async/compiles", test_async);
+  g_test_add_func ("/async/refusals", test_async_refusals);
+  g_test_add_func ("/async/stages", test_async_stages);
 
   return g_test_run ();
 }

@@ -49,6 +49,22 @@ def test_every_wait_can_be_awaited(run, builder, stream):
     assert run(main) == np.arange(1, 5, dtype="f4").tobytes()
 
 
+def test_a_program_is_read_loaded_and_linked_on_another_thread(run, tmp_path):
+    path, options = tmp_path / "part.cu", Cug.ProgramOptions.new()
+    path.write_text("__device__ int answer = 42;")
+    options.set_relocatable(True)
+
+    async def main():
+        part = await Cug.Program.new_from_file_async(device, path, options)
+        binary = part.get_binary().get_data()
+        assert await Cug.Program.new_from_binary_async(device, binary, options)
+        with fails("INVALID_ARGUMENT"):
+            await Cug.Program.link_async([])
+        return await Cug.Program.link_async([part])
+
+    assert run(main).get_global("answer").read(Cug.Stream.new(device)) == np.int32(42).tobytes()
+
+
 def test_the_loop_runs_while_the_device_works(run, stream):
     async def main():
         with held(stream):

@@ -104,6 +104,22 @@ int run_pipeline (string source, Cancellable? cancellable = null) throws Error {
     return compile_and_run.end (outcome);
 }
 
+async Cug.Program link_and_load () throws Error {
+    var options = new Cug.ProgramOptions ();
+    FileIOStream io;
+    var file = File.new_tmp ("part-XXXXXX.cu", out io);
+
+    io.output_stream.write_all ("__global__ void idle () {}".data, null);
+    io.close ();
+    options.set_relocatable (true);
+
+    var part = yield Cug.Program.new_from_file_async (device, file, options);
+    var linked = yield Cug.Program.link_async ({ part });
+
+    file.delete ();
+    return yield Cug.Program.new_from_binary_async (device, linked.get_binary ());
+}
+
 void add_async_tests () {
     foreach (var kind in Wait.KINDS) {
         add_wait_tests (kind);
@@ -111,6 +127,16 @@ void add_async_tests () {
 
     add_test ("/async/pipeline", () => {
         assert_true (run_pipeline ("__global__ void grow (int *x) { *x *= FACTOR; }") == 42);
+    });
+
+    add_test ("/async/linking", () => {
+        AsyncResult? outcome = null;
+
+        link_and_load.begin ((object, result) => outcome = result);
+        while (outcome == null) {
+            MainContext.default ().iteration (true);
+        }
+        assert_true (link_and_load.end (outcome).get_kernel ("idle").name == "idle");
     });
 
     add_test ("/async/errors", () => {

@@ -66,6 +66,10 @@ def as_list(items: Any, item_type: type) -> list[Any]:
     return items
 
 
+def as_file(file: Gio.File | str | os.PathLike[str]) -> Gio.File:
+    return file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
+
+
 def describe(instance: object, *details: object) -> str:
     return f"<Cug.{' '.join(map(str, (type(instance).__name__, *details)))}>"
 
@@ -405,9 +409,7 @@ class Program(Cug.Program, Closable):
         file: Gio.File | str | os.PathLike[str],
         options: Cug.ProgramOptions | None = None,
     ) -> Program:
-        if not isinstance(file, Gio.File):
-            file = Gio.File.new_for_path(os.fspath(file))
-        return Cug.Program.new_from_file(device, file, options)
+        return Cug.Program.new_from_file(device, as_file(file), options)
 
     @staticmethod
     def new_from_binary(device: Device, binary: Data) -> Program:
@@ -432,8 +434,45 @@ class Program(Cug.Program, Closable):
         return _cug_async.start(begin, Cug.Program.new_finish, cancellable, callback, user_data)
 
     @staticmethod
+    def new_from_file_async(
+        device: Device,
+        file: Gio.File | str | os.PathLike[str],
+        options: Cug.ProgramOptions | None = None,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[Program]:
+        begin = partial(Cug.Program.new_from_file_async, device, as_file(file), options)
+        finish = Cug.Program.new_from_file_finish
+        return _cug_async.start(begin, finish, cancellable, callback, user_data)
+
+    @staticmethod
+    def new_from_binary_async(
+        device: Device,
+        binary: Data,
+        options: Cug.ProgramOptions | None = None,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[Program]:
+        begin = partial(Cug.Program.new_from_binary_async, device, _cug.to_bytes(binary), options)
+        finish = Cug.Program.new_from_binary_finish
+        return _cug_async.start(begin, finish, cancellable, callback, user_data)
+
+    @staticmethod
     def link(programs: Sequence[Program]) -> Program:
         return Cug.Program.link(as_list(programs, Program))
+
+    @staticmethod
+    def link_async(
+        programs: Sequence[Program],
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+    ) -> Awaitable[Program]:
+        begin = partial(Cug.Program.link_async, as_list(programs, Program))
+        finish = Cug.Program.link_finish
+        return _cug_async.start(begin, finish, cancellable, callback, user_data)
 
 
 @publish
