@@ -119,6 +119,25 @@ cug_graph_memory_resource_new (CugDevice *device, GError **error)
 }
 
 /**
+ * cug_graph_memory_resource_get_device:
+ * @self: a resource
+ *
+ * Gets the device that the memory is for.
+ *
+ * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
+ */
+CugDevice *
+cug_graph_memory_resource_get_device (CugGraphMemoryResource *self)
+{
+  g_return_val_if_fail (CUG_IS_GRAPH_MEMORY_RESOURCE (self), NULL);
+
+  cug_memory_resource_check_open (self, NULL);
+  return self->device;
+}
+
+/**
  * cug_graph_memory_resource_get_reserved_bytes:
  * @self: a resource
  *

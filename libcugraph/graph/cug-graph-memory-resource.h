@@ -18,6 +18,8 @@ G_DECLARE_FINAL_TYPE (CugGraphMemoryResource,
 CUG_AVAILABLE_IN_1_0
 CugMemoryResource *cug_graph_memory_resource_new (CugDevice *device, GError **error);
 CUG_AVAILABLE_IN_1_0
+CugDevice *cug_graph_memory_resource_get_device (CugGraphMemoryResource *self);
+CUG_AVAILABLE_IN_1_0
 guint64 cug_graph_memory_resource_get_reserved_bytes (CugGraphMemoryResource *self);
 CUG_AVAILABLE_IN_1_0
 gboolean cug_graph_memory_resource_trim (CugGraphMemoryResource *self, GError **error);

@@ -88,7 +88,7 @@ cug_launch_config_copy (const CugLaunchConfig *self)
 }
 
 /**
- * cug_launch_config_free:
+ * cug_launch_config_free: (skip)
  * @self: a configuration
  *
  * Frees a configuration.
@@ -104,18 +104,18 @@ cug_launch_config_free (CugLaunchConfig *self)
 /**
  * cug_launch_config_set_shared_memory:
  * @self: a configuration
- * @size: the size in bytes
+ * @shared_memory: the size in bytes
  *
  * Sets the size of a block's `extern __shared__` array. More than 48 KiB needs no other step.
  *
  * Since: 1.0
  */
 void
-cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint size)
+cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint shared_memory)
 {
   g_return_if_fail (self != NULL);
 
-  self->shared_memory = size;
+  self->shared_memory = shared_memory;
 }
 
 /**

@@ -58,7 +58,7 @@ CugLaunchConfig *cug_launch_config_copy (const CugLaunchConfig *self);
 CUG_AVAILABLE_IN_1_0
 void cug_launch_config_free (CugLaunchConfig *self);
 CUG_AVAILABLE_IN_1_0
-void cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint size);
+void cug_launch_config_set_shared_memory (CugLaunchConfig *self, guint shared_memory);
 CUG_AVAILABLE_IN_1_0
 void cug_launch_config_set_cluster (CugLaunchConfig *self, guint x, guint y, guint z);
 CUG_AVAILABLE_IN_1_0

@@ -31,7 +31,7 @@ cug_parameter_copy (const CugParameter *self)
 }
 
 /**
- * cug_parameter_free:
+ * cug_parameter_free: (skip)
  * @self: a parameter
  *
  * Frees a parameter.

@@ -60,7 +60,7 @@ cug_program_options_copy (const CugProgramOptions *self)
 }
 
 /**
- * cug_program_options_free:
+ * cug_program_options_free: (skip)
  * @self: options
  *
  * Frees options.

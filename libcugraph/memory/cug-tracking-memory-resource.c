@@ -187,14 +187,14 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
                         G_CALLBACK (cug_tracking_memory_resource_get_peak_bytes));
 
   /**
-   * CugTrackingMemoryResource:count:
+   * CugTrackingMemoryResource:allocation-count:
    *
    * The number of its buffers that are not yet released. Changes are not notified.
    *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "count", G_TYPE_UINT,
-                        G_CALLBACK (cug_tracking_memory_resource_get_count));
+  cug_class_add_getter (klass, "allocation-count", G_TYPE_UINT,
+                        G_CALLBACK (cug_tracking_memory_resource_get_allocation_count));
 }
 
 static void
@@ -288,7 +288,7 @@ cug_tracking_memory_resource_get_peak_bytes (CugTrackingMemoryResource *self)
 }
 
 /**
- * cug_tracking_memory_resource_get_count:
+ * cug_tracking_memory_resource_get_allocation_count:
  * @self: a resource
  *
  * Counts its buffers that are not yet released.
@@ -298,7 +298,7 @@ cug_tracking_memory_resource_get_peak_bytes (CugTrackingMemoryResource *self)
  * Since: 1.0
  */
 guint
-cug_tracking_memory_resource_get_count (CugTrackingMemoryResource *self)
+cug_tracking_memory_resource_get_allocation_count (CugTrackingMemoryResource *self)
 {
   g_autoptr (GMutexLocker) locker = NULL;
 

@@ -24,7 +24,7 @@ guint64 cug_tracking_memory_resource_get_current_bytes (CugTrackingMemoryResourc
 CUG_AVAILABLE_IN_1_0
 guint64 cug_tracking_memory_resource_get_peak_bytes (CugTrackingMemoryResource *self);
 CUG_AVAILABLE_IN_1_0
-guint cug_tracking_memory_resource_get_count (CugTrackingMemoryResource *self);
+guint cug_tracking_memory_resource_get_allocation_count (CugTrackingMemoryResource *self);
 CUG_AVAILABLE_IN_1_0
 guint64 cug_tracking_memory_resource_get_limit (CugTrackingMemoryResource *self);
 CUG_AVAILABLE_IN_1_0

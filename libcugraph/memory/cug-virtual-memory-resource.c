@@ -270,6 +270,25 @@ cug_virtual_memory_resource_new (CugDevice *device, GError **error)
 }
 
 /**
+ * cug_virtual_memory_resource_get_device:
+ * @self: a resource
+ *
+ * Gets the device that the memory is for.
+ *
+ * Returns: (transfer none) (nullable): the device
+ *
+ * Since: 1.0
+ */
+CugDevice *
+cug_virtual_memory_resource_get_device (CugVirtualMemoryResource *self)
+{
+  g_return_val_if_fail (CUG_IS_VIRTUAL_MEMORY_RESOURCE (self), NULL);
+
+  cug_memory_resource_check_open (self, NULL);
+  return self->device;
+}
+
+/**
  * cug_virtual_memory_resource_grow:
  * @self: a resource
  * @buffer: a buffer that it allocated

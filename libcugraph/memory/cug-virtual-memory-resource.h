@@ -18,6 +18,8 @@ G_DECLARE_FINAL_TYPE (CugVirtualMemoryResource,
 CUG_AVAILABLE_IN_1_0
 CugMemoryResource *cug_virtual_memory_resource_new (CugDevice *device, GError **error);
 CUG_AVAILABLE_IN_1_0
+CugDevice *cug_virtual_memory_resource_get_device (CugVirtualMemoryResource *self);
+CUG_AVAILABLE_IN_1_0
 gboolean cug_virtual_memory_resource_grow (CugVirtualMemoryResource *self,
                                            CugBuffer *buffer,
                                            guint64 size,

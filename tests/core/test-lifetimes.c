@@ -67,8 +67,9 @@ test_released_after_every_stream (void)
   /* An ordinary call releases it, with no collect(). */
   test_gate_open (gate);
   wait_for (slow);
-  g_assert_cmpuint (cug_tracking_memory_resource_get_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
-                    ==, 0);
+  g_assert_cmpuint (
+      cug_tracking_memory_resource_get_allocation_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
+      ==, 0);
 }
 
 static void

@@ -233,7 +233,7 @@ guint
 count_live (CugMemoryResource *tracker)
 {
   test_collect ();
-  return cug_tracking_memory_resource_get_count (CUG_TRACKING_MEMORY_RESOURCE (tracker));
+  return cug_tracking_memory_resource_get_allocation_count (CUG_TRACKING_MEMORY_RESOURCE (tracker));
 }
 
 void

@@ -25,7 +25,7 @@ test_typed_nodes (void)
   g_assert_cmpuint (cug_graph_get_node_count (graph), ==, 6);
   for (guint i = 1; i < 6; i++)
     assert_dependencies (get_node (graph, i), CUG_AFTER (get_node (graph, i - 1)));
-  g_assert_cmpuint (cug_memset_node_get_value (get_node (graph, 0)), ==, 1);
+  g_assert_cmpint (cug_memset_node_get_value (get_node (graph, 0)), ==, 1);
   g_assert_cmpuint (cug_memset_node_get_width (get_node (graph, 0)), ==, 4);
   g_assert_cmpuint (cug_buffer_get_address (cug_memset_node_get_destination (get_node (graph, 0))),
                     ==, address);

@@ -39,8 +39,9 @@ test_temporaries (void)
   assert_ok (cug_graph_exec_launch (exec, stream, &error));
   g_assert_finalize_object (g_steal_pointer (&exec));
   assert_ok (cug_device_collect (test_get_device (), FALSE, &error));
-  g_assert_cmpuint (cug_tracking_memory_resource_get_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
-                    ==, 1);
+  g_assert_cmpuint (
+      cug_tracking_memory_resource_get_allocation_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
+      ==, 1);
   gate_open (gate);
   g_assert_cmpuint (count_live (tracker), ==, 0);
   g_assert_cmpint (read_number (out), ==, 42);
@@ -158,8 +159,9 @@ test_launch_keeps_its_operands (void)
   assert_ok (cug_graph_exec_launch (exec, stream, &error));
   assert_ok (cug_graph_exec_update (exec, graph, &error));
   assert_ok (cug_device_collect (test_get_device (), FALSE, &error));
-  g_assert_cmpuint (cug_tracking_memory_resource_get_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
-                    ==, 1);
+  g_assert_cmpuint (
+      cug_tracking_memory_resource_get_allocation_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
+      ==, 1);
   gate_open (gate);
 
   assert_ok (cug_graph_exec_launch (exec, stream, &error));

@@ -163,7 +163,7 @@ test_memset (Subject *subject, gconstpointer unused)
   g_assert_true (cug_memset_node_get_destination (node) == second);
   g_assert_null (cug_memset_node_get_destination_view (node));
   g_assert_cmpuint (cug_memset_node_get_size (node), ==, 16);
-  g_assert_cmpuint (cug_memset_node_get_value (node), ==, 0x0707);
+  g_assert_cmpint (cug_memset_node_get_value (node), ==, 0x0707);
   g_assert_cmpuint (cug_memset_node_get_width (node), ==, 2);
 }
 

@@ -336,7 +336,7 @@ test_tracking (void)
   cug_buffer_close (second);
   live = cug_tracking_memory_resource_list_allocations (tracker);
   g_assert_cmpvariant (live, expected);
-  g_assert_cmpuint (cug_tracking_memory_resource_get_count (tracker), ==, 2);
+  g_assert_cmpuint (cug_tracking_memory_resource_get_allocation_count (tracker), ==, 2);
   g_assert_cmpuint (get_figure (tracker, "current-bytes"), ==, 3010);
   g_assert_cmpuint (get_figure (tracker, "peak-bytes"), ==, 3210);
   g_assert_cmpuint (

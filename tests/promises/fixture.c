@@ -64,8 +64,9 @@ void
 assert_all_released (CugMemoryResource *tracker)
 {
   test_collect ();
-  g_assert_cmpuint (cug_tracking_memory_resource_get_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
-                    ==, 0);
+  g_assert_cmpuint (
+      cug_tracking_memory_resource_get_allocation_count (CUG_TRACKING_MEMORY_RESOURCE (tracker)),
+      ==, 0);
 }
 
 /* The CPU device reads its settings once, so this takes a new process. */

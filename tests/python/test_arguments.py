@@ -126,7 +126,7 @@ def test_many_arguments_and_none(stream):
 
 
 def test_an_undeclared_kernel_takes_only_numbers_with_a_type(stream):
-    program = Cug.Program.new_from_binary(device, compile_once(SOURCE).get_binary().get_data())
+    program = Cug.Program.new_from_binary(device, compile_once(SOURCE).get_binary())
     out = upload([0], "i8")
     assert not program.get_kernel("store_f8").has_signature()
 

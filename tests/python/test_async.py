@@ -56,7 +56,9 @@ def test_a_program_is_read_loaded_and_linked_on_another_thread(run, tmp_path):
 
     async def main():
         part = await Cug.Program.new_from_file_async(device, path, options)
-        binary = part.get_binary().get_data()
+        binary = part.get_binary()
+        assert isinstance(binary, bytes)
+        assert Cug.Program.link([Cug.Program.new_from_binary(device, binary, options)])
         assert await Cug.Program.new_from_binary_async(device, binary, options)
         with fails("INVALID_ARGUMENT"):
             await Cug.Program.link_async([])

@@ -101,6 +101,9 @@ def test_captured_nodes_are_typed(builder):
 
     fill, copy, launch = builder.get_graph().get_nodes()
     assert isinstance(fill, Cug.MemsetNode) and (fill.get_value(), fill.get_width()) == (8, 2)
+    assert fill.get_pattern() == np.int16(8).tobytes()
+    fill.set_value(-2, 8)
+    assert fill.get_value() == fill.props.value == -2
     assert isinstance(copy, Cug.MemcpyNode) and copy.get_source() is first
     assert launch is last and copy in launch.get_dependencies()
     assert [launch.get_argument(i) for i in range(3)] == [second, 1.5, 4]

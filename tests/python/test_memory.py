@@ -3,6 +3,7 @@
 
 import array
 import ctypes
+import os
 import sys
 import types
 
@@ -16,6 +17,28 @@ TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", 
 def test_the_override_and_its_extension_are_loaded():
     assert Cug.Buffer.__module__ == "gi.overrides.Cug"
     assert isinstance(Cug.Buffer.fill, types.MethodDescriptorType)
+
+
+@needs("IPC_MEMORY")
+@needs("IPC_EVENTS")
+def test_descriptors_are_bytes():
+    pool = Cug.DeviceMemoryResource(device=device, ipc=True)
+    descriptor, fd = pool.export_ipc()
+    os.close(fd)
+    event = Cug.Event.new(device, Cug.EventFlags.IPC)
+    for exported in descriptor, pool.allocate(4).export_ipc(), event.export_ipc():
+        assert isinstance(exported, bytes) and exported
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(Cug.GraphMemoryResource, marks=needs("DEVICE_POOLS")),
+        pytest.param(Cug.VirtualMemoryResource, marks=needs("VIRTUAL_MEMORY")),
+    ],
+)
+def test_a_resource_has_the_default_device(kind):
+    assert kind().get_device() is device
 
 
 def test_with_closes(stream):

@@ -20,7 +20,7 @@ TREE = ast.parse(STUBS.read_text("utf-8"))
 CLASSES = {
     node.name: node
     for node in TREE.body
-    if isinstance(node, ast.ClassDef) and node.name != "StreamLike"
+    if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
 }
 
 
@@ -62,7 +62,8 @@ def test_the_module_has_the_stubs_names():
         for name in dir(Cug)
         if not name.startswith("_") and not name.endswith(("Class", "Private", "Func"))
     }
-    assert set(list_members(TREE)) - {"StreamLike"} == real
+    aliases = [node.targets[0].id for node in TREE.body if isinstance(node, ast.Assign)]
+    assert {name for name in [*list_members(TREE), *aliases] if not name.startswith("_")} == real
 
 
 @pytest.mark.parametrize("name", CLASSES)

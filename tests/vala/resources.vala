@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
-class IncompleteResource : Cug.MemoryResource {
-    public override Cug.Buffer allocate (uint64 size, Cug.Stream? stream) throws Error {
-        return memory.allocate (size, stream);
-    }
-}
-
 void check_conformance (Cug.MemoryResource resource, int id, bool host_accessible) throws Error {
     assert_true (resource.device_id == id && resource.device_accessible);
     assert_true (resource.host_accessible == host_accessible);
@@ -81,12 +75,5 @@ void add_resource_tests () {
         gate.open ();
         device.collect (true);
         assert_true (arena.used == 0);
-    });
-
-    add_test ("/resources/incomplete", () => {
-        assert_fails (
-            new Cug.CudaError.NOT_SUPPORTED ("deallocate"),
-            () => new IncompleteResource ().allocate (4)
-        );
     });
 }

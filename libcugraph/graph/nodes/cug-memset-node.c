@@ -53,11 +53,11 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
   /**
    * CugMemsetNode:value:
    *
-   * The pattern as an unsigned integer.
+   * The pattern as an integer.
    *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "value", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_value));
+  cug_class_add_getter (klass, "value", G_TYPE_INT64, G_CALLBACK (cug_memset_node_get_value));
 
   /**
    * CugMemsetNode:width:
@@ -150,18 +150,19 @@ cug_memset_node_get_size (CugMemsetNode *self)
  * cug_memset_node_get_value:
  * @self: a node
  *
- * Gets the pattern, or its first 8 bytes, as an unsigned integer.
+ * Gets the pattern, or its first 8 bytes, as an integer that [method@MemsetNode.set_value] takes.
+ * A shorter pattern is never negative.
  *
  * Returns: the value
  *
  * Since: 1.0
  */
-guint64
+gint64
 cug_memset_node_get_value (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   const CugFill *fill = enter (&visit, self, NULL);
-  guint64 value = 0;
+  gint64 value = 0;
 
   if (fill != NULL)
     memcpy (&value, fill->pattern, MIN (fill->pattern_size, sizeof value));

@@ -82,7 +82,7 @@ CugStridedView *cug_memset_node_get_destination_view (CugMemsetNode *self);
 CUG_AVAILABLE_IN_1_0
 guint64 cug_memset_node_get_size (CugMemsetNode *self);
 CUG_AVAILABLE_IN_1_0
-guint64 cug_memset_node_get_value (CugMemsetNode *self);
+gint64 cug_memset_node_get_value (CugMemsetNode *self);
 CUG_AVAILABLE_IN_1_0
 guint cug_memset_node_get_width (CugMemsetNode *self);
 CUG_AVAILABLE_IN_1_0

@@ -31,21 +31,24 @@ After = Sequence[Node] | Node | None
 _NodeType = TypeVar("_NodeType", bound=Node)
 """
 
+# The module does not have the preamble's names, so the stubs make them private.
+HELPER_TYPES = re.compile(r"\b(After|Array|Callback|Data|DataTypeLike|StreamLike)\b")
+
 # The extension's methods, whose types are written nowhere else.
 NATIVE_METHODS = {
     "Buffer": [
-        "fill(self, value: int | Data, width: int | StreamLike | None = ..., "
-        "stream: StreamLike | None = ...) -> bool",
+        "fill(self, value: int | Data, width: int | StreamLike | None = None, "
+        "stream: StreamLike | None = None) -> bool",
         "copy_to(self, destination: Buffer, stream: StreamLike) -> bool",
         "copy_from(self, source: Buffer, stream: StreamLike) -> bool",
         "write(self, bytes: Data, stream: StreamLike) -> bool",
         "read(self, stream: StreamLike, out: Data = ...) -> bytes | Any",
     ],
     "StridedView": ["fill(self, value: complex | Data, stream: StreamLike) -> bool"],
-    "MemoryResource": ["allocate(self, size: int, stream: StreamLike | None = ...) -> Buffer"],
+    "MemoryResource": ["allocate(self, size: int, stream: StreamLike | None = None) -> Buffer"],
     "Kernel": [
         "launch(self, stream: StreamLike, config: LaunchConfig, "
-        "arguments: Sequence[Any] = ...) -> bool",
+        "arguments: Sequence[Any] = ()) -> bool",
     ],
     "GraphExec": [
         "launch(self, stream: StreamLike) -> bool",
@@ -53,18 +56,18 @@ NATIVE_METHODS = {
     ],
     "Graph": [
         "add_kernel(self, after: After, kernel: Kernel, config: LaunchConfig, "
-        "arguments: Sequence[Any] = ...) -> KernelNode",
+        "arguments: Sequence[Any] = ()) -> KernelNode",
         "add_memset(self, after: After, destination: Buffer, value: int | Data, "
-        "width: int | None = ...) -> MemsetNode",
+        "width: int | None = None) -> MemsetNode",
     ],
     "KernelNode": [
-        "set_kernel(self, kernel: Kernel, arguments: Sequence[Any] | None = ...) -> bool",
+        "set_kernel(self, kernel: Kernel, arguments: Sequence[Any] | None = None) -> bool",
     ],
     "MemcpyNode": [
-        "update(self, destination: Buffer | None = ..., source: Buffer | None = ..., "
-        "size: int = ...) -> bool",
+        "update(self, destination: Buffer | None = None, source: Buffer | None = None, "
+        "size: int = -1) -> bool",
     ],
-    "MemsetNode": ["set_value(self, value: complex | Data, width: int | None = ...) -> bool"],
+    "MemsetNode": ["set_value(self, value: complex | Data, width: int | None = None) -> bool"],
 }
 
 BASIC_TYPES = {
@@ -131,8 +134,6 @@ def spell_override(function: ast.FunctionDef) -> str:
     arguments = function.args
     if arguments.args and arguments.args[0].arg == "self":
         arguments.args[0].annotation = None
-    arguments.defaults = [ast.Constant(...) for _ in arguments.defaults]
-    arguments.kw_defaults = [default and ast.Constant(...) for default in arguments.kw_defaults]
     function.body = [ast.Expr(ast.Constant(...))]
     return ast.unparse(function).replace("Cug.", "").replace(":\n    ...", ": ...")
 
@@ -173,17 +174,25 @@ def spell_enumeration(element: Element) -> str:
     return spell_class(name, "int", members)
 
 
+def spell_property(item: Element, owner: Element) -> str:
+    """A GIR cannot say that a property may be None, but it says so of the getter."""
+    name, kind = item.attrib["name"].replace("-", "_"), spell_type(item)
+    getter = owner.find(f"method[@name='get_{name}']/return-value")
+    if getter is not None:
+        kind = spell_type(getter)
+    elif kind in ("Gio.File", "GLib.Bytes", "ProgramOptions"):
+        kind += " | None"
+    return f"{name}: {kind}"
+
+
 def spell_properties(element: Element, classes: dict[str, Element]) -> list[str]:
-    properties: list[Element] = []
+    spelt: dict[str, str | None] = {}
     ancestor: Element | None = element
     while ancestor is not None:
-        properties += list_usable(ancestor, "property")
+        for item in list_usable(ancestor, "property"):
+            spelt[spell_property(item, ancestor)] = item.get("writable")
         ancestor = classes.get(ancestor.get("parent", ""))
 
-    spelt = {
-        f"{item.attrib['name'].replace('-', '_')}: {spell_type(item)}": item.get("writable")
-        for item in properties
-    }
     keywords = [f"{text} = ..." for text, writable in spelt.items() if writable]
     return [
         spell_class("Props", "", list(spelt)).rstrip(),
@@ -226,7 +235,7 @@ def main() -> None:
     for element in list_usable(namespace, "function"):
         parts.append(spell_function(element, element.attrib["name"]))
 
-    Path(sys.argv[3]).write_text("\n".join(parts) + "\n", "utf-8")
+    Path(sys.argv[3]).write_text(HELPER_TYPES.sub(r"_\1", "\n".join(parts)) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -66,6 +66,10 @@ def as_list(items: Any, item_type: type) -> list[Any]:
     return items
 
 
+def as_bytes(data: GLib.Bytes | None) -> bytes | None:
+    return None if data is None else _cug.from_bytes(data)
+
+
 def as_file(file: Gio.File | str | os.PathLike[str]) -> Gio.File:
     return file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
 
@@ -157,6 +161,9 @@ class Event(Waitable, Cug.Event, Closable):
     def new_from_ipc(device: Device, descriptor: Data) -> Event:
         return Cug.Event.new_from_ipc(device, _cug.to_bytes(descriptor))
 
+    def export_ipc(self) -> bytes:
+        return _cug.from_bytes(super().export_ipc())
+
 
 @publish
 class Stream(Waitable, Cug.Stream, Closable):
@@ -200,6 +207,9 @@ class Buffer(Cug.Buffer, Closable, Shareable):
     @staticmethod
     def new_from_ipc(resource: MemoryResource, descriptor: Data) -> Buffer:
         return Cug.Buffer.new_from_ipc(resource, _cug.to_bytes(descriptor))
+
+    def export_ipc(self) -> bytes:
+        return _cug.from_bytes(super().export_ipc())
 
     @staticmethod
     def copy_batch(
@@ -338,6 +348,10 @@ class PoolMemoryResource(Cug.PoolMemoryResource):
     def new_from_ipc(device: Device, descriptor: Data, fd: int) -> PoolMemoryResource:
         return Cug.PoolMemoryResource.new_from_ipc(device, _cug.to_bytes(descriptor), fd)
 
+    def export_ipc(self) -> tuple[bytes, int]:
+        descriptor, fd = super().export_ipc()
+        return _cug.from_bytes(descriptor), fd
+
     def trim(self, keep: int = 0) -> bool:
         return super().trim(keep)
 
@@ -412,8 +426,10 @@ class Program(Cug.Program, Closable):
         return Cug.Program.new_from_file(device, as_file(file), options)
 
     @staticmethod
-    def new_from_binary(device: Device, binary: Data) -> Program:
-        return Cug.Program.new_from_binary(device, _cug.to_bytes(binary))
+    def new_from_binary(
+        device: Device, binary: Data, options: Cug.ProgramOptions | None = None
+    ) -> Program:
+        return Program.new_from_binary_full(device, binary, options)
 
     @staticmethod
     def new_from_binary_full(
@@ -473,6 +489,9 @@ class Program(Cug.Program, Closable):
         begin = partial(Cug.Program.link_async, as_list(programs, Program))
         finish = Cug.Program.link_finish
         return _cug_async.start(begin, finish, cancellable, callback, user_data)
+
+    def get_binary(self) -> bytes | None:
+        return as_bytes(super().get_binary())
 
 
 @publish
@@ -557,6 +576,9 @@ class MemcpyNode(Cug.MemcpyNode):
 
 @publish
 class MemsetNode(Cug.MemsetNode):
+    def get_pattern(self) -> bytes | None:
+        return as_bytes(super().get_pattern())
+
     def set_pattern(self, pattern: Data) -> bool:
         return super().set_pattern(_cug.to_bytes(pattern))
 

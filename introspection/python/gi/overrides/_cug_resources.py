@@ -9,6 +9,9 @@ from typing import Any, Callable
 from gi.overrides import _cug_interop
 from gi.repository import Cug
 
+# Not simply all virtual methods: one that a later version adds must be optional.
+REQUIRED = ("allocate", "deallocate", "get_device_id", "is_device_accessible", "is_host_accessible")
+
 
 def check_complete(cls: type) -> None:
     # PyGObject connects only the virtual methods of classes that are GObjects themselves.
@@ -18,10 +21,9 @@ def check_complete(cls: type) -> None:
         if issubclass(base, Cug.MemoryResource) and base is not Cug.MemoryResource
     ]
     defined = {name for base in own_classes for name in vars(base)}
-    names = [method.get_name() for method in Cug.MemoryResource.__info__.get_vfuncs()]
     missing = [
         f"do_{name}()" + (f" (its {name}() lacks the prefix)" if name in defined else "")
-        for name in names
+        for name in REQUIRED
         if f"do_{name}" not in defined
     ]
 
