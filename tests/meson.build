@@ -39,11 +39,11 @@ endif
 
 subdir('benchmarks')
 if get_option('introspection')
-  subdir('api')
   subdir('python')
   subdir('js')
   if get_option('vapi')
     subdir('vala')
   endif
+  subdir('api')
 endif
 subdir('docs')

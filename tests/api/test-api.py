@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Checks that the whole API is fit for bindings, and prints TAP: test-api.py GIR."""
 
@@ -6,9 +5,12 @@ import keyword
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from xml.etree import ElementTree
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from xml.etree.ElementTree import Element
+
+import tap
+from gir import CALLABLES, TYPES, list_parameters, parse, walk
 
 # Each has a counterpart that bindings use.
 C_CONVENIENCES = {
@@ -52,39 +54,14 @@ OBJECT_MEMBERS = set(
     weak_ref""".split()
 )
 
-CALLABLES = {"constructor", "function", "method"}
-TYPES = {"bitfield", "callback", "class", "enumeration", "interface", "record"}
 VERSIONED = CALLABLES | TYPES | {"constant", "function-macro", "property", "signal"}
 DOCUMENTED = VERSIONED | {"field", "member"}
 
-
-def parse(text: str) -> Element:
-    root = ElementTree.fromstring(text)
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
-    return next(root.iter("namespace"))
-
-
-def walk(parent: Element, prefix: str = "") -> Iterator[tuple[str, Element]]:
-    """Yields the public types and members, each with its dotted name."""
-    for element in parent:
-        name = element.get("name")
-        if name is None or {"is-gtype-struct-for", "private", "moved-to"} & set(element.keys()):
-            continue
-        if (parent.tag, element.tag) == ("class", "field"):
-            continue
-        yield prefix + name, element
-        if element.tag in TYPES:
-            yield from walk(element, f"{prefix}{name}.")
+Rule = Callable[[Element], Iterator[str]]
 
 
 def list_callables(api: Element) -> dict[str, Element]:
     return {name: element for name, element in walk(api) if element.tag in CALLABLES}
-
-
-def list_parameters(element: Element) -> list[Element]:
-    return element.findall("parameters/parameter")
 
 
 def find_hidden(api: Element) -> Iterator[str]:
@@ -102,6 +79,12 @@ def find_undocumented(api: Element) -> Iterator[str]:
         for parameter in list_parameters(element):
             if not parameter.findtext("doc"):
                 yield f"{name} does not document {parameter.get('name')}"
+
+
+def find_unversioned(api: Element) -> Iterator[str]:
+    for name, element in walk(api):
+        if element.tag in VERSIONED and "version" not in element.attrib:
+            yield f"{name} has no Since: line"
 
 
 def find_collisions(api: Element) -> Iterator[str]:
@@ -164,6 +147,13 @@ def find_double_frees(api: Element) -> Iterator[str]:
 RULES = {
     "introspectable": (find_hidden, [('<method name="slice"', r'\g<0> introspectable="0"')]),
     "documented": (find_undocumented, [(r'(<method name="slice".*?)<doc .*?</doc>', r"\1")]),
+    "since": (
+        find_unversioned,
+        [
+            (f'(<{tag} name="{name}"[^>]*?) version="1.0"', r"\1")
+            for tag, name in [("method", "slice"), ("property", "size"), ("class", "Buffer")]
+        ],
+    ),
     "names": (
         find_collisions,
         [
@@ -188,24 +178,16 @@ RULES = {
 }
 
 
+def check(text: str, rule: Rule, faults: list[tuple[str, str]]) -> Iterator[str]:
+    yield from rule(parse(text))
+    for pattern, replacement in faults:
+        if not any(rule(parse(re.sub(pattern, replacement, text, flags=re.DOTALL)))):
+            yield f"The rule misses the fault {replacement}"
+
+
 def main() -> int:
-    with open(sys.argv[1], encoding="utf-8") as file:
-        text = file.read()
-    failed = False
-
-    print(f"1..{len(RULES)}")
-    for number, (name, (rule, faults)) in enumerate(RULES.items(), 1):
-        problems = list(rule(parse(text)))
-        for pattern, replacement in faults:
-            if not any(rule(parse(re.sub(pattern, replacement, text, flags=re.DOTALL)))):
-                problems.append(f"The rule misses the fault {replacement}")
-
-        print(f"{'not ok' if problems else 'ok'} {number} /api/{name}")
-        for problem in problems:
-            print("#", problem)
-        failed |= bool(problems)
-
-    return int(failed)
+    text = Path(sys.argv[1]).read_text("utf-8")
+    return tap.report({f"/api/{name}": check(text, *rule) for name, rule in RULES.items()})
 
 
 if __name__ == "__main__":

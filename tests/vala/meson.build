@@ -9,17 +9,18 @@ arena_source = configure_file(
   copy: true,
 )
 
-test('vala',
-  executable('test-vala',
-    'async.vala', 'graphs.vala', 'kernels.vala', 'main.vala', 'memory.vala', 'process.vala',
-    'resources.vala', 'support.vala', arena_source,
-    gnome.compile_resources('kernels', 'kernels.gresource.xml', source_dir: '../js'),
-    c_args: '-w', # The C is valac's.
-    vala_args: '--fatal-warnings',
-    dependencies: [cugraph_dep, gio_dep, vapi_dep],
-    install: get_option('installed_tests'),
-    install_dir: installed_tests_dir,
-  ),
+vala_tests = executable('test-vala',
+  'async.vala', 'graphs.vala', 'kernels.vala', 'main.vala', 'memory.vala', 'process.vala',
+  'resources.vala', 'support.vala', arena_source,
+  gnome.compile_resources('kernels', 'kernels.gresource.xml', source_dir: '../js'),
+  c_args: '-w', # The C is valac's.
+  vala_args: '--fatal-warnings',
+  dependencies: [cugraph_dep, gio_dep, vapi_dep],
+  install: get_option('installed_tests'),
+  install_dir: installed_tests_dir,
+)
+
+test('vala', vala_tests,
   env: test_env,
   protocol: 'tap',
   suite: 'vala',
