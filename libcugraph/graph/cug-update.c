@@ -44,10 +44,10 @@ static void
 rename_handle (const CugChange *change)
 {
   CugCondition *old = get_handle_condition (change->vertex->operation),
-               *new = get_handle_condition (change->operation);
+               *fresh = get_handle_condition (change->operation);
   CugPlacement *placement;
 
-  if (old == NULL || new == NULL || change->topology->placements == NULL)
+  if (old == NULL || fresh == NULL || change->topology->placements == NULL)
     return;
 
   placement = &change->topology->placements[change->vertex->index];
@@ -56,8 +56,8 @@ rename_handle (const CugChange *change)
     {
       if (g_hash_table_lookup (scope->conditions, old) == placement)
         g_hash_table_remove (scope->conditions, old);
-      if (scope == change->topology || !g_hash_table_contains (scope->conditions, new))
-        g_hash_table_insert (scope->conditions, new, placement);
+      if (scope == change->topology || !g_hash_table_contains (scope->conditions, fresh))
+        g_hash_table_insert (scope->conditions, fresh, placement);
     }
 }
 
@@ -88,24 +88,26 @@ refuse (GError **error, const char *reason)
 
 /* The driver does not say why. Its usual reason is an operand from another class of memory. */
 static Outcome
-explain (const CugOperation *old, const CugOperation *new, GError **error)
+explain (const CugOperation *old, const CugOperation *fresh, GError **error)
 {
   for (guint i = 0;
-       new->klass->kind != CUG_OPERATION_KERNEL &&i < MIN (old->n_operands, new->n_operands); i++)
+       fresh->klass->kind != CUG_OPERATION_KERNEL && i < MIN (old->n_operands, fresh->n_operands);
+       i++)
     {
       g_autoptr (GString) from = g_string_new (NULL);
       g_autoptr (GString) to = g_string_new (NULL);
 
-      if (!cug_operand_is_memory (&old->operands[i]) || !cug_operand_is_memory (&new->operands[i]))
+      if (!cug_operand_is_memory (&old->operands[i]) ||
+          !cug_operand_is_memory (&fresh->operands[i]))
         continue;
 
       cug_operand_print_memory (&old->operands[i], from);
-      cug_operand_print_memory (&new->operands[i], to);
+      cug_operand_print_memory (&fresh->operands[i], to);
       if (!g_string_equal (from, to))
         {
           (void) cug_fail (error, UPDATE_REFUSED,
                            "The driver cannot replace its %s, %s memory, with %s memory",
-                           new->operands[i].access == CUG_ACCESS_READ ? "source" : "destination",
+                           fresh->operands[i].access == CUG_ACCESS_READ ? "source" : "destination",
                            from->str, to->str);
           return REFUSED;
         }
