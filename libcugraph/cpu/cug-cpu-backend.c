@@ -52,6 +52,7 @@ set_up (void)
 
   driver->MemDiscardBatchAsync = cug_cpu_MemDiscardBatchAsync;
   driver->MemcpyBatchAsync = cug_cpu_MemcpyBatchAsync;
+  driver->StreamWriteValue32 = cug_cpu_StreamWriteValue32;
   driver->ModuleLoadDataEx = load_module;
   driver->ModuleUnload = unload_module;
 

@@ -11,7 +11,7 @@
 static inline gboolean
 cug_bounce_is_quicker (gsize size, gboolean upload)
 {
-  return upload ? size > (32 << 10) && size <= (256 << 10) : size <= CUG_LARGEST_BOUNCE;
+  return upload ? size > (32 << 10) && size <= (128 << 10) : size <= CUG_LARGEST_BOUNCE;
 }
 
 /* Runs @copy, one of whose operands is the caller's memory, after the timeline's work, and waits.

@@ -6,7 +6,7 @@
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-heap-private.h"
 
-/* The stream writes a flag after the copy. Watching that shows the end a microsecond sooner than the
+/* The stream writes a flag after the copy. Watching that shows the end half a microsecond sooner than the
  * driver's wait does, which takes over if the copy is slow to come or a kernel has faulted. */
 #define SPIN_TIME 50
 #define FLAG_SIZE 256
@@ -14,6 +14,7 @@
 typedef struct
 {
   CugLifetime lifetime;
+  CugHeap *heap; /* kept; unpooled, since a stream writes no flag into a pool's host memory */
   GMutex lock;
   GSList *idle; /* holds on pinned allocations */
 } Bounces;
@@ -52,6 +53,10 @@ new_bounces (CugDevice *device, gconstpointer unused, GError **error)
                                                   .shed = shed_bounces };
   Bounces *self = cug_lifetime_new (&bounces_class, sizeof *self, device->context);
 
+  self->heap = cug_heap_new (
+      cug_pool_get (device, &(CugPoolOptions){ CUG_MEMORY_KIND_PINNED, .release_threshold = -1 }),
+      0);
+  cug_lifetime_keep (self, self->heap);
   g_mutex_init (&self->lock);
   cug_context_add_cache (device->context, self);
   return self;
@@ -69,9 +74,8 @@ take (Bounces *self, CugDevice *device, GError **error)
     self->idle = g_steal_pointer (&link->next);
   g_mutex_unlock (&self->lock);
 
-  if (link == NULL &&
-      (buffer = cug_device_allocate_scratch (device, CUG_MEMORY_KIND_PINNED,
-                                             FLAG_SIZE + CUG_LARGEST_BOUNCE, error)) != NULL)
+  if (link == NULL && (buffer = cug_heap_allocate (self->heap, device,
+                                                   FLAG_SIZE + CUG_LARGEST_BOUNCE, error)) != NULL)
     link = g_slist_prepend (NULL, cug_lifetime_hold (buffer->allocation));
 
   return link;

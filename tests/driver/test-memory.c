@@ -196,6 +196,23 @@ test_host_pool_works_once_access_is_given (void)
   assert_ok (cu->MemPoolDestroy (pool));
 }
 
+static void
+test_stream_writes_no_value_to_host_pool (void)
+{
+  CUmemoryPool pool = create_pool (CU_MEM_LOCATION_TYPE_HOST_NUMA, CU_MEM_HANDLE_TYPE_NONE, 0);
+  CUmemAccessDesc access = { device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+  CUdeviceptr address = 0;
+
+  assert_ok (cu->MemPoolSetAccess (pool, &access, 1));
+  assert_ok (cu->MemAllocFromPoolAsync (&address, SIZE, pool, stream));
+  g_assert_cmpint (cu->StreamWriteValue32 (stream, address, 7, 0), ==, CUDA_ERROR_INVALID_VALUE);
+  assert_ok (cu->StreamWriteValue32 (stream, cug_pointer_to_address (words), 7, 0));
+  assert_ok (cu->StreamSynchronize (stream));
+  g_assert_cmpuint (words[0], ==, 7);
+  assert_ok (cu->MemFreeAsync (address, stream));
+  assert_ok (cu->MemPoolDestroy (pool));
+}
+
 static int
 get_advice (CUmem_range_attribute attribute, CUdeviceptr address, gsize size)
 {
@@ -333,6 +350,8 @@ main (int argc, char **argv)
   fixture_add ("/memory/full-pool-reuses-in-stream-order", test_full_pool_reuses_in_stream_order);
   fixture_add ("/memory/host-pool-works-once-access-is-given",
                test_host_pool_works_once_access_is_given);
+  fixture_add ("/memory/stream-writes-no-value-to-host-pool",
+               test_stream_writes_no_value_to_host_pool);
   fixture_add ("/memory/advice-covers-its-range", test_advice_covers_its_range);
   fixture_add ("/memory/mappings-alias-and-adjoin", test_mappings_alias_and_adjoin);
   fixture_add ("/memory/other-process-shares-memory-and-event",

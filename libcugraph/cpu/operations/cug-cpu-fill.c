@@ -34,6 +34,13 @@ fill_row (guint8 *row, gsize size, guint unit, guint32 value)
 {
   guint16 half = value;
 
+  /* The host may be watching a single word. */
+  if (unit == 4 && size == 4)
+    {
+      g_atomic_int_set ((guint *) row, value);
+      return;
+    }
+
   if (unit == 1 || value == 0)
     {
       memset (row, value, size);
@@ -69,6 +76,18 @@ submit (CUstream stream, CUDA_MEMSET_NODE_PARAMS_v2 fill)
 
   parameters.memset.ctx = stream->context;
   return cug_cpu_submit (stream, &parameters);
+}
+
+CUresult
+cug_cpu_StreamWriteValue32 (CUstream stream, CUdeviceptr address, cuuint32_t value, guint flags)
+{
+  const CugCpuBlock *block;
+
+  CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);
+  block = cug_cpu_block_find (address);
+  CUG_CPU_REQUIRE (flags == 0 && block != NULL);
+  CUG_CPU_REQUIRE (block->kind != CUG_CPU_MEMORY_PINNED || block->origin != CUG_CPU_ORIGIN_POOL);
+  return submit (stream, (CUDA_MEMSET_NODE_PARAMS_v2){ address, 0, value, 4, 1, 1 });
 }
 
 /* clang-format off */
