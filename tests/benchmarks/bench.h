@@ -75,6 +75,11 @@ gboolean table_measure (const Row *row, gpointer data);
 /* Returns how many rows there were. */
 guint table_end (void);
 
+/* The raw side of a row of measure_calls(), for side_raw.py. NULL if there is no such row. */
+gpointer raw_call_new (const char *name);
+double raw_call_sample (gpointer call);
+void raw_call_free (gpointer call);
+
 void measure_calls (void);
 void measure_memory (void);
 void measure_graphs (void);

@@ -169,7 +169,7 @@ def main() -> int:
         return [row for row in rows if any(text in row.name for text in options.filters or [""])]
 
     run.measure_c(options.bench, options.filters)
-    python = [options.python, str(HERE / "measure.py")]
+    python = [options.python, str(HERE / "measure.py"), f"{options.bench}-raw.so"]
     if options.python:
         run.measure_binding("Python", python, select(ROWS))
     if shutil.which(options.gjs):

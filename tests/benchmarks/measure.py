@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Samples Python rows for compare.py. Usage: measure.py KEY:REPEATS...
+"""Samples Python rows for compare.py. Usage: measure.py BENCH-RAW.SO KEY:REPEATS...
 
 Each line of output is a JSON object: a side's samples for a row, or its error, or its version.
 """
@@ -9,12 +9,14 @@ import importlib
 import json
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from side import Side
 from side_cug import FromC, Ours
+from side_raw import Raw
+from targets import ROWS
 from trial_network import network
 from trials import TRIALS, Trial
 
@@ -60,11 +62,17 @@ def open_peers(names: list[str], ordinal: int) -> Sides:
     return peers
 
 
-def measure(key: str, repeats: int, prepare: Callable[[Side], Trial], sides: Sides) -> None:
+def prepare(key: str, side: Side) -> Trial:
+    if isinstance(side, Raw):
+        return side.prepare(next((row.name for row in ROWS if row.key == key), ""))
+    return network(side) if key == "network" else TRIALS[key](side)
+
+
+def measure(key: str, repeats: int, sides: Sides) -> None:
     trials: dict[str, Trial] = {}
     for name, side in sides.items():
         with reporting_failure(key, name):
-            trial = prepare(side)
+            trial = prepare(key, side)
             trial.sample()
             trials[name] = trial
 
@@ -85,8 +93,8 @@ def measure(key: str, repeats: int, prepare: Callable[[Side], Trial], sides: Sid
 
 
 def main() -> None:
-    rows = {key: int(repeats) for key, repeats in (word.split(":") for word in sys.argv[1:])}
-    ours = Ours()
+    rows = {key: int(repeats) for key, repeats in (word.split(":") for word in sys.argv[2:])}
+    ours, raw = Ours(), Raw(sys.argv[1])
     report(device=ours.device.get_name(), on_gpu=ours.on_gpu)
     sides: Sides = {"ours": ours}
     if ours.on_gpu:
@@ -96,10 +104,10 @@ def main() -> None:
     # A collection would fall on whichever side happened to be running.
     gc.freeze()
     for key, repeats in rows.items():
-        extra = {"baseline": FromC(ours)} if key in ("write", "read") else {}
+        baseline = FromC(ours) if key in ("write", "read") else raw
         if key != "network":
             gc.disable()
-        measure(key, repeats, network if key == "network" else TRIALS[key], sides | extra)
+        measure(key, repeats, sides | {"baseline": baseline})
         gc.enable()
         gc.collect()
 

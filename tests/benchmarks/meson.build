@@ -2,19 +2,22 @@
 
 can_watch_heap = get_option('b_sanitize') == 'none' and cc.has_function('mallinfo2')
 
+call_sources = files('heap.c', 'rows-calls.c', 'setup.c', 'table.c', 'tally.c')
+
 # It calls the shared library, as a program would. The private headers only lead it to the driver.
+bench_deps = [
+  cugraph_dep,
+  internal_dep.partial_dependency(compile_args: true, includes: true),
+  math_dep,
+]
 bench = executable('bench',
+  call_sources,
   'bench.c',
-  'heap.c',
-  'rows-calls.c',
   'rows-graphs.c',
   'rows-lowering.c',
   'rows-memory.c',
   'rows-network.c',
   'rows-programs.c',
-  'setup.c',
-  'table.c',
-  'tally.c',
   '../../examples/c/model.c',
   '../../examples/c/pass.c',
   custom_target(
@@ -23,12 +26,16 @@ bench = executable('bench',
     command: [find_program('../../libcugraph/driver/builtins/embed.py'), '@INPUT@', '@OUTPUT@'],
   ),
   c_args: can_watch_heap ? ['-DWATCH_HEAP'] : [],
-  dependencies: [
-    cugraph_dep,
-    internal_dep.partial_dependency(compile_args: true, includes: true),
-    math_dep,
-  ],
+  dependencies: bench_deps,
   include_directories: [tests_include, '../../examples/c'],
+  install: get_option('installed_tests'),
+  install_dir: installed_tests_dir,
+)
+
+shared_module('bench-raw', call_sources,
+  name_prefix: '',
+  dependencies: bench_deps,
+  include_directories: tests_include,
   install: get_option('installed_tests'),
   install_dir: installed_tests_dir,
 )
@@ -66,6 +73,7 @@ if get_option('installed_tests')
     'side_cuda_core.py',
     'side_cug.py',
     'side_cupy.py',
+    'side_raw.py',
     'side_torch.py',
     'targets.py',
     'trial_network.py',

@@ -11,7 +11,7 @@ SIDES = ("ours", "baseline", *PEERS)
 LABELS = ("row", "language", "unit", "baseline_name", "target", "verdict")
 LEGEND = (
     "Medians of repeats, ± half the distance between their quartiles. The sides of a C or Python "
-    "row take turns;\nPython and JavaScript borrow the raw driver's figure from the C row."
+    "row take turns;\nJavaScript borrows the raw driver's figure from the C row."
 )
 
 

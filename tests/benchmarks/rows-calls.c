@@ -291,6 +291,42 @@ count_raw (gpointer self)
   return run_batch (self, TRUE, count_allocations);
 }
 
+gpointer
+raw_call_new (const char *name)
+{
+  for (const Call *call = calls; call < calls + G_N_ELEMENTS (calls); call++)
+    if (g_str_equal (call->name, name))
+      {
+        Calls *self = g_new0 (Calls, 1);
+
+        assert_ok (bench.device = cug_device_get_default (&error));
+        bench_open ();
+        self->call = call;
+        self->tally = tally_new ();
+        set_up (self);
+        return self;
+      }
+
+  return NULL;
+}
+
+double
+raw_call_sample (gpointer call)
+{
+  return time_raw (call);
+}
+
+void
+raw_call_free (gpointer call)
+{
+  Calls *self = call;
+
+  tear_down (self);
+  tally_free (self->tally);
+  g_free (self);
+  bench_close ();
+}
+
 void
 measure_calls (void)
 {
