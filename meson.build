@@ -37,11 +37,33 @@ installed_tests_dir = get_option('libexecdir') / 'installed-tests' / api_name
 test_cache_dir = meson.project_build_root() / 'compile-cache'
 test_env = {'CUG_CACHE_DIR': test_cache_dir}
 
+with_introspection = (
+  dependency('gobject-introspection-1.0', required: get_option('introspection')).found()
+  and find_program('g-ir-scanner', required: get_option('introspection')).found()
+)
+
+reason = 'it needs introspection'
+vapi_option = get_option('vapi').require(with_introspection, error_message: reason)
+python_option = get_option('python').require(with_introspection, error_message: reason)
+docs_option = get_option('docs').require(with_introspection, error_message: reason)
+
+with_vapi = (
+  find_program('vapigen', required: vapi_option).found()
+  and add_languages('vala', native: false, required: vapi_option)
+)
+
+gi_docgen = find_program('gi-docgen', required: docs_option)
+with_docs = gi_docgen.found()
+
+subdir('build-aux/python')
 subdir('build-aux/cuda-headers')
 subdir('libcugraph')
 subdir('tools')
-if get_option('introspection')
+if with_introspection
   subdir('introspection')
+endif
+if with_docs
+  subdir('docs/reference')
 endif
 if get_option('examples')
   subdir('examples')
@@ -49,3 +71,15 @@ endif
 if get_option('tests')
   subdir('tests')
 endif
+
+summary(
+  {
+    'Introspection': with_introspection,
+    'Vala bindings': with_vapi,
+    'Python override': with_python,
+    'API reference': with_docs,
+    'Examples': get_option('examples'),
+    'Tests': get_option('tests'),
+  },
+  bool_yn: true,
+)

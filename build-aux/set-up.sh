@@ -7,7 +7,7 @@
 
 build_packages=(
   gcc g++ libc6-dev meson ninja-build pkgconf libglib2.0-dev
-  gobject-introspection libgirepository1.0-dev valac gjs
+  gobject-introspection libgirepository1.0-dev valac gjs gi-docgen
   python3-dev python3-gi python-gi-dev python3-numpy python3-pytest
 )
 
@@ -67,7 +67,12 @@ provide_cuda_headers() {
 
 # configure FOLDER [MESON OPTIONS]
 configure() {
+  local features=auto
+
   install_packages "${build_packages[@]}"
+  # Where all tools were just installed, a part that cannot be built must not drop out unseen.
+  ! command -v apt-get >/dev/null || features=enabled
   [[ -f $1/build.ninja ]] ||
-    meson setup "$1" "$root" -Dtoolkit_include_dir="$(provide_cuda_headers)" "${@:2}" >&2
+    meson setup "$1" "$root" -Dtoolkit_include_dir="$(provide_cuda_headers)" \
+      --auto-features="$features" "${@:2}" >&2
 }

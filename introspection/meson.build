@@ -21,7 +21,7 @@ binding_env.prepend('GI_TYPELIB_PATH', meson.current_build_dir())
 binding_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'libcugraph')
 binding_env.set('CUG_CACHE_DIR', test_cache_dir)
 
-if get_option('vapi')
+if with_vapi
   vapi_dep = gnome.generate_vapi(api_name,
     sources: [gir[0], 'Cug-1.0-custom.vala'],
     packages: 'gio-2.0',
@@ -30,4 +30,6 @@ if get_option('vapi')
   )
 endif
 
-subdir('python')
+if with_python
+  subdir('python')
+endif

@@ -38,10 +38,10 @@ if get_option('installed_tests')
 endif
 
 subdir('benchmarks')
-if get_option('introspection')
+if with_introspection
   subdir('python')
   subdir('js')
-  if get_option('vapi')
+  if with_vapi
     subdir('vala')
   endif
   subdir('api')

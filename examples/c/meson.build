@@ -18,17 +18,4 @@ foreach name, sources : {
   )
 endforeach
 
-if get_option('tests')
-  test('examples-c', find_program('test-examples-c'),
-    args: meson.current_build_dir(),
-    depends: c_examples,
-    env: test_env,
-    protocol: 'tap',
-    suite: 'examples',
-    timeout: 300,
-  )
-endif
-
-if get_option('installed_tests')
-  install_data('test-examples-c', install_dir: installed_tests_dir, install_mode: 'rwxr-xr-x')
-endif
+compiled_examples += {'c': c_examples}

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 # The tests run these, and find them as they lie in the source tree.
-if get_option('python') and get_option('installed_tests')
+if with_python and get_option('installed_tests')
   install_data('conjugate_gradient.py', 'network.py', 'torch_capture.py',
     install_dir: installed_tests_dir / 'python' / 'examples' / 'python',
   )

@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-add_languages('vala', native: false)
-
 vala_examples = []
 foreach name, sources : {
   'arena': ['arena.vala', 'arena-resource.vala'],
@@ -19,17 +17,4 @@ foreach name, sources : {
   )
 endforeach
 
-if get_option('tests')
-  test('examples-vala', find_program('test-examples-vala'),
-    args: meson.current_build_dir(),
-    depends: vala_examples,
-    env: test_env,
-    protocol: 'tap',
-    suite: 'examples',
-    timeout: 300,
-  )
-endif
-
-if get_option('installed_tests')
-  install_data('test-examples-vala', install_dir: installed_tests_dir, install_mode: 'rwxr-xr-x')
-endif
+compiled_examples += {'vala': vala_examples}

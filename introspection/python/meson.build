@@ -1,21 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-if not get_option('python')
-  subdir_done()
-endif
-
-# The first python3 on the path is often one that cannot see the system's PyGObject.
-python_program = get_option('python_program')
-foreach candidate : python_program != '' ? [python_program] : ['python3', '/usr/bin/python3']
-  python = import('python').find_installation(candidate, modules: ['gi'], required: false)
-  if python.found() and python.language_version().version_compare('>= 3.11')
-    break
-  endif
-endforeach
-if not python.found() or python.language_version().version_compare('< 3.11')
-  error('No Python 3.11 or later with PyGObject: name one with -Dpython_program, or pass -Dpython=false')
-endif
-
 # A folder that this Python really searches comes first, since a missing override is silent.
 python_site_dir = get_option('python_site_dir')
 if python_site_dir == ''

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-api_python = get_variable('python', find_program('python3'))
+api_python = with_python ? python : find_program('python3')
 
 test('api', api_python, args: ['-B', files('test-api.py'), gir[0]], protocol: 'tap', suite: 'api')
 
@@ -15,11 +15,11 @@ guard_args = [
 foreach word : cc.cmd_array()
   guard_args += '--compiler=' + word
 endforeach
-if is_variable('python_stubs')
+if with_python
   guard_depends += python_stubs
   guard_args += ['--python', python_stubs.full_path()]
 endif
-if is_variable('vala_tests')
+if with_vapi
   # Meson does not give out the VAPI's target, so this stands in for it.
   guard_depends += vala_tests
   guard_args += ['--vala', meson.project_build_root() / 'introspection' / api_name + '.vapi']

@@ -44,10 +44,9 @@ benchmark('bench', bench, timeout: 300)
 
 # The launcher adds the rows of the bindings and their peers. The scripts find the network's kernels
 # as they lie in the source tree.
-has_python = get_option('introspection') and get_option('python')
 launcher = {
-  'GJS': get_option('introspection') ? 'gjs' : '',
-  'PYTHON': has_python ? python.full_path() : '',
+  'GJS': with_introspection ? 'gjs' : '',
+  'PYTHON': with_python ? python.full_path() : '',
 }
 configure_file(
   input: 'run-bench.in',

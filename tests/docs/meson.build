@@ -8,14 +8,14 @@ manual_depends = []
 
 # The programs that need compiling, as name → page.
 manual_languages = {'c': {'c-1': 'c.md'}}
-if get_option('introspection')
+if with_introspection
   manual_env = binding_env
   manual_depends += gir
   manual_languages += {'js': {}}
-  if get_option('vapi')
+  if with_vapi
     manual_languages += {'vala': {'vala-1': 'vala.md'}}
   endif
-  if get_option('python')
+  if with_python
     manual_python = python
     manual_depends += python_targets
     manual_languages += {'python': {}}

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-if not get_option('python')
+if not with_python
   subdir_done()
 endif
 

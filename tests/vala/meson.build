@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-add_languages('vala', native: false)
-
 # Meson cannot compile a Vala source from outside the target's folder.
 arena_source = configure_file(
   input: '../../examples/vala/arena-resource.vala',
