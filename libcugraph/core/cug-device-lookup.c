@@ -56,8 +56,9 @@ open_primary (const CugBackend *backend, guint ordinal, GError **error)
              : NULL;
 }
 
-CugDevice *
-cug_device_get_primary (const CugBackend *backend, guint ordinal, GError **error)
+/* The shared device for an ordinal's primary context. */
+static CugDevice *
+get_primary (const CugBackend *backend, guint ordinal, GError **error)
 {
   static GMutex lock;
   static GSList *devices;
@@ -82,7 +83,7 @@ get_of_kind (CugDeviceKind kind, guint ordinal, GError **error)
 {
   const CugBackend *backend = get_backend (kind, error);
 
-  return backend != NULL ? cug_device_get_primary (backend, ordinal, error) : NULL;
+  return backend != NULL ? get_primary (backend, ordinal, error) : NULL;
 }
 
 /**

@@ -30,9 +30,6 @@ struct _CugDevice
 CugDevice *
 cug_device_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, GError **error);
 
-/* The shared device for an ordinal's primary context. */
-CugDevice *cug_device_get_primary (const CugBackend *backend, guint ordinal, GError **error);
-
 /* For a `device` property: fills it with the default if it was not set, and gets its context. */
 CugContext *cug_device_resolve (CugDevice **device, GError **error);
 

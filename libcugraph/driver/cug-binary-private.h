@@ -36,7 +36,6 @@ typedef struct
 
 /* Takes @parameters. */
 CugSymbol *cug_symbol_new (const char *name, const char *symbol, GArray *parameters);
-void cug_symbol_free (CugSymbol *self);
 
 /* Starts with no image, no log and empty arrays that own their elements. */
 CugBinary *cug_binary_new (void);

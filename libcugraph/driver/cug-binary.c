@@ -11,8 +11,8 @@ cug_symbol_new (const char *name, const char *symbol, GArray *parameters)
   return self;
 }
 
-void
-cug_symbol_free (CugSymbol *self)
+static void
+free_symbol (CugSymbol *self)
 {
   g_free (self->name);
   g_free (self->symbol);
@@ -25,8 +25,8 @@ cug_binary_new (void)
 {
   CugBinary *self = g_atomic_rc_box_new0 (CugBinary);
 
-  self->kernels = g_ptr_array_new_with_free_func ((GDestroyNotify) cug_symbol_free);
-  self->variables = g_ptr_array_new_with_free_func ((GDestroyNotify) cug_symbol_free);
+  self->kernels = g_ptr_array_new_with_free_func ((GDestroyNotify) free_symbol);
+  self->variables = g_ptr_array_new_with_free_func ((GDestroyNotify) free_symbol);
   self->includes = g_ptr_array_new_with_free_func (g_free);
   return self;
 }

@@ -24,9 +24,6 @@ CugBuffer *cug_buffer_new (CugDevice *device, gpointer allocation);
 CugBuffer *
 cug_buffer_new_range (CugDevice *device, gpointer allocation, guint64 address, guint64 size);
 
-/* A slice with no check, for a caller that holds the allocation. */
-CugBuffer *cug_buffer_new_slice (CugBuffer *self, guint64 offset, guint64 size);
-
 gboolean cug_buffer_fail_closed (CugBuffer *self, GError **error);
 
 static inline gboolean

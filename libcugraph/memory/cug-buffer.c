@@ -138,8 +138,9 @@ cug_buffer_new (CugDevice *device, gpointer allocation)
   return cug_buffer_new_range (device, allocation, whole->address, whole->size);
 }
 
-CugBuffer *
-cug_buffer_new_slice (CugBuffer *self, guint64 offset, guint64 size)
+/* A slice with no check, for a caller that holds the allocation. */
+static CugBuffer *
+new_slice (CugBuffer *self, guint64 offset, guint64 size)
 {
   CugBuffer *slice =
       cug_buffer_new_range (self->device, self->allocation, self->address + offset, size);
@@ -392,7 +393,7 @@ cug_buffer_slice (CugBuffer *self, guint64 offset, guint64 size, GError **error)
                           " leaves a buffer of %" G_GUINT64_FORMAT " bytes",
                           size, offset, whole.size);
 
-  return cug_buffer_new_slice (self, offset, size);
+  return new_slice (self, offset, size);
 }
 
 /**

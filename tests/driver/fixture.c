@@ -4,7 +4,7 @@
 
 #define PATIENCE (10 * G_TIME_SPAN_SECOND)
 
-CugBackend *backend;
+static CugBackend *backend;
 const CugDriver *cu;
 CUcontext context;
 CUstream stream, other;

@@ -14,7 +14,6 @@
 #define assert_refused(call) g_assert_cmpstr (name_result (call), !=, "CUDA_SUCCESS")
 
 /* Made afresh for each test. @a and @b are device memory, and @words pinned; all start as zeros. */
-extern CugBackend *backend;
 extern const CugDriver *cu;
 extern CUcontext context;
 extern CUstream stream, other;

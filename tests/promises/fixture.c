@@ -16,7 +16,7 @@ get_setting (const char *variable, guint64 fallback)
   return value;
 }
 
-gboolean
+static gboolean
 is_cpu_device (void)
 {
   return cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CPU;

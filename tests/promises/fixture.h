@@ -8,8 +8,6 @@
 /* The number that an environment variable holds, or @fallback. */
 guint64 get_setting (const char *variable, guint64 fallback);
 
-gboolean is_cpu_device (void);
-
 /* Collects, and counts what is alive in the CPU device. All is 0 on a GPU, which cannot tell. */
 CugCpuCounts take_census (void);
 void assert_census (const CugCpuCounts *expected);

@@ -22,7 +22,6 @@ CugCpuToolchain *cug_cpu_toolchain_new (GError **error);
 void cug_cpu_toolchain_free (CugCpuToolchain *self);
 
 /* These take the name of a file in the folder. */
-char *cug_cpu_toolchain_get_path (CugCpuToolchain *self, const char *name);
 GBytes *cug_cpu_toolchain_read (CugCpuToolchain *self, const char *name, GError **error);
 gboolean cug_cpu_toolchain_write (
     CugCpuToolchain *self, const char *name, const char *data, gssize size, GError **error);

@@ -210,8 +210,8 @@ cug_cpu_toolchain_free (CugCpuToolchain *self)
   g_free (self);
 }
 
-char *
-cug_cpu_toolchain_get_path (CugCpuToolchain *self, const char *name)
+static char *
+get_path (CugCpuToolchain *self, const char *name)
 {
   return g_build_filename (self->folder, name, NULL);
 }
@@ -219,7 +219,7 @@ cug_cpu_toolchain_get_path (CugCpuToolchain *self, const char *name)
 GBytes *
 cug_cpu_toolchain_read (CugCpuToolchain *self, const char *name, GError **error)
 {
-  g_autofree char *path = cug_cpu_toolchain_get_path (self, name);
+  g_autofree char *path = get_path (self, name);
   g_autoptr (GError) cause = NULL;
   char *data;
   gsize size;
@@ -234,7 +234,7 @@ gboolean
 cug_cpu_toolchain_write (
     CugCpuToolchain *self, const char *name, const char *data, gssize size, GError **error)
 {
-  g_autofree char *path = cug_cpu_toolchain_get_path (self, name);
+  g_autofree char *path = get_path (self, name);
   g_autoptr (GError) cause = NULL;
 
   /* Writing in place does not truncate, before GLib 2.76. */
@@ -250,7 +250,7 @@ add_object (
     CugCpuToolchain *self, GStrvBuilder *arguments, guint index, GBytes *object, GError **error)
 {
   g_autofree char *name = g_strdup_printf ("program-%u.o", index + 1);
-  g_autofree char *path = cug_cpu_toolchain_get_path (self, name);
+  g_autofree char *path = get_path (self, name);
   g_autoptr (CugElf) elf = cug_elf_new (object);
 
   if (elf == NULL)
@@ -275,7 +275,7 @@ GBytes *
 cug_cpu_toolchain_link (CugCpuToolchain *self, GPtrArray *objects, GError **error)
 {
   g_autoptr (GStrvBuilder) arguments = g_strv_builder_new ();
-  g_autofree char *output = cug_cpu_toolchain_get_path (self, "program.so");
+  g_autofree char *output = get_path (self, "program.so");
   g_autofree char *log = NULL;
   g_autoptr (GBytes) library = NULL;
 
