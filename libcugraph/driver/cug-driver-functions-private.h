@@ -19,14 +19,10 @@
   REQUIRED (DeviceTotalMem, 3020) \
   REQUIRED (DeviceCanAccessPeer, 4000) \
   REQUIRED (DevicePrimaryCtxRetain, 7000) \
-  REQUIRED (CtxCreate, 3020) \
-  REQUIRED (CtxDestroy, 4000) \
   REQUIRED (CtxGetCurrent, 4000) \
   REQUIRED (CtxPushCurrent, 4000) \
   REQUIRED (CtxPopCurrent, 4000) \
   REQUIRED (CtxGetDevice, 2000) \
-  REQUIRED (CtxSynchronize, 2000) \
-  REQUIRED (CtxGetStreamPriorityRange, 5050) \
   REQUIRED (CtxEnablePeerAccess, 4000) \
   /* Streams and capture */ \
   REQUIRED (StreamCreateWithPriority, 5050) \
@@ -49,7 +45,6 @@
   REQUIRED (EventCreate, 2000) \
   REQUIRED (EventDestroy, 4000) \
   REQUIRED (EventRecord, 2000) \
-  REQUIRED (EventRecordWithFlags, 11010) \
   REQUIRED (EventQuery, 2000) \
   REQUIRED (EventSynchronize, 2000) \
   REQUIRED (EventElapsedTime, 2000) \
@@ -65,7 +60,6 @@
   REQUIRED (PointerGetAttributes, 7000) \
   REQUIRED (MemPrefetchAsync, 12020) \
   REQUIRED (MemAdvise, 12020) \
-  REQUIRED (MemRangeGetAttribute, 8000) \
   OPTIONAL (MemDiscardBatchAsync, 13000) \
   /* Pools */ \
   REQUIRED (MemPoolCreate, 11020) \
@@ -74,7 +68,6 @@
   REQUIRED (MemPoolSetAttribute, 11020) \
   REQUIRED (MemPoolSetAccess, 11020) \
   REQUIRED (MemPoolTrimTo, 11020) \
-  REQUIRED (MemAllocAsync, 11020) \
   REQUIRED (MemAllocFromPoolAsync, 11020) \
   REQUIRED (MemFreeAsync, 11020) \
   REQUIRED (MemPoolExportToShareableHandle, 11020) \
@@ -92,15 +85,11 @@
   REQUIRED (MemSetAccess, 10020) \
   /* Copies and fills */ \
   REQUIRED (MemcpyAsync, 4000) \
-  REQUIRED (MemcpyDtoDAsync, 3020) \
   REQUIRED (Memcpy3DAsync, 3020) \
   OPTIONAL (MemcpyBatchAsync, 13000) \
   REQUIRED (MemsetD8Async, 3020) \
   REQUIRED (MemsetD16Async, 3020) \
   REQUIRED (MemsetD32Async, 3020) \
-  REQUIRED (MemsetD2D8Async, 3020) \
-  REQUIRED (MemsetD2D16Async, 3020) \
-  REQUIRED (MemsetD2D32Async, 3020) \
   /* Modules and kernels */ \
   REQUIRED (ModuleLoadDataEx, 2010) \
   REQUIRED (ModuleUnload, 2000) \
@@ -156,5 +145,16 @@
   REQUIRED (GraphNodeSetEnabled, 11060) \
   REQUIRED (GraphUpload, 11010) \
   REQUIRED (GraphLaunch, 10000) \
+  /* Only for the tests and benchmarks, which play other code */ \
+  REQUIRED (CtxCreate, 3020) \
+  REQUIRED (CtxDestroy, 4000) \
+  REQUIRED (CtxSynchronize, 2000) \
+  REQUIRED (CtxGetStreamPriorityRange, 5050) \
+  REQUIRED (EventRecordWithFlags, 11010) \
+  REQUIRED (MemRangeGetAttribute, 8000) \
+  REQUIRED (MemAllocAsync, 11020) \
+  REQUIRED (MemcpyDtoDAsync, 3020) \
+  REQUIRED (MemsetD2D8Async, 3020) \
+  REQUIRED (MemsetD2D16Async, 3020) \
   OPTIONAL (GraphExecUpdate, 12000)
 /* clang-format on */

@@ -91,14 +91,15 @@ cug_cpu_StreamWriteValue32 (CUstream stream, CUdeviceptr address, cuuint32_t val
 }
 
 /* clang-format off */
-#define DEFINE_FILLS(bits, Type)                                                                   \
+#define DEFINE_FILL(bits, Type)                                                                    \
   CUresult                                                                                         \
   cug_cpu_MemsetD##bits##Async (CUdeviceptr address, Type value, size_t width, CUstream stream)    \
   {                                                                                                \
     CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);                                                           \
     return submit (stream, (CUDA_MEMSET_NODE_PARAMS_v2) { address, 0, value, bits / 8, width, 1 });\
-  }                                                                                                \
-                                                                                                   \
+  }
+
+#define DEFINE_PITCHED_FILL(bits, Type)                                                            \
   CUresult                                                                                         \
   cug_cpu_MemsetD2D##bits##Async (CUdeviceptr address, size_t pitch, Type value, size_t width,     \
                                   size_t height, CUstream stream)                                  \
@@ -109,7 +110,9 @@ cug_cpu_StreamWriteValue32 (CUstream stream, CUdeviceptr address, cuuint32_t val
     return submit (stream, fill);                                                                  \
   }
 
-DEFINE_FILLS (8, unsigned char)
-DEFINE_FILLS (16, unsigned short)
-DEFINE_FILLS (32, unsigned int)
+DEFINE_FILL (8, unsigned char)
+DEFINE_FILL (16, unsigned short)
+DEFINE_FILL (32, unsigned int)
+DEFINE_PITCHED_FILL (8, unsigned char)
+DEFINE_PITCHED_FILL (16, unsigned short)
 /* clang-format on */
