@@ -19,15 +19,6 @@ get_backend (CugDeviceKind kind, GError **error)
   return kind == CUG_DEVICE_KIND_CPU ? cug_cpu_backend_get () : cug_cuda_backend_get (error);
 }
 
-static gboolean
-check (const CugBackend *backend, CUresult result, const char *action, GError **error)
-{
-  if (result != CUDA_SUCCESS)
-    cug_driver_set_error (&backend->driver, result, action, error);
-
-  return result == CUDA_SUCCESS;
-}
-
 static CugDevice *
 open_primary (const CugBackend *backend, guint ordinal, GError **error)
 {
@@ -38,7 +29,8 @@ open_primary (const CugBackend *backend, guint ordinal, GError **error)
   CUresult result;
   int count = 0;
 
-  if (!check (backend, driver->DeviceGetCount (&count), "count the devices", error))
+  if (!cug_driver_check (&backend->driver, driver->DeviceGetCount (&count), "count the devices",
+                         error))
     return NULL;
   if (ordinal >= (guint) count)
     return cug_fail_null (error, NO_DEVICE,
@@ -51,7 +43,7 @@ open_primary (const CugBackend *backend, guint ordinal, GError **error)
     result = driver->DevicePrimaryCtxRetain (&handle, device);
   driver->ThreadExchangeStreamCaptureMode (&mode);
 
-  return check (backend, result, "open the device", error)
+  return cug_driver_check (&backend->driver, result, "open the device", error)
              ? cug_device_new (backend, handle, FALSE, error)
              : NULL;
 }
@@ -222,7 +214,8 @@ cug_device_get_count (GError **error)
   int count = 0;
 
   if (backend != NULL)
-    check (backend, backend->driver.DeviceGetCount (&count), "count the GPUs", &failure);
+    cug_driver_check (&backend->driver, backend->driver.DeviceGetCount (&count), "count the GPUs",
+                      &failure);
   if (failure == NULL || failure->code == CUG_CUDA_ERROR_NO_DEVICE)
     return count;
 
@@ -319,8 +312,8 @@ cug_component_describe (CugComponent component, GError **error)
     return cug_cpu_compiler.describe (error);
 
   if ((backend = get_backend (CUG_DEVICE_KIND_CUDA, error)) == NULL ||
-      !check (backend, backend->driver.DriverGetVersion (&version), "read the driver's version",
-              error))
+      !cug_driver_check (&backend->driver, backend->driver.DriverGetVersion (&version),
+                         "read the driver's version", error))
     return NULL;
 
   return g_strdup_printf ("NVIDIA driver for CUDA %d.%d", version / 1000, version % 1000 / 10);

@@ -46,6 +46,16 @@ gboolean cug_result_is_fatal (CUresult result);
 void
 cug_driver_set_error (const CugDriver *self, CUresult result, const char *action, GError **error);
 
+/* For a call that has no context to note a fault in. */
+static inline gboolean
+cug_driver_check (const CugDriver *self, CUresult result, const char *action, GError **error)
+{
+  if (result != CUDA_SUCCESS)
+    cug_driver_set_error (self, result, action, error);
+
+  return result == CUDA_SUCCESS;
+}
+
 static inline gpointer
 cug_address_to_pointer (guint64 address)
 {

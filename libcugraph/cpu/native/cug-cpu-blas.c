@@ -2,15 +2,6 @@
 
 #include "cpu/native/cug-cpu-gemm-private.h"
 
-static gboolean
-check (CUresult result, const char *action, GError **error)
-{
-  if (result != CUDA_SUCCESS)
-    cug_driver_set_error (&cug_cpu_backend_get ()->driver, result, action, error);
-
-  return result == CUDA_SUCCESS;
-}
-
 static char *
 describe (GError **error)
 {
@@ -32,7 +23,10 @@ open_handle (GError **error)
   if (result == CUDA_SUCCESS)
     result = cug_cpu_ModuleGetFunction (&function, module, CUG_CPU_GEMM_NAME);
 
-  return check (result, "load the matrix product", error) ? function : NULL;
+  return cug_driver_check (&cug_cpu_backend_get ()->driver, result, "load the matrix product",
+                           error)
+             ? function
+             : NULL;
 }
 
 static void
@@ -56,8 +50,10 @@ enqueue_gemm (
     return cug_fail (error, NOT_SUPPORTED,
                      "The CPU device multiplies only float32 and float64 matrices");
 
-  return check (cug_cpu_LaunchKernel (handle, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL),
-                "multiply matrices", error);
+  return cug_driver_check (
+      &cug_cpu_backend_get ()->driver,
+      cug_cpu_LaunchKernel (handle, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL),
+      "multiply matrices", error);
 }
 
 const CugBlasLibrary cug_cpu_blas_library = {
