@@ -5,13 +5,6 @@
 #include "core/cug-releases-private.h"
 #include "core/cug-timeline-private.h"
 
-typedef struct
-{
-  CugLifetime lifetime;
-  gpointer data;
-  GDestroyNotify destroy;
-} Keepsake;
-
 gpointer
 cug_lifetime_new (const CugLifetimeClass *klass, gsize size, CugContext *context)
 {
@@ -223,42 +216,4 @@ cug_lifetime_finish (CugLifetime *self)
   if (self->context != NULL)
     cug_lifetime_unhold (self->context);
   cug_lifetime_unref (self);
-}
-
-static void
-release_keepsake (CugLifetime *lifetime)
-{
-  Keepsake *self = (Keepsake *) lifetime;
-
-  self->destroy (self->data);
-}
-
-CugLifetime *
-cug_keepsake_new (gpointer data, GDestroyNotify destroy)
-{
-  static const CugLifetimeClass keepsake_class = { .release = release_keepsake };
-  Keepsake *self = cug_lifetime_new (&keepsake_class, sizeof *self, NULL);
-
-  self->data = data;
-  self->destroy = destroy;
-  return &self->lifetime;
-}
-
-CugLifetime *
-cug_owner_new (gpointer data, GDestroyNotify destroy)
-{
-  CugLifetime *self;
-
-  if (destroy == NULL)
-    return NULL;
-
-  self = cug_keepsake_new (data, destroy);
-  self->home = cug_home_ref (cug_home_get ());
-  return self;
-}
-
-CugLifetime *
-cug_owner_new_for_object (gpointer object)
-{
-  return object != NULL ? cug_owner_new (g_object_ref (object), g_object_unref) : NULL;
 }

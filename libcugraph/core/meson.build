@@ -17,6 +17,7 @@ library_sources += files(
   'cug-device.c',
   'cug-event.c',
   'cug-fence.c',
+  'cug-keepsake.c',
   'cug-lifetime.c',
   'cug-object.c',
   'cug-operation.c',
