@@ -10,13 +10,12 @@
 struct _CugPlacement
 {
   CUgraphNode node;
-  CUgraphNode exit; /* what its dependents wait for */
-  CUgraphNode
-      setters[2]; /* the kernels that read a condition's buffer: before, and after each pass */
-  guint64 value;  /* a conditional's handle, or an operation's workspace */
+  CUgraphNode exit;       /* what its dependents wait for */
+  CUgraphNode setters[2]; /* read a condition's buffer: before, and after each pass */
+  guint64 value;          /* a conditional's handle, or an operation's workspace */
   CUgraphNodeType type;
   gboolean running;
-  gboolean overlaps; /* it may have programmatic edges, which rely on its waiting at its entry */
+  gboolean overlaps; /* it waits at its entry, and so may have programmatic edges */
 };
 
 static inline gboolean
@@ -39,6 +38,9 @@ typedef struct
 
 /* Replaces the placements. With a @source it adds to that graph, which can be done only once. */
 CugInstance *cug_derive (CugTopology *root, CugSource *source, GError **error);
+
+/* With no graph yet. */
+CugInstance *cug_instance_new (CugContext *context);
 
 /* For a source that has been derived into. */
 CugInstance *cug_instance_new_for_source (CugSource *source);

@@ -554,50 +554,12 @@ prepare (Derivation *self, CugTopology *topology)
   return TRUE;
 }
 
-static void
-release_instance (CugLifetime *lifetime)
-{
-  CugInstance *self = (CugInstance *) lifetime;
-  g_auto (CugScope) scope = { 0 };
-
-  cug_scope_enter_anyway (&scope, lifetime->context);
-  if (self->exec != NULL)
-    scope.driver->GraphExecDestroy (self->exec);
-
-  if (self->source == NULL && self->graph != NULL)
-    scope.driver->GraphDestroy (self->graph);
-  if (self->source != NULL)
-    {
-      g_atomic_int_set (&self->source->instantiated, FALSE);
-      cug_lifetime_unhold (self->source);
-    }
-}
-
-static CugInstance *
-new_instance (CugContext *context)
-{
-  static const CugLifetimeClass instance_class = { .release = release_instance };
-
-  return cug_lifetime_new (&instance_class, sizeof (CugInstance), context);
-}
-
-CugInstance *
-cug_instance_new_for_source (CugSource *source)
-{
-  CugInstance *self = new_instance (source->lifetime.context);
-
-  self->source = cug_lifetime_hold (source);
-  self->graph = source->graph;
-  g_atomic_int_set (&source->instantiated, TRUE);
-  return self;
-}
-
 CugInstance *
 cug_derive (CugTopology *root, CugSource *source, GError **error)
 {
   CugContext *context = root->lifetime.context;
   g_autoptr (CugInstance) instance =
-      source != NULL ? cug_instance_new_for_source (source) : new_instance (context);
+      source != NULL ? cug_instance_new_for_source (source) : cug_instance_new (context);
   Derivation self = { context, context->driver, instance, error };
   g_auto (Predecessors) leaves;
   Scope scope = { 0 };
@@ -612,40 +574,4 @@ cug_derive (CugTopology *root, CugSource *source, GError **error)
   derived = prepare (&self, root) && place_topology (&self, root, &scope, &leaves);
   g_slist_free (scope.workspaces);
   return derived ? g_steal_pointer (&instance) : NULL;
-}
-
-static gboolean
-disable_if_idle (CugTopology *topology, CugVertex *vertex, gpointer data)
-{
-  const CugPlacement *placement =
-      topology->placements != NULL ? &topology->placements[vertex->index] : NULL;
-  Derivation *self = data;
-
-  if (placement == NULL || placement->node == NULL || placement->running ||
-      !cug_node_type_can_be_disabled (placement->type))
-    return TRUE;
-
-  return check (self,
-                self->driver->GraphNodeSetEnabled (self->instance->exec, placement->node, FALSE),
-                "disable the node") ||
-         cug_vertex_blame (vertex, self->error);
-}
-
-gboolean
-cug_instance_instantiate (CugInstance *self, CugTopology *root, GError **error)
-{
-  CugContext *context = self->lifetime.context;
-  Derivation derivation = { context, context->driver, self, error };
-  CUgraphExec exec;
-
-  /* Without the flag, what a launch allocates and does not free would make the next one fail. */
-  if (!check (&derivation,
-              context->driver->GraphInstantiateWithFlags (
-                  &exec, self->graph,
-                  self->source != NULL ? CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH : 0),
-              "instantiate the graph"))
-    return FALSE;
-
-  self->exec = exec;
-  return cug_topology_walk (root, disable_if_idle, &derivation);
 }

@@ -28,6 +28,7 @@ library_sources += files(
   'cug-graph.c',
   'cug-import-operation.c',
   'cug-import.c',
+  'cug-instance.c',
   'cug-lower.c',
   'cug-rebind.c',
   'cug-schedule.c',
