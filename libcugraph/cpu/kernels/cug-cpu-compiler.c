@@ -10,7 +10,7 @@
 #include "cpu/kernels/cug-cpu-image-private.h"
 #include "cpu/kernels/cug-cpu-survey-private.h"
 #include "cpu/kernels/cug-cpu-toolchain-private.h"
-#include "driver/signature/cug-source-private.h"
+#include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
 #define REVISION "1"
@@ -76,9 +76,9 @@ run_pass (const Job *job, Pass pass, const char *epilogue, GError **error)
 {
   const CugProgramOptions *options = job->request->options;
   const char *folder = job->toolchain->folder;
-  g_autoptr (GString) text = cug_source_assemble (job->request, "cug-cpu-prelude.cuh");
+  g_autoptr (GString) text = cug_source_text_assemble (job->request, "cug-cpu-prelude.cuh");
   g_autoptr (GStrvBuilder) arguments = g_strv_builder_new ();
-  g_autofree char *standard = cug_source_format_standard (options);
+  g_autofree char *standard = cug_source_text_format_standard (options);
 
   if (*epilogue != '\0')
     g_string_append_printf (text, "#line 1 \"<%s>\"\n%s",
@@ -121,7 +121,7 @@ run_pass (const Job *job, Pass pass, const char *epilogue, GError **error)
 static gboolean
 write_headers (const Job *job, GError **error)
 {
-  g_autofree char *defines = cug_source_format_defines (job->request->options);
+  g_autofree char *defines = cug_source_text_format_defines (job->request->options);
 
   for (guint i = 0; i < cug_cpu_headers.count; i++)
     if (!cug_cpu_toolchain_write (job->toolchain, cug_cpu_headers.names[i],
@@ -368,10 +368,10 @@ static CugBinary *
 compile (const CugCompileRequest *request, GError **error)
 {
   g_autoptr (CugCpuToolchain) toolchain = NULL;
-  g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
   CugBinary *binary;
 
-  if (!cug_source_check (request, error))
+  if (!cug_source_text_check (request, error))
     return NULL;
 
   toolchain = cug_cpu_toolchain_new (error);

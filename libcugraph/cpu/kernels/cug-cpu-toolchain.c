@@ -8,7 +8,7 @@
 
 #include "cpu/kernels/cug-cpu-image-private.h"
 #include "cpu/kernels/cug-cpu-survey-private.h"
-#include "driver/signature/cug-source-private.h"
+#include "driver/signature/cug-source-text-private.h"
 
 /* @text is a program, or words such as `ccache g++`. The result starts with an absolute path. */
 static GStrv
@@ -113,7 +113,7 @@ cug_cpu_toolchain_run (CugCpuToolchain *self, GStrvBuilder *arguments, GError **
   if (process == NULL || !g_subprocess_communicate (process, NULL, NULL, &output, NULL, &cause))
     return cug_fail_null (error, NOT_SUPPORTED, "Cannot run the C++ compiler: %s", cause->message);
 
-  log = cug_source_clean_log (g_bytes_get_data (output, NULL), g_bytes_get_size (output));
+  log = cug_source_text_clean_log (g_bytes_get_data (output, NULL), g_bytes_get_size (output));
   if (!g_spawn_check_wait_status (g_subprocess_get_status (process), &cause))
     return cug_fail_null (error, COMPILE, "%s", *log != '\0' ? log : cause->message);
 

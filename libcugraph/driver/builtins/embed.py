@@ -22,7 +22,7 @@ def spell_headers(symbol: str, paths: list[Path]) -> str:
     texts = [path.read_bytes() for path in paths]
     digest = hashlib.sha256(b"\0".join(names + texts)).hexdigest()
     return (
-        '#include "driver/signature/cug-source-private.h"\n'
+        '#include "driver/signature/cug-source-text-private.h"\n'
         f"static const char *const names[] = {{\n{','.join(map(quote, names))}}};\n"
         f"static const char *const texts[] = {{\n{','.join(map(quote, texts))}}};\n"
         f'const CugHeaders {symbol} = {{ {len(paths)}, names, texts, "{digest}" }};\n'

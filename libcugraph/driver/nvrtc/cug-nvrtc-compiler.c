@@ -9,7 +9,7 @@
 #include "driver/nvrtc/cug-nvrtc-includes-private.h"
 #include "driver/nvrtc/cug-nvrtc-library-private.h"
 #include "driver/signature/cug-entity-private.h"
-#include "driver/signature/cug-source-private.h"
+#include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
 #define REVISION "1"
@@ -61,7 +61,7 @@ add_headers (Job *job, const CugProgramOptions *options)
     "stdio.h",  "stdlib.h", "string.h", "cassert", "cfloat",   "climits",
     "cmath",    "cstddef",  "cstdint",  "cstdio",  "cstdlib",  "cstring",
   };
-  g_autofree char *defines = cug_source_format_defines (options);
+  g_autofree char *defines = cug_source_text_format_defines (options);
 
   job->header_names = g_ptr_array_new_with_free_func (g_free);
   job->header_texts = g_ptr_array_new_with_free_func (g_free);
@@ -127,7 +127,7 @@ add_options (Job *job, const CugCompileRequest *request, GError **error)
   const CugProgramOptions *options = request->options;
 
   job->options = g_ptr_array_new_with_free_func (g_free);
-  g_ptr_array_add (job->options, cug_source_format_standard (options));
+  g_ptr_array_add (job->options, cug_source_text_format_standard (options));
   g_ptr_array_add (job->options, g_strdup ("--device-as-default-execution-space"));
   if (options->fast_math)
     g_ptr_array_add (job->options, g_strdup ("--use_fast_math"));
@@ -288,7 +288,7 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
   const CugNvrtc *nvrtc = job->nvrtc;
   int result = run_pass (job, request->options->instances, NULL);
   g_autoptr (GString) output = fetch (job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog);
-  g_autofree char *log = cug_source_clean_log (output->str, -1);
+  g_autofree char *log = cug_source_text_clean_log (output->str, -1);
   g_autoptr (GString) ptx = NULL;
   g_autoptr (GString) cubin = NULL;
   g_autoptr (GPtrArray) entities = cug_entities_new ();
@@ -325,14 +325,14 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
 static CugBinary *
 compile (const CugCompileRequest *request, GError **error)
 {
-  g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
   g_autofree char *folder = NULL;
   g_autoptr (GHashTable) spellings =
       g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   g_auto (Job) job = { NULL };
   CugBinary *binary;
 
-  if (!cug_source_check (request, error))
+  if (!cug_source_text_check (request, error))
     return NULL;
 
   job.nvrtc = cug_nvrtc_get (error);
@@ -342,7 +342,7 @@ compile (const CugCompileRequest *request, GError **error)
   /* Source that is in no folder must not find headers in the current one. */
   folder = g_canonicalize_filename (request->directory ? request->directory : "/dev/null", NULL);
   job.file_name = g_build_filename (folder, "cug-program.cu", NULL);
-  job.text = cug_source_assemble (request, "cug-nvrtc-prelude.cuh");
+  job.text = cug_source_text_assemble (request, "cug-nvrtc-prelude.cuh");
   job.includes = cug_nvrtc_list_includes (request, spellings);
   add_headers (&job, request->options);
   g_hash_table_foreach (spellings, add_unmarked_header, &job);

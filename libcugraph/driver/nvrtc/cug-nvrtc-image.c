@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "driver/signature/cug-elf-private.h"
-#include "driver/signature/cug-source-private.h"
+#include "driver/signature/cug-source-text-private.h"
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define LINK_LOG_SIZE 8192
@@ -219,7 +219,7 @@ cug_nvrtc_link (const CugDriver *driver, GBytes *const *images, gsize n_images, 
   if (result == CUDA_SUCCESS)
     return linked;
 
-  log = cug_source_clean_log (buffer, -1);
+  log = cug_source_text_clean_log (buffer, -1);
   if (*log != '\0')
     return cug_fail_null (error, COMPILE, "Cannot link the programs:\n%s", log);
 

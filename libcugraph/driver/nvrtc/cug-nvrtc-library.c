@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "driver/cug-toolkit-private.h"
-#include "driver/signature/cug-source-private.h"
+#include "driver/signature/cug-source-text-private.h"
 
 #define LOADER_CACHE "/etc/ld.so.cache"
 

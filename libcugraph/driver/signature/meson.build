@@ -5,5 +5,5 @@ common_kernel_headers = files('include/cug-signature.cuh')
 backend_sources += files(
   'cug-elf.c',
   'cug-entity.c',
-  'cug-source.c',
+  'cug-source-text.c',
 )

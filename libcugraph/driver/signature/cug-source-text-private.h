@@ -18,25 +18,25 @@ extern const CugHeaders cug_cpu_headers;
 
 #define CUG_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* The header that a compiler must supply, with the text of cug_source_format_defines(). */
+/* The header that a compiler must supply, with the text of cug_source_text_format_defines(). */
 #define CUG_DEFINES_HEADER "cug-defines.cuh"
 
 /* Refuses source with a NUL byte, and options that could be read as more than they claim to be. */
-gboolean cug_source_check (const CugCompileRequest *request, GError **error);
+gboolean cug_source_text_check (const CugCompileRequest *request, GError **error);
 
-char *cug_source_format_defines (const CugProgramOptions *options);
+char *cug_source_text_format_defines (const CugProgramOptions *options);
 
 /* The user's source with its own name and line numbers, after @prelude and the defines. What is
  * appended to it counts as a file of its own. */
-GString *cug_source_assemble (const CugCompileRequest *request, const char *prelude);
+GString *cug_source_text_assemble (const CugCompileRequest *request, const char *prelude);
 
-const char *cug_source_get_name (const CugCompileRequest *request);
+const char *cug_source_text_get_name (const CugCompileRequest *request);
 
 /* The option that selects the language standard. */
-char *cug_source_format_standard (const CugProgramOptions *options);
+char *cug_source_text_format_standard (const CugProgramOptions *options);
 
 /* A compiler's output as valid UTF-8, with no white space at its end. */
-char *cug_source_clean_log (const char *log, gssize length);
+char *cug_source_text_clean_log (const char *log, gssize length);
 
 /* Text that changes when the file at @path is replaced. NULL if there is none. */
 char *cug_identify_file (const char *path);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "driver/signature/cug-source-private.h"
+#include "driver/signature/cug-source-text-private.h"
 
 #include <glib/gstdio.h>
 #include <stdint.h>
@@ -54,7 +54,7 @@ check_options (const CugProgramOptions *options, GError **error)
 }
 
 gboolean
-cug_source_check (const CugCompileRequest *request, GError **error)
+cug_source_text_check (const CugCompileRequest *request, GError **error)
 {
   gsize size;
   const char *text = g_bytes_get_data (request->source, &size);
@@ -68,14 +68,14 @@ cug_source_check (const CugCompileRequest *request, GError **error)
   for (const char *c = text; c < nul; c++)
     line += *c == '\n';
 
-  name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
   return cug_fail (error, COMPILE,
                    "%s:%u: the source holds a NUL byte: it must be text, such as UTF-8", name,
                    line);
 }
 
 char *
-cug_source_format_defines (const CugProgramOptions *options)
+cug_source_text_format_defines (const CugProgramOptions *options)
 {
   GString *text = g_string_new ("#line 1 \"<defines>\"\n");
 
@@ -92,15 +92,15 @@ cug_source_format_defines (const CugProgramOptions *options)
 }
 
 const char *
-cug_source_get_name (const CugCompileRequest *request)
+cug_source_text_get_name (const CugCompileRequest *request)
 {
   return request->name != NULL && *request->name != '\0' ? request->name : "program.cu";
 }
 
 GString *
-cug_source_assemble (const CugCompileRequest *request, const char *prelude)
+cug_source_text_assemble (const CugCompileRequest *request, const char *prelude)
 {
-  g_autofree char *name = g_utf8_make_valid (cug_source_get_name (request), -1);
+  g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
   GString *text = g_string_new (NULL);
   gsize size;
   const char *source = g_bytes_get_data (request->source, &size);
@@ -128,13 +128,13 @@ cug_source_assemble (const CugCompileRequest *request, const char *prelude)
 }
 
 char *
-cug_source_format_standard (const CugProgramOptions *options)
+cug_source_text_format_standard (const CugProgramOptions *options)
 {
   return g_strconcat ("-std=", options->standard != NULL ? options->standard : "c++17", NULL);
 }
 
 char *
-cug_source_clean_log (const char *log, gssize length)
+cug_source_text_clean_log (const char *log, gssize length)
 {
   return g_strchomp (g_utf8_make_valid (log != NULL ? log : "", length));
 }
