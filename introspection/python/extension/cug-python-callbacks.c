@@ -143,5 +143,5 @@ PyMethodDef cug_python_callback_functions[] = {
               "stop_callbacks",
               "",
               "Waits for the callbacks that are running, and skips all later ones."),
-  { NULL }
+  { NULL },
 };

@@ -249,5 +249,5 @@ PyMethodDef cug_python_export_functions[] = {
               "import_capsule",
               ", device, capsule",
               "Views the tensor of a DLPack capsule, and takes it over."),
-  { NULL }
+  { NULL },
 };

@@ -37,7 +37,7 @@ PyMethodDef cug_python_kernel_methods[] = {
               "launch",
               ", stream, config, arguments=()",
               "Launches the kernel, with each argument converted to its parameter's type."),
-  { NULL }
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (launch_graph, "launch", 1, "stream")
@@ -66,7 +66,7 @@ CUG_DEFINE_METHOD (get_node, "get_node", 1, "node")
 PyMethodDef cug_python_graph_exec_methods[] = {
   CUG_METHOD (launch_graph, "launch", ", stream", "Launches the graph."),
   CUG_METHOD (get_node, "get_node", ", node", "Gets the executable's own form of a node."),
-  { NULL }
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (add_kernel, "add_kernel", 3, "after", "kernel", "config", "arguments")
@@ -135,7 +135,7 @@ PyMethodDef cug_python_graph_methods[] = {
               "add_memset_view",
               ", after, destination, value",
               "Adds a fill of a view, in its own type."),
-  { NULL }
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (set_argument, "set_argument", 2, "index", "value")
@@ -205,7 +205,7 @@ PyMethodDef cug_python_kernel_node_methods[] = {
               "set_kernel",
               ", kernel, arguments=None",
               "Replaces the kernel, and its arguments if they are given."),
-  { NULL }
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (update_copy, "update", 0, "destination", "source", "size")
@@ -226,12 +226,13 @@ CUG_DEFINE_METHOD (update_copy, "update", 0, "destination", "source", "size")
   return CUG_CALL (cug_memcpy_node_update (node, destination, source, size, &error));
 }
 
-PyMethodDef cug_python_memcpy_node_methods[] = { CUG_METHOD (
-                                                     update_copy,
-                                                     "update",
-                                                     ", destination=None, source=None, size=-1",
-                                                     "Replaces what is given, and keeps the rest."),
-                                                 { NULL } };
+PyMethodDef cug_python_memcpy_node_methods[] = {
+  CUG_METHOD (update_copy,
+              "update",
+              ", destination=None, source=None, size=-1",
+              "Replaces what is given, and keeps the rest."),
+  { NULL },
+};
 
 static PyObject *
 replace_element (PyObject *self, CugMemsetNode *node, CugStridedView *view, PyObject *value)
@@ -284,5 +285,5 @@ PyMethodDef cug_python_memset_node_methods[] = {
               ", value, width=None",
               "Replaces the value. With no width, it keeps the node's width or its view's type."),
   CUG_METHOD (set_element, "set_element", ", value", "Replaces the value, in the view's type."),
-  { NULL }
+  { NULL },
 };

@@ -121,7 +121,7 @@ PyMethodDef cug_python_buffer_methods[] = {
               ", stream, out=None",
               "Copies the buffer to new bytes, or into the array out, and waits."),
   CUG_METHOD (close_buffer, "close", "", "Releases the memory after its last use."),
-  { NULL }
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (fill_view, "fill", 2, "value", "stream")
@@ -140,7 +140,7 @@ CUG_DEFINE_METHOD (fill_view, "fill", 2, "value", "stream")
 
 PyMethodDef cug_python_strided_view_methods[] = {
   CUG_METHOD (fill_view, "fill", ", value, stream", "Sets each element, in the view's type."),
-  { NULL }
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (allocate, "allocate", 1, "size", "stream")
@@ -159,7 +159,8 @@ CUG_DEFINE_METHOD (allocate, "allocate", 1, "size", "stream")
 }
 
 PyMethodDef cug_python_memory_resource_methods[] = {
-  CUG_METHOD (allocate, "allocate", ", size, stream=None", "Allocates a buffer."), { NULL }
+  CUG_METHOD (allocate, "allocate", ", size, stream=None", "Allocates a buffer."),
+  { NULL },
 };
 
 CUG_DEFINE_METHOD (record, "record", 0, NULL)
@@ -204,5 +205,5 @@ PyMethodDef cug_python_stream_methods[] = {
       record_event, "record_event", ", event", "Makes the event stand for the work so far."),
   CUG_METHOD (wait_event, "wait_event", ", event", "Makes later work wait for the event."),
   CUG_METHOD (synchronize, "synchronize", "", "Waits for all work on the stream."),
-  { NULL }
+  { NULL },
 };
