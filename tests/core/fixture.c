@@ -25,18 +25,6 @@ get_current_context (void)
   return current;
 }
 
-CugBuffer *
-allocate_from (gpointer resource, guint64 size)
-{
-  return checked (cug_memory_resource_allocate (resource, size, NULL, &error));
-}
-
-CugBuffer *
-slice_of (CugBuffer *buffer, guint64 offset, guint64 size)
-{
-  return checked (cug_buffer_slice (buffer, offset, size, &error));
-}
-
 GBytes *
 new_random_bytes (gsize size)
 {
@@ -82,14 +70,6 @@ run_capture (CugGraphBuilder *builder)
   test_run (graph);
 }
 
-CugMemoryResource *
-new_tracker (void)
-{
-  g_autoptr (CugMemoryResource) upstream = cug_device_get_memory_resource (test_get_device ());
-
-  return checked (cug_tracking_memory_resource_new (upstream, &error));
-}
-
 guint64
 count_live_bytes (CugMemoryResource *tracker)
 {
@@ -111,21 +91,6 @@ void
 count_call (gpointer counter)
 {
   g_atomic_int_inc ((int *) counter);
-}
-
-void
-store_result (GObject *source, GAsyncResult *result, gpointer slot)
-{
-  g_assert_null (*(GAsyncResult **) slot);
-  *(GAsyncResult **) slot = g_object_ref (result);
-}
-
-GAsyncResult *
-await_result (GAsyncResult **slot)
-{
-  while (*slot == NULL)
-    g_main_context_iteration (g_main_context_get_thread_default (), TRUE);
-  return *slot;
 }
 
 void

@@ -11,15 +11,6 @@
 #define MIB ((guint64) 1 << 20)
 #define GIB ((guint64) 1 << 30)
 
-/* The result of a call that takes `&error` and must not set it. */
-#define checked(call)                                                                              \
-  ({                                                                                               \
-    g_autoptr (GError) error = NULL;                                                               \
-    __auto_type result_ = (call);                                                                  \
-    g_assert_no_error (error);                                                                     \
-    result_;                                                                                       \
-  })
-
 /* A shape or strides, and their number. */
 #define DIMENSIONS(...)                                                                            \
   (const gint64[]){ __VA_ARGS__ }, (sizeof ((const gint64[]){ __VA_ARGS__ }) / sizeof (gint64))
@@ -38,8 +29,6 @@ void push_context (void);
 void pop_context (void);
 CUcontext get_current_context (void);
 
-CugBuffer *allocate_from (gpointer resource, guint64 size);
-CugBuffer *slice_of (CugBuffer *buffer, guint64 offset, guint64 size);
 GBytes *new_random_bytes (gsize size);
 void write_now (CugBuffer *buffer, gconstpointer data, gsize size);
 void assert_contents (CugBuffer *buffer, gconstpointer expected, gsize size);
@@ -48,8 +37,6 @@ void wait_for (CugStream *stream);
 /* Ends a capture, and runs its graph once. */
 void run_capture (CugGraphBuilder *builder);
 
-/* Counts what comes from the default resource. */
-CugMemoryResource *new_tracker (void);
 /* Releases what can go without waiting, and tells how many bytes are left. */
 guint64 count_live_bytes (CugMemoryResource *tracker);
 
@@ -59,9 +46,6 @@ TestGate *hold_stream (CugStream *stream);
 /* Adds one to an int, as a callback or a destroy function. */
 void count_call (gpointer counter);
 
-/* A GAsyncReadyCallback that stores its result in @slot, and a main loop that runs until it has. */
-void store_result (GObject *source, GAsyncResult *result, gpointer slot);
-GAsyncResult *await_result (GAsyncResult **slot);
 void dispatch_pending (void);
 
 void run_on_thread (GThreadFunc func, gpointer data);

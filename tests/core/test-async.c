@@ -136,7 +136,7 @@ test_cancel_ends_only_the_wait (gconstpointer form)
   g_cancellable_cancel (call.cancellable);
   g_assert_false (finish (&call, &failure));
   g_assert_error (failure, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-  g_assert_false (checked (cug_stream_is_done (stream, &error)));
+  g_assert_false (result_of (cug_stream_is_done (stream, &error)));
 
   test_gate_open (gate);
   assert_ok (cug_device_synchronize (test_get_device (), &error));

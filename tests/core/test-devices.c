@@ -15,8 +15,8 @@ test_figures (void)
   g_assert_cmpstr (name, ==, cug_device_get_name (device));
   g_assert_cmpstr (name, !=, "");
   g_assert_cmpuint (warp_size, ==, 32);
-  g_assert_cmpuint (checked (cug_device_get_free_memory (device, &error)), >, 0);
-  g_assert_cmpuint (checked (cug_device_get_free_memory (device, &error)), <=, total);
+  g_assert_cmpuint (result_of (cug_device_get_free_memory (device, &error)), >, 0);
+  g_assert_cmpuint (result_of (cug_device_get_free_memory (device, &error)), <=, total);
   g_assert_cmpuint (cug_device_get_multiprocessor_count (device), >, 0);
   g_assert_cmpuint (cug_device_get_max_threads_per_block (device), ==, 1024);
   g_assert_cmpuint (cug_device_get_max_shared_memory (device), >=, 48 * KIB);
@@ -50,7 +50,7 @@ test_names (void)
 static void
 test_ordinals_never_fall_back (void)
 {
-  int count = checked (cug_device_get_count (&error));
+  int count = result_of (cug_device_get_count (&error));
 
   assert_fails (cug_device_get (count, &error), NO_DEVICE, "?*");
   if (count == 0)

@@ -17,7 +17,7 @@ test_runs_behind_the_caller (void)
 
   assert_ok (cug_buffer_fill (buffer, 1, 1, stream, &error));
   assert_ok (cug_buffer_fill (buffer, 2, 1, stream, &error));
-  g_assert_false (checked (cug_stream_is_done (stream, &error)));
+  g_assert_false (result_of (cug_stream_is_done (stream, &error)));
   g_assert_false (cug_stream_is_capturing (stream));
 
   test_gate_open (gate);
@@ -33,7 +33,7 @@ test_priority (void)
       checked (cug_stream_new_with_priority (test_get_device (), -1, &error));
   g_autoptr (CugStream) extreme =
       checked (cug_stream_new_with_priority (test_get_device (), G_MININT, &error));
-  guint64 handle = checked (cug_stream_get_handle (stream, &error));
+  guint64 handle = result_of (cug_stream_get_handle (stream, &error));
   g_autoptr (CugStream) wrapped =
       checked (cug_stream_new_from_handle (test_get_device (), handle, G_OBJECT (stream), &error));
 
@@ -62,7 +62,7 @@ test_ordering (gconstpointer by_event)
   else
     assert_ok (cug_stream_wait_stream (consumer, producer, &error));
   assert_ok (cug_buffer_fill (result, 1, 1, consumer, &error));
-  g_assert_false (checked (cug_stream_is_done (consumer, &error)));
+  g_assert_false (result_of (cug_stream_is_done (consumer, &error)));
 
   test_gate_open (gate);
   assert_ok (cug_buffer_copy_to (source, result, consumer, &error));
@@ -97,7 +97,7 @@ test_wrapped_owner_outlasts_work (void)
   call_driver (StreamCreateWithPriority (&handle, CU_STREAM_NON_BLOCKING, 0));
   assert_ok (stream = cug_stream_new_from_handle_full (test_get_device (), (guintptr) handle,
                                                        &destroyed, count_call, &error));
-  g_assert_cmpuint (checked (cug_stream_get_handle (stream, &error)), ==, (guintptr) handle);
+  g_assert_cmpuint (result_of (cug_stream_get_handle (stream, &error)), ==, (guintptr) handle);
 
   gate = hold_stream (stream);
   assert_ok (cug_buffer_fill (buffer, 4, 1, stream, &error));
@@ -169,7 +169,7 @@ test_event_marks_its_work (void)
 
   assert_ok (cug_event_is_done (event, &error));
   assert_ok (cug_stream_record_event (stream, event, &error));
-  g_assert_false (checked (cug_event_is_done (event, &error)));
+  g_assert_false (result_of (cug_event_is_done (event, &error)));
   test_gate_open (gate);
   assert_ok (cug_event_synchronize (event, &error));
   assert_ok (cug_event_is_done (event, &error));
@@ -195,7 +195,7 @@ test_event_timing (void)
 
   assert_ok (cug_buffer_fill (buffer, 0, 4, stream, &error));
   assert_ok (cug_stream_record_event (stream, end, &error));
-  g_assert_cmpfloat (checked (cug_event_elapsed_since (end, start, &error)), >, 0);
+  g_assert_cmpfloat (result_of (cug_event_elapsed_since (end, start, &error)), >, 0);
 }
 
 static void

@@ -180,18 +180,6 @@ assert_prints (gpointer node, const char *pattern)
   assert_matches (text, pattern);
 }
 
-CugBuffer *
-allocate_from (CugMemoryResource *resource, guint64 size)
-{
-  return checked (cug_memory_resource_allocate (resource, size, NULL, &error));
-}
-
-CugBuffer *
-slice_of (CugBuffer *buffer, guint64 offset, guint64 size)
-{
-  return checked (cug_buffer_slice (buffer, offset, size, &error));
-}
-
 void
 fill_now (CugBuffer *buffer, guint8 byte)
 {
@@ -221,14 +209,6 @@ new_matrix (CugBuffer *buffer,
   return checked (cug_strided_view_new_strided (buffer, type, shape, 2, strides, 2, 0, &error));
 }
 
-CugMemoryResource *
-new_tracker (void)
-{
-  g_autoptr (CugMemoryResource) upstream = cug_device_get_memory_resource (test_get_device ());
-
-  return checked (cug_tracking_memory_resource_new (upstream, &error));
-}
-
 guint
 count_live (CugMemoryResource *tracker)
 {
@@ -248,12 +228,6 @@ note_destroy (gpointer calls)
 {
   ((Calls *) calls)->destroyer = g_thread_self ();
   ((Calls *) calls)->n_destroys++;
-}
-
-void
-keep_result (GObject *source, GAsyncResult *result, gpointer location)
-{
-  *(GAsyncResult **) location = g_object_ref (result);
 }
 
 struct _Gate

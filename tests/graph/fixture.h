@@ -4,16 +4,6 @@
 
 #include "support/support.h"
 
-/* The result of a call that takes `&error` and must succeed. */
-#define checked(call)                                                                              \
-  G_GNUC_EXTENSION ({                                                                              \
-    g_autoptr (GError) error = NULL;                                                               \
-    __auto_type result_ = (call);                                                                  \
-    g_assert_no_error (error);                                                                     \
-    g_assert_true (result_);                                                                       \
-    result_;                                                                                       \
-  })
-
 #define ROOT NULL, 0
 #define BUFFERS(...) (CugBuffer *[]){ __VA_ARGS__ }, G_N_ELEMENTS (((CugBuffer *[]){ __VA_ARGS__ }))
 #define ONE_THREAD CUG_LAUNCH_CONFIG (1, 1)
@@ -56,8 +46,6 @@ gpointer get_exec_node (CugGraphExec *exec, gpointer node);
 void assert_dependencies (gpointer node, CugNode *const *expected, gsize n_expected);
 void assert_prints (gpointer node, const char *pattern);
 
-CugBuffer *allocate_from (CugMemoryResource *resource, guint64 size);
-CugBuffer *slice_of (CugBuffer *buffer, guint64 offset, guint64 size);
 void fill_now (CugBuffer *buffer, guint8 byte);
 CugEvent *new_event (void);
 
@@ -68,8 +56,6 @@ CugStridedView *new_matrix (CugBuffer *buffer,
                             gint64 columns,
                             gint64 row_stride,
                             gint64 column_stride);
-
-CugMemoryResource *new_tracker (void);
 
 /* Collects, and counts the buffers that are not yet released. */
 guint count_live (CugMemoryResource *tracker);
@@ -85,9 +71,6 @@ typedef struct
 
 void note_call (gpointer calls);
 void note_destroy (gpointer calls);
-
-/* Stores a reference to the result at @location. */
-void keep_result (GObject *source, GAsyncResult *result, gpointer location);
 
 /* A TestGate that opens by itself in the end, so that a call which wrongly blocks cannot hang. */
 typedef struct _Gate Gate;

@@ -318,10 +318,9 @@ test_launch_async (void)
   assert_ok (cug_graph_exec_upload (exec, stream, &error));
   g_assert_cmpuint (cug_graph_exec_get_launch_count (exec), ==, 0);
   assert_ok (cug_graph_exec_launch (exec, stream, &error));
-  cug_graph_exec_launch_async (exec, stream, NULL, keep_result, &result);
+  cug_graph_exec_launch_async (exec, stream, NULL, store_result, &result);
   g_assert_cmpuint (cug_graph_exec_get_launch_count (exec), ==, 2);
-  while (result == NULL)
-    g_main_context_iteration (NULL, TRUE);
+  await_result (&result);
 
   assert_ok (cug_graph_exec_launch_finish (exec, result, &error));
   g_assert_cmpint (read_number (log), ==, 11);

@@ -118,9 +118,8 @@ assert_launch_async_closed (CugGraphExec *exec, CugStream *stream)
 {
   g_autoptr (GAsyncResult) result = NULL;
 
-  cug_graph_exec_launch_async (exec, stream, NULL, keep_result, &result);
-  while (result == NULL)
-    g_main_context_iteration (NULL, TRUE);
+  cug_graph_exec_launch_async (exec, stream, NULL, store_result, &result);
+  await_result (&result);
   assert_closed (cug_graph_exec_launch_finish (exec, result, &error));
 }
 

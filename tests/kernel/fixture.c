@@ -23,19 +23,10 @@ test_find (CugProgram *program, const char *name)
   return kernel;
 }
 
-CugBuffer *
-test_slice (CugBuffer *buffer, guint64 offset, guint64 size)
-{
-  CugBuffer *slice;
-
-  assert_ok (slice = cug_buffer_slice (buffer, offset, size, &error));
-  return slice;
-}
-
 int
 test_read_int (CugBuffer *buffer)
 {
-  g_autoptr (CugBuffer) first = test_slice (buffer, 0, sizeof (int));
+  g_autoptr (CugBuffer) first = slice_of (buffer, 0, sizeof (int));
   int value;
 
   test_read (first, &value, sizeof value);

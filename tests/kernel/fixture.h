@@ -9,7 +9,6 @@
 
 CugProgram *test_compile (const char *source, const CugProgramOptions *options);
 CugKernel *test_find (CugProgram *program, const char *name);
-CugBuffer *test_slice (CugBuffer *buffer, guint64 offset, guint64 size);
 int test_read_int (CugBuffer *buffer);
 
 /* Runs one thread of a kernel whose only parameter is `int *`, and returns what it left there. */

@@ -236,7 +236,7 @@ test_pointers (gconstpointer data)
 {
   g_autoptr (CugBuffer) buffer = test_allocate (64);
   g_autoptr (CugBuffer) pinned = test_allocate_pinned (64);
-  g_autoptr (CugBuffer) at_1 = test_slice (buffer, 1, 16), at_4 = test_slice (buffer, 4, 16);
+  g_autoptr (CugBuffer) at_1 = slice_of (buffer, 1, 16), at_4 = slice_of (buffer, 4, 16);
   g_autoptr (CugBuffer) empty = test_allocate (0), pageable = NULL;
   guint64 address = cug_buffer_get_address (buffer);
   static float on_host[4];

@@ -280,7 +280,7 @@ test_suggested_config (void)
 {
   g_autoptr (CugKernel) kernel = test_get_kernel (source, "shape");
   g_autoptr (CugBuffer) out = test_allocate_filled (28, 0);
-  g_autoptr (CugBuffer) count = test_slice (out, 24, 4);
+  g_autoptr (CugBuffer) count = slice_of (out, 24, 4);
   g_autoptr (CugLaunchConfig) config = NULL;
 
   assert_ok (config = cug_kernel_suggest_config (kernel, 512, &error));

@@ -215,6 +215,13 @@ test_flags (void)
                 "*no-such-flag*");
 }
 
+static GAsyncResult *
+await (GAsyncResult **slot)
+{
+  g_assert_null (*slot);
+  return await_result (slot);
+}
+
 static void
 test_bad_options (void)
 {
@@ -229,21 +236,6 @@ test_bad_options (void)
                 "*fortran 77*");
 }
 
-static void
-keep_result (GObject *source, GAsyncResult *result, gpointer slot)
-{
-  *(GAsyncResult **) slot = g_object_ref (result);
-}
-
-static GAsyncResult *
-await (GAsyncResult **slot)
-{
-  g_assert_null (*slot);
-  while (*slot == NULL)
-    g_main_context_iteration (NULL, TRUE);
-  return *slot;
-}
-
 static CugProgram *
 compile_async (const char *source, GCancellable *cancellable, GError **error)
 {
@@ -252,7 +244,7 @@ compile_async (const char *source, GCancellable *cancellable, GError **error)
   g_autoptr (GAsyncResult) result = NULL;
 
   cug_program_options_add_define (options, "VALUE", "3");
-  cug_program_new_async (test_get_device (), copy, options, cancellable, keep_result, &result);
+  cug_program_new_async (test_get_device (), copy, options, cancellable, store_result, &result);
   cug_program_options_free (options);
   g_free (copy);
 
@@ -274,7 +266,7 @@ compile_file_async (GFile *file, const CugProgramOptions *options, GError **erro
 {
   g_autoptr (GAsyncResult) result = NULL;
 
-  cug_program_new_from_file_async (test_get_device (), file, options, NULL, keep_result, &result);
+  cug_program_new_from_file_async (test_get_device (), file, options, NULL, store_result, &result);
   return cug_program_new_from_file_finish (await (&result), error);
 }
 
@@ -283,7 +275,7 @@ load_async (GBytes *binary, const CugProgramOptions *options, GError **error)
 {
   g_autoptr (GAsyncResult) result = NULL;
 
-  cug_program_new_from_binary_async (test_get_device (), binary, options, NULL, keep_result,
+  cug_program_new_from_binary_async (test_get_device (), binary, options, NULL, store_result,
                                      &result);
   return cug_program_new_from_binary_finish (await (&result), error);
 }
@@ -294,7 +286,7 @@ link_async (CugProgram *part, GError **error)
 {
   g_autoptr (GAsyncResult) result = NULL;
 
-  cug_program_link_async (&part, 1, NULL, keep_result, &result);
+  cug_program_link_async (&part, 1, NULL, store_result, &result);
   g_object_unref (part);
   return cug_program_link_finish (await (&result), error);
 }

@@ -136,7 +136,7 @@ run_importer (void)
   meet (exporter);
 
   meet (exporter); /* Its stream is held. */
-  g_assert_false (checked (cug_event_is_done (event, &error)));
+  g_assert_false (result_of (cug_event_is_done (event, &error)));
   assert_ok (cug_stream_wait_event (stream, event, &error));
   meet (exporter);
   wait_for (stream);

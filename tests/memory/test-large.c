@@ -11,7 +11,7 @@ allocate_large (void)
   g_autoptr (CugMemoryResource) resource = new_resource (DEVICE, "release-threshold", (gint64) 0);
 
   test_collect ();
-  if (checked (cug_device_get_free_memory (test_get_device (), &error)) >= 6 * GIB)
+  if (result_of (cug_device_get_free_memory (test_get_device (), &error)) >= 6 * GIB)
     return allocate_from (resource, SIZE);
 
   g_test_skip ("The device lacks 6 GiB of free memory");

@@ -94,7 +94,7 @@ test_unpooled_never_waits (void)
   assert_ok (cug_pool_memory_resource_trim (resource, 0, &error));
   assert_ok (cug_device_collect (test_get_device (), FALSE, &error));
   g_assert_cmpuint (get_figure (resource, "reserved-bytes"), ==, 0);
-  g_assert_false (checked (cug_stream_is_done (stream, &error)));
+  g_assert_false (result_of (cug_stream_is_done (stream, &error)));
 }
 
 static void

@@ -51,15 +51,6 @@ assert_census (const CugCpuCounts *expected)
   g_assert_cmpuint (counts.bytes, ==, expected->bytes);
 }
 
-CugMemoryResource *
-new_tracker (CugMemoryResource *upstream)
-{
-  CugMemoryResource *tracker;
-
-  assert_ok (tracker = cug_tracking_memory_resource_new (upstream, &error));
-  return tracker;
-}
-
 void
 assert_all_released (CugMemoryResource *tracker)
 {

@@ -12,8 +12,6 @@ guint64 get_setting (const char *variable, guint64 fallback);
 CugCpuCounts take_census (void);
 void assert_census (const CugCpuCounts *expected);
 
-CugMemoryResource *new_tracker (CugMemoryResource *upstream);
-
 /* Collects, and asserts that all of a tracking resource's buffers have been released. */
 void assert_all_released (CugMemoryResource *tracker);
 

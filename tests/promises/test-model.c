@@ -62,8 +62,8 @@ set_up (Program *self)
 
   assert_ok (pinned = cug_pinned_memory_resource_new (device, &error));
   self->resources[0] = cug_device_get_memory_resource (device);
-  self->resources[1] = new_tracker (self->resources[0]);
-  self->resources[2] = new_tracker (pinned);
+  self->resources[1] = new_tracker_of (self->resources[0]);
+  self->resources[2] = new_tracker_of (pinned);
   assert_ok (self->resources[3] = g_initable_new (CUG_TYPE_DEVICE_MEMORY_RESOURCE, NULL, &error,
                                                   "device", device, "pooled", FALSE, NULL));
 

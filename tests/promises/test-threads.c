@@ -70,7 +70,7 @@ static void
 run_threads (WorkFunc work)
 {
   g_autoptr (CugMemoryResource) upstream = cug_device_get_memory_resource (test_get_device ());
-  g_autoptr (CugMemoryResource) memory = new_tracker (upstream);
+  g_autoptr (CugMemoryResource) memory = new_tracker_of (upstream);
   g_autoptr (CugKernel) add = test_get_kernel (source, "add");
   g_autoptr (CugStream) stream = test_new_stream ();
   Shared shared = { memory, add };

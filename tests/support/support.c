@@ -84,6 +84,32 @@ test_allocate_filled (guint64 size, guint8 byte)
   return buffer;
 }
 
+CugBuffer *
+allocate_from (gpointer resource, guint64 size)
+{
+  return checked (cug_memory_resource_allocate (resource, size, NULL, &error));
+}
+
+CugBuffer *
+slice_of (CugBuffer *buffer, guint64 offset, guint64 size)
+{
+  return checked (cug_buffer_slice (buffer, offset, size, &error));
+}
+
+CugMemoryResource *
+new_tracker_of (CugMemoryResource *upstream)
+{
+  return checked (cug_tracking_memory_resource_new (upstream, &error));
+}
+
+CugMemoryResource *
+new_tracker (void)
+{
+  g_autoptr (CugMemoryResource) upstream = cug_device_get_memory_resource (test_get_device ());
+
+  return new_tracker_of (upstream);
+}
+
 CugKernel *
 test_get_kernel (const char *source, const char *name)
 {
@@ -149,6 +175,21 @@ void
 test_collect (void)
 {
   assert_ok (cug_device_collect (test_get_device (), TRUE, &error));
+}
+
+void
+store_result (GObject *source, GAsyncResult *result, gpointer slot)
+{
+  g_assert_null (*(GAsyncResult **) slot);
+  *(GAsyncResult **) slot = g_object_ref (result);
+}
+
+GAsyncResult *
+await_result (GAsyncResult **slot)
+{
+  while (*slot == NULL)
+    g_main_context_iteration (g_main_context_get_thread_default (), TRUE);
+  return *slot;
 }
 
 static void

@@ -17,6 +17,24 @@
   }                                                                                                \
   G_STMT_END
 
+/* The result of a call that takes `&error` and must not set it. */
+#define result_of(call)                                                                            \
+  G_GNUC_EXTENSION ({                                                                              \
+    g_autoptr (GError) error = NULL;                                                               \
+    __auto_type result_ = (call);                                                                  \
+    g_assert_no_error (error);                                                                     \
+    result_;                                                                                       \
+  })
+
+/* The same for a result that must not be 0 either. */
+#define checked(call)                                                                              \
+  G_GNUC_EXTENSION ({                                                                              \
+    __auto_type checked_ = result_of (call);                                                       \
+    if (!checked_)                                                                                 \
+      g_error ("%s gave nothing", #call);                                                          \
+    checked_;                                                                                      \
+  })
+
 /* Asserts that it fails with CUG_CUDA_ERROR_<code>, and a message that matches a glob pattern. */
 #define assert_fails(call, code, pattern)                                                          \
   G_STMT_START                                                                                     \
@@ -65,6 +83,13 @@ CugBuffer *test_allocate_pinned (guint64 size);
 /* Device memory with each byte set to @byte, which is done when this returns. */
 CugBuffer *test_allocate_filled (guint64 size, guint8 byte);
 
+CugBuffer *allocate_from (gpointer resource, guint64 size);
+CugBuffer *slice_of (CugBuffer *buffer, guint64 offset, guint64 size);
+
+/* Counts what comes from the default resource. */
+CugMemoryResource *new_tracker (void);
+CugMemoryResource *new_tracker_of (CugMemoryResource *upstream);
+
 /* Each source is compiled once for the process. */
 CugKernel *test_get_kernel (const char *source, const char *name);
 
@@ -80,6 +105,10 @@ void test_run (CugGraph *graph);
 
 /* Waits for all that was dropped, and releases it. */
 void test_collect (void);
+
+/* A GAsyncReadyCallback that stores its result in @slot, and a main loop that runs until it has. */
+void store_result (GObject *source, GAsyncResult *result, gpointer slot);
+GAsyncResult *await_result (GAsyncResult **slot);
 
 /* A kernel that spins on a stream until the gate is opened, so that a race is certain. Loading code
  * waits for running kernels on a GPU, so get and launch every other kernel once before. */
