@@ -70,7 +70,7 @@ def make_scene():
 
 def list_methods(subject):
     for base in type(subject).__mro__:
-        if base.__module__ == "gi.overrides.Cug":
+        if base.__module__ in ("gi.overrides.Cug", "gi.overrides._cug_mixins"):
             for name, member in vars(base).items():
                 if not (name.startswith(("_", "do_")) or name in TRUSTING or not callable(member)):
                     yield name, getattr(subject, name)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Writes the type stubs from the GIR and the override: generate-stubs.py GIR OVERRIDE OUTPUT."""
+"""Writes the type stubs from the GIR and the override: generate-stubs.py GIR PY... OUTPUT."""
 
 import ast
 import re
@@ -138,10 +138,11 @@ def spell_override(function: ast.FunctionDef) -> str:
     return ast.unparse(function).replace("Cug.", "").replace(":\n    ...", ": ...")
 
 
-def read_override(path: str) -> Overrides:
-    """Gets each class's public methods, with those of its mixins."""
+def read_override(paths: list[str]) -> Overrides:
+    """Gets each class's public methods, with those of its mixins, which must come first."""
     classes: Overrides = {}
-    for node in ast.parse(Path(path).read_text("utf-8")).body:
+    modules = [ast.parse(Path(path).read_text("utf-8")) for path in paths]
+    for node in (node for module in modules for node in module.body):
         if not isinstance(node, ast.ClassDef):
             continue
 
@@ -221,7 +222,7 @@ def spell_compound(element: Element, classes: dict[str, Element], overrides: Ove
 
 
 def main() -> None:
-    namespace, overrides = parse_gir(sys.argv[1]), read_override(sys.argv[2])
+    namespace, overrides = parse_gir(sys.argv[1]), read_override(sys.argv[2:-1])
     classes = {element.attrib["name"]: element for element in namespace.findall("class")}
     parts = [PREAMBLE]
 
@@ -235,7 +236,7 @@ def main() -> None:
     for element in list_usable(namespace, "function"):
         parts.append(spell_function(element, element.attrib["name"]))
 
-    Path(sys.argv[3]).write_text(HELPER_TYPES.sub(r"_\1", "\n".join(parts)) + "\n", "utf-8")
+    Path(sys.argv[-1]).write_text(HELPER_TYPES.sub(r"_\1", "\n".join(parts)) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

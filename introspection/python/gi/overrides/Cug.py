@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""What Python adds to the introspected library. The hot methods are in C, in _cug."""
+"""The classes that Python extends, which PyGObject needs in one module of this name.
+
+The hot methods are in C, in _cug.
+"""
 
 from __future__ import annotations
 
@@ -8,22 +11,21 @@ import inspect
 import numbers
 import os
 from functools import partial
-from typing import (
-    Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence, Union
-)
+from typing import Any, Awaitable, ContextManager, Iterable, Protocol, Self, Sequence, Union
 
 from gi.module import get_introspection_module
 from gi.overrides import _cug, _cug_async, _cug_interop, _cug_resources, _cug_torch, override
+from gi.overrides._cug_interop import as_data_type, as_stream, as_view
+from gi.overrides._cug_mixins import (
+    Array, Callback, Closable, Data, DataTypeLike, Shareable, Waitable
+)
+from gi.overrides._cug_values import (
+    as_bytes, as_file, as_list, as_owner, as_shape, bind, pad_to_three
+)
 from gi.repository import Gio, GLib
 
 # PyGObject's classes, under the name that their overrides derive from.
 Cug: Any = get_introspection_module("Cug")
-
-as_data_type = _cug_interop.as_data_type
-as_owner = _cug_interop.as_owner
-as_shape = _cug_interop.as_shape
-as_stream = _cug_interop.as_stream
-as_view = _cug_interop.as_view
 
 __all__: list[str] = []
 
@@ -33,11 +35,6 @@ class StreamLike(Protocol):
         ...
 
 
-# Python 3.11 has no types for the buffer protocol, for arrays or for their data types.
-Data = Any
-Array = Any
-DataTypeLike = Any
-Callback = Callable[..., object]
 After = Union[Sequence["Node"], "Node", None]
 
 
@@ -52,90 +49,8 @@ def publish(cls: Any) -> Any:
     return override(cls)
 
 
-def bind(func: Callback, user_data: tuple[object, ...]) -> Callback:
-    if not user_data:
-        return func
-    return partial(func, *user_data)
-
-
-def as_list(items: Any, item_type: type) -> list[Any]:
-    """PyGObject would pass None in a list on as NULL."""
-    items = [] if items is None else [items] if isinstance(items, item_type) else list(items)
-    if not all(isinstance(item, item_type) for item in items):
-        raise TypeError(f"Each item must be a Cug.{item_type.__name__}")
-    return items
-
-
-def as_bytes(data: GLib.Bytes | None) -> bytes | None:
-    return None if data is None else _cug.from_bytes(data)
-
-
-def as_file(file: Gio.File | str | os.PathLike[str]) -> Gio.File:
-    return file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
-
-
 def describe(instance: object, *details: object) -> str:
     return f"<Cug.{' '.join(map(str, (type(instance).__name__, *details)))}>"
-
-
-class Closable:
-    __slots__ = ()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self: Any, *exception: object) -> None:
-        self.close()
-
-
-class Shareable(_cug.Exporter):
-    """Memory that other libraries can take without a copy."""
-
-    __slots__ = ()
-
-    def _as_view(self) -> StridedView:
-        raise NotImplementedError
-
-    def __array__(self, dtype: DataTypeLike = None, copy: bool | None = None) -> Array:
-        # NumPy only asks when the buffer protocol has failed, whose reason it would hide.
-        import numpy
-
-        return numpy.array(memoryview(self), dtype, copy=bool(copy))
-
-    def __dlpack__(
-        self,
-        *,
-        stream: int | None = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        return _cug_interop.export_dlpack(self._as_view(), stream, max_version, dl_device, copy)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        device_type, device_id = self._as_view().get_dlpack_device()
-        return device_type, device_id
-
-    @property
-    def __cuda_array_interface__(self) -> dict[str, Any]:
-        try:
-            view = self._as_view()
-        except GLib.Error as error:
-            raise AttributeError(error.message) from error
-        return _cug_interop.export_interface(view)
-
-
-class Waitable:
-    __slots__ = ()
-
-    def synchronize_async(
-        self: Any,
-        cancellable: Gio.Cancellable | None = None,
-        callback: Callback | None = None,
-        *user_data: object,
-    ) -> Awaitable[bool]:
-        begin = super().synchronize_async  # type: ignore[misc]
-        return _cug_async.start(begin, self.synchronize_finish, cancellable, callback, user_data)
 
 
 @publish
@@ -391,13 +306,6 @@ class LaunchConfig(Cug.LaunchConfig):
             f"grid={self.grid_x, self.grid_y, self.grid_z}",
             f"block={self.block_x, self.block_y, self.block_z}",
         )
-
-
-def pad_to_three(size: int | Iterable[int]) -> list[int]:
-    lengths = [size] if isinstance(size, int) else as_shape(size)
-    if not 1 <= len(lengths) <= 3:
-        raise ValueError(f"A launch has one to three dimensions, not {len(lengths)}")
-    return lengths + [1] * (3 - len(lengths))
 
 
 @publish

@@ -7,10 +7,11 @@ import math
 import operator
 import sys
 import weakref
-from typing import Any, Iterable
+from typing import Any
 
 from gi.overrides import _cug
-from gi.repository import Cug, GLib, GObject
+from gi.overrides._cug_values import as_shape
+from gi.repository import Cug, GLib
 
 DLPACK_VERSION = (1, 0)
 DLPACK_CPU = (1, 0)
@@ -34,16 +35,6 @@ def new_error(code: Cug.CudaError, message: str) -> GLib.Error:
     return GLib.Error.new_literal(Cug.cuda_error_quark(), message, code)
 
 
-def as_owner(owner: object) -> GObject.Object | None:
-    """Wraps any object in a GObject, which is what the library can keep alive."""
-    if owner is None or isinstance(owner, GObject.Object):
-        return owner
-
-    holder = GObject.Object()
-    holder.kept = owner
-    return holder
-
-
 def as_data_type(data_type: Any) -> Cug.DataType:
     """Takes one of ours, a name, or a type of NumPy or PyTorch."""
     if isinstance(data_type, int):
@@ -59,11 +50,6 @@ def as_data_type(data_type: Any) -> Cug.DataType:
         raise TypeError(f"No view has the type {name}")
 
     return getattr(Cug.DataType, name.upper())
-
-
-def as_shape(shape: int | Iterable[int]) -> list[int]:
-    lengths = shape if isinstance(shape, Iterable) else [shape]
-    return [operator.index(length) for length in lengths]
 
 
 def get_device(subject: Any) -> Cug.Device:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 overrides_dir = python_site_dir / 'gi' / 'overrides'
-python_override = files('Cug.py')
+python_override = files('_cug_mixins.py', 'Cug.py')
 
 # What a Python program needs in order to use the build tree.
 python_targets = [
@@ -21,6 +21,14 @@ python_targets = [
   ),
 ]
 
-foreach module : ['Cug.py', '_cug_async.py', '_cug_interop.py', '_cug_resources.py', '_cug_torch.py']
+foreach module : [
+  'Cug.py',
+  '_cug_async.py',
+  '_cug_interop.py',
+  '_cug_mixins.py',
+  '_cug_resources.py',
+  '_cug_torch.py',
+  '_cug_values.py',
+]
   python_targets += import('fs').copyfile(module, install: true, install_dir: overrides_dir)
 endforeach
