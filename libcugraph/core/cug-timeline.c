@@ -230,6 +230,12 @@ ask_driver (CugTimeline *self, gboolean wait, gboolean *done, GError **error)
 
   result =
       (wait ? context->driver->StreamSynchronize : context->driver->StreamQuery) (self->handle);
+
+  /* A transfer that watches a flag sees the end of the work before the driver does. */
+  if (result == CUDA_ERROR_NOT_READY && !g_atomic_int_get (&self->exposed) &&
+      cug_timeline_has_completed (self, cug_timeline_get_last_use (self).stamp))
+    result = CUDA_SUCCESS;
+
   *done = result == CUDA_SUCCESS;
   if (*done)
     cug_fences_advance (self, stamp);

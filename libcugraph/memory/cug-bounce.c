@@ -94,7 +94,8 @@ enqueue_hop (const CugOperation *operation, const CugSite *site, GError **error)
                           "copy", error))
     return FALSE;
 
-  if (site->driver->StreamWriteValue32 != NULL &&
+  /* Other code that has the stream must find it done afterwards, which only the driver's wait ensures. */
+  if (!self->timeline->exposed && site->driver->StreamWriteValue32 != NULL &&
       site->driver->StreamWriteValue32 (site->stream, cug_pointer_to_address (self->flag), TRUE,
                                         0) == CUDA_SUCCESS)
     *self->stamp = cug_timeline_close_stamp (self->timeline);

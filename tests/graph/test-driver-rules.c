@@ -522,6 +522,45 @@ test_location_needs_concurrency (void)
                 "*prefetch*");
 }
 
+static CUresult
+lag_behind (CUstream stream)
+{
+  return CUDA_ERROR_NOT_READY;
+}
+
+static guint n_flags;
+
+static CUresult
+count_flag (CUstream stream, CUdeviceptr address, cuuint32_t value, guint flags)
+{
+  n_flags++;
+  return real.StreamWriteValue32 (stream, address, value, flags);
+}
+
+/* A small transfer sees its flag before the driver knows that the stream is done. */
+static void
+test_stream_is_done_after_transfer (void)
+{
+  g_autoptr (CugStream) stream = test_new_stream ();
+  g_autoptr (CugBuffer) buffer = test_allocate (sizeof (int));
+  int number = 7;
+
+  table->StreamQuery = lag_behind;
+  table->StreamWriteValue32 = count_flag;
+  assert_ok (cug_buffer_write_data (buffer, &number, sizeof number, stream, &error));
+  assert_ok (cug_stream_is_done (stream, &error));
+  assert_ok (cug_buffer_fill (buffer, 0, 1, stream, &error));
+  g_assert_false (cug_stream_is_done (stream, NULL));
+  g_assert_cmpuint (n_flags, ==, 1);
+
+  /* Other code asks the driver itself, and may have added work. */
+  g_assert_cmpuint (cug_stream_get_handle (stream, NULL), !=, 0);
+  assert_ok (cug_buffer_read_data (buffer, &number, sizeof number, stream, &error));
+  g_assert_cmpuint (n_flags, ==, 1);
+  g_assert_false (cug_stream_is_done (stream, NULL));
+  restore_driver ();
+}
+
 static void
 test_results_are_classified (void)
 {
@@ -572,6 +611,8 @@ main (int argc, char **argv)
   g_test_add_func ("/driver-rules/one-device-restricts-unified-memory",
                    test_one_device_restricts_unified_memory);
   g_test_add_func ("/driver-rules/location-needs-concurrency", test_location_needs_concurrency);
+  g_test_add_func ("/driver-rules/stream-is-done-after-transfer",
+                   test_stream_is_done_after_transfer);
   g_test_add_func ("/driver-rules/results-are-classified", test_results_are_classified);
 
   return g_test_run ();
