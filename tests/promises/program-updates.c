@@ -67,11 +67,15 @@ instantiate_graph (Program *self)
 {
   Definition *source = &self->graphs[choose (self, N_GRAPHS)];
   Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
-  CugInstantiateFlags flags = choose (self, 4);
+  CugInstantiateFlags flags = choose (self, 2 * CUG_INSTANTIATE_FLAGS_OVERLAP);
   g_autoptr (GPtrArray) nodes = NULL;
 
   if (source->graph == NULL)
     return;
+
+  /* Which kernels overlap depends on the GPU, so the model cannot tell which updates are refused. */
+  if (!(flags & CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD))
+    flags &= ~CUG_INSTANTIATE_FLAGS_OVERLAP;
 
   note (self, "e%td = g%td with flags %u", target - self->executables, source - self->graphs,
         flags);
