@@ -123,6 +123,8 @@ test_fatbin (void)
 
   binary = test_compile (compiler, (TestRequest){ KERNEL });
   cubin = g_bytes_get_data (binary->image, &size);
+  /* For a GPU that NVRTC knows it is machine code, which an older driver loads too. */
+  g_assert_cmpmem (cubin, 4, "\177ELF", 4);
   headers[2] = 64 + size;
   headers[6] = size;
   g_byte_array_append (fatbin, (guint8 *) headers, sizeof headers);
