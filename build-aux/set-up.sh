@@ -20,27 +20,35 @@ die() {
   exit 1
 }
 
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
+}
+
+# run_apt VERB [PACKAGES]
+run_apt() {
+  local as_root=()
+
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 "$@" >&2
+}
+
 # On other systems, Meson and the shell name what is missing.
 install_packages() {
-  local package missing=() as_root=()
+  local package missing=()
 
   command -v apt-get >/dev/null || return 0
   for package; do
-    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
-      missing+=("$package")
+    is_installed "$package" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
 
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "There is no sudo. As root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
+  ((EUID == 0)) || command -v sudo >/dev/null ||
+    die "There is no sudo. As root, run: apt-get install ${missing[*]}"
 
   say "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq >&2 || say "Going on with the package lists as they are"
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 ||
-    die "Cannot install ${missing[*]}"
+  run_apt update || say "Going on with the package lists as they are"
+  run_apt install "${missing[@]}" || die "Cannot install ${missing[*]}"
 }
 
 # fetch_cuda_headers PREFIX
