@@ -16,6 +16,9 @@ foreach candidate : python_program != '' ? [python_program] : ['python3', '/usr/
   endif
 endforeach
 
+if python_program != '' and not with_python
+  error('-Dpython_program names @0@, which is no Python 3.11 or later with PyGObject'.format(python_program))
+endif
 python_option = python_option.require(with_python,
   error_message: 'it needs Python 3.11 or later with PyGObject, which -Dpython_program can name',
 )
