@@ -62,8 +62,8 @@ typedef struct
   const char *baseline_name; /* by default, the raw driver */
   TargetKind target;
   double bound;
-  gboolean without_context; /* for our side */
   gboolean on_any_device;   /* otherwise the target is judged only on a GPU */
+  gboolean without_context; /* for our side */
 } Row;
 
 void table_begin (const char *const *filters, gboolean as_tsv);

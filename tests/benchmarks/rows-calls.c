@@ -342,7 +342,7 @@ measure_calls (void)
                    time_raw,
                    .target = call->without_context ? TARGET_NONE : TARGET_OVER,
                    call->margin,
-                   call->without_context };
+                   .without_context = call->without_context };
       /* What the driver allocates is on both sides, so any excess is ours. */
       Row heap = { heap_name, "allocs", 21, count_ours, count_raw, .target = TARGET_OVER, 0 };
       gboolean counts = call->counts_allocations && heap_is_watched () && table_wants (heap_name);
