@@ -59,6 +59,19 @@ lint_javascript() {
     eslint --no-eslintrc --config build-aux/lint/eslint.yml --format unix "${sources[@]}"
 }
 
+# has_licence_lines FILE...
+has_licence_lines() {
+  ! grep --files-without-match 'SPDX-License-Identifier: LGPL-2.1-or-later' "$@" | grep .
+}
+
+lint_licence() {
+  local sources
+
+  list_sources sources -name 'meson.build' -o -name 'meson_options.txt' -o \
+    -regextype posix-extended -regex '.*\.(c|h|cu|cuh|ptx|py|js|vala|metadata|sh|in)'
+  check "SPDX lines" has_licence_lines "${sources[@]}"
+}
+
 # run_lint BUILD-FOLDER
 run_lint() {
   cd "$root" || exit
@@ -67,6 +80,7 @@ run_lint() {
   lint_shell
   lint_python "$1"
   lint_javascript
+  lint_licence
   ((${#failed_checks[@]} == 0)) || die "Failed checks: ${failed_checks[*]}"
   say "All checks passed"
 }
