@@ -3,7 +3,6 @@
 #include "core/cug-device-private.h"
 
 #include "core/cug-async-private.h"
-#include "core/cug-fence-private.h"
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
 #include "cug-enums.h"

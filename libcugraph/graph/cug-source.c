@@ -2,8 +2,6 @@
 
 #include "graph/cug-source-private.h"
 
-#include "graph/cug-edit-private.h"
-
 static void
 release_source (CugLifetime *lifetime)
 {
