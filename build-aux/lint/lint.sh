@@ -53,7 +53,7 @@ lint_javascript() {
 
   list_sources sources -name '*.js' -o -name '*.mjs'
   ((${#sources[@]} > 0)) || return 0
-  install_packages eslint
+  install_packages eslint node-js-yaml
   # Debian's modules are not on the path of a Node.js from elsewhere.
   check eslint env NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs \
     eslint --no-eslintrc --config build-aux/lint/eslint.yml --format unix "${sources[@]}"
