@@ -1,11 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 # Meson cannot compile a Vala source from outside the target's folder.
-arena_source = configure_file(
-  input: '../../examples/vala/arena-resource.vala',
-  output: '@PLAINNAME@',
-  copy: true,
-)
+arena_source = import('fs').copyfile('../../examples/vala/arena-resource.vala')
 
 vala_tests = executable('test-vala',
   'async.vala', 'graphs.vala', 'kernels.vala', 'main.vala', 'memory.vala', 'process.vala',
