@@ -74,10 +74,6 @@ enqueue_into_foreign_capture (CugTimeline *self,
   g_autoptr (CugHold) keeper = NULL;
   CugOperation *copy;
 
-  if (operation->klass->kind == CUG_OPERATION_EAGER)
-    return cug_fail (error, CAPTURE, "A %s cannot be captured: end the capture first",
-                     operation->klass->name);
-
   if (!cug_scope_enter (&scope, site->context, error) ||
       (keeper = get_foreign_keeper (self, site, error)) == NULL ||
       (copy = cug_operation_copy (operation, error)) == NULL)
@@ -115,6 +111,11 @@ route (CugTimeline *self,
       if ((self->recorder != NULL || self->exposed) &&
           !cug_timeline_find_capture (self, &site->capture, &recorder, error))
         return FALSE;
+      if (recorder == NULL && only_records)
+        return cug_fail_not_capturing (error);
+      if (site->capture != 0 && operation->klass->kind == CUG_OPERATION_EAGER)
+        return cug_fail (error, CAPTURE, "A %s cannot be captured: end the capture first",
+                         operation->klass->name);
       if (recorder == NULL && !needs_new_workspace (self, operation, site))
         break;
 
@@ -126,8 +127,6 @@ route (CugTimeline *self,
         return FALSE;
     }
 
-  if (only_records)
-    return cug_fail_not_capturing (error);
   if (site->capture != 0)
     return enqueue_into_foreign_capture (self, operation, site, workspace, error);
 

@@ -237,9 +237,6 @@ record (CugRecorder *recorder, CugTimeline *timeline, const CugOperation *operat
   CugCapture *self = (CugCapture *) recorder;
   g_autoptr (GMutexLocker) locker = NULL;
 
-  if (operation->klass->kind == CUG_OPERATION_EAGER)
-    return cug_fail (error, CAPTURE, "A %s cannot be captured: end the capture first",
-                     operation->klass->name);
   if (operation->klass->kind == CUG_OPERATION_USE)
     return cug_lifetime_try_hold (operation->operands[0].lifetime)
                ? cug_capture_keep (self, operation->operands[0].lifetime, error)
