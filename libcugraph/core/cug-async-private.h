@@ -22,5 +22,6 @@ void cug_task_return_after_uses (GTask *task,
                                  GArray *uses,
                                  const CugOperation *wait);
 
-/* Fences each of an array of CugUse, so that cug_fences_order_stream() can wait for it. */
+/* Fences each of an array of CugUse, after which a stream can be made to wait for them all. */
 void cug_uses_fence (GArray *uses);
+gboolean cug_uses_order_stream (GArray *uses, CUstream stream, GError **error);

@@ -18,7 +18,6 @@ typedef struct
 typedef struct
 {
   CugOperation operation;
-  CugTimeline *timeline;
   Arrival *arrival;
   GArray *uses;
 } Notice;
@@ -95,9 +94,8 @@ enqueue_notice (const CugOperation *operation, const CugSite *site, GError **err
   Arrival *arrival = self->arrival;
   CUresult result;
 
-  for (guint i = 0; self->uses != NULL && i < self->uses->len; i++)
-    if (!cug_fences_order_stream (g_array_index (self->uses, CugUse, i), site->stream, error))
-      return FALSE;
+  if (self->uses != NULL && !cug_uses_order_stream (self->uses, site->stream, error))
+    return FALSE;
 
   g_main_context_ref (arrival->main_context);
   g_source_ref (&arrival->source);
@@ -121,7 +119,7 @@ return_after (GTask *task, CugTimeline *timeline, GArray *uses)
   g_autoptr (GSource) source = g_source_new (&arrival_funcs, sizeof (Arrival));
   g_autoptr (GSource) cancelled = g_cancellable_source_new (g_task_get_cancellable (task));
   Arrival *arrival = (Arrival *) source;
-  Notice notice = { { &notice_class, .size = sizeof notice }, timeline, arrival, uses };
+  Notice notice = { { &notice_class, .size = sizeof notice }, arrival, uses };
   GError *error = NULL;
 
   arrival->main_context = g_task_get_context (task);
@@ -158,6 +156,16 @@ cug_uses_fence (GArray *uses)
 {
   for (guint i = 0; i < uses->len; i++)
     cug_timeline_fence (g_array_index (uses, CugUse, i).timeline, TRUE);
+}
+
+gboolean
+cug_uses_order_stream (GArray *uses, CUstream stream, GError **error)
+{
+  for (guint i = 0; i < uses->len; i++)
+    if (!cug_fences_order_stream (g_array_index (uses, CugUse, i), stream, error))
+      return FALSE;
+
+  return TRUE;
 }
 
 void

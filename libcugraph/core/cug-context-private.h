@@ -79,6 +79,16 @@ cug_context_is_lost (CugContext *self)
   return g_atomic_pointer_get (&self->loss) != NULL;
 }
 
+static inline gboolean
+cug_context_check_alive (CugContext *self, GError **error)
+{
+  if (G_LIKELY (!cug_context_is_lost (self)))
+    return TRUE;
+
+  g_propagate_error (error, g_error_copy (self->loss));
+  return FALSE;
+}
+
 extern gboolean cug_process_is_forked;
 extern CUG_THREAD_LOCAL gboolean cug_thread_is_in_callback;
 
@@ -123,16 +133,8 @@ cug_scope_make_current (CugScope *self, CugContext *context)
 static inline gboolean
 cug_scope_enter_quickly (CugScope *self, CugContext *context, GError **error)
 {
-  if (!cug_thread_check (error))
-    return FALSE;
-
-  if (G_UNLIKELY (cug_context_is_lost (context)))
-    {
-      g_propagate_error (error, g_error_copy (context->loss));
-      return FALSE;
-    }
-
-  return cug_context_check (context, cug_scope_make_current (self, context),
+  return cug_thread_check (error) && cug_context_check_alive (context, error) &&
+         cug_context_check (context, cug_scope_make_current (self, context),
                             "use the device's context", error);
 }
 

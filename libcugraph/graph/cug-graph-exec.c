@@ -3,7 +3,6 @@
 #include "graph/cug-graph-exec.h"
 
 #include "core/cug-async-private.h"
-#include "core/cug-fence-private.h"
 #include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
 #include "cug-enums.h"
@@ -159,6 +158,14 @@ cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error
   return exec;
 }
 
+static inline gboolean
+check_device (const CugExecutable *executable, const CugContext *context, GError **error)
+{
+  return executable->lifetime.context->handle == context->handle ||
+         cug_fail (error, INVALID_ARGUMENT,
+                   "The stream belongs to another device than the executable");
+}
+
 static gboolean
 check_launch (const CugOperation *self, CugContext *context, GError **error)
 {
@@ -169,9 +176,7 @@ check_launch (const CugOperation *self, CugContext *context, GError **error)
                      "The driver failed in the middle of an update of this executable: instantiate "
                      "the graph again");
 
-  return executable->lifetime.context->handle == context->handle ||
-         cug_fail (error, INVALID_ARGUMENT,
-                   "The stream belongs to another device than the executable");
+  return check_device (executable, context, error);
 }
 
 static CUgraphExec
@@ -185,9 +190,8 @@ enqueue_launch (const CugOperation *operation, const CugSite *site, GError **err
 {
   const Launch *self = (const Launch *) operation;
 
-  for (guint i = 0; self->earlier != NULL && i < self->earlier->len; i++)
-    if (!cug_fences_order_stream (g_array_index (self->earlier, CugUse, i), site->stream, error))
-      return FALSE;
+  if (self->earlier != NULL && !cug_uses_order_stream (self->earlier, site->stream, error))
+    return FALSE;
 
   return cug_context_check (site->context,
                             site->driver->GraphLaunch (get_handle (operation), site->stream),
@@ -278,9 +282,8 @@ launch_into_capture (CugExecutable *executable,
 
   if (executable->root->pinned)
     return cug_fail_pinned (error, "embed");
-  if (stream->device->context->handle != executable->lifetime.context->handle)
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "The stream belongs to another device than the executable");
+  if (!check_device (executable, stream->device->context, error))
+    return FALSE;
   if (recorder == NULL)
     return launch_into_foreign_capture (executable, stream, error);
 

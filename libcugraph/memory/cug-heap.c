@@ -259,11 +259,8 @@ cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **erro
   g_autoptr (GMutexLocker) locker = NULL;
   guint64 address;
 
-  if (G_UNLIKELY (cug_context_is_lost (device->context)))
-    {
-      g_propagate_error (error, g_error_copy (device->context->loss));
-      return NULL;
-    }
+  if (!cug_context_check_alive (device->context, error))
+    return NULL;
 
   locker = g_mutex_locker_new (&self->lock);
   if (size > self->limit - self->current)
