@@ -156,6 +156,12 @@ cug_operation_check (const CugOperation *self, CugContext *context, GError **err
 }
 
 static inline gboolean
+cug_operation_is_opaque (const CugOperation *self)
+{
+  return self->klass->is_opaque != NULL && self->klass->is_opaque (self);
+}
+
+static inline gboolean
 cug_operand_is_memory (const CugOperand *self)
 {
   return (self->access & CUG_ACCESS_READ_WRITE) != 0 && self->lifetime != NULL;

@@ -39,6 +39,13 @@ typedef struct
 CUresult
 cug_driver_read_capture (const CugDriver *self, CUstream stream, CugDriverCapture *capture);
 
+/* The caller frees both arrays, also after a failure. */
+CUresult cug_driver_list_dependencies (const CugDriver *self,
+                                       CUgraphNode node,
+                                       CUgraphNode **nodes,
+                                       CUgraphEdgeData **data,
+                                       size_t *count);
+
 /* Whether @result leaves its context unusable for the rest of the process. */
 gboolean cug_result_is_fatal (CUresult result);
 

@@ -88,6 +88,25 @@ cug_driver_read_capture (const CugDriver *self, CUstream stream, CugDriverCaptur
              : result;
 }
 
+CUresult
+cug_driver_list_dependencies (const CugDriver *self,
+                              CUgraphNode node,
+                              CUgraphNode **nodes,
+                              CUgraphEdgeData **data,
+                              size_t *count)
+{
+  CUresult result;
+
+  *count = 0;
+  result = self->GraphNodeGetDependencies (node, NULL, NULL, count);
+  *nodes = g_new0 (CUgraphNode, *count);
+  *data = g_new0 (CUgraphEdgeData, *count);
+
+  return result == CUDA_SUCCESS && *count > 0
+             ? self->GraphNodeGetDependencies (node, *nodes, *data, count)
+             : result;
+}
+
 gboolean
 cug_result_is_fatal (CUresult result)
 {

@@ -287,10 +287,8 @@ draw_in (CugCapture *self, CugTimeline *timeline, GError **error)
 static void
 merge (CugCapture *self, GPtrArray *frontier, const GPtrArray *more)
 {
-  guint mark = cug_topology_new_mark (self->topology);
+  guint mark = cug_topology_mark_all (self->topology, frontier);
 
-  for (guint i = 0; i < frontier->len; i++)
-    ((CugVertex *) frontier->pdata[i])->mark = mark;
   for (guint i = 0, n = more->len; i < n; i++)
     if (((CugVertex *) more->pdata[i])->mark != mark)
       g_ptr_array_add (frontier, more->pdata[i]);
@@ -355,11 +353,7 @@ cug_capture_get_last_node (CugCapture *self, CugTimeline *timeline)
 static gboolean
 does_not_use (CugTopology *topology, CugVertex *vertex, gpointer allocation)
 {
-  CUG_FOR_EACH_OPERAND (operand, vertex->operation)
-    if (cug_operand_is_memory (operand) && cug_operand_get_allocation (operand)->base == allocation)
-      return FALSE;
-
-  return TRUE;
+  return !cug_operation_uses_memory (vertex->operation, allocation);
 }
 
 static gboolean
@@ -382,12 +376,9 @@ add_free (CugCapture *self, CugVertex *alloc)
   CugBranch *allocator = g_hash_table_lookup (self->allocators, alloc);
   CugBranch *branch = is_joined (self, allocator) ? self->origin : allocator;
   g_autoptr (GPtrArray) after = g_ptr_array_copy (branch->frontier, NULL, NULL);
-  guint mark = cug_topology_new_mark (self->topology);
+  guint mark = cug_topology_mark_all (self->topology, after);
   GError *failure = NULL;
   CugVertex *vertex;
-
-  for (guint i = 0; i < after->len; i++)
-    ((CugVertex *) after->pdata[i])->mark = mark;
 
   /* A capture's edges all point forwards, so going backwards marks what is ordered already. */
   for (guint i = self->topology->vertices->len; i-- > alloc->index;)

@@ -139,12 +139,9 @@ cug_capture_fail (CugCapture *self, GError *taken, GError **error)
 static gboolean
 check_joined (CugCapture *self, GError **error)
 {
-  guint mark = cug_topology_new_mark (self->topology);
+  guint mark = cug_topology_mark_all (self->topology, self->origin->frontier);
   GHashTableIter iter;
   CugBranch *branch;
-
-  for (guint i = 0; i < self->origin->frontier->len; i++)
-    ((CugVertex *) self->origin->frontier->pdata[i])->mark = mark;
 
   g_hash_table_iter_init (&iter, self->branches);
   while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &branch))

@@ -206,19 +206,14 @@ place_operation (
 static gboolean
 order_anchor (Derivation *self, CUgraphNode anchor, const Predecessors *after)
 {
-  g_autoptr (GPtrArray) present = g_ptr_array_new ();
+  g_autofree CUgraphNode *nodes = NULL;
   g_autofree CUgraphEdgeData *data = NULL;
-  size_t count = 0;
-  CUresult result = self->driver->GraphNodeGetDependencies (anchor, NULL, NULL, &count);
-
-  g_ptr_array_set_size (present, (int) count);
-  data = g_new (CUgraphEdgeData, count);
-  if (result == CUDA_SUCCESS && count > 0)
-    result = self->driver->GraphNodeGetDependencies (anchor, (CUgraphNode *) present->pdata, data,
-                                                     &count);
+  size_t count;
+  CUresult result = cug_driver_list_dependencies (self->driver, anchor, &nodes, &data, &count);
+  GPtrArray present = { (gpointer *) nodes, count };
 
   for (guint i = 0; i < after->nodes->len && result == CUDA_SUCCESS; i++)
-    if (!g_ptr_array_find (present, after->nodes->pdata[i], NULL))
+    if (!g_ptr_array_find (&present, after->nodes->pdata[i], NULL))
       result = self->driver->GraphAddDependencies (
           self->instance->graph, (CUgraphNode *) &after->nodes->pdata[i], &anchor, NULL, 1);
 

@@ -122,13 +122,8 @@ try_reading (CugImporter *self, CUgraphNode node, GPtrArray *pending)
   guint n_pending = pending->len;
   CUgraphNodeType type;
   CugVertex *vertex;
-  size_t count = 0;
-  CUresult result = driver->GraphNodeGetDependencies (node, NULL, NULL, &count);
-
-  dependencies = g_new (CUgraphNode, count);
-  data = g_new0 (CUgraphEdgeData, count);
-  if (result == CUDA_SUCCESS && count > 0)
-    result = driver->GraphNodeGetDependencies (node, dependencies, data, &count);
+  size_t count;
+  CUresult result = cug_driver_list_dependencies (driver, node, &dependencies, &data, &count);
 
   for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
     if (!g_hash_table_contains (self->vertices, dependencies[i]))

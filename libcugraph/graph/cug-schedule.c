@@ -120,9 +120,7 @@ touch_operands (CugTopology *topology, CugVertex *vertex, gpointer analysis)
 static gboolean
 is_transparent (CugTopology *topology, CugVertex *vertex, gpointer unused)
 {
-  const CugOperationClass *klass = vertex->operation->klass;
-
-  switch (klass->kind)
+  switch (cug_vertex_get_kind (vertex))
     {
     case CUG_OPERATION_EMPTY:
     case CUG_OPERATION_KERNEL:
@@ -130,7 +128,7 @@ is_transparent (CugTopology *topology, CugVertex *vertex, gpointer unused)
     case CUG_OPERATION_FILL:
     case CUG_OPERATION_GEMM:
     case CUG_OPERATION_CHILD:
-      return klass->is_opaque == NULL || !klass->is_opaque (vertex->operation);
+      return !cug_operation_is_opaque (vertex->operation);
     default:
       return FALSE;
     }

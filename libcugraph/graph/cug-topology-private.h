@@ -162,6 +162,9 @@ cug_topology_new_mark (CugTopology *self)
   return ++self->last_mark;
 }
 
+/* Gives @vertices a new mark, and returns that. */
+guint cug_topology_mark_all (CugTopology *self, const GPtrArray *vertices);
+
 /* Must follow each change of a vertex's operation, name or enabled flag. */
 static inline void
 cug_topology_touch (CugTopology *self, const CugVertex *vertex)

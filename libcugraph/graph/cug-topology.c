@@ -331,6 +331,17 @@ cug_topology_copy (const CugTopology *self, CugCopyMode mode, guint depth, gbool
   return copy;
 }
 
+guint
+cug_topology_mark_all (CugTopology *self, const GPtrArray *vertices)
+{
+  guint mark = cug_topology_new_mark (self);
+
+  for (guint i = 0; i < vertices->len; i++)
+    ((CugVertex *) vertices->pdata[i])->mark = mark;
+
+  return mark;
+}
+
 GPtrArray *
 cug_topology_sort (const CugTopology *self)
 {

@@ -242,15 +242,9 @@ place (CugExecutable *self, const CugChange *old, GError **error)
 }
 
 static gboolean
-is_opaque (const CugOperation *operation)
-{
-  return operation->klass->is_opaque != NULL && operation->klass->is_opaque (operation);
-}
-
-static gboolean
 touches_the_same (const CugOperation *a, const CugOperation *b)
 {
-  if (a->n_operands != b->n_operands || is_opaque (a) != is_opaque (b))
+  if (a->n_operands != b->n_operands || cug_operation_is_opaque (a) != cug_operation_is_opaque (b))
     return FALSE;
 
   for (guint i = 0; i < a->n_operands; i++)
@@ -320,16 +314,6 @@ check_schedule (CugExecutable *self, const CugChange *olds, gsize n_changes, GEr
   return APPLIED;
 }
 
-static gboolean
-uses (const CugOperation *operation, const CugAllocation *base)
-{
-  CUG_FOR_EACH_OPERAND (operand, operation)
-    if (cug_operand_is_memory (operand) && cug_operand_get_allocation (operand)->base == base)
-      return TRUE;
-
-  return FALSE;
-}
-
 /* Whether a node may use graph memory is settled when the graph is instantiated. */
 static gboolean
 check_graph_memory (const CugChange *change, GError **error)
@@ -340,7 +324,7 @@ check_graph_memory (const CugChange *change, GError **error)
           cug_operand_is_memory (operand) ? cug_operand_get_allocation (operand)->base : NULL;
 
       if (base != NULL && G_UNLIKELY (g_atomic_int_get (&base->dormant)) &&
-          !uses (change->vertex->operation, base))
+          !cug_operation_uses_memory (change->vertex->operation, base))
         return cug_fail (error, UPDATE_REFUSED,
                          "An executable's node cannot start to use the buffer of an alloc node") ||
                cug_vertex_blame (change->vertex, error);

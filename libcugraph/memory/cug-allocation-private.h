@@ -81,6 +81,9 @@ cug_operand_is_transient (const CugOperand *operand)
   return operand->lifetime != NULL && cug_operand_get_allocation (operand)->base->transient;
 }
 
+/* Whether an operand lies in @base, or in what a resource cut from it. */
+gboolean cug_operation_uses_memory (const CugOperation *operation, const CugAllocation *base);
+
 /* What touches an operand: kernels reach less than copies do. */
 typedef enum
 {

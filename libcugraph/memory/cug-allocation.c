@@ -146,6 +146,16 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
 }
 
 gboolean
+cug_operation_uses_memory (const CugOperation *operation, const CugAllocation *base)
+{
+  CUG_FOR_EACH_OPERAND (operand, operation)
+    if (cug_operand_is_memory (operand) && cug_operand_get_allocation (operand)->base == base)
+      return TRUE;
+
+  return FALSE;
+}
+
+gboolean
 cug_operand_check_far_reach (const CugOperand *operand,
                              CugContext *context,
                              CugReach reach,
