@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #define CUG_AVAILABLE_IN_1_0 __attribute__ ((visibility ("default"))) extern
+#define CUG_AVAILABLE_IN_1_1 CUG_AVAILABLE_IN_1_0
 
 /* Declares a type that only the library derives from, so that its structs stay private. */
 #define CUG_DECLARE_INTERNAL_TYPE(Name, name, NAME)                                                \
