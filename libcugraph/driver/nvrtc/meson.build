@@ -5,6 +5,7 @@ backend_sources += files(
   'cug-nvrtc-image.c',
   'cug-nvrtc-includes.c',
   'cug-nvrtc-library.c',
+  'cug-ptx.c',
 )
 
 backend_sources += custom_target('cug-nvrtc-headers.c',
