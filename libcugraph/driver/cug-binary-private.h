@@ -15,12 +15,22 @@ struct _CugParameter
   gboolean is_const;
 };
 
+/* What the compiler has shown of a kernel and of all that it calls. Zero is the safe answer. */
+typedef enum
+{
+  CUG_KERNEL_TRAITS_NONE = 0,
+  CUG_KERNEL_TRAIT_NO_TEXTURES = 1 << 0,       /* nor surfaces */
+  CUG_KERNEL_TRAIT_NO_HIDDEN_EFFECTS = 1 << 1, /* such as the device's heap; variables aside */
+  CUG_KERNEL_TRAITS_ALL = CUG_KERNEL_TRAIT_NO_TEXTURES | CUG_KERNEL_TRAIT_NO_HIDDEN_EFFECTS,
+} CugKernelTraits;
+
 /* A kernel or a global variable of a binary. */
 typedef struct
 {
   char *name;         /* as the source spells it: `f`, `ns::f`, `f<float>` */
   char *symbol;       /* as the driver finds it */
   GArray *parameters; /* of CugParameter; NULL for a variable, or where the signature is unknown */
+  CugKernelTraits traits;
 } CugSymbol;
 
 /* What a compiler makes: all that is needed to load and call a program without that compiler. */
@@ -28,10 +38,11 @@ typedef struct
 {
   GBytes *image; /* for ModuleLoadDataEx, or for link() if it was compiled as relocatable */
   char *log;
-  GPtrArray *kernels;   /* of CugSymbol; overloads share a name */
-  GPtrArray *variables; /* of CugSymbol */
-  GPtrArray *includes;  /* absolute paths of the files that the source included */
-  gboolean has_mutable_globals;
+  GPtrArray *kernels;           /* of CugSymbol; overloads share a name */
+  GPtrArray *variables;         /* of CugSymbol */
+  GPtrArray *includes;          /* absolute paths of the files that the source included */
+  GPtrArray *include_texts;     /* of GBytes, as they were compiled; NULL if that is unknown */
+  gboolean has_mutable_globals; /* whether a kernel or the host can change any of its data */
 } CugBinary;
 
 /* Takes @parameters. */

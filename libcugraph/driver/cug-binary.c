@@ -7,7 +7,8 @@ cug_symbol_new (const char *name, const char *symbol, GArray *parameters)
 {
   CugSymbol *self = g_new (CugSymbol, 1);
 
-  *self = (CugSymbol){ g_strdup (name), g_strdup (symbol), parameters };
+  *self =
+      (CugSymbol){ .name = g_strdup (name), .symbol = g_strdup (symbol), .parameters = parameters };
   return self;
 }
 
@@ -47,6 +48,7 @@ clear_binary (gpointer data)
   g_ptr_array_unref (self->kernels);
   g_ptr_array_unref (self->variables);
   g_ptr_array_unref (self->includes);
+  g_clear_pointer (&self->include_texts, g_ptr_array_unref);
 }
 
 void

@@ -24,7 +24,8 @@ typedef struct
   const char *name;      /* shown in diagnostics; any text */
   const char *directory; /* searched first for a quoted #include; may be NULL */
   const CugProgramOptions *options;
-  int architecture; /* 90 for compute capability 9.0 */
+  int architecture;   /* 90 for compute capability 9.0 */
+  gboolean wants_ptx; /* the image is to be the PTX that the machine code would be made from */
 } CugCompileRequest;
 
 /* Turns CUDA C++ into what the driver of the same back end loads. Callable from any thread. A

@@ -6,7 +6,7 @@
  * a compiler's log need be UTF-8. */
 #define DIGEST_SIZE 32
 #define PARAMETER_TYPE "(uuuuub)"
-#define SYMBOL_TYPE "(ayayma" PARAMETER_TYPE ")"
+#define SYMBOL_TYPE "(ayayma" PARAMETER_TYPE "u)"
 #define ENTRY_TYPE "(aymaya" SYMBOL_TYPE "a" SYMBOL_TYPE "aayb" CUG_CACHE_INPUTS_TYPE ")"
 
 /* Raise the number when a field's meaning changes. */
@@ -87,8 +87,8 @@ encode_symbols (GPtrArray *symbols)
     {
       const CugSymbol *symbol = symbols->pdata[i];
 
-      g_variant_builder_add (&list, "(^ay^aym@a" PARAMETER_TYPE ")", symbol->name, symbol->symbol,
-                             encode_parameters (symbol->parameters));
+      g_variant_builder_add (&list, "(^ay^aym@a" PARAMETER_TYPE "u)", symbol->name, symbol->symbol,
+                             encode_parameters (symbol->parameters), symbol->traits);
     }
 
   return g_variant_builder_end (&list);
@@ -102,9 +102,14 @@ decode_symbols (GVariant *list, GPtrArray *symbols)
       g_autofree char *name = NULL;
       g_autofree char *symbol = NULL;
       g_autoptr (GVariant) parameters = NULL;
+      CugSymbol *decoded;
+      guint32 traits;
 
-      g_variant_get_child (list, i, "(^ay^aym@a" PARAMETER_TYPE ")", &name, &symbol, &parameters);
-      g_ptr_array_add (symbols, cug_symbol_new (name, symbol, decode_parameters (parameters)));
+      g_variant_get_child (list, i, "(^ay^aym@a" PARAMETER_TYPE "u)", &name, &symbol, &parameters,
+                           &traits);
+      decoded = cug_symbol_new (name, symbol, decode_parameters (parameters));
+      decoded->traits = traits;
+      g_ptr_array_add (symbols, decoded);
     }
 }
 

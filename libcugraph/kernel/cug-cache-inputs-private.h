@@ -13,12 +13,15 @@
 /* Hexadecimal digits. @identity is the compiler's. */
 char *cug_cache_inputs_make_key (const CugCompileRequest *request, const char *identity);
 
-/* The state of @includes. NULL if one cannot be read, or changed after the real time @started, since
- * the compiler may then have seen either version. */
-GVariant *
-cug_cache_inputs_record (const CugCompileRequest *request, GPtrArray *includes, gint64 started);
+/* The text of each of @includes, as GBytes. NULL if one cannot be read, or has changed since the
+ * real time @started, since the compiler may then have seen either version. */
+GPtrArray *cug_cache_inputs_read_texts (GPtrArray *includes, gint64 started);
 
-/* Whether compiling now would read the same text as it did then. */
-gboolean cug_cache_inputs_are_current (GVariant *inputs,
-                                       const CugCompileRequest *request,
-                                       GPtrArray *includes);
+/* The state of the files that @binary included, or NULL if that is not the state of its texts. */
+GVariant *
+cug_cache_inputs_record (const CugCompileRequest *request, const CugBinary *binary, gint64 started);
+
+/* The text of each of @includes if compiling now would read the same as it did then, or NULL. */
+GPtrArray *cug_cache_inputs_read_if_current (GVariant *inputs,
+                                             const CugCompileRequest *request,
+                                             GPtrArray *includes);

@@ -4,6 +4,8 @@
 
 #include <sys/stat.h>
 
+#include "driver/signature/cug-source-text-private.h"
+
 /* The coarsest file system keeps times to two seconds: a younger file can change unseen. */
 #define SETTLING_TIME ((gint64) 3 * G_USEC_PER_SEC)
 
@@ -62,6 +64,7 @@ cug_cache_inputs_make_key (const CugCompileRequest *request, const char *identit
   add_text (checksum, request->directory);
   add_text (checksum, working);
   add_number (checksum, request->architecture);
+  add_number (checksum, request->wants_ptx);
   add_list (checksum, options->defines);
   add_list (checksum, options->include_paths);
   add_list (checksum, options->instances);
@@ -145,20 +148,7 @@ digest_namesakes (const CugCompileRequest *request, GPtrArray *includes)
   return g_strdup (g_checksum_get_string (checksum));
 }
 
-static char *
-digest_file (const char *path)
-{
-  g_autofree char *content = NULL;
-  gsize size;
-
-  if (!g_file_test (path, G_FILE_TEST_IS_REGULAR) ||
-      !g_file_get_contents (path, &content, &size, NULL))
-    return NULL;
-
-  return g_compute_checksum_for_data (G_CHECKSUM_SHA256, (const guchar *) content, size);
-}
-
-/* A stamp stands in for the content, as reading all of the toolkit's headers would take too long.
+/* A stamp stands in for the content, as digesting many headers would take too long.
  * It holds the time of the last change, which unlike that of modification cannot be set back. */
 static char *
 stamp_file (const char *path, gint64 *changed)
@@ -173,19 +163,44 @@ stamp_file (const char *path, gint64 *changed)
                           (uintmax_t) status.st_size, (uintmax_t) *changed);
 }
 
-GVariant *
-cug_cache_inputs_record (const CugCompileRequest *request, GPtrArray *includes, gint64 started)
+GPtrArray *
+cug_cache_inputs_read_texts (GPtrArray *includes, gint64 started)
 {
-  g_auto (GVariantBuilder) files = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a(ss)"));
-  g_autofree char *namesakes = digest_namesakes (request, includes);
+  g_autoptr (GPtrArray) texts = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
 
   for (guint i = 0; i < includes->len; i++)
     {
       gint64 changed = 0;
-      g_autofree char *digest = digest_file (includes->pdata[i]);
+      g_autoptr (GBytes) text = cug_read_header (includes->pdata[i]);
       g_autofree char *stamp = stamp_file (includes->pdata[i], &changed);
 
-      if (digest == NULL || stamp == NULL || changed > started)
+      /* A time in the future comes from another machine's clock. */
+      if (text == NULL || stamp == NULL || (changed > started && changed <= g_get_real_time ()))
+        return NULL;
+
+      g_ptr_array_add (texts, g_steal_pointer (&text));
+    }
+
+  return g_steal_pointer (&texts);
+}
+
+GVariant *
+cug_cache_inputs_record (const CugCompileRequest *request, const CugBinary *binary, gint64 started)
+{
+  g_auto (GVariantBuilder) files = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a(ss)"));
+  g_autofree char *namesakes = digest_namesakes (request, binary->includes);
+
+  if (binary->include_texts == NULL)
+    return NULL;
+
+  for (guint i = 0; i < binary->includes->len; i++)
+    {
+      gint64 changed = 0;
+      g_autofree char *digest =
+          g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, binary->include_texts->pdata[i]);
+      g_autofree char *stamp = stamp_file (binary->includes->pdata[i], &changed);
+
+      if (stamp == NULL || changed > started)
         return NULL;
 
       g_variant_builder_add (&files, "(ss)", changed < started - SETTLING_TIME ? stamp : "",
@@ -195,41 +210,48 @@ cug_cache_inputs_record (const CugCompileRequest *request, GPtrArray *includes, 
   return g_variant_ref_sink (g_variant_new (CUG_CACHE_INPUTS_TYPE, namesakes, &files));
 }
 
-static gboolean
-file_is_current (const char *path, const char *old_stamp, const char *old_digest)
+/* The stamp is taken after the text, so that it vouches for what was read. */
+static GBytes *
+read_file_if_current (const char *path, const char *old_stamp, const char *old_digest)
 {
   gint64 changed;
+  g_autoptr (GBytes) text = cug_read_header (path);
   g_autofree char *stamp = stamp_file (path, &changed);
   g_autofree char *digest = NULL;
 
-  if (g_strcmp0 (stamp, old_stamp) == 0)
-    return TRUE;
+  if (text == NULL || g_strcmp0 (stamp, old_stamp) == 0)
+    return g_steal_pointer (&text);
 
-  digest = digest_file (path);
-  return g_strcmp0 (digest, old_digest) == 0;
+  digest = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, text);
+  return g_str_equal (digest, old_digest) ? g_steal_pointer (&text) : NULL;
 }
 
-gboolean
-cug_cache_inputs_are_current (GVariant *inputs,
-                              const CugCompileRequest *request,
-                              GPtrArray *includes)
+GPtrArray *
+cug_cache_inputs_read_if_current (GVariant *inputs,
+                                  const CugCompileRequest *request,
+                                  GPtrArray *includes)
 {
+  g_autoptr (GPtrArray) texts = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
   g_autofree char *namesakes = digest_namesakes (request, includes);
   g_autoptr (GVariant) files = NULL;
   const char *old_namesakes;
 
   g_variant_get (inputs, "(&s@a(ss))", &old_namesakes, &files);
   if (!g_str_equal (namesakes, old_namesakes) || g_variant_n_children (files) != includes->len)
-    return FALSE;
+    return NULL;
 
   for (guint i = 0; i < includes->len; i++)
     {
       const char *stamp, *digest;
+      GBytes *text;
 
       g_variant_get_child (files, i, "(&s&s)", &stamp, &digest);
-      if (!file_is_current (includes->pdata[i], stamp, digest))
-        return FALSE;
+      text = read_file_if_current (includes->pdata[i], stamp, digest);
+      if (text == NULL)
+        return NULL;
+
+      g_ptr_array_add (texts, text);
     }
 
-  return TRUE;
+  return g_steal_pointer (&texts);
 }

@@ -102,7 +102,11 @@ load (const char *path, const char *key, const CugCompileRequest *request, guint
   close (descriptor);
   if (entry != NULL)
     binary = cug_cache_entry_decode (key, entry, &inputs);
-  if (binary == NULL || !cug_cache_inputs_are_current (inputs, request, binary->includes))
+  if (binary == NULL)
+    return NULL;
+
+  binary->include_texts = cug_cache_inputs_read_if_current (inputs, request, binary->includes);
+  if (binary->include_texts == NULL)
     return NULL;
 
   mark_used (path);
@@ -191,6 +195,20 @@ store (const char *path, GBytes *entry, guint64 limit)
   evict (folder, limit);
 }
 
+static CugBinary *
+compile_and_keep_texts (const CugCompiler *compiler,
+                        const CugCompileRequest *request,
+                        GError **error)
+{
+  gint64 started = g_get_real_time ();
+  CugBinary *binary = compiler->compile (request, error);
+
+  if (binary != NULL)
+    binary->include_texts = cug_cache_inputs_read_texts (binary->includes, started);
+
+  return binary;
+}
+
 CugBinary *
 cug_compile_cached (const CugCompiler *compiler, const CugCompileRequest *request, GError **error)
 {
@@ -205,7 +223,7 @@ cug_compile_cached (const CugCompiler *compiler, const CugCompileRequest *reques
   gint64 started;
 
   if (folder == NULL)
-    return compiler->compile (request, error);
+    return compile_and_keep_texts (compiler, request, error);
 
   key = cug_cache_inputs_make_key (request, identity);
   path = g_strconcat (folder, G_DIR_SEPARATOR_S, key, ENTRY_SUFFIX, NULL);
@@ -214,9 +232,9 @@ cug_compile_cached (const CugCompiler *compiler, const CugCompileRequest *reques
     return binary;
 
   started = g_get_real_time ();
-  binary = compiler->compile (request, error);
+  binary = compile_and_keep_texts (compiler, request, error);
   if (binary != NULL)
-    inputs = cug_cache_inputs_record (request, binary->includes, started);
+    inputs = cug_cache_inputs_record (request, binary, started);
   if (inputs == NULL)
     return binary;
 

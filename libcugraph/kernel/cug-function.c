@@ -18,6 +18,7 @@ clear_function (gpointer data)
 
   g_free (self->name);
   g_free (self->symbol);
+  g_clear_object (&self->instance);
   g_clear_pointer (&self->parameters, g_array_unref);
   g_slist_free_full (self->old_parameters, (GDestroyNotify) g_array_unref);
 }
@@ -80,6 +81,7 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
   self->handle = handle;
   self->symbol = symbol != NULL ? g_strdup (symbol->symbol) : NULL;
   self->uses_globals = TRUE;
+  self->uses_textures = TRUE;
   if (symbol != NULL)
     self->name = g_strdup (symbol->name);
   else

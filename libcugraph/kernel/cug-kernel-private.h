@@ -11,9 +11,17 @@ typedef struct
   CUfunction handle;
   char *name;
   char *symbol; /* NULL if foreign code captured it */
-  gboolean uses_globals;
+  CugProgram
+      *instance; /* the program that was made for it, if it is a late instance of a template */
+
+  /* Each is TRUE unless the compiler has shown otherwise. */
+  gboolean
+      uses_globals; /* it may have effects beside its arguments: variables, the device's heap */
+  gboolean uses_textures; /* or surfaces */
+
   gsize has_tried_overlapping;
   CUfunction overlapping;
+  const char *overlap_refusal;
 
   /* Of CugParameter; atomic. Declaring replaces it, and keeps the old one for who still uses it. */
   GArray *parameters;

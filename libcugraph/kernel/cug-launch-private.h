@@ -76,7 +76,9 @@ cug_launch_get_pointers (const CugLaunch *self)
 
 /* The form of the kernel that a programmatic edge can lead to and from, or NULL if it has none. */
 CUfunction cug_launch_get_overlapping (const CugLaunch *self);
-char *cug_overlap_rewrite_ptx (const char *ptx);
+
+/* NULL if it has that form. Otherwise it is static text that completes "left alone because". */
+const char *cug_launch_explain_no_overlap (const CugLaunch *self);
 
 /* Puts "Parameter 2 (const float *) of saxpy: " before the message. */
 gboolean cug_launch_blame (const CugLaunch *self, guint index, GError **error);

@@ -1,101 +1,147 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+/* A program's twin, whose kernels can be launched before the one they depend on has ended. Each
+ * lets its own dependents start, and then waits for that one before it does anything else. */
+
 #include "core/cug-releases-private.h"
+#include "driver/nvrtc/cug-ptx-overlap-private.h"
 #include "kernel/cug-launch-private.h"
 #include "kernel/cug-program-private.h"
 
-/* A second form of a program, whose kernels can be launched before the one they depend on has ended.
- * Each lets its own dependents start, and then waits for that one before it does anything else. */
-
-#define OLDEST_ARCHITECTURE 90
 #define PLAIN_SHARED_MEMORY (48 * 1024)
 
-static char *
-replace (const char *text, const char *pattern, const char *replacement)
+static const char *
+explain_no_twin (CugProgram *program)
 {
-  g_autoptr (GRegex) regex = g_regex_new (pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+  if (program->device->compute_capability < CUG_PTX_OVERLAP_ARCHITECTURE)
+    return "the device is older than compute capability 9.0";
+  if (program->source == NULL)
+    return "its program was not made from source";
 
-  return g_regex_replace (regex, text, -1, 0, replacement, 0, NULL);
+  /* The twin would have variables of its own. */
+  if (program->binary->has_mutable_globals)
+    return "its program has variables that can change";
+
+  /* The driver assembles the twin, and would not follow these flags. */
+  for (char **flag = program->options->flags; *flag != NULL; flag++)
+    if (strstr (*flag, "ptxas") != NULL)
+      return "its program has flags for the assembler";
+
+  return NULL;
 }
 
-char *
-cug_overlap_rewrite_ptx (const char *ptx)
+static GHashTable *
+judge_kernels (const CugBinary *binary, const char *text)
 {
-  /* A load through the read-only cache counts as free of order, and may be moved above the wait. */
-  g_autofree char *coherent = replace (ptx, "\\b(ld\\.global(?:\\.\\w+)?)\\.nc\\b", "\\1");
+  GHashTable *refusals = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (CugPtx) ptx = cug_ptx_new (text);
 
-  return replace (coherent, "^(?:\\.\\w+ +)?\\.entry\\s[^{;]*\\{",
-                  "\\0\n\tgriddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;");
+  for (guint i = 0; i < binary->kernels->len; i++)
+    {
+      const char *symbol = ((const CugSymbol *) binary->kernels->pdata[i])->symbol;
+      const char *reason = cug_ptx_explain_no_overlap (ptx, symbol);
+
+      if (reason != NULL)
+        g_hash_table_insert (refusals, g_strdup (symbol), (gpointer) reason);
+    }
+
+  return refusals;
 }
 
-/* The second form would have variables of its own, so a program with any has none. */
-static CugProgram *
-new_overlapping (CugProgram *self)
+/* Returns why there is no twin, or NULL. */
+static const char *
+make_twin (CugProgram *program)
 {
-  g_autofree char *flag = g_strdup_printf ("-arch=compute_%u", self->device->compute_capability);
-  g_autoptr (CugProgramOptions) options = cug_program_options_copy (self->options);
+  const char *reason = explain_no_twin (program);
   g_autoptr (CugBinary) binary = NULL;
   g_autoptr (GBytes) image = NULL;
   g_autofree char *original = NULL;
-  char *ptx;
+  char *rewritten;
 
-  if (self->source == NULL || self->binary->has_mutable_globals ||
-      self->device->compute_capability < OLDEST_ARCHITECTURE)
-    return NULL;
+  if (reason != NULL)
+    return reason;
 
-  cug_program_options_add_flag (options, flag);
-  if ((binary = cug_program_compile (self, options, NULL)) == NULL)
-    return NULL;
+  binary = cug_program_compile (program, program->options, TRUE, NULL);
+  if (binary == NULL)
+    return "its program could not be compiled again";
 
   original = g_strndup (g_bytes_get_data (binary->image, NULL), g_bytes_get_size (binary->image));
-  if (strstr (original, ".entry") == NULL || (ptx = cug_overlap_rewrite_ptx (original)) == NULL)
-    return NULL;
+  program->twin.refusals = judge_kernels (program->binary, original);
+  rewritten = cug_overlap_rewrite_ptx (original);
+  image = g_bytes_new_take (rewritten, strlen (rewritten));
+  program->twin.program = cug_program_new_from_binary (program->device, image, NULL);
+  if (program->twin.program == NULL)
+    return "the driver does not take this compiler's PTX";
 
-  image = g_bytes_new_take (ptx, strlen (ptx));
-  return cug_program_new_from_binary (self->device, image, NULL);
+  return NULL;
 }
 
-static CUfunction
-find_overlapping (CugKernel *kernel)
+/* Returns why the kernel has no twin, or NULL. */
+static const char *
+find_twin_function (CugKernel *kernel)
 {
-  CugProgram *program = kernel->program;
-  g_autoptr (CugKernel) twin = NULL;
+  CugFunction *function = kernel->function;
+  CugProgram *program = function->instance != NULL ? function->instance : kernel->program;
+  CugProgramTwin *twin = &program->twin;
+  g_autoptr (CugKernel) found = NULL;
 
-  if (g_once_init_enter (&program->has_tried_overlapping))
+  if (g_once_init_enter (&twin->was_tried))
     {
-      if ((program->overlapping = new_overlapping (program)) != NULL)
-        cug_lifetime_keep (program->module, cug_lifetime_hold (program->overlapping->module));
-      g_once_init_leave (&program->has_tried_overlapping, 1);
+      twin->refusal = make_twin (program);
+      if (twin->program != NULL)
+        cug_lifetime_keep (program->module, cug_lifetime_hold (twin->program->module));
+      g_once_init_leave (&twin->was_tried, 1);
     }
 
-  if (program->overlapping == NULL ||
-      (twin = cug_program_get_kernel (program->overlapping, kernel->function->symbol, NULL)) ==
-          NULL)
-    return NULL;
+  if (twin->refusals != NULL && g_hash_table_contains (twin->refusals, function->symbol))
+    return g_hash_table_lookup (twin->refusals, function->symbol);
+  if (twin->refusal != NULL)
+    return twin->refusal;
 
-  return twin->function->max_threads_per_block >= kernel->function->max_threads_per_block
-             ? twin->function->handle
-             : NULL;
+  found = cug_program_get_kernel (twin->program, function->symbol, NULL);
+  if (found == NULL)
+    return "the driver cannot load its overlapping form";
+  if (found->function->max_threads_per_block < function->max_threads_per_block)
+    return "its overlapping form needs more registers";
+
+  function->overlapping = found->function->handle;
+  return NULL;
 }
 
-CUfunction
-cug_launch_get_overlapping (const CugLaunch *self)
+const char *
+cug_launch_explain_no_overlap (const CugLaunch *self)
 {
   CugKernel *kernel = cug_launch_get_kernel (self);
   CugFunction *function = kernel->function;
 
-  if (kernel->program == NULL || self->config.cooperative || self->config.cluster_x != 0 ||
-      self->config.shared_memory + function->static_shared_memory > PLAIN_SHARED_MEMORY)
-    return NULL;
+  if (cug_device_get_kind (kernel->device) == CUG_DEVICE_KIND_CPU)
+    return "the CPU device cannot overlap kernels";
+  if (kernel->program == NULL)
+    return "other code launched it";
+  if (self->config.cooperative)
+    return "it is launched cooperatively";
+  if (self->config.cluster_x != 0)
+    return "it is launched in clusters";
+  if (self->config.shared_memory + function->static_shared_memory > PLAIN_SHARED_MEMORY)
+    return "it has more than 48 KiB of shared memory";
 
   /* This may compile and load, and users' code must not run in the middle of that. */
   if (g_once_init_enter (&function->has_tried_overlapping))
     {
       cug_releases_suspend ();
-      function->overlapping = find_overlapping (kernel);
+      function->overlap_refusal = find_twin_function (kernel);
       cug_releases_resume ();
       g_once_init_leave (&function->has_tried_overlapping, 1);
     }
 
-  return function->overlapping;
+  return function->overlap_refusal;
+}
+
+CUfunction
+cug_launch_get_overlapping (const CugLaunch *self)
+{
+  if (cug_launch_explain_no_overlap (self) != NULL)
+    return NULL;
+
+  return cug_launch_get_kernel (self)->function->overlapping;
 }

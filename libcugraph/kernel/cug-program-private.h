@@ -12,6 +12,15 @@ typedef struct
   CUmodule handle; /* NULL for a relocatable program */
 } CugModule;
 
+/* See cug-overlap.c. Each refusal is static text that completes "left alone because". */
+typedef struct
+{
+  gsize was_tried;
+  CugProgram *program;
+  const char *refusal;  /* why there is no such program */
+  GHashTable *refusals; /* symbol → why that kernel's twin must not be used; may be NULL */
+} CugProgramTwin;
+
 struct _CugProgram
 {
   GObject parent_instance;
@@ -21,18 +30,22 @@ struct _CugProgram
   CugProgramOptions *options;
   GBytes *source;
   GFile *file;
+  char *working_folder; /* when it was compiled, if it has flags, which may hold relative paths */
 
   CugBinary *binary;
   CugModule *module; /* owned, see cug_lifetime_disown() */
 
-  gsize has_tried_overlapping;
-  CugProgram *overlapping; /* see cug-overlap.c */
+  CugProgramTwin twin;
 
   GMutex lock;
   GHashTable *functions; /* name without white space → CugFunction */
 };
 
-CugBinary *cug_program_compile (CugProgram *self, const CugProgramOptions *options, GError **error);
+/* Each call after the first compiles the source and the headers as they were for the first. */
+CugBinary *cug_program_compile (CugProgram *self,
+                                const CugProgramOptions *options,
+                                gboolean wants_ptx,
+                                GError **error);
 
 /* Returns a hold on the loaded module. */
 CugHold *cug_program_hold (CugProgram *self, GError **error);

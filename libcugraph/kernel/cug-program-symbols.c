@@ -85,7 +85,9 @@ load_function (CugProgram *self, const CugSymbol *symbol, GError **error)
       (function = cug_function_new (context, handle, symbol, error)) == NULL)
     return NULL;
 
-  function->uses_globals = self->binary->has_mutable_globals;
+  function->uses_globals =
+      self->binary->has_mutable_globals || !(symbol->traits & CUG_KERNEL_TRAIT_NO_HIDDEN_EFFECTS);
+  function->uses_textures = !(symbol->traits & CUG_KERNEL_TRAIT_NO_TEXTURES);
   return function;
 }
 
@@ -110,9 +112,14 @@ load_late_instance (CugProgram *self, const char *name, const char *key, GError 
       return NULL;
     }
 
-  if ((function = load_function (instance, symbol, error)) != NULL)
-    cug_lifetime_keep (self->module, cug_lifetime_hold (instance->module));
+  function = load_function (instance, symbol, error);
+  if (function == NULL)
+    return NULL;
 
+  /* The instance's module lasts as long as the program's, and no longer. */
+  cug_lifetime_keep (self->module, cug_lifetime_hold (instance->module));
+  cug_lifetime_close (instance->module);
+  function->instance = g_steal_pointer (&instance);
   return function;
 }
 

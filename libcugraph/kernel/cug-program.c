@@ -5,6 +5,7 @@
 #include "core/cug-releases-private.h"
 #include "kernel/cug-compile-cache-private.h"
 #include "kernel/cug-kernel-private.h"
+#include "kernel/cug-recompile-private.h"
 
 static void
 release_module (CugLifetime *lifetime)
@@ -16,8 +17,12 @@ release_module (CugLifetime *lifetime)
 }
 
 CugBinary *
-cug_program_compile (CugProgram *self, const CugProgramOptions *options, GError **error)
+cug_program_compile (CugProgram *self,
+                     const CugProgramOptions *options,
+                     gboolean wants_ptx,
+                     GError **error)
 {
+  const CugCompiler *compiler = self->device->context->backend->compiler;
   g_autofree char *name = self->file != NULL ? g_file_get_parse_name (self->file) : NULL;
   const char *path = self->file != NULL ? g_file_peek_path (self->file) : NULL;
   g_autofree char *directory = path != NULL ? g_path_get_dirname (path) : NULL;
@@ -26,6 +31,7 @@ cug_program_compile (CugProgram *self, const CugProgramOptions *options, GError 
     .directory = directory,
     .options = options,
     .architecture = (int) self->device->compute_capability,
+    .wants_ptx = wants_ptx,
   };
 
   if (self->source == NULL && self->file == NULL)
@@ -35,7 +41,12 @@ cug_program_compile (CugProgram *self, const CugProgramOptions *options, GError 
     return NULL;
 
   request.source = self->source;
-  return cug_compile_cached (self->device->context->backend->compiler, &request, error);
+  if (self->binary != NULL)
+    return cug_recompile (compiler, &request, self->binary, self->working_folder, error);
+
+  if (options->flags[0] != NULL && self->working_folder == NULL)
+    self->working_folder = g_get_current_dir ();
+  return cug_compile_cached (compiler, &request, error);
 }
 
 static gboolean
@@ -105,8 +116,11 @@ set_up (gpointer object, GError **error)
 
   if (self->options == NULL)
     self->options = cug_program_options_new ();
-  if (context == NULL || (self->binary == NULL && (self->binary = cug_program_compile (
-                                                       self, self->options, error)) == NULL))
+  if (context == NULL)
+    return FALSE;
+  if (self->binary == NULL)
+    self->binary = cug_program_compile (self, self->options, FALSE, error);
+  if (self->binary == NULL)
     return FALSE;
 
   self->module = cug_lifetime_ref (cug_lifetime_new (&module_class, sizeof (CugModule), context));
@@ -140,7 +154,9 @@ cug_program_finalize (GObject *object)
   g_clear_pointer (&self->binary, cug_binary_unref);
   g_clear_pointer (&self->options, cug_program_options_free);
   g_clear_pointer (&self->source, g_bytes_unref);
-  g_clear_object (&self->overlapping);
+  g_clear_object (&self->twin.program);
+  g_clear_pointer (&self->twin.refusals, g_hash_table_unref);
+  g_free (self->working_folder);
   g_clear_object (&self->file);
   g_clear_object (&self->device);
   g_mutex_clear (&self->lock);
@@ -294,11 +310,17 @@ make_ready (CugProgram *taken, GError **error)
 CugProgram *
 cug_program_new_instance (CugProgram *self, const char *name, GError **error)
 {
-  CugProgram *instance = cug_program_prepare (self->device, NULL, self->file, self->options);
+  g_autoptr (CugProgram) instance =
+      cug_program_prepare (self->device, NULL, self->file, self->options);
 
   instance->source = g_bytes_ref (self->source);
   cug_program_options_add_instance (instance->options, name);
-  return make_ready (instance, error);
+  instance->working_folder = g_strdup (self->working_folder);
+  instance->binary = cug_program_compile (self, instance->options, FALSE, error);
+  if (instance->binary == NULL)
+    return NULL;
+
+  return make_ready (g_steal_pointer (&instance), error);
 }
 
 /**
@@ -419,9 +441,12 @@ static gpointer
 copy_symbol (gconstpointer original, gpointer unused)
 {
   const CugSymbol *symbol = original;
+  CugSymbol *copy =
+      cug_symbol_new (symbol->name, symbol->symbol,
+                      symbol->parameters != NULL ? g_array_ref (symbol->parameters) : NULL);
 
-  return cug_symbol_new (symbol->name, symbol->symbol,
-                         symbol->parameters != NULL ? g_array_ref (symbol->parameters) : NULL);
+  copy->traits = symbol->traits;
+  return copy;
 }
 
 CugProgram *

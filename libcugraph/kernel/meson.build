@@ -28,6 +28,7 @@ library_sources += files(
   'cug-program-options.c',
   'cug-program-symbols.c',
   'cug-program.c',
+  'cug-recompile.c',
   'cug-signature.c',
   'cug-type-names.c',
 )

@@ -19,9 +19,10 @@ test_try_compile (const CugCompiler *compiler, TestRequest request, GError **err
                      &options->flags };
   g_autoptr (GBytes) source =
       g_bytes_new (request.source, request.size > 0 ? request.size : strlen (request.source));
-  CugCompileRequest full = { source, request.name != NULL ? request.name : "test.cu",
-                             request.directory, options,
-                             request.architecture > 0 ? request.architecture : 90 };
+  CugCompileRequest full = {
+    source,  request.name != NULL ? request.name : "test.cu",      request.directory,
+    options, request.architecture > 0 ? request.architecture : 90, request.wants_ptx
+  };
 
   for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
     if (*lists[i] == NULL)

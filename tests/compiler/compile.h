@@ -17,6 +17,7 @@ typedef struct
   const char *directory;
   int architecture;
   CugProgramOptions options;
+  gboolean wants_ptx;
 } TestRequest;
 
 CugBinary *test_try_compile (const CugCompiler *compiler, TestRequest request, GError **error);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 backend_suites += {
+  'compiler-effects': files('compile.c', 'test-effects.c'),
   'compiler-images': files('compile.c', 'test-images.c'),
   'compiler-signatures': files('compile.c', 'test-signatures.c'),
   'compiler-sources': files('compile.c', 'test-sources.c'),

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "driver/nvrtc/cug-ptx-overlap-private.h"
 #include "kernel/cug-launch-private.h"
 #include "support/support.h"
 

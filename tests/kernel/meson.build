@@ -5,6 +5,6 @@ suites += {
   'signature': files('test-signature.c'),
 }
 
-foreach name : ['arguments', 'binaries', 'launches', 'programs', 'sources']
+foreach name : ['arguments', 'binaries', 'effects', 'kept-text', 'launches', 'programs', 'sources']
   suites += {'kernel-' + name: files('fixture.c', 'test-' + name + '.c')}
 endforeach

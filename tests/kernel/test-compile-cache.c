@@ -78,6 +78,7 @@ compile (const CugCompileRequest *asked, GError **error)
   binary->has_mutable_globals = TRUE;
   g_ptr_array_add (binary->kernels, cug_symbol_new ("ns::f", "_ZN2ns1fE", one));
   g_ptr_array_add (binary->kernels, cug_symbol_new ("g", "g", none));
+  ((CugSymbol *) binary->kernels->pdata[0])->traits = CUG_KERNEL_TRAIT_NO_TEXTURES;
   g_ptr_array_add (binary->variables, cug_symbol_new ("v", "_Z1v", NULL));
   if (fake.include != NULL)
     g_ptr_array_add (binary->includes, g_canonicalize_filename (fake.include, NULL));
@@ -120,6 +121,8 @@ assert_complete (const CugBinary *binary)
   g_assert_cmpstr (first->symbol, ==, "_ZN2ns1fE");
   g_assert_cmpmem (first->parameters->data, first->parameters->len * sizeof parameter, &parameter,
                    sizeof parameter);
+  g_assert_cmpuint (first->traits, ==, CUG_KERNEL_TRAIT_NO_TEXTURES);
+  g_assert_cmpuint (second->traits, ==, CUG_KERNEL_TRAITS_NONE);
   g_assert_cmpuint (second->parameters->len, ==, 0);
   g_assert_cmpstr (variable->symbol, ==, "_Z1v");
   g_assert_null (variable->parameters);

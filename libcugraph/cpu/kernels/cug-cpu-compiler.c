@@ -13,7 +13,7 @@
 #include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
-#define REVISION "1"
+#define REVISION "2"
 
 #define SOURCE_FILE "cug-program.cu"
 #define OBJECT_FILE "cug-program.o"
@@ -131,6 +131,22 @@ write_headers (const Job *job, GError **error)
   return cug_cpu_toolchain_write (job->toolchain, CUG_DEFINES_HEADER, defines, -1, error);
 }
 
+/* A word of the rule is a relative path if a flag named a folder in that way. */
+static void
+note_include (const Job *job, GPtrArray *includes, const char *word)
+{
+  g_autofree char *working_folder = g_get_current_dir ();
+  g_autofree char *path =
+      g_path_is_absolute (word) ? g_strdup (word) : g_build_filename (working_folder, word, NULL);
+
+  if (!g_path_is_absolute (word) && !g_file_test (path, G_FILE_TEST_IS_REGULAR))
+    return;
+
+  if (!g_str_has_prefix (path, job->toolchain->folder) &&
+      !g_ptr_array_find_with_equal_func (includes, path, g_str_equal, NULL))
+    g_ptr_array_add (includes, g_steal_pointer (&path));
+}
+
 /* Reads the rule that the compiler wrote for make. */
 static gboolean
 list_includes (const Job *job, GPtrArray *includes, GError **error)
@@ -154,10 +170,7 @@ list_includes (const Job *job, GPtrArray *includes, GError **error)
         }
       else
         {
-          if (g_path_is_absolute (word->str) &&
-              !g_str_has_prefix (word->str, job->toolchain->folder) &&
-              !g_ptr_array_find_with_equal_func (includes, word->str, g_str_equal, NULL))
-            g_ptr_array_add (includes, g_strdup (word->str));
+          note_include (job, includes, word->str);
           g_string_truncate (word, 0);
         }
     }
@@ -315,6 +328,22 @@ read_signatures (GPtrArray *entities, GBytes *object, GError **error)
   return TRUE;
 }
 
+static void
+describe_contents (const Job *job, CugBinary *binary)
+{
+  for (guint i = 0; i < job->survey->entities->len; i++)
+    {
+      CugEntity *entity = job->survey->entities->pdata[i];
+
+      if (entity->is_kernel)
+        entity->traits = cug_cpu_survey_get_traits (job->survey, entity->symbol,
+                                                    job->request->options->relocatable);
+    }
+
+  binary->has_mutable_globals = job->survey->has_writable_data;
+  cug_entities_export (job->survey->entities, binary);
+}
+
 static CugBinary *
 compile_with (CugCpuToolchain *toolchain, const CugCompileRequest *request, GError **error)
 {
@@ -337,7 +366,7 @@ compile_with (CugCpuToolchain *toolchain, const CugCompileRequest *request, GErr
   if (object == NULL || !read_signatures (contents->entities, object, error))
     return NULL;
 
-  cug_entities_export (contents->entities, binary);
+  describe_contents (&job, binary);
   g_ptr_array_add (objects, object);
   binary->image = request->options->relocatable
                       ? cug_cpu_image_new (object, TRUE)

@@ -23,6 +23,7 @@ typedef struct
   GPtrArray *entities;
   gboolean prints;
   gboolean has_dynamic_shared;
+  gboolean has_writable_data;
 } CugCpuSurvey;
 
 CugCpuSurvey *cug_cpu_survey_new (GBytes *object, char **instances, GError **error);
@@ -30,6 +31,10 @@ void cug_cpu_survey_free (CugCpuSurvey *self);
 
 /* The static shared memory of a kernel and of all that it calls. */
 guint64 cug_cpu_survey_get_shared_memory (CugCpuSurvey *self, const char *kernel);
+
+/* In a relocatable program, a function that is not defined may be another part's. */
+CugKernelTraits
+cug_cpu_survey_get_traits (CugCpuSurvey *self, const char *kernel, gboolean is_relocatable);
 
 /* 0 for a kernel without __launch_bounds__. */
 guint cug_cpu_survey_get_max_threads (CugCpuSurvey *self, const char *kernel);

@@ -48,7 +48,7 @@ is_mutable_variable (const CugElf *elf, const Elf64_Sym *symbol)
 
   return ELF64_ST_TYPE (symbol->st_info) == STT_OBJECT && section != NULL &&
          (section->sh_flags & SHF_WRITE) != 0 &&
-         !g_str_has_prefix (cug_elf_get_section_name (elf, section), ".data.rel.ro.");
+         !g_str_has_prefix (cug_elf_get_section_name (elf, section), ".data.rel.ro");
 }
 
 gboolean
@@ -111,6 +111,9 @@ cug_cpu_survey_new (GBytes *object, char **instances, GError **error)
       if (is_kernel (elf, symbol) || is_mutable_variable (elf, symbol))
         cug_entities_add (self->entities, name, is_kernel (elf, symbol));
 
+      if (is_mutable_variable (elf, symbol) && !g_str_has_prefix (name, CUG_CPU_INSTANCE_PREFIX))
+        self->has_writable_data = TRUE;
+
       self->prints |= g_strv_contains (printers, name);
       self->has_dynamic_shared |= cug_cpu_is_dynamic_shared (symbol);
     }
@@ -139,33 +142,79 @@ is_built_in (const char *section_name)
                                section_name, G_REGEX_RAW, 0);
 }
 
-static guint64
-add_up_shared_memory (CugCpuSurvey *self, const Elf64_Sym *symbol, gboolean *seen)
+/* The kernel, a symbol for each section that it reaches, and the undefined symbols that those use. */
+static GPtrArray *
+list_reachable_symbols (CugCpuSurvey *self, const char *kernel)
 {
-  const Elf64_Shdr *section = cug_elf_get_section_of (self->elf, symbol);
-  guint64 size = 0;
-  GArray *targets;
+  g_autofree gboolean *seen = g_new0 (gboolean, self->elf->n_sections);
+  const Elf64_Sym *start = cug_elf_find_symbol (self->elf, kernel);
+  GPtrArray *reached = g_ptr_array_new ();
 
-  if (section == NULL || seen[symbol->st_shndx])
-    return 0;
+  g_ptr_array_add (reached, (gpointer) start);
+  seen[start->st_shndx] = TRUE;
 
-  seen[symbol->st_shndx] = TRUE;
-  if ((section->sh_flags & SHF_TLS) != 0)
-    return is_built_in (cug_elf_get_section_name (self->elf, section)) ? 0 : section->sh_size;
+  for (guint i = 0; i < reached->len; i++)
+    {
+      const Elf64_Sym *symbol = reached->pdata[i];
+      GArray *targets = NULL;
 
-  targets = self->references[symbol->st_shndx];
-  for (guint i = 0; targets != NULL && i < targets->len; i++)
-    size += add_up_shared_memory (self, &g_array_index (targets, Elf64_Sym, i), seen);
+      if (cug_elf_get_section_of (self->elf, symbol) != NULL)
+        targets = self->references[symbol->st_shndx];
 
-  return size;
+      for (guint j = 0; targets != NULL && j < targets->len; j++)
+        {
+          Elf64_Sym *target = &g_array_index (targets, Elf64_Sym, j);
+          gboolean is_defined = cug_elf_get_section_of (self->elf, target) != NULL;
+
+          if (!is_defined || !seen[target->st_shndx])
+            g_ptr_array_add (reached, target);
+          if (is_defined)
+            seen[target->st_shndx] = TRUE;
+        }
+    }
+
+  return reached;
 }
 
 guint64
 cug_cpu_survey_get_shared_memory (CugCpuSurvey *self, const char *kernel)
 {
-  g_autofree gboolean *seen = g_new0 (gboolean, self->elf->n_sections);
+  g_autoptr (GPtrArray) reached = list_reachable_symbols (self, kernel);
+  guint64 size = 0;
 
-  return add_up_shared_memory (self, cug_elf_find_symbol (self->elf, kernel), seen);
+  for (guint i = 0; i < reached->len; i++)
+    {
+      const Elf64_Shdr *section = cug_elf_get_section_of (self->elf, reached->pdata[i]);
+
+      if (section != NULL && (section->sh_flags & SHF_TLS) != 0 &&
+          !is_built_in (cug_elf_get_section_name (self->elf, section)))
+        size += section->sh_size;
+    }
+
+  return size;
+}
+
+CugKernelTraits
+cug_cpu_survey_get_traits (CugCpuSurvey *self, const char *kernel, gboolean is_relocatable)
+{
+  static const char *const heap[] = { "malloc", "calloc", "realloc", "free", NULL };
+  static const char *const linkers_own[] = { "__tls_get_addr", "_GLOBAL_OFFSET_TABLE_", NULL };
+  g_autoptr (GPtrArray) reached = list_reachable_symbols (self, kernel);
+
+  for (guint i = 0; i < reached->len; i++)
+    {
+      const Elf64_Sym *symbol = reached->pdata[i];
+      const char *name = cug_elf_get_symbol_name (self->elf, symbol);
+
+      if (symbol->st_shndx != SHN_UNDEF || cug_cpu_is_dynamic_shared (symbol) ||
+          g_strv_contains (linkers_own, name))
+        continue;
+
+      if (is_relocatable || g_strv_contains (heap, name))
+        return CUG_KERNEL_TRAIT_NO_TEXTURES;
+    }
+
+  return CUG_KERNEL_TRAITS_ALL;
 }
 
 guint

@@ -8,11 +8,12 @@
 #include "driver/nvrtc/cug-nvrtc-image-private.h"
 #include "driver/nvrtc/cug-nvrtc-includes-private.h"
 #include "driver/nvrtc/cug-nvrtc-library-private.h"
+#include "driver/nvrtc/cug-ptx-effects-private.h"
 #include "driver/signature/cug-entity-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
-#define REVISION "1"
+#define REVISION "2"
 
 typedef struct
 {
@@ -193,25 +194,63 @@ fetch (const Job *job,
 }
 
 static void
-list_entities (const char *ptx, GPtrArray *entities)
+list_entities (const CugPtx *ptx, GPtrArray *entities)
 {
-  g_autoptr (GRegex) definition =
-      g_regex_new ("^(?:\\.(?:visible|weak|common)\\s+)?\\.(?:(entry)|global|const)\\s+"
-                   "(?:\\.attribute\\(.*?\\)\\s+|\\.align\\s+\\d+\\s+|\\.\\w+\\s+)*([\\w$]+)",
-                   G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  g_autoptr (GMatchInfo) match = NULL;
-
-  /* A kernel whose address is taken is also declared ahead. */
-  for (g_regex_match (definition, ptx, 0, &match); g_match_info_matches (match);
-       g_match_info_next (match, NULL))
+  for (guint i = 0; i < ptx->functions->len; i++)
     {
-      g_autofree char *entry = g_match_info_fetch (match, 1);
-      char *symbol = g_match_info_fetch (match, 2);
+      const CugPtxFunction *function = ptx->functions->pdata[i];
 
-      if (g_hash_table_add (seen, symbol))
-        cug_entities_add (entities, symbol, *entry != '\0');
+      if (function->is_kernel && !function->is_external)
+        cug_entities_add (entities, function->name, TRUE);
     }
+
+  for (guint i = 0; i < ptx->variables->len; i++)
+    {
+      const CugPtxVariable *variable = &g_array_index (ptx->variables, CugPtxVariable, i);
+
+      if (!variable->is_external)
+        cug_entities_add (entities, variable->name, FALSE);
+    }
+}
+
+/* A GPU's binary keeps constants among its writable data, so only what is shown to be constant is
+ * left out. A const struct is not shown by its type, since it may have a mutable member. */
+static gboolean
+is_mutable_variable (const CugPtx *ptx, GPtrArray *entities, const char *symbol)
+{
+  static const char literals[] = "^(\\$str|__unnamed_\\d|__const_\\$|__cudart_|_ZT[VTCIS])";
+  const CugEntity *entity = cug_entities_find (entities, symbol);
+  const CugParameter *type;
+
+  if (entity == NULL)
+    return !g_regex_match_simple (literals, symbol, G_REGEX_RAW, 0) &&
+           cug_ptx_uses_variable (ptx, symbol);
+  if (entity->signature == NULL)
+    return TRUE;
+
+  type = &g_array_index (entity->signature, CugParameter, 0);
+  if (!type->is_const)
+    return TRUE;
+
+  return type->target_kind == CUG_PARAMETER_KIND_STRUCT && cug_ptx_may_write_variable (ptx, symbol);
+}
+
+static void
+describe_contents (const CugPtx *ptx, GPtrArray *entities, CugBinary *binary)
+{
+  for (guint i = 0; i < entities->len; i++)
+    {
+      CugEntity *entity = entities->pdata[i];
+
+      if (entity->is_kernel)
+        entity->traits = cug_ptx_get_traits (ptx, entity->symbol);
+    }
+
+  for (guint i = 0; i < ptx->variables->len && !binary->has_mutable_globals; i++)
+    binary->has_mutable_globals =
+        is_mutable_variable (ptx, entities, g_array_index (ptx->variables, CugPtxVariable, i).name);
+
+  cug_entities_export (entities, binary);
 }
 
 static gboolean
@@ -291,6 +330,7 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
   g_autofree char *log = cug_source_text_clean_log (output->str, -1);
   g_autoptr (GString) ptx = NULL;
   g_autoptr (GString) cubin = NULL;
+  g_autoptr (CugPtx) module = NULL;
   g_autoptr (GPtrArray) entities = cug_entities_new ();
   CugBinary *binary;
 
@@ -304,7 +344,8 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
     return cug_fail_null (error, COMPILE,
                           "With these flags, NVRTC makes no code that can be loaded");
 
-  list_entities (ptx->str, entities);
+  module = cug_ptx_new (ptx->str);
+  list_entities (module, entities);
   if (!name_instances (job, entities, request->options->instances, error))
     return NULL;
 
@@ -312,11 +353,14 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
   if (!probe ((CugEntity **) entities->pdata, entities->len, job))
     cug_entities_repair (entities, request->source, probe, job, output, "its type is unknown");
 
+  if (request->wants_ptx)
+    g_string_truncate (cubin, 0);
+
   binary = cug_binary_new ();
   binary->image =
       g_string_free_to_bytes (cubin->len > 0 ? g_steal_pointer (&cubin) : g_steal_pointer (&ptx));
   binary->log = g_strchug (g_strdup (output->str));
-  cug_entities_export (entities, binary);
+  describe_contents (module, entities, binary);
   for (guint i = 0; i < job->includes->len; i++)
     g_ptr_array_add (binary->includes, g_strdup (job->includes->pdata[i]));
   return binary;

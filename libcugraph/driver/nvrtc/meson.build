@@ -5,6 +5,8 @@ backend_sources += files(
   'cug-nvrtc-image.c',
   'cug-nvrtc-includes.c',
   'cug-nvrtc-library.c',
+  'cug-ptx-effects.c',
+  'cug-ptx-overlap.c',
   'cug-ptx.c',
 )
 

@@ -13,6 +13,7 @@ typedef struct
   char *name;
   char *address;     /* a C++ expression, exact among overloads; NULL if it cannot be spelt */
   GArray *signature; /* of CugParameter, once it is known; for a variable, just one */
+  CugKernelTraits traits;
 } CugEntity;
 
 /* A kernel's name as its source would spell it. */
@@ -23,6 +24,9 @@ GPtrArray *cug_entities_new (void);
 
 /* Leaves out what the compilers and our own headers have made up. */
 void cug_entities_add (GPtrArray *self, const char *symbol, gboolean is_kernel);
+
+/* NULL if @symbol is none of them. */
+const CugEntity *cug_entities_find (GPtrArray *self, const char *symbol);
 
 /* Names kernel @symbol as the user spelt it in the options. FALSE if it is no kernel. */
 gboolean cug_entities_name_instance (GPtrArray *self, const char *symbol, const char *instance);

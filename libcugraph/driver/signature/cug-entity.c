@@ -124,6 +124,16 @@ cug_entities_add (GPtrArray *self, const char *symbol, gboolean is_kernel)
     spell (add_entity (self, symbol, is_kernel));
 }
 
+const CugEntity *
+cug_entities_find (GPtrArray *self, const char *symbol)
+{
+  for (guint i = 0; i < self->len; i++)
+    if (g_str_equal (((const CugEntity *) self->pdata[i])->symbol, symbol))
+      return self->pdata[i];
+
+  return NULL;
+}
+
 char *
 cug_demangle_name (const char *symbol)
 {
@@ -273,17 +283,17 @@ cug_entities_export (GPtrArray *self, CugBinary *binary)
 
       if (entity->is_kernel)
         {
-          g_ptr_array_add (binary->kernels,
-                           cug_symbol_new (entity->name, entity->symbol,
-                                           signature != NULL ? g_array_ref (signature) : NULL));
+          CugSymbol *kernel = cug_symbol_new (entity->name, entity->symbol,
+                                              signature != NULL ? g_array_ref (signature) : NULL);
+
+          kernel->traits = entity->traits;
+          g_ptr_array_add (binary->kernels, kernel);
         }
       /* A constant is not listed, since either compiler may fold it away. */
-      else if (signature == NULL || !g_array_index (signature, CugParameter, 0).is_const)
+      else if (entity->address != NULL &&
+               (signature == NULL || !g_array_index (signature, CugParameter, 0).is_const))
         {
-          binary->has_mutable_globals = TRUE;
-          if (entity->address != NULL)
-            g_ptr_array_add (binary->variables,
-                             cug_symbol_new (entity->name, entity->symbol, NULL));
+          g_ptr_array_add (binary->variables, cug_symbol_new (entity->name, entity->symbol, NULL));
         }
     }
 

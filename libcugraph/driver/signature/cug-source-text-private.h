@@ -26,6 +26,9 @@ gboolean cug_source_text_check (const CugCompileRequest *request, GError **error
 
 char *cug_source_text_format_defines (const CugProgramOptions *options);
 
+/* Appends a file's text in a form that both compilers read alike, and that goes by @name. */
+void cug_source_text_append (GString *text, const char *name, const char *source, gsize size);
+
 /* The user's source with its own name and line numbers, after @prelude and the defines. What is
  * appended to it counts as a file of its own. */
 GString *cug_source_text_assemble (const CugCompileRequest *request, const char *prelude);
@@ -37,6 +40,9 @@ char *cug_source_text_format_standard (const CugProgramOptions *options);
 
 /* A compiler's output as valid UTF-8, with no white space at its end. */
 char *cug_source_text_clean_log (const char *log, gssize length);
+
+/* NULL if @path is no regular file that can be read. */
+GBytes *cug_read_header (const char *path);
 
 /* Text that changes when the file at @path is replaced. NULL if there is none. */
 char *cug_identify_file (const char *path);

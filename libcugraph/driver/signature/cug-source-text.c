@@ -97,18 +97,14 @@ cug_source_text_get_name (const CugCompileRequest *request)
   return request->name != NULL && *request->name != '\0' ? request->name : "program.cu";
 }
 
-GString *
-cug_source_text_assemble (const CugCompileRequest *request, const char *prelude)
+void
+cug_source_text_append (GString *text, const char *name, const char *source, gsize size)
 {
-  g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
-  GString *text = g_string_new (NULL);
-  gsize size;
-  const char *source = g_bytes_get_data (request->source, &size);
+  g_autofree char *valid_name = g_utf8_make_valid (name, -1);
   gsize start = size >= 3 && memcmp (source, CUG_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 
-  g_string_append_printf (text, "#include <%s>\n#include <%s>\n#line 1 \"", prelude,
-                          CUG_DEFINES_HEADER);
-  for (const char *c = name; *c != '\0'; c++)
+  g_string_append (text, "#line 1 \"");
+  for (const char *c = valid_name; *c != '\0'; c++)
     {
       if (strchr ("\"\\?", *c) != NULL)
         g_string_append_c (text, '\\');
@@ -124,7 +120,19 @@ cug_source_text_assemble (const CugCompileRequest *request, const char *prelude)
       g_string_append_c (text, '\n');
 
   /* The second newline ends a last line that ends in a backslash. */
-  return g_string_append (text, "\n\n");
+  g_string_append (text, "\n\n");
+}
+
+GString *
+cug_source_text_assemble (const CugCompileRequest *request, const char *prelude)
+{
+  GString *text = g_string_new (NULL);
+
+  g_string_printf (text, "#include <%s>\n#include <%s>\n", prelude, CUG_DEFINES_HEADER);
+  cug_source_text_append (text, cug_source_text_get_name (request),
+                          g_bytes_get_data (request->source, NULL),
+                          g_bytes_get_size (request->source));
+  return text;
 }
 
 char *
@@ -137,6 +145,19 @@ char *
 cug_source_text_clean_log (const char *log, gssize length)
 {
   return g_strchomp (g_utf8_make_valid (log != NULL ? log : "", length));
+}
+
+GBytes *
+cug_read_header (const char *path)
+{
+  char *text;
+  gsize size;
+
+  if (!g_file_test (path, G_FILE_TEST_IS_REGULAR) ||
+      !g_file_get_contents (path, &text, &size, NULL))
+    return NULL;
+
+  return g_bytes_new_take (text, size);
 }
 
 char *

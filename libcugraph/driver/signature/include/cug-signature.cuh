@@ -114,9 +114,9 @@ template <class Value> struct Describe<Value &> : Describe<Value *> {};
 /* A list ends with 0, so that it is never empty. */
 template <Word... words> struct Words { Word values[sizeof... (words)] = { words... }; };
 
-/* Of a kernel's address: its parameters. Of a variable's: one word that tells its constness. */
+/* Of a kernel's address: its parameters. Of a variable's: one word that tells what it is. */
 template <class Address> struct Signature;
-template <class Value> struct Signature<Value *> { typedef Words<1 | Element<Value>::value, 0> type; };
+template <class Value> struct Signature<Value *> { typedef Words<Describe<Value *>::value, 0> type; };
 template <class... Values> struct Signature<void (*) (Values...)>
 { typedef Words<Describe<Values>::value..., 0> type; };
 #ifdef __cpp_noexcept_function_type
