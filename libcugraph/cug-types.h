@@ -125,4 +125,71 @@ typedef enum
   CUG_PARAMETER_KIND_POINTER,
 } CugParameterKind;
 
+/**
+ * CugCaptureMode:
+ * @CUG_CAPTURE_MODE_RELAXED: other code may make any call, and the capture may end on any thread
+ * @CUG_CAPTURE_MODE_THREAD_LOCAL: a call by other code on this thread that cannot be replayed
+ *   fails the capture
+ * @CUG_CAPTURE_MODE_GLOBAL: so does such a call on any thread
+ *
+ * How strictly the driver watches other libraries during a capture. This library's own calls are
+ * safe in each mode.
+ *
+ * Since: 1.0
+ */
+typedef enum
+{
+  CUG_CAPTURE_MODE_RELAXED,
+  CUG_CAPTURE_MODE_THREAD_LOCAL,
+  CUG_CAPTURE_MODE_GLOBAL,
+} CugCaptureMode;
+
+/**
+ * CugInstantiateFlags:
+ * @CUG_INSTANTIATE_FLAGS_NONE: an update that the driver cannot apply in place is refused
+ * @CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD: such an update is applied by building the executable
+ *   again, which takes as long as instantiating it
+ * @CUG_INSTANTIATE_FLAGS_PARALLEL: only the edges that the data needs are kept, so that sequential
+ *   code runs side by side. Kernels must respect `const`, and stay within the buffers that they
+ *   are given.
+ * @CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS: fills and copies of up to 32 KiB run as kernels, which
+ *   start sooner than the copy engines do
+ * @CUG_INSTANTIATE_FLAGS_OVERLAP: a kernel that was compiled from source is launched while the one
+ *   before it still runs, and waits at its entry. Its program is compiled once more for this, and
+ *   disabling it needs a rebuild. It applies from compute capability 9.0 on.
+ * @CUG_INSTANTIATE_FLAGS_OPTIMIZE: all the optimisations that the library has, now and in later
+ *   releases. It implies %CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD. Since: 1.1
+ *
+ * How an executable is made. No flag changes the results, or the nodes that the graph shows.
+ *
+ * Since: 1.0
+ */
+typedef enum
+{
+  CUG_INSTANTIATE_FLAGS_NONE = 0,
+  CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD = 1 << 0,
+  CUG_INSTANTIATE_FLAGS_PARALLEL = 1 << 1,
+  CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS = 1 << 2,
+  CUG_INSTANTIATE_FLAGS_OVERLAP = 1 << 3,
+  CUG_INSTANTIATE_FLAGS_OPTIMIZE = 1 << 4,
+} CugInstantiateFlags;
+
+/**
+ * CUG_MAX_NESTING:
+ *
+ * How deep bodies and child graphs can be nested.
+ *
+ * Since: 1.0
+ */
+#define CUG_MAX_NESTING 16
+
+/**
+ * CUG_MAX_NODES:
+ *
+ * How many nodes a graph can have, counting those in each copy of a child or body.
+ *
+ * Since: 1.1
+ */
+#define CUG_MAX_NODES 1048576
+
 G_END_DECLS

@@ -58,8 +58,9 @@ internal_lib = static_library('cug-internal', library_sources, enums,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
+# Kinds of work register themselves, so no object may be left out.
 internal_dep = declare_dependency(
-  link_with: internal_lib,
+  link_whole: internal_lib,
   sources: enums[1],
   dependencies: backend_dep,
 )

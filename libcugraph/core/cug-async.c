@@ -112,8 +112,7 @@ enqueue_notice (const CugOperation *operation, const CugSite *site, GError **err
 static void
 return_after (GTask *task, CugTimeline *timeline, GArray *uses)
 {
-  static const CugOperationClass notice_class = { CUG_OPERATION_EAGER, "wait",
-                                                  .enqueue = enqueue_notice };
+  static const CugOperationClass notice_class = { .name = "wait", .enqueue = enqueue_notice };
   static GSourceFuncs arrival_funcs = { .dispatch = dispatch_arrival,
                                         .finalize = finalize_arrival };
   g_autoptr (GSource) source = g_source_new (&arrival_funcs, sizeof (Arrival));

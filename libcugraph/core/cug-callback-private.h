@@ -5,6 +5,8 @@
 #include "core/cug-operation-private.h"
 #include "core/cug-stream.h"
 
+extern const CugOperationClass cug_callback_class;
+
 /* The operation that calls a host function. @destroy runs on this thread, in an ordinary call after
  * the last use; also if this fails. */
 CugOperation *cug_callback_operation_new (

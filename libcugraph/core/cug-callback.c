@@ -115,14 +115,19 @@ print_callback (const CugOperation *self, GString *text)
       text, cug_enum_get_nick (CUG_TYPE_CALLBACK_MODE, cug_callback_operation_get_mode (self)));
 }
 
+const CugOperationClass cug_callback_class = {
+  .name = "host",
+  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE,
+  .enqueue = enqueue_callback,
+  .describe = describe_callback,
+  .print = print_callback,
+};
+
 CugOperation *
 cug_callback_operation_new (
     CugCallbackMode mode, CugHostFunc func, gpointer data, GDestroyNotify destroy, GError **error)
 {
   static const CugLifetimeClass closure_class = { .release = release_closure };
-  static const CugOperationClass callback_class = {
-    CUG_OPERATION_HOST, "host", NULL, enqueue_callback, describe_callback, print_callback
-  };
   g_autoptr (CugHold) hold = cug_lifetime_new (&closure_class, sizeof (Closure), NULL);
   Closure *closure = (Closure *) hold;
   CallbackOperation self = { .operands = { { hold } } };
@@ -136,6 +141,6 @@ cug_callback_operation_new (
   if (mode == CUG_CALLBACK_MODE_MAIN_CONTEXT)
     closure->main_context = g_main_context_ref_thread_default ();
 
-  CUG_OPERATION_INIT (&self, &callback_class);
+  CUG_OPERATION_INIT (&self, &cug_callback_class);
   return cug_operation_copy (&self.operation, error);
 }

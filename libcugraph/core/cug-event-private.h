@@ -12,9 +12,12 @@ typedef struct
   CugOperand operands[1];
 } CugEventOperation;
 
-/* @kind is CUG_OPERATION_EVENT_RECORD or CUG_OPERATION_EVENT_WAIT. */
+extern const CugOperationClass cug_event_record_class;
+extern const CugOperationClass cug_event_wait_class;
+
+/* @klass is one of the two above. */
 gboolean cug_event_operation_init (CugEventOperation *self,
-                                   CugOperationKind kind,
+                                   const CugOperationClass *klass,
                                    CugEvent *event,
                                    GError **error);
 

@@ -214,8 +214,8 @@ check_operation (const CugOperation *self, CugContext *context, GError **error)
 {
   const CugContext *own = self->operands[0].lifetime->context;
 
-  if (self->klass->kind == CUG_OPERATION_EVENT_RECORD ? own->handle != context->handle
-                                                      : own->backend != context->backend)
+  if (self->klass == &cug_event_record_class ? own->handle != context->handle
+                                             : own->backend != context->backend)
     return cug_fail (error, INVALID_ARGUMENT,
                      "The event belongs to another device: make one on this device");
 
@@ -279,26 +279,34 @@ print_operation (const CugOperation *self, GString *text)
   g_string_append_printf (text, "event %p", (gpointer) get_event (self));
 }
 
+const CugOperationClass cug_event_record_class = {
+  .name = "record",
+  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE,
+  .check = check_operation,
+  .enqueue = enqueue_record,
+  .describe = describe_record,
+  .print = print_operation,
+};
+
+const CugOperationClass cug_event_wait_class = {
+  .name = "wait",
+  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE,
+  .check = check_operation,
+  .enqueue = enqueue_wait,
+  .describe = describe_wait,
+  .print = print_operation,
+};
+
 gboolean
 cug_event_operation_init (CugEventOperation *self,
-                          CugOperationKind kind,
+                          const CugOperationClass *klass,
                           CugEvent *event,
                           GError **error)
 {
-  static const CugOperationClass record_class = { CUG_OPERATION_EVENT_RECORD,
-                                                  "record",
-                                                  check_operation,
-                                                  enqueue_record,
-                                                  describe_record,
-                                                  print_operation };
-  static const CugOperationClass wait_class = {
-    CUG_OPERATION_EVENT_WAIT, "wait", check_operation, enqueue_wait, describe_wait, print_operation
-  };
-
   if (!check_open (event, error))
     return FALSE;
 
-  CUG_OPERATION_INIT (self, kind == CUG_OPERATION_EVENT_RECORD ? &record_class : &wait_class);
+  CUG_OPERATION_INIT (self, klass);
   self->operands[0] = (CugOperand){ &event->handle->lifetime, event,
                                     cug_pointer_to_address (event->handle->handle) };
   return TRUE;
@@ -532,7 +540,7 @@ cug_event_synchronize_async (CugEvent *self,
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_event_synchronize_async);
   if ((hold = hold_for_query (self, &error)) != NULL &&
-      cug_event_operation_init (&wait, CUG_OPERATION_EVENT_WAIT, self, &error))
+      cug_event_operation_init (&wait, &cug_event_wait_class, self, &error))
     cug_task_return_after_uses (task, hold->context, NULL, &wait.operation);
   else
     g_task_return_error (task, error);

@@ -10,8 +10,15 @@ typedef enum
   CUG_ACCESS_READ = 1 << 0,
   CUG_ACCESS_WRITE = 1 << 1,
   CUG_ACCESS_READ_WRITE = CUG_ACCESS_READ | CUG_ACCESS_WRITE,
-  CUG_ACCESS_CONDITION = 1 << 2, /* a CugCondition, whose handle an executable puts in .address */
 } CugAccess;
+
+/* What an operand's .address means to the operation. */
+typedef enum
+{
+  CUG_OPERAND_DIRECT,    /* the device gets it as it is */
+  CUG_OPERAND_CONDITION, /* the object is a CugCondition, and an executable supplies its handle */
+  CUG_OPERAND_SUSPECTED, /* one of the operation's words seems to point into this memory */
+} CugOperandTag;
 
 /* Something that an operation needs. Either pointer may be NULL. */
 typedef struct
@@ -21,29 +28,44 @@ typedef struct
   guint64 address;
   guint64 size;
   CugAccess access;
+  CugOperandTag tag;
 } CugOperand;
 
-/* Which class of node shows an operation. */
+/* What a kind of work allows. Leaving a flag out is always safe. */
 typedef enum
 {
-  CUG_OPERATION_EAGER, /* none: it cannot be recorded */
-  CUG_OPERATION_USE,   /* none: the graph only keeps its operands */
-  CUG_OPERATION_EMPTY,
-  CUG_OPERATION_KERNEL,
-  CUG_OPERATION_COPY,
-  CUG_OPERATION_FILL,
-  CUG_OPERATION_GEMM,
-  CUG_OPERATION_HOST,
-  CUG_OPERATION_EVENT_RECORD,
-  CUG_OPERATION_EVENT_WAIT,
-  CUG_OPERATION_CHILD,
-  CUG_OPERATION_IF,
-  CUG_OPERATION_WHILE,
-  CUG_OPERATION_SWITCH,
-  CUG_OPERATION_ALLOC,
-  CUG_OPERATION_FREE,
-  CUG_OPERATION_FOREIGN,
-} CugOperationKind;
+  /* It can be captured. A graph takes it once its class is in the registry. */
+  CUG_OPERATION_RECORDABLE = 1 << 0,
+
+  /* It has no effect but on memory, so it may run whenever its memory is ready. */
+  CUG_OPERATION_REORDERABLE = 1 << 1,
+
+  /* The driver can run it in the body of a conditional. */
+  CUG_OPERATION_FITS_BODY = 1 << 2,
+
+  /* It may be left out of a launch. */
+  CUG_OPERATION_OPTIONAL = 1 << 3,
+
+  /* Its node in a driver's executable may be given the parameters of another of its kind. */
+  CUG_OPERATION_UPDATABLE = 1 << 4,
+
+  /* It is no work: recording it only tells the graph that other code uses its operand. */
+  CUG_OPERATION_ONLY_MARKS = 1 << 5,
+
+  /* All that holds for plain work on the device's memory. */
+  CUG_OPERATION_DEVICE_WORK = CUG_OPERATION_RECORDABLE | CUG_OPERATION_REORDERABLE |
+                              CUG_OPERATION_FITS_BODY | CUG_OPERATION_OPTIONAL |
+                              CUG_OPERATION_UPDATABLE,
+} CugOperationFlags;
+
+/* How an operation may reach memory that is none of its operands, in growing order. */
+typedef enum
+{
+  CUG_INDIRECTION_NONE,
+  CUG_INDIRECTION_TABLES,   /* through 64-bit integers in its operands, which may be addresses */
+  CUG_INDIRECTION_TEXTURES, /* through texture or surface objects */
+  CUG_INDIRECTION_ANY,
+} CugIndirection;
 
 /* Where an operation is enqueued. The context is current. */
 typedef struct
@@ -56,25 +78,39 @@ typedef struct
   gboolean for_node; /* it is captured as a node of one of our graphs */
 } CugSite;
 
+/* The attributes of a foreign kernel's node that an update must not change unseen. */
+typedef struct
+{
+  guint cluster[3];
+  gboolean cooperative;
+  int priority;
+} CugInheritedAttributes;
+
 /* What a kernel node has beside its parameters. An executable cannot change these in place. */
 typedef struct
 {
   guint cluster[3];
   gboolean cooperative;
   gboolean foreign;
-  int inherited
-      [5]; /* those that matter of the source's: its cluster, cooperative flag and priority */
-  CUgraphNode source; /* a foreign node whose attributes are copied first */
+  CugInheritedAttributes inherited;
+  CUgraphNode original; /* a foreign node whose attributes are copied first */
 } CugKernelAttributes;
+
+/* Which driver node is wanted for work that either a kernel or a copy engine can do. */
+typedef enum
+{
+  CUG_FORM_USUAL,
+  CUG_FORM_KERNEL,
+  CUG_FORM_ENGINE,
+} CugForm;
 
 /* An operation as one node of a driver graph. It may point into itself and into the operation. */
 typedef struct
 {
   CUgraphNodeParams node;
   CugKernelAttributes attributes;
-  gboolean idle; /* it has no bytes to work on, and .node is a stand-in that must not run */
-  guint64
-      kernel_limit; /* set by the caller: a fill or pinned copy up to this size may be a kernel */
+  gboolean idle; /* it has nothing to do, and .node is a stand-in that must not run */
+  CugForm form;  /* the caller's wish, which is met where it can be */
   void *parameters[4];
   union
   {
@@ -85,15 +121,23 @@ typedef struct
 
 typedef struct _CugOperation CugOperation;
 
+/* Returns TRUE to end a search. */
+typedef gboolean (*CugWordFunc) (guint64 word, gpointer data);
+
+/* A kind of work. Only the name is required. */
 typedef struct
 {
-  CugOperationKind kind;
   const char *name;
+  CugOperationFlags flags;
+  const char *colour; /* of its nodes in a drawing */
 
-  /* All that can be wrong with the operands. Runs before an operation goes anywhere. */
+  /* Finds all that can be wrong with the operands. Runs before an operation goes anywhere. */
   gboolean (*check) (const CugOperation *self, CugContext *context, GError **error);
 
   gboolean (*enqueue) (const CugOperation *self, const CugSite *site, GError **error);
+
+  /* Makes the driver ready to accept what describe() gives. */
+  gboolean (*prepare) (const CugOperation *self, CugContext *context, GError **error);
 
   /* Fills in zeroed .node, .attributes and .idle. Where it is NULL, the node is a child graph of
    * what enqueue() does under capture. */
@@ -102,8 +146,11 @@ typedef struct
   /* Appends the parameters, for people. */
   void (*print) (const CugOperation *self, GString *text);
 
-  /* Whether it may touch memory that is none of its operands. NULL means that it never does. */
-  gboolean (*is_opaque) (const CugOperation *self);
+  /* Unless the answer is NONE, @reason is set to a clause that starts with "it". */
+  CugIndirection (*get_indirection) (const CugOperation *self, const char **reason);
+
+  /* Searches the 64-bit words that it hands to the device as data, and that may be addresses. */
+  gboolean (*find_word) (const CugOperation *self, CugWordFunc func, gpointer data);
 
   /* Allocates scratch memory, which all operations that run in order may share. */
   CugLifetime *(*new_workspace) (const CugOperation *self, guint64 *address, GError **error);
@@ -112,6 +159,9 @@ typedef struct
   void (*copied) (CugOperation *self);
   void (*clear) (CugOperation *self);
 } CugOperationClass;
+
+#define CUG_COLOUR_COMPUTE "#d7ecd0"
+#define CUG_COLOUR_TRANSFER "#d3e3f7"
 
 /* One piece of work, described once for a stream, a node or an update. It is the first member of a
  * block of .size bytes that also holds the operands.
@@ -129,8 +179,10 @@ struct _CugOperation
 
 /* Starts an operation whose type has the members `operation` and `operands[]`. */
 #define CUG_OPERATION_INIT(self, class)                                                            \
-  ((self)->operation = (CugOperation){ (class), (self)->operands, G_N_ELEMENTS ((self)->operands), \
-                                       sizeof *(self) })
+  ((self)->operation = (CugOperation){ .klass = (class),                                           \
+                                       .operands = (self)->operands,                               \
+                                       .n_operands = G_N_ELEMENTS ((self)->operands),              \
+                                       .size = sizeof *(self) })
 
 #define CUG_FOR_EACH_OPERAND(operand, operation)                                                   \
   for (CugOperand *operand = (operation)->operands;                                                \
@@ -156,9 +208,34 @@ cug_operation_check (const CugOperation *self, CugContext *context, GError **err
 }
 
 static inline gboolean
-cug_operation_is_opaque (const CugOperation *self)
+cug_operation_has_flag (const CugOperation *self, CugOperationFlags flag)
 {
-  return self->klass->is_opaque != NULL && self->klass->is_opaque (self);
+  return (self->klass->flags & flag) != 0;
+}
+
+static inline CugIndirection
+cug_operation_get_indirection (const CugOperation *self, const char **reason)
+{
+  return self->klass->get_indirection != NULL ? self->klass->get_indirection (self, reason)
+                                              : CUG_INDIRECTION_NONE;
+}
+
+static inline gboolean
+cug_operation_find_word (const CugOperation *self, CugWordFunc func, gpointer data)
+{
+  return self->klass->find_word != NULL && self->klass->find_word (self, func, data);
+}
+
+/* The class has describe(). */
+static inline void
+cug_operation_describe (const CugOperation *self,
+                        CugContext *context,
+                        CugForm form,
+                        CugDescription *description)
+{
+  memset (description, 0, G_STRUCT_OFFSET (CugDescription, parameters));
+  description->form = form;
+  self->klass->describe (self, context, description);
 }
 
 static inline gboolean

@@ -229,6 +229,7 @@ wrap_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner, GErro
 
   self = g_object_new (CUG_TYPE_STREAM, "device", device, "priority", priority, NULL);
   cug_stream_adopt (self, cug_timeline_new_for_handle (context, handle));
+  self->timeline->priority = priority;
   cug_lifetime_keep (self->timeline, g_steal_pointer (&owner));
   return self;
 }
@@ -514,7 +515,7 @@ cug_stream_record_event (CugStream *self, CugEvent *event, GError **error)
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
   g_return_val_if_fail (CUG_IS_EVENT (event), FALSE);
 
-  return cug_event_operation_init (&record, CUG_OPERATION_EVENT_RECORD, event, error) &&
+  return cug_event_operation_init (&record, &cug_event_record_class, event, error) &&
          cug_stream_submit (self, &record.operation, error);
 }
 
@@ -557,7 +558,7 @@ cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
   g_return_val_if_fail (CUG_IS_EVENT (event), FALSE);
 
   if ((timeline = cug_stream_get_timeline (self, error)) == NULL || !cug_thread_check (error) ||
-      !cug_event_operation_init (&wait, CUG_OPERATION_EVENT_WAIT, event, error))
+      !cug_event_operation_init (&wait, &cug_event_wait_class, event, error))
     return FALSE;
 
   if ((capture = cug_event_get_capture (event, &foreign)) != 0)

@@ -113,7 +113,7 @@ route (CugTimeline *self,
         return FALSE;
       if (recorder == NULL && only_records)
         return cug_fail_not_capturing (error);
-      if (site->capture != 0 && operation->klass->kind == CUG_OPERATION_EAGER)
+      if (site->capture != 0 && !cug_operation_has_flag (operation, CUG_OPERATION_RECORDABLE))
         return cug_fail (error, CAPTURE, "A %s cannot be captured: end the capture first",
                          operation->klass->name);
       if (recorder == NULL && !needs_new_workspace (self, operation, site))

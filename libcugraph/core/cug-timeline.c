@@ -58,6 +58,7 @@ CugTimeline *
 cug_timeline_new (CugContext *context, int priority, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
+  CugTimeline *self;
   CUstream handle;
 
   if (!cug_scope_enter (&scope, context, error) ||
@@ -67,7 +68,13 @@ cug_timeline_new (CugContext *context, int priority, GError **error)
           "create a stream", error))
     return NULL;
 
-  return new_timeline (context, handle, TRUE);
+  self = new_timeline (context, handle, TRUE);
+  if (priority != 0 &&
+      !cug_context_check (context, context->driver->StreamGetPriority (handle, &self->priority),
+                          "create a stream", error))
+    g_clear_pointer (&self, cug_lifetime_unhold);
+
+  return self;
 }
 
 CugTimeline *

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+/* Adding each kind of node to a graph. */
+
+#include "graph/cug-graph-add-private.h"
+
 #include "core/cug-callback-private.h"
 #include "core/cug-event-private.h"
 #include "core/cug-releases-private.h"
-#include "graph/cug-edit-private.h"
+#include "graph/capture/cug-allocation-nodes-private.h"
 #include "graph/cug-graph-private.h"
-#include "graph/cug-source-private.h"
 #include "kernel/cug-blas-private.h"
 #include "kernel/cug-condition.h"
 #include "kernel/cug-launch-private.h"
@@ -13,8 +16,6 @@
 #include "memory/cug-copy-private.h"
 #include "memory/cug-fill-private.h"
 #include "memory/cug-strided-view.h"
-
-/* Adding each kind of node to a graph. */
 
 static GPtrArray *
 find_vertices (
@@ -26,7 +27,8 @@ find_vertices (
 
   g_return_val_if_fail (nodes != NULL || n_nodes == 0, NULL);
 
-  if ((*topology = cug_graph_get_editable (self, error)) == NULL)
+  *topology = cug_graph_get_editable (self, error);
+  if (*topology == NULL)
     return NULL;
 
   for (gsize i = 0; i < n_nodes; i++)
@@ -35,7 +37,8 @@ find_vertices (
 
       g_return_val_if_fail (CUG_IS_NODE (nodes[i]), NULL);
 
-      if ((vertex = cug_graph_find_vertex (self, nodes[i], error)) == NULL)
+      vertex = cug_graph_find_vertex (self, nodes[i], error);
+      if (vertex == NULL)
         return NULL;
       g_ptr_array_add (vertices, vertex);
     }
@@ -44,58 +47,54 @@ find_vertices (
 }
 
 static gpointer
-add_with_bodies (CugGraph *self,
-                 CugNode *const *after,
-                 gsize n_after,
-                 const CugOperation *operation,
-                 GPtrArray *bodies,
-                 GError **error)
+add_vertex (CugGraph *self,
+            CugNode *const *after,
+            gsize n_after,
+            const CugAddition *addition,
+            GError **error)
 {
   CugTopology *topology;
   g_autoptr (GPtrArray) vertices = find_vertices (self, after, n_after, &topology, error);
 
-  return vertices != NULL ? cug_graph_lend_node (self, cug_topology_add (topology, vertices,
-                                                                         operation, bodies, error))
-                          : NULL;
+  if (vertices == NULL)
+    return NULL;
+
+  return cug_graph_lend_node (self, cug_topology_add (topology, vertices, addition, error));
 }
 
-static gpointer
-add (CugGraph *self,
-     CugNode *const *after,
-     gsize n_after,
-     const CugOperation *operation,
-     GError **error)
+gpointer
+cug_graph_add_operation (CugGraph *self,
+                         CugNode *const *after,
+                         gsize n_after,
+                         const CugOperation *operation,
+                         GError **error)
 {
-  return add_with_bodies (self, after, n_after, operation, NULL, error);
+  return add_vertex (self, after, n_after, &(CugAddition){ .operation = operation }, error);
 }
 
 static gpointer
 add_structure (CugGraph *self,
                CugNode *const *after,
                gsize n_after,
-               CugOperationKind kind,
+               const CugOperationClass *klass,
                CugCondition *condition,
                CugGraph *const *graphs,
                gsize n_graphs,
                GError **error)
 {
-  g_autoptr (GPtrArray) bodies = NULL;
-  CugStructure structure;
+  g_auto (CugNesting) nesting = { 0 };
 
-  g_return_val_if_fail (!cug_kind_is_conditional (kind) || CUG_IS_CONDITION (condition), NULL);
-
-  if ((bodies = cug_graphs_get_definitions (graphs, n_graphs, error)) == NULL ||
-      !cug_structure_init (&structure, kind, condition, error))
+  if (!cug_nesting_init (&nesting, klass, condition, graphs, n_graphs, error))
     return NULL;
 
-  return add_with_bodies (self, after, n_after, &structure.operation, bodies, error);
+  return add_vertex (self, after, n_after, &nesting.addition, error);
 }
 
 static gpointer
 add_event (CugGraph *self,
            CugNode *const *after,
            gsize n_after,
-           CugOperationKind kind,
+           const CugOperationClass *klass,
            CugEvent *event,
            GError **error)
 {
@@ -103,9 +102,10 @@ add_event (CugGraph *self,
 
   g_return_val_if_fail (CUG_IS_EVENT (event), NULL);
 
-  return cug_event_operation_init (&operation, kind, event, error)
-             ? add (self, after, n_after, &operation.operation, error)
-             : NULL;
+  if (!cug_event_operation_init (&operation, klass, event, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &operation.operation, error);
 }
 
 /**
@@ -126,7 +126,7 @@ add_event (CugGraph *self,
 CugEmptyNode *
 cug_graph_add_empty (CugGraph *self, CugNode *const *after, gsize n_after, GError **error)
 {
-  return add_structure (self, after, n_after, CUG_OPERATION_EMPTY, NULL, NULL, 0, error);
+  return add_structure (self, after, n_after, &cug_empty_class, NULL, NULL, 0, error);
 }
 
 /**
@@ -161,9 +161,11 @@ cug_graph_add_kernel (CugGraph *self,
   g_return_val_if_fail (CUG_IS_KERNEL (kernel), NULL);
   g_return_val_if_fail (config != NULL, NULL);
 
-  return (launch = cug_launch_new (kernel, config, arguments, n_arguments, error)) != NULL
-             ? add (self, after, n_after, launch, error)
-             : NULL;
+  launch = cug_launch_new (kernel, config, arguments, n_arguments, error);
+  if (launch == NULL)
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, launch, error);
 }
 
 /**
@@ -196,9 +198,10 @@ cug_graph_add_memcpy (CugGraph *self,
   g_return_val_if_fail (CUG_IS_BUFFER (destination), NULL);
   g_return_val_if_fail (CUG_IS_BUFFER (source), NULL);
 
-  return cug_copy_init_buffers (&copy, destination, source, size, error)
-             ? add (self, after, n_after, &copy.operation, error)
-             : NULL;
+  if (!cug_copy_init_buffers (&copy, destination, source, size, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &copy.operation, error);
 }
 
 /**
@@ -229,9 +232,10 @@ cug_graph_add_memcpy_views (CugGraph *self,
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (destination), NULL);
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (source), NULL);
 
-  return cug_copy_init_views (&copy, destination, source, error)
-             ? add (self, after, n_after, &copy.operation, error)
-             : NULL;
+  if (!cug_copy_init_views (&copy, destination, source, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &copy.operation, error);
 }
 
 /**
@@ -263,10 +267,12 @@ cug_graph_add_memset (CugGraph *self,
 
   g_return_val_if_fail (CUG_IS_BUFFER (destination), NULL);
 
-  return cug_fill_init (&fill, destination, error) &&
-                 cug_fill_set_integer (&fill, value, width, error)
-             ? add (self, after, n_after, &fill.operation, error)
-             : NULL;
+  if (!cug_fill_init (&fill, destination, error))
+    return NULL;
+  if (!cug_fill_set_integer (&fill, value, width, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &fill.operation, error);
 }
 
 /**
@@ -298,10 +304,12 @@ cug_graph_add_memset_pattern (CugGraph *self,
   g_return_val_if_fail (CUG_IS_BUFFER (destination), NULL);
   g_return_val_if_fail (pattern != NULL, NULL);
 
-  return cug_fill_init (&fill, destination, error) &&
-                 cug_fill_set_pattern (&fill, pattern, &storage, error)
-             ? add (self, after, n_after, &fill.operation, error)
-             : NULL;
+  if (!cug_fill_init (&fill, destination, error))
+    return NULL;
+  if (!cug_fill_set_pattern (&fill, pattern, &storage, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &fill.operation, error);
 }
 
 /**
@@ -332,10 +340,12 @@ cug_graph_add_memset_view (CugGraph *self,
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (destination), NULL);
   g_return_val_if_fail (value != NULL, NULL);
 
-  return cug_fill_init_view (&fill, destination, error) &&
-                 cug_fill_set_element (&fill, value, error)
-             ? add (self, after, n_after, &fill.operation, error)
-             : NULL;
+  if (!cug_fill_init_view (&fill, destination, error))
+    return NULL;
+  if (!cug_fill_set_element (&fill, value, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &fill.operation, error);
 }
 
 /**
@@ -376,9 +386,10 @@ cug_graph_add_gemm (CugGraph *self,
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (b), NULL);
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (c), NULL);
 
-  return cug_gemm_init (&gemm, blas, a, b, c, alpha, beta, error)
-             ? add (self, after, n_after, &gemm.operation, error)
-             : NULL;
+  if (!cug_gemm_init (&gemm, blas, a, b, c, alpha, beta, error))
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, &gemm.operation, error);
 }
 
 /**
@@ -413,9 +424,11 @@ cug_graph_add_host (CugGraph *self,
   g_return_val_if_fail (func != NULL, NULL);
 
   cug_releases_run ();
-  return (call = cug_callback_operation_new (mode, func, user_data, destroy, error)) != NULL
-             ? add (self, after, n_after, call, error)
-             : NULL;
+  call = cug_callback_operation_new (mode, func, user_data, destroy, error);
+  if (call == NULL)
+    return NULL;
+
+  return cug_graph_add_operation (self, after, n_after, call, error);
 }
 
 /**
@@ -436,7 +449,7 @@ CugEventRecordNode *
 cug_graph_add_event_record (
     CugGraph *self, CugNode *const *after, gsize n_after, CugEvent *event, GError **error)
 {
-  return add_event (self, after, n_after, CUG_OPERATION_EVENT_RECORD, event, error);
+  return add_event (self, after, n_after, &cug_event_record_class, event, error);
 }
 
 /**
@@ -457,7 +470,7 @@ CugEventWaitNode *
 cug_graph_add_event_wait (
     CugGraph *self, CugNode *const *after, gsize n_after, CugEvent *event, GError **error)
 {
-  return add_event (self, after, n_after, CUG_OPERATION_EVENT_WAIT, event, error);
+  return add_event (self, after, n_after, &cug_event_wait_class, event, error);
 }
 
 /**
@@ -516,8 +529,8 @@ cug_graph_add_free (
 
   g_return_val_if_fail (CUG_IS_BUFFER (buffer), NULL);
 
-  if ((vertices = find_vertices (self, after, n_after, &topology, error)) == NULL ||
-      !cug_buffer_to_operand (buffer, CUG_ACCESS_WRITE, &operand, error))
+  vertices = find_vertices (self, after, n_after, &topology, error);
+  if (vertices == NULL || !cug_buffer_to_operand (buffer, CUG_ACCESS_WRITE, &operand, error))
     return NULL;
 
   return cug_graph_lend_node (self, cug_topology_add_free (topology, vertices, &operand, error));
@@ -541,7 +554,7 @@ CugChildGraphNode *
 cug_graph_add_child_graph (
     CugGraph *self, CugNode *const *after, gsize n_after, CugGraph *graph, GError **error)
 {
-  return add_structure (self, after, n_after, CUG_OPERATION_CHILD, NULL, &graph, 1, error);
+  return add_structure (self, after, n_after, &cug_child_class, NULL, &graph, 1, error);
 }
 
 /**
@@ -568,7 +581,7 @@ cug_graph_add_if (CugGraph *self,
                   CugGraph *body,
                   GError **error)
 {
-  return add_structure (self, after, n_after, CUG_OPERATION_IF, condition, &body, 1, error);
+  return add_structure (self, after, n_after, &cug_if_class.operation, condition, &body, 1, error);
 }
 
 /**
@@ -596,7 +609,7 @@ cug_graph_add_if_else (CugGraph *self,
                        CugGraph *else_body,
                        GError **error)
 {
-  return add_structure (self, after, n_after, CUG_OPERATION_IF, condition,
+  return add_structure (self, after, n_after, &cug_if_class.operation, condition,
                         (CugGraph *[]){ then_body, else_body }, 2, error);
 }
 
@@ -623,7 +636,8 @@ cug_graph_add_while (CugGraph *self,
                      CugGraph *body,
                      GError **error)
 {
-  return add_structure (self, after, n_after, CUG_OPERATION_WHILE, condition, &body, 1, error);
+  return add_structure (self, after, n_after, &cug_while_class.operation, condition, &body, 1,
+                        error);
 }
 
 /**
@@ -651,6 +665,6 @@ cug_graph_add_switch (CugGraph *self,
                       gsize n_bodies,
                       GError **error)
 {
-  return add_structure (self, after, n_after, CUG_OPERATION_SWITCH, condition, bodies, n_bodies,
-                        error);
+  return add_structure (self, after, n_after, &cug_switch_class.operation, condition, bodies,
+                        n_bodies, error);
 }

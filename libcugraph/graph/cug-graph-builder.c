@@ -5,10 +5,8 @@
 #include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
 #include "cug-enums.h"
-#include "graph/cug-capture-private.h"
-#include "graph/cug-edit-private.h"
+#include "graph/capture/cug-capture-private.h"
 #include "graph/cug-graph-private.h"
-#include "kernel/cug-condition.h"
 
 /**
  * CugGraphBuilder:
@@ -99,11 +97,13 @@ get_capture (CugGraphBuilder *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_GRAPH_BUILDER (self), NULL);
 
-  if ((timeline = get_timeline (self, error)) == NULL ||
-      !cug_timeline_get_capture (timeline, &id, &recorder, error))
+  timeline = get_timeline (self, error);
+  if (timeline == NULL || !cug_timeline_get_capture (timeline, &id, &recorder, error))
     return NULL;
 
-  return recorder != NULL || cug_fail_not_capturing (error) ? (CugCapture *) recorder : NULL;
+  if (recorder == NULL)
+    (void) cug_fail_not_capturing (error);
+  return (CugCapture *) recorder;
 }
 
 /**
@@ -144,7 +144,8 @@ cug_graph_builder_new_for_stream (CugStream *stream, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (stream), NULL);
 
-  if ((timeline = cug_stream_get_timeline (stream, error)) == NULL)
+  timeline = cug_stream_get_timeline (stream, error);
+  if (timeline == NULL)
     return NULL;
   if (!cug_lifetime_try_hold (timeline))
     return cug_fail_null (error, CLOSED, "The stream was closed");
@@ -170,17 +171,22 @@ cug_graph_builder_new_for_stream (CugStream *stream, GError **error)
 gboolean
 cug_graph_builder_begin (CugGraphBuilder *self, CugCaptureMode mode, GError **error)
 {
+  g_autoptr (CugTopology) topology = NULL;
+  g_autoptr (CugGraph) graph = NULL;
   CugTimeline *timeline;
   CugCapture *capture;
 
   g_return_val_if_fail (CUG_IS_GRAPH_BUILDER (self), FALSE);
 
-  if ((timeline = get_timeline (self, error)) == NULL ||
-      !cug_enum_check (CUG_TYPE_CAPTURE_MODE, mode, error))
+  timeline = get_timeline (self, error);
+  if (timeline == NULL || !cug_enum_check (CUG_TYPE_CAPTURE_MODE, mode, error))
     return FALSE;
 
   cug_releases_run ();
-  if ((capture = cug_capture_begin (self->parent_instance.device, timeline, mode, error)) == NULL)
+  topology = cug_topology_new (self->parent_instance.device);
+  graph = cug_topology_get_graph (topology, NULL);
+  capture = cug_capture_begin (topology, graph, timeline, mode, error);
+  if (capture == NULL)
     return FALSE;
 
   forget_capture (&self->parent_instance);
@@ -281,9 +287,8 @@ cug_graph_builder_get_graph (CugGraphBuilder *self, GError **error)
   if (self->capture->open)
     return cug_fail_null (error, CAPTURE, "The graph is still being captured: call end() first");
 
-  return self->capture->failure == NULL || cug_capture_fail (self->capture, NULL, error)
-             ? g_object_ref (self->capture->graph)
-             : NULL;
+  return cug_capture_check_failure (self->capture, error) ? g_object_ref (self->capture->graph)
+                                                          : NULL;
 }
 
 /**
@@ -304,9 +309,15 @@ cug_graph_builder_fork (CugGraphBuilder *self, GError **error)
   g_autoptr (CugCapture) capture = get_capture (self, error);
   g_autoptr (CugGraphBuilder) fork = NULL;
 
-  if (capture == NULL ||
-      (fork = cug_graph_builder_new (self->parent_instance.device, error)) == NULL ||
-      !capture->recorder.klass->follow (&capture->recorder, fork->parent_instance.timeline,
+  if (capture == NULL)
+    return NULL;
+
+  fork =
+      g_initable_new (CUG_TYPE_GRAPH_BUILDER, NULL, error, "device", self->parent_instance.device,
+                      "priority", self->parent_instance.priority, NULL);
+  if (fork == NULL)
+    return NULL;
+  if (!capture->recorder.klass->follow (&capture->recorder, fork->parent_instance.timeline,
                                         self->parent_instance.timeline, NULL, error))
     return NULL;
 
@@ -336,8 +347,8 @@ cug_graph_builder_join (CugGraphBuilder *self, CugStream *other, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (other), FALSE);
 
-  if ((capture = get_capture (self, error)) == NULL ||
-      cug_stream_get_timeline (other, error) == NULL ||
+  capture = get_capture (self, error);
+  if (capture == NULL || cug_stream_get_timeline (other, error) == NULL ||
       !cug_timeline_get_capture (other->timeline, &id, &recorder, error))
     return FALSE;
   if (recorder != &capture->recorder)
@@ -362,14 +373,18 @@ CugNode *
 cug_graph_builder_get_last_node (CugGraphBuilder *self)
 {
   g_autoptr (CugCapture) open = get_capture (self, NULL);
+  g_autoptr (GMutexLocker) locker = NULL;
+  CugCapture *capture;
 
   g_return_val_if_fail (CUG_IS_GRAPH_BUILDER (self), NULL);
 
-  if (get_timeline (self, NULL) == NULL || (open == NULL && self->capture == NULL))
+  capture = open != NULL ? open : self->capture;
+  if (get_timeline (self, NULL) == NULL || capture == NULL)
     return NULL;
 
-  return cug_capture_get_last_node (open != NULL ? open : self->capture,
-                                    self->parent_instance.timeline);
+  locker = g_mutex_locker_new (&capture->lock);
+  return cug_graph_lend_node (
+      capture->graph, cug_capture_get_last_vertex (capture, self->parent_instance.timeline));
 }
 
 /**
@@ -388,34 +403,41 @@ gboolean
 cug_graph_builder_keep_alive (CugGraphBuilder *self, GObject *owner, GError **error)
 {
   g_autoptr (CugCapture) capture = NULL;
+  g_autoptr (GMutexLocker) locker = NULL;
 
   g_return_val_if_fail (G_IS_OBJECT (owner), FALSE);
 
-  return (capture = get_capture (self, error)) != NULL &&
-         cug_capture_keep (capture, cug_graph_new_owner (owner), error);
+  capture = get_capture (self, error);
+  if (capture == NULL)
+    return FALSE;
+
+  locker = g_mutex_locker_new (&capture->lock);
+  if (!cug_capture_check_usable (capture, error))
+    return FALSE;
+
+  cug_topology_keep_owner (capture->topology, owner);
+  return TRUE;
 }
 
 static gpointer
 add_structure (CugGraphBuilder *self,
-               CugOperationKind kind,
+               const CugOperationClass *klass,
                CugCondition *condition,
                CugGraph *const *graphs,
                gsize n_graphs,
                GError **error)
 {
-  g_autoptr (CugCapture) capture = NULL;
-  g_autoptr (GPtrArray) bodies = NULL;
-  CugStructure structure;
+  g_autoptr (CugCapture) capture = get_capture (self, error);
+  g_auto (CugNesting) nesting = { 0 };
+  g_autoptr (GMutexLocker) locker = NULL;
+  CugVertex *vertex;
 
-  g_return_val_if_fail (!cug_kind_is_conditional (kind) || CUG_IS_CONDITION (condition), NULL);
-
-  if ((capture = get_capture (self, error)) == NULL ||
-      (bodies = cug_graphs_get_definitions (graphs, n_graphs, error)) == NULL ||
-      !cug_structure_init (&structure, kind, condition, error))
+  if (capture == NULL || !cug_nesting_init (&nesting, klass, condition, graphs, n_graphs, error))
     return NULL;
 
-  return cug_capture_add (capture, self->parent_instance.timeline, &structure.operation, bodies,
-                          error);
+  locker = g_mutex_locker_new (&capture->lock);
+  vertex = cug_capture_add (capture, self->parent_instance.timeline, &nesting.addition, error);
+  return cug_graph_lend_node (capture->graph, vertex);
 }
 
 /**
@@ -433,7 +455,7 @@ add_structure (CugGraphBuilder *self,
 CugChildGraphNode *
 cug_graph_builder_embed (CugGraphBuilder *self, CugGraph *graph, GError **error)
 {
-  return add_structure (self, CUG_OPERATION_CHILD, NULL, &graph, 1, error);
+  return add_structure (self, &cug_child_class, NULL, &graph, 1, error);
 }
 
 /**
@@ -455,7 +477,7 @@ cug_graph_builder_add_if (CugGraphBuilder *self,
                           CugGraph *body,
                           GError **error)
 {
-  return add_structure (self, CUG_OPERATION_IF, condition, &body, 1, error);
+  return add_structure (self, &cug_if_class.operation, condition, &body, 1, error);
 }
 
 /**
@@ -479,8 +501,8 @@ cug_graph_builder_add_if_else (CugGraphBuilder *self,
                                CugGraph *else_body,
                                GError **error)
 {
-  return add_structure (self, CUG_OPERATION_IF, condition, (CugGraph *[]){ then_body, else_body },
-                        2, error);
+  return add_structure (self, &cug_if_class.operation, condition,
+                        (CugGraph *[]){ then_body, else_body }, 2, error);
 }
 
 /**
@@ -502,7 +524,7 @@ cug_graph_builder_add_while (CugGraphBuilder *self,
                              CugGraph *body,
                              GError **error)
 {
-  return add_structure (self, CUG_OPERATION_WHILE, condition, &body, 1, error);
+  return add_structure (self, &cug_while_class.operation, condition, &body, 1, error);
 }
 
 /**
@@ -526,5 +548,5 @@ cug_graph_builder_add_switch (CugGraphBuilder *self,
                               gsize n_bodies,
                               GError **error)
 {
-  return add_structure (self, CUG_OPERATION_SWITCH, condition, bodies, n_bodies, error);
+  return add_structure (self, &cug_switch_class.operation, condition, bodies, n_bodies, error);
 }

@@ -6,25 +6,6 @@
 
 G_BEGIN_DECLS
 
-/**
- * CugCaptureMode:
- * @CUG_CAPTURE_MODE_RELAXED: other code may make any call, and the capture may end on any thread
- * @CUG_CAPTURE_MODE_THREAD_LOCAL: a call by other code on this thread that cannot be replayed
- *   fails the capture
- * @CUG_CAPTURE_MODE_GLOBAL: so does such a call on any thread
- *
- * How strictly the driver watches other libraries during a capture. This library's own calls are
- * safe in each mode.
- *
- * Since: 1.0
- */
-typedef enum
-{
-  CUG_CAPTURE_MODE_RELAXED,
-  CUG_CAPTURE_MODE_THREAD_LOCAL,
-  CUG_CAPTURE_MODE_GLOBAL,
-} CugCaptureMode;
-
 #define CUG_TYPE_GRAPH_BUILDER (cug_graph_builder_get_type ())
 
 CUG_AVAILABLE_IN_1_0

@@ -6,12 +6,14 @@
 #include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
 #include "cug-enums.h"
-#include "graph/cug-capture-private.h"
-#include "graph/cug-edit-private.h"
-#include "graph/cug-executable-private.h"
 #include "graph/cug-graph-private.h"
-#include "graph/cug-source-private.h"
-#include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-notices-private.h"
+#include "graph/passes/cug-pipeline-private.h"
+#include "graph/plan/cug-plan-dot-private.h"
+#include "graph/update/cug-compare-private.h"
+#include "graph/update/cug-instantiate-private.h"
+#include "graph/update/cug-rebind-private.h"
+#include "graph/update/cug-replay-private.h"
 
 /**
  * CugGraphExec:
@@ -21,7 +23,7 @@
  * It outlives its graph, and keeps all that it uses. Its launches run one after another, on
  * whichever streams. An update changes later launches only, and is all or nothing: if the driver
  * cannot apply it in place it fails with %CUG_CUDA_ERROR_UPDATE_REFUSED, unless the executable was
- * made with %CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD.
+ * made with %CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD or %CUG_INSTANTIATE_FLAGS_OPTIMIZE.
  *
  * Since: 1.0
  */
@@ -33,19 +35,6 @@ struct _CugGraphExec
   CugExecutable *executable; /* owned, see cug_lifetime_disown() */
   GHashTable *lent;          /* the nodes that callers have borrowed */
 };
-
-typedef struct
-{
-  CugOperation operation;
-  CugOperand operands[1];
-  GArray *earlier; /* the uses to wait for, or NULL */
-} Launch;
-
-typedef struct
-{
-  CugTopology *topology;
-  CugVertex *vertex; /* NULL if several have the identity */
-} Place;
 
 G_DEFINE_FINAL_TYPE (CugGraphExec, cug_graph_exec, G_TYPE_OBJECT)
 
@@ -113,13 +102,33 @@ cug_graph_exec_init (CugGraphExec *self)
 }
 
 static CugExecutableLock *
-lock (CugGraphExec *self, GError **error)
+lock_executable (CugGraphExec *self, GError **error)
 {
   g_return_val_if_fail (CUG_IS_GRAPH_EXEC (self), NULL);
 
-  return self->executable != NULL || cug_fail_unmade (error, "executable", "Graph.instantiate()")
-             ? cug_executable_lock (self->executable, error)
-             : NULL;
+  if (G_UNLIKELY (self->executable == NULL))
+    {
+      (void) cug_fail_unmade (error, "executable", "Graph.instantiate()");
+      return NULL;
+    }
+
+  return cug_executable_lock (self->executable, error);
+}
+
+/* Takes the lock and the changes that were applied under it, or NULL if none were. */
+static gboolean
+unlock_and_notify (CugExecutableLock *lock, GArray *changes)
+{
+  gboolean applied = changes != NULL;
+  GArray *notices = NULL;
+
+  if (applied)
+    cug_notices_add_all (&notices, changes);
+
+  cug_executable_unlock (lock);
+  g_clear_pointer (&changes, g_array_unref);
+  cug_notices_send (notices);
+  return applied;
 }
 
 /**
@@ -143,153 +152,23 @@ cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
-  if (flags & ~(CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | CUG_INSTANTIATE_FLAGS_PARALLEL |
-                CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS | CUG_INSTANTIATE_FLAGS_OVERLAP))
-    return cug_fail_null (error, INVALID_ARGUMENT, "0x%x holds no instantiate flags", flags);
+  if (flags >= 2 * CUG_INSTANTIATE_FLAGS_OPTIMIZE)
+    return cug_fail_null (error, INVALID_ARGUMENT, "0x%x is no combination of instantiate flags",
+                          flags);
 
   cug_releases_run ();
-  if ((topology = cug_graph_get_definition (self, error)) == NULL ||
-      (executable = cug_executable_new (topology, flags, error)) == NULL)
+  topology = cug_graph_get_definition (self, error);
+  if (topology == NULL)
+    return NULL;
+
+  executable = cug_topology_instantiate (topology, flags, error);
+  if (executable == NULL)
     return NULL;
 
   exec = g_object_new (CUG_TYPE_GRAPH_EXEC, NULL);
   exec->device = g_object_ref (topology->device);
   exec->executable = cug_lifetime_ref (executable);
   return exec;
-}
-
-static inline gboolean
-check_device (const CugExecutable *executable, const CugContext *context, GError **error)
-{
-  return executable->lifetime.context->handle == context->handle ||
-         cug_fail (error, INVALID_ARGUMENT,
-                   "The stream belongs to another device than the executable");
-}
-
-static gboolean
-check_launch (const CugOperation *self, CugContext *context, GError **error)
-{
-  const CugExecutable *executable = (const CugExecutable *) self->operands[0].lifetime;
-
-  if (G_UNLIKELY (executable->broken))
-    return cug_fail (error, DRIVER,
-                     "The driver failed in the middle of an update of this executable: instantiate "
-                     "the graph again");
-
-  return check_device (executable, context, error);
-}
-
-static CUgraphExec
-get_handle (const CugOperation *self)
-{
-  return ((const CugExecutable *) self->operands[0].lifetime)->instance->exec;
-}
-
-static gboolean
-enqueue_launch (const CugOperation *operation, const CugSite *site, GError **error)
-{
-  const Launch *self = (const Launch *) operation;
-
-  if (self->earlier != NULL && !cug_uses_order_stream (self->earlier, site->stream, error))
-    return FALSE;
-
-  return cug_context_check (site->context,
-                            site->driver->GraphLaunch (get_handle (operation), site->stream),
-                            "launch the graph", error);
-}
-
-static gboolean
-enqueue_upload (const CugOperation *self, const CugSite *site, GError **error)
-{
-  return cug_context_check (site->context,
-                            site->driver->GraphUpload (get_handle (self), site->stream),
-                            "upload the graph", error);
-}
-
-static gboolean
-launch_now (CugExecutable *executable, CugStream *stream, GError **error)
-{
-  static const CugOperationClass launch_class = { CUG_OPERATION_EAGER, "launch", check_launch,
-                                                  enqueue_launch };
-  g_autoptr (GArray) earlier =
-      executable->rebuilt ? cug_lifetime_list_uses (&executable->lifetime) : NULL;
-  Launch launch = { .operands = { { &executable->lifetime } }, .earlier = earlier };
-
-  if (earlier != NULL)
-    cug_uses_fence (earlier);
-
-  CUG_OPERATION_INIT (&launch, &launch_class);
-  if (!cug_stream_submit (stream, &launch.operation, error))
-    return FALSE;
-
-  if (executable->root->pinned && executable->launch_count == 0)
-    cug_topology_wake_allocations (executable->root);
-  executable->rebuilt = FALSE;
-  __atomic_store_n (&executable->launch_count, executable->launch_count + 1, __ATOMIC_RELAXED);
-  return TRUE;
-}
-
-static gboolean
-enqueue_as_child (const CugOperation *self, const CugSite *site, GError **error)
-{
-  CUgraphNodeParams parameters = { CU_GRAPH_NODE_TYPE_GRAPH };
-  CugDriverCapture capture;
-  CUgraphNode node;
-  CUresult result = cug_driver_read_capture (site->driver, site->stream, &capture);
-
-  parameters.graph.graph = ((const CugInstance *) self->operands[0].lifetime)->graph;
-  if (result == CUDA_SUCCESS)
-    result = site->driver->GraphAddNode (&node, capture.graph, capture.frontier, NULL,
-                                         capture.frontier_size, &parameters);
-  if (result == CUDA_SUCCESS)
-    result = site->driver->StreamUpdateCaptureDependencies (site->stream, &node, NULL, 1,
-                                                            CU_STREAM_SET_CAPTURE_DEPENDENCIES);
-
-  return cug_context_check (
-      site->context, result,
-      "add the graph to a foreign capture, which takes none with conditionals", error);
-}
-
-static gboolean
-launch_into_foreign_capture (CugExecutable *executable, CugStream *stream, GError **error)
-{
-  static const CugOperationClass child_class = { CUG_OPERATION_CHILD, "child graph",
-                                                 .enqueue = enqueue_as_child };
-  g_autoptr (CugTopology) snapshot =
-      cug_topology_copy (executable->root, CUG_COPY_SNAPSHOT, 0, FALSE);
-  g_autoptr (CugInstance) instance = NULL;
-  g_auto (CugScope) scope = { 0 };
-  Launch launch = { 0 };
-
-  snapshot->never_instantiated = TRUE;
-  if (!cug_scope_enter (&scope, executable->lifetime.context, error) ||
-      (instance = cug_derive (snapshot, NULL, error)) == NULL)
-    return FALSE;
-
-  cug_lifetime_keep (instance, g_steal_pointer (&snapshot));
-  launch.operands[0].lifetime = &instance->lifetime;
-  CUG_OPERATION_INIT (&launch, &child_class);
-  return cug_stream_submit (stream, &launch.operation, error);
-}
-
-static gboolean
-launch_into_capture (CugExecutable *executable,
-                     CugStream *stream,
-                     CugRecorder *recorder,
-                     GError **error)
-{
-  CugStructure child;
-
-  if (executable->root->pinned)
-    return cug_fail_pinned (error, "embed");
-  if (!check_device (executable, stream->device->context, error))
-    return FALSE;
-  if (recorder == NULL)
-    return launch_into_foreign_capture (executable, stream, error);
-
-  return cug_structure_init (&child, CUG_OPERATION_CHILD, NULL, error) &&
-         cug_capture_add ((CugCapture *) recorder, stream->timeline, &child.operation,
-                          &(GPtrArray){ (gpointer *) &executable->root, 1 }, error) != NULL;
 }
 
 /**
@@ -309,21 +188,14 @@ gboolean
 cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error)
 {
   g_autoptr (CugExecutableLock) executable = NULL;
-  g_autoptr (CugRecorder) recorder = NULL;
-  CugTimeline *timeline;
-  guint64 capture = 0;
 
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
-  if ((timeline = cug_stream_get_timeline (stream, error)) == NULL ||
-      (executable = lock (self, error)) == NULL)
-    return FALSE;
-  if (G_UNLIKELY (cug_timeline_may_be_capturing (timeline)) &&
-      !cug_timeline_get_capture (timeline, &capture, &recorder, error))
+  if (cug_stream_get_timeline (stream, error) == NULL)
     return FALSE;
 
-  return G_LIKELY (capture == 0) ? launch_now (executable, stream, error)
-                                 : launch_into_capture (executable, stream, recorder, error);
+  executable = lock_executable (self, error);
+  return executable != NULL && cug_executable_launch (executable, stream, error);
 }
 
 /**
@@ -353,8 +225,8 @@ cug_graph_exec_launch_async (CugGraphExec *self,
   g_return_if_fail (CUG_IS_STREAM (stream));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_graph_exec_launch_async);
-  if ((timeline = cug_stream_get_running_timeline (stream, &error)) != NULL &&
-      cug_graph_exec_launch (self, stream, &error))
+  timeline = cug_stream_get_running_timeline (stream, &error);
+  if (timeline != NULL && cug_graph_exec_launch (self, stream, &error))
     cug_task_return_after (task, timeline);
   else
     g_task_return_error (task, error);
@@ -394,21 +266,12 @@ cug_graph_exec_launch_finish (CugGraphExec *self, GAsyncResult *result, GError *
 gboolean
 cug_graph_exec_upload (CugGraphExec *self, CugStream *stream, GError **error)
 {
-  static const CugOperationClass upload_class = { CUG_OPERATION_EAGER, "graph upload", check_launch,
-                                                  enqueue_upload };
   g_autoptr (CugExecutableLock) executable = NULL;
-  g_auto (CugScope) scope = { 0 };
-  Launch upload = { 0 };
 
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
-  if ((executable = lock (self, error)) == NULL ||
-      !cug_scope_enter (&scope, executable->lifetime.context, error))
-    return FALSE;
-
-  upload.operands[0].lifetime = &executable->lifetime;
-  CUG_OPERATION_INIT (&upload, &upload_class);
-  return cug_stream_submit (stream, &upload.operation, error);
+  executable = lock_executable (self, error);
+  return executable != NULL && cug_executable_upload (executable, stream, error);
 }
 
 /**
@@ -428,14 +291,21 @@ cug_graph_exec_upload (CugGraphExec *self, CugStream *stream, GError **error)
 gboolean
 cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
 {
-  g_autoptr (CugExecutableLock) executable = NULL;
+  CugExecutableLock *executable;
   CugTopology *definition;
 
   g_return_val_if_fail (CUG_IS_GRAPH (graph), FALSE);
 
-  return (executable = lock (self, error)) != NULL &&
-         (definition = cug_graph_get_definition (graph, error)) != NULL &&
-         cug_executable_update (executable, executable->root, definition, error);
+  definition = cug_graph_get_definition (graph, error);
+  if (definition == NULL)
+    return FALSE;
+
+  executable = lock_executable (self, error);
+  if (executable == NULL)
+    return FALSE;
+
+  return unlock_and_notify (
+      executable, cug_executable_update (executable, executable->root, definition, error));
 }
 
 /**
@@ -448,9 +318,12 @@ cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
  * @n_replacements: the length of @replacements
  * @error: return location for an error
  *
- * Swaps buffers in every node at once, in bodies too, with slices and views at their offsets. It
- * is refused if a kernel that other code launched refers to one. An address that was copied into a
- * struct or into memory is not seen.
+ * Swaps buffers in every node at once, in bodies too. Every operand within an original's bytes moves
+ * to the same offset in its replacement, however it was sliced or wrapped.
+ *
+ * It is refused if a use cannot be moved: an address within an original in a kernel that other code
+ * launched, in an integer or in a struct, or marked memory that a node may reach through an address.
+ * An address that is stored in memory is not seen unless its buffer is marked.
  *
  * Returns: whether it was applied
  *
@@ -464,35 +337,19 @@ cug_graph_exec_rebind (CugGraphExec *self,
                        gsize n_replacements,
                        GError **error)
 {
-  g_autoptr (CugExecutableLock) executable = lock (self, error);
+  CugExecutableLock *executable;
 
-  if (executable == NULL)
-    return FALSE;
   if (n_originals != n_replacements)
-    return cug_fail (error, INVALID_ARGUMENT, "There are %zu replacements for %zu originals",
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "There are %zu replacements for %zu originals: give one for each",
                      n_replacements, n_originals);
 
-  return cug_executable_rebind (executable, originals, replacements, n_originals, error);
-}
+  executable = lock_executable (self, error);
+  if (executable == NULL)
+    return FALSE;
 
-static gboolean
-add_to_index (CugTopology *topology, CugVertex *vertex, gpointer index)
-{
-  const guint64 names[] = { vertex->identity.id, vertex->identity.origin, vertex->latest.id,
-                            vertex->latest.origin };
-
-  for (gsize i = 0; i < G_N_ELEMENTS (names); i++)
-    {
-      Place *place = g_hash_table_lookup (index, cug_address_to_pointer (names[i]));
-
-      if (place == NULL)
-        g_hash_table_insert (index, cug_address_to_pointer (names[i]),
-                             g_memdup2 (&(Place){ topology, vertex }, sizeof (Place)));
-      else if (place->vertex != vertex)
-        place->vertex = NULL;
-    }
-
-  return TRUE;
+  return unlock_and_notify (
+      executable, cug_executable_rebind (executable, originals, replacements, n_originals, error));
 }
 
 /**
@@ -513,40 +370,23 @@ CugNode *
 cug_graph_exec_get_node (CugGraphExec *self, CugNode *node, GError **error)
 {
   g_autoptr (CugExecutableLock) executable = NULL;
-  g_autofree char *label = NULL;
-  const Place *place;
+  CugTopology *topology;
+  CugVertex *vertex;
   CugNode *own;
 
   g_return_val_if_fail (CUG_IS_NODE (node), NULL);
 
-  if ((executable = lock (self, error)) == NULL || !cug_node_check_made (node, error))
+  executable = lock_executable (self, error);
+  if (executable == NULL || !cug_node_check_made (node, error))
     return NULL;
 
-  if (executable->index == NULL)
-    {
-      executable->index = g_hash_table_new_full (NULL, NULL, NULL, g_free);
-      cug_topology_walk (executable->root, add_to_index, executable->index);
-    }
+  vertex = cug_lineage_find (executable->lineage, executable->root, node->vertex, &topology, error);
+  if (vertex == NULL)
+    return NULL;
 
-  if ((place = g_hash_table_lookup (executable->index,
-                                    cug_address_to_pointer (node->vertex->identity.id))) == NULL)
-    place = g_hash_table_lookup (executable->index,
-                                 cug_address_to_pointer (node->vertex->identity.origin));
-
-  if (place != NULL && place->vertex != NULL)
-    {
-      own = cug_vertex_get_node (place->topology, place->vertex);
-      g_hash_table_add (self->lent, own);
-      return own;
-    }
-
-  label = cug_vertex_get_label (node->vertex);
-  return cug_fail_null (
-      error, INVALID_ARGUMENT,
-      place == NULL
-          ? "The %s belongs to another graph, or was added after the executable was made"
-          : "The %s was copied in more than once: pass the node of the body or child that you mean",
-      label);
+  own = cug_vertex_get_node (executable, topology, vertex);
+  g_hash_table_add (self->lent, own);
+  return own;
 }
 
 /**
@@ -639,9 +479,29 @@ cug_graph_exec_get_rebuild_count (CugGraphExec *self)
 char *
 cug_graph_exec_to_dot (CugGraphExec *self, GError **error)
 {
-  g_autoptr (CugExecutableLock) executable = lock (self, error);
+  g_autoptr (CugExecutableLock) executable = lock_executable (self, error);
 
-  return executable != NULL ? cug_topology_to_dot (executable->root) : NULL;
+  return executable != NULL ? cug_plan_to_dot (executable->plan, executable->root) : NULL;
+}
+
+/**
+ * cug_graph_exec_explain:
+ * @self: an executable
+ * @error: return location for an error
+ *
+ * Says what each optimisation did when the executable was last built, and which nodes it left alone
+ * and why. The text is for people, and its wording may change.
+ *
+ * Returns: (transfer full): a few lines of text
+ *
+ * Since: 1.1
+ */
+char *
+cug_graph_exec_explain (CugGraphExec *self, GError **error)
+{
+  g_autoptr (CugExecutableLock) executable = lock_executable (self, error);
+
+  return executable != NULL ? cug_plan_explain (executable->plan, executable->flags) : NULL;
 }
 
 /**

@@ -44,6 +44,8 @@ CUG_AVAILABLE_IN_1_0
 guint64 cug_graph_exec_get_rebuild_count (CugGraphExec *self);
 CUG_AVAILABLE_IN_1_0
 char *cug_graph_exec_to_dot (CugGraphExec *self, GError **error);
+CUG_AVAILABLE_IN_1_1
+char *cug_graph_exec_explain (CugGraphExec *self, GError **error);
 CUG_AVAILABLE_IN_1_0
 void cug_graph_exec_close (CugGraphExec *self);
 

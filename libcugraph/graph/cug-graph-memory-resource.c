@@ -3,7 +3,7 @@
 #include "graph/cug-graph-memory-resource.h"
 
 #include "core/cug-stream-private.h"
-#include "graph/cug-capture-private.h"
+#include "graph/capture/cug-recording-private.h"
 #include "memory/cug-heap-private.h"
 #include "memory/cug-memory-resource-private.h"
 

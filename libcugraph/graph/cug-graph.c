@@ -4,11 +4,10 @@
 
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
-#include "graph/cug-edit-private.h"
-#include "graph/cug-executable-private.h"
+#include "graph/model/cug-dot-private.h"
 #include "graph/nodes/cug-node-private.h"
-#include "memory/cug-buffer-private.h"
-#include "memory/cug-strided-view-private.h"
+#include "graph/plan/cug-plan-dot-private.h"
+#include "kernel/cug-condition.h"
 
 /**
  * CugGraph:
@@ -26,8 +25,9 @@ struct _CugGraph
 
   CugSetup setup;
   CugDevice *device;
-  CugTopology *topology; /* held */
-  GHashTable *lent;      /* the nodes that callers have borrowed */
+  CugTopology *topology;     /* held */
+  CugExecutable *executable; /* referenced; NULL for a definition */
+  GHashTable *lent;          /* the nodes that callers have borrowed */
   int closed;
 };
 
@@ -63,6 +63,7 @@ cug_graph_finalize (GObject *object)
 
   g_hash_table_unref (self->lent);
   g_clear_pointer (&self->topology, cug_lifetime_unhold);
+  g_clear_pointer (&self->executable, cug_lifetime_unref);
   g_clear_object (&self->device);
   cug_setup_clear (&self->setup);
 
@@ -100,15 +101,17 @@ cug_graph_init (CugGraph *self)
 }
 
 CugGraph *
-cug_topology_get_graph (CugTopology *self)
+cug_topology_get_graph (CugTopology *self, CugExecutable *executable)
 {
   CugGraph *graph;
 
   G_LOCK (handles);
-  if ((graph = g_weak_ref_get (&self->graph)) == NULL)
+  graph = g_weak_ref_get (&self->graph);
+  if (graph == NULL)
     {
       graph = g_object_new (CUG_TYPE_GRAPH, "device", self->device, NULL);
       graph->topology = cug_lifetime_hold (self);
+      graph->executable = executable != NULL ? cug_lifetime_ref (executable) : NULL;
       g_weak_ref_set (&self->graph, graph);
     }
   G_UNLOCK (handles);
@@ -133,7 +136,7 @@ cug_graph_get_definition (CugGraph *self, GError **error)
 
   if (topology == NULL || !cug_thread_check (error))
     return NULL;
-  if (topology->executable != NULL)
+  if (self->executable != NULL)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "This graph is part of an executable: use its definition");
   if (topology->closed)
@@ -142,23 +145,19 @@ cug_graph_get_definition (CugGraph *self, GError **error)
   return topology;
 }
 
-GPtrArray *
-cug_graphs_get_definitions (CugGraph *const *graphs, gsize n_graphs, GError **error)
+/* For reading a definition or a part of an executable, whose lock it then takes. */
+static CugTopology *
+enter_topology (CugGraph *self, CugExecutableLock **lock, GError **error)
 {
-  g_autoptr (GPtrArray) topologies = g_ptr_array_new ();
+  CugTopology *topology = get_topology (self, error);
 
-  for (gsize i = 0; i < n_graphs; i++)
-    {
-      CugTopology *topology;
+  if (topology == NULL)
+    return NULL;
+  if (self->executable == NULL)
+    return !topology->closed ? topology : cug_fail_null (error, CLOSED, "The graph was closed");
 
-      g_return_val_if_fail (CUG_IS_GRAPH (graphs[i]), NULL);
-
-      if ((topology = cug_graph_get_definition (graphs[i], error)) == NULL)
-        return NULL;
-      g_ptr_array_add (topologies, topology);
-    }
-
-  return g_steal_pointer (&topologies);
+  *lock = cug_executable_lock (self->executable, error);
+  return *lock != NULL ? topology : NULL;
 }
 
 CugTopology *
@@ -166,25 +165,65 @@ cug_graph_get_editable (CugGraph *self, GError **error)
 {
   CugTopology *topology = get_topology (self, error);
 
-  return topology != NULL && cug_thread_check (error) &&
-                 cug_topology_check_editable (topology, error)
-             ? topology
-             : NULL;
+  if (topology == NULL || !cug_thread_check (error))
+    return NULL;
+  if (self->executable != NULL)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "An executable's nodes and edges are fixed: edit its definition, and "
+                          "instantiate that again");
+
+  return cug_topology_check_editable (topology, error) ? topology : NULL;
+}
+
+gboolean
+cug_nesting_init (CugNesting *self,
+                  const CugOperationClass *klass,
+                  CugCondition *condition,
+                  CugGraph *const *graphs,
+                  gsize n_graphs,
+                  GError **error)
+{
+  g_return_val_if_fail (!cug_operation_is_conditional (&(CugOperation){ .klass = klass }) ||
+                            CUG_IS_CONDITION (condition),
+                        FALSE);
+
+  self->bodies = g_new (CugTopology *, n_graphs);
+  self->addition = (CugAddition){
+    .operation = &self->structure.operation,
+    .bodies = self->bodies,
+    .n_bodies = n_graphs,
+  };
+
+  for (gsize i = 0; i < n_graphs; i++)
+    {
+      g_return_val_if_fail (CUG_IS_GRAPH (graphs[i]), FALSE);
+
+      self->bodies[i] = cug_graph_get_definition (graphs[i], error);
+      if (self->bodies[i] == NULL)
+        return FALSE;
+    }
+
+  return cug_structure_init (&self->structure, klass, condition, error);
+}
+
+void
+cug_nesting_clear (CugNesting *self)
+{
+  g_clear_pointer (&self->bodies, g_free);
 }
 
 gpointer
 cug_graph_lend_node (CugGraph *self, CugVertex *vertex)
 {
-  CugNode *node = vertex != NULL && vertex->operation != NULL
-                      ? cug_vertex_get_node (self->topology, vertex)
-                      : NULL;
+  CugNode *node;
 
-  if (node != NULL)
-    {
-      G_LOCK (handles);
-      g_hash_table_add (self->lent, node);
-      G_UNLOCK (handles);
-    }
+  if (vertex == NULL || vertex->operation == NULL)
+    return NULL;
+
+  node = cug_vertex_get_node (self->executable, self->topology, vertex);
+  G_LOCK (handles);
+  g_hash_table_add (self->lent, node);
+  G_UNLOCK (handles);
 
   return node;
 }
@@ -192,18 +231,19 @@ cug_graph_lend_node (CugGraph *self, CugVertex *vertex)
 CugVertex *
 cug_graph_find_vertex (CugGraph *self, CugNode *node, GError **error)
 {
-  g_autofree char *label = NULL;
+  g_autofree char *description = NULL;
 
   if (!cug_node_check_made (node, error))
     return NULL;
   if (node->topology == self->topology && !node->vertex->removed)
     return node->vertex;
 
-  label = cug_vertex_get_label (node->vertex);
-  return cug_fail_null (error, INVALID_ARGUMENT,
-                        node->topology == self->topology ? "The %s was removed from this graph"
-                                                         : "The %s belongs to another graph",
-                        label);
+  description = cug_vertex_describe (node->vertex);
+  if (node->topology == self->topology)
+    return cug_fail_null (error, INVALID_ARGUMENT, "The %s was removed from this graph",
+                          description);
+
+  return cug_fail_null (error, INVALID_ARGUMENT, "The %s belongs to another graph", description);
 }
 
 /**
@@ -245,17 +285,19 @@ cug_graph_clone (CugGraph *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
-  if ((topology = cug_graph_get_definition (self, error)) == NULL)
+  topology = cug_graph_get_definition (self, error);
+  if (topology == NULL)
     return NULL;
-  if (topology->pinned)
+
+  if (topology->tied)
     {
-      (void) cug_fail_pinned (error, "clone");
+      (void) cug_fail_tied (error, "This graph cannot be cloned");
       return NULL;
     }
 
   cug_releases_run ();
-  copy = cug_topology_copy (topology, CUG_COPY_CLONE, 0, FALSE);
-  return cug_topology_get_graph (copy);
+  copy = cug_topology_clone (topology);
+  return cug_topology_get_graph (copy, NULL);
 }
 
 /**
@@ -295,10 +337,8 @@ cug_graph_get_node_count (CugGraph *self)
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), 0);
 
-  return (topology = get_topology (self, NULL)) != NULL &&
-                 cug_topology_enter (topology, &lock, NULL)
-             ? topology->count
-             : 0;
+  topology = enter_topology (self, &lock, NULL);
+  return topology != NULL ? topology->count : 0;
 }
 
 /**
@@ -321,7 +361,8 @@ cug_graph_get_nodes (CugGraph *self)
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
   nodes = g_ptr_array_new_with_free_func (g_object_unref);
-  if ((topology = get_topology (self, NULL)) == NULL || !cug_topology_enter (topology, &lock, NULL))
+  topology = enter_topology (self, &lock, NULL);
+  if (topology == NULL)
     return nodes;
 
   for (guint i = 0; i < topology->vertices->len; i++)
@@ -387,13 +428,13 @@ cug_graph_remove_edge (CugGraph *self, CugNode *before, CugNode *after, GError *
 
   if (!find_pair (self, before, after, error))
     return FALSE;
-  if (self->topology->pinned)
-    return cug_fail_pinned (error, "remove an edge from");
+  if (self->topology->tied)
+    return cug_fail_tied (error, "No edge can be removed from this graph");
 
   if (!cug_vertex_depends_on (after->vertex, before->vertex))
     {
-      g_autofree char *first = cug_vertex_get_label (before->vertex);
-      g_autofree char *second = cug_vertex_get_label (after->vertex);
+      g_autofree char *first = cug_vertex_describe (before->vertex);
+      g_autofree char *second = cug_vertex_describe (after->vertex);
 
       return cug_fail (error, INVALID_ARGUMENT, "There is no edge from %s to %s", first, second);
     }
@@ -423,24 +464,16 @@ cug_graph_remove_node (CugGraph *self, CugNode *node, GError **error)
 
   if (!find_pair (self, node, node, error))
     return FALSE;
-  if (self->topology->pinned)
-    return cug_fail_pinned (error, "remove a node from") || cug_vertex_blame (node->vertex, error);
+
+  if (self->topology->tied)
+    {
+      (void) cug_fail_tied (error, "No node can be removed from this graph");
+      return cug_vertex_blame (node->vertex, error);
+    }
 
   cug_topology_remove (self->topology, node->vertex);
   g_hash_table_remove (self->lent, node);
   return TRUE;
-}
-
-static gboolean
-keep (CugGraph *self, CugLifetime *taken, GError **error)
-{
-  g_autoptr (CugHold) owner = taken;
-  CugTopology *topology = cug_graph_get_definition (self, error);
-
-  if (topology != NULL)
-    cug_topology_keep (topology, g_steal_pointer (&owner));
-
-  return topology != NULL;
 }
 
 /**
@@ -449,7 +482,7 @@ keep (CugGraph *self, CugLifetime *taken, GError **error)
  * @owner: an object that its work needs
  * @error: return location for an error
  *
- * Keeps @owner until this graph, the graphs and executables made from it afterwards, and their
+ * Keeps @owner until this graph, the graphs and executables made from it, earlier ones too, and their
  * launches are all gone.
  *
  * Returns: whether it is kept
@@ -459,11 +492,17 @@ keep (CugGraph *self, CugLifetime *taken, GError **error)
 gboolean
 cug_graph_keep_alive (CugGraph *self, GObject *owner, GError **error)
 {
-  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
+  CugTopology *topology;
 
+  g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
   g_return_val_if_fail (G_IS_OBJECT (owner), FALSE);
 
-  return keep (self, cug_graph_new_owner (owner), error);
+  topology = cug_graph_get_definition (self, error);
+  if (topology == NULL)
+    return FALSE;
+
+  cug_topology_keep_owner (topology, owner);
+  return TRUE;
 }
 
 /**
@@ -482,22 +521,18 @@ cug_graph_keep_alive (CugGraph *self, GObject *owner, GError **error)
 gboolean
 cug_graph_keep_alive_full (CugGraph *self, gpointer data, GDestroyNotify destroy, GError **error)
 {
+  g_autoptr (CugHold) owner = NULL;
+  CugTopology *topology;
+
   g_return_val_if_fail (CUG_IS_GRAPH (self), FALSE);
 
-  return keep (self, cug_owner_new (data, destroy), error);
-}
+  owner = cug_owner_new (data, destroy);
+  topology = cug_graph_get_definition (self, error);
+  if (topology == NULL)
+    return FALSE;
 
-CugLifetime *
-cug_graph_new_owner (GObject *object)
-{
-  CugLifetime *owner = cug_owner_new_for_object (object);
-  CugBuffer *buffer = cug_operand_get_buffer (&(CugOperand){ .object = object });
-
-  if (buffer != NULL && cug_buffer_check_open (buffer, NULL) &&
-      cug_lifetime_try_hold (buffer->allocation))
-    cug_lifetime_keep (owner, buffer->allocation);
-
-  return owner;
+  cug_lifetime_keep (topology->family, g_steal_pointer (&owner));
+  return TRUE;
 }
 
 /**
@@ -519,10 +554,12 @@ cug_graph_to_dot (CugGraph *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
-  return (topology = get_topology (self, error)) != NULL &&
-                 cug_topology_enter (topology, &lock, error)
-             ? cug_topology_to_dot (topology)
-             : NULL;
+  topology = enter_topology (self, &lock, error);
+  if (topology == NULL)
+    return NULL;
+
+  return lock != NULL ? cug_plan_to_dot (lock->plan, topology)
+                      : cug_topology_to_dot (topology, NULL, NULL);
 }
 
 /**
@@ -543,8 +580,8 @@ cug_graph_close (CugGraph *self)
 
   g_return_if_fail (CUG_IS_GRAPH (self));
 
-  if ((topology = get_topology (self, NULL)) == NULL ||
-      !g_atomic_int_compare_and_exchange (&self->closed, FALSE, TRUE))
+  topology = get_topology (self, NULL);
+  if (topology == NULL || !g_atomic_int_compare_and_exchange (&self->closed, FALSE, TRUE))
     return;
 
   if (topology->depth > 0)

@@ -6,42 +6,6 @@
 
 G_BEGIN_DECLS
 
-/**
- * CugInstantiateFlags:
- * @CUG_INSTANTIATE_FLAGS_NONE: an update that the driver cannot apply in place is refused
- * @CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD: such an update is applied by building the executable
- *   again, which takes as long as instantiating it
- * @CUG_INSTANTIATE_FLAGS_PARALLEL: only the edges that the data needs are kept, so that sequential
- *   code runs side by side. Kernels must respect `const`, and stay within the buffers that they
- *   are given.
- * @CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS: fills and copies of up to 32 KiB run as kernels, which
- *   start sooner than the copy engines do
- * @CUG_INSTANTIATE_FLAGS_OVERLAP: a kernel that was compiled from source is launched while the one
- *   before it still runs, and waits at its entry. Its program is compiled once more for this, and
- *   disabling it needs a rebuild. It applies from compute capability 9.0 on.
- *
- * How an executable is made. No flag changes the results, or the nodes that the graph shows.
- *
- * Since: 1.0
- */
-typedef enum
-{
-  CUG_INSTANTIATE_FLAGS_NONE = 0,
-  CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD = 1 << 0,
-  CUG_INSTANTIATE_FLAGS_PARALLEL = 1 << 1,
-  CUG_INSTANTIATE_FLAGS_SMALL_AS_KERNELS = 1 << 2,
-  CUG_INSTANTIATE_FLAGS_OVERLAP = 1 << 3,
-} CugInstantiateFlags;
-
-/**
- * CUG_MAX_NESTING:
- *
- * How deep bodies and child graphs can be nested.
- *
- * Since: 1.0
- */
-#define CUG_MAX_NESTING 16
-
 #define CUG_TYPE_GRAPH (cug_graph_get_type ())
 
 CUG_AVAILABLE_IN_1_0

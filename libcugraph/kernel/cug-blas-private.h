@@ -22,6 +22,8 @@ typedef struct
   double beta;
 } CugGemmOperation;
 
+extern const CugOperationClass cug_gemm_class;
+
 gboolean cug_gemm_init (CugGemmOperation *self,
                         CugBlas *blas,
                         CugStridedView *a,

@@ -278,6 +278,16 @@ new_workspace (const CugOperation *self, guint64 *address, GError **error)
   return cug_lifetime_hold (buffer->allocation);
 }
 
+const CugOperationClass cug_gemm_class = {
+  .name = "gemm",
+  .flags = CUG_OPERATION_DEVICE_WORK,
+  .colour = CUG_COLOUR_COMPUTE,
+  .check = check_gemm,
+  .enqueue = enqueue_gemm,
+  .print = print_gemm,
+  .new_workspace = new_workspace,
+};
+
 gboolean
 cug_gemm_init (CugGemmOperation *self,
                CugBlas *blas,
@@ -288,20 +298,12 @@ cug_gemm_init (CugGemmOperation *self,
                double beta,
                GError **error)
 {
-  static const CugOperationClass gemm_class = { CUG_OPERATION_GEMM,
-                                                "gemm",
-                                                check_gemm,
-                                                enqueue_gemm,
-                                                NULL,
-                                                print_gemm,
-                                                .new_workspace = new_workspace };
-
   if (!cug_setup_ensure (&blas->setup, set_up, blas, error))
     return FALSE;
   if (g_atomic_int_get (&blas->closed))
     return cug_fail (error, CLOSED, "This Blas was closed");
 
-  CUG_OPERATION_INIT (self, &gemm_class);
+  CUG_OPERATION_INIT (self, &cug_gemm_class);
   self->operands[CUG_GEMM_BLAS] = (CugOperand){ &blas->library->lifetime, blas };
   self->alpha = alpha;
   self->beta = beta;

@@ -103,7 +103,7 @@ convert_condition (CugCondition *condition, CugOperand *operand, GError **error)
     return cug_fail (error, INVALID_ARGUMENT,
                      "this condition is no handle: pass its buffer to a pointer instead");
 
-  *operand = (CugOperand){ .object = condition, .access = CUG_ACCESS_CONDITION };
+  *operand = (CugOperand){ .object = condition, .tag = CUG_OPERAND_CONDITION };
   return TRUE;
 }
 
@@ -249,7 +249,7 @@ cug_launch_convert_number (const CugLaunch *self, guint index, const GValue *val
 
   *bits = 0;
   return parameter != NULL && parameter->kind == CUG_PARAMETER_KIND_SCALAR &&
-         self->operands[1 + index].access == CUG_ACCESS_NONE && cug_number_init (&number, value) &&
+         self->operands[1 + index].object == NULL && cug_number_init (&number, value) &&
          cug_number_store (&number, parameter->data_type, bits, NULL);
 }
 

@@ -16,10 +16,19 @@ typedef struct
   CugOperation operation;
   const GArray *parameters; /* the kernel's when this was made */
   CugLaunchConfig config;
-  int inherited[5];   /* see CugKernelAttributes */
-  CUgraphNode source; /* the foreign node that it was read from */
+  CugInheritedAttributes inherited;
+  CUgraphNode original; /* the foreign node that it was read from */
   CugOperand operands[];
 } CugLaunch;
+
+extern const CugOperationClass cug_launch_class;
+
+/* NULL if @operation is no launch. */
+static inline const CugLaunch *
+cug_operation_as_launch (const CugOperation *operation)
+{
+  return operation->klass == &cug_launch_class ? (const CugLaunch *) operation : NULL;
+}
 
 /* What must not change between measuring a launch and filling it in. */
 typedef struct

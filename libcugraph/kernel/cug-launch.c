@@ -140,7 +140,7 @@ enqueue_launch (const CugOperation *operation, const CugSite *site, GError **err
   CUresult result;
 
   for (guint i = 0; i < self->parameters->len; i++)
-    if (G_UNLIKELY (self->operands[1 + i].access == CUG_ACCESS_CONDITION))
+    if (G_UNLIKELY (self->operands[1 + i].tag == CUG_OPERAND_CONDITION))
       return cug_fail (error, INVALID_ARGUMENT,
                        "a condition has a handle only within one of our graphs: launch the kernel "
                        "on a builder") ||
@@ -158,6 +158,28 @@ enqueue_launch (const CugOperation *operation, const CugSite *site, GError **err
         site->stream, cug_launch_get_pointers (self), NULL);
 
   return cug_context_check (site->context, result, "launch the kernel", error);
+}
+
+/* Libraries set a function's limit on shared memory before each launch, to what that one needs. So
+ * a later launch of their capture may have lowered it. */
+static gboolean
+prepare_launch (const CugOperation *operation, CugContext *context, GError **error)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+  const CUfunction_attribute attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  CUfunction function = cug_launch_get_kernel (self)->function->handle;
+  CUresult result;
+  int limit;
+
+  if (self->original == NULL || self->config.shared_memory == 0)
+    return TRUE;
+
+  result = context->driver->FuncGetAttribute (&limit, attribute, function);
+  if (result == CUDA_SUCCESS && (guint) limit < self->config.shared_memory)
+    result =
+        context->driver->FuncSetAttribute (function, attribute, (int) self->config.shared_memory);
+
+  return cug_context_check (context, result, "allow the kernel its shared memory", error);
 }
 
 static void
@@ -178,9 +200,9 @@ describe_launch (const CugOperation *operation, CugContext *context, CugDescript
     config->shared_memory,
     cug_launch_get_pointers (self),
   };
-  description->attributes.foreign = self->source != NULL;
-  description->attributes.source = self->source;
-  memcpy (description->attributes.inherited, self->inherited, sizeof self->inherited);
+  description->attributes.foreign = self->original != NULL;
+  description->attributes.original = self->original;
+  description->attributes.inherited = self->inherited;
   description->attributes.cooperative = config->cooperative;
   if (config->cluster_x != 0)
     memcpy (description->attributes.cluster,
@@ -206,7 +228,7 @@ print_argument (const CugParameter *parameter, const CugOperand *operand, GStrin
       g_string_append_printf (text, "%" G_GUINT64_FORMAT " B ", operand->size);
       cug_operand_print_memory (operand, text);
     }
-  else if (operand->access == CUG_ACCESS_CONDITION)
+  else if (operand->tag == CUG_OPERAND_CONDITION)
     g_string_append (text, "condition");
   else if (parameter->kind == CUG_PARAMETER_KIND_SCALAR)
     cug_number_print (parameter->data_type, &operand->address, text);
@@ -246,21 +268,93 @@ is_plain (CugParameterKind kind)
 }
 
 static gboolean
-is_launch_opaque (const CugOperation *operation)
+has_wide_integers (const CugParameter *parameter)
+{
+  return parameter->data_type == CUG_DATA_TYPE_INT64 ||
+         parameter->data_type == CUG_DATA_TYPE_UINT64;
+}
+
+static const char *
+explain_opaque_argument (const CugParameter *parameter, const CugOperand *operand)
+{
+  if (parameter->kind == CUG_PARAMETER_KIND_UNKNOWN)
+    return "its signature is unknown";
+  if (operand->tag == CUG_OPERAND_CONDITION)
+    return "it sets a condition";
+  if (parameter->kind != CUG_PARAMETER_KIND_POINTER)
+    return is_plain (parameter->kind) ? NULL : "it takes a struct, which may hold pointers";
+
+  return is_plain (parameter->target_kind)
+             ? NULL
+             : "it takes a pointer to structs, to pointers or to void";
+}
+
+static CugIndirection
+get_launch_indirection (const CugOperation *operation, const char **reason)
+{
+  const CugLaunch *self = (const CugLaunch *) operation;
+  const CugFunction *function = cug_launch_get_kernel (self)->function;
+  gboolean takes_integers = FALSE, takes_table = FALSE;
+
+  if (self->original != NULL)
+    {
+      *reason = "other code launched it";
+      return CUG_INDIRECTION_ANY;
+    }
+
+  for (guint i = 0; i < self->parameters->len; i++)
+    {
+      const CugParameter *parameter = &g_array_index (self->parameters, CugParameter, i);
+
+      *reason = explain_opaque_argument (parameter, &self->operands[1 + i]);
+      if (*reason != NULL)
+        return CUG_INDIRECTION_ANY;
+
+      takes_integers |= has_wide_integers (parameter);
+      takes_table |=
+          has_wide_integers (parameter) && cug_operand_is_memory (&self->operands[1 + i]);
+    }
+
+  if (function->uses_globals)
+    {
+      *reason = "its program may have variables that change";
+      return CUG_INDIRECTION_ANY;
+    }
+
+  if (takes_integers && function->uses_textures)
+    {
+      *reason = "it may use textures or surfaces";
+      return CUG_INDIRECTION_TEXTURES;
+    }
+
+  *reason = "it takes a pointer to 64-bit integers, which may be addresses";
+  return takes_table ? CUG_INDIRECTION_TABLES : CUG_INDIRECTION_NONE;
+}
+
+static gboolean
+find_launch_word (const CugOperation *operation, CugWordFunc func, gpointer data)
 {
   const CugLaunch *self = (const CugLaunch *) operation;
 
   for (guint i = 0; i < self->parameters->len; i++)
     {
       const CugParameter *parameter = &g_array_index (self->parameters, CugParameter, i);
+      const guint8 *argument = cug_launch_get_pointers (self)[i];
+      guint64 word;
 
-      if (!is_plain (parameter->kind == CUG_PARAMETER_KIND_POINTER ? parameter->target_kind
-                                                                   : parameter->kind) ||
-          self->operands[1 + i].access == CUG_ACCESS_CONDITION)
-        return TRUE;
+      if (self->operands[1 + i].object != NULL ||
+          (is_plain (parameter->kind) && !has_wide_integers (parameter)))
+        continue;
+
+      for (guint offset = 0; offset + sizeof word <= parameter->size; offset += sizeof word)
+        {
+          memcpy (&word, argument + offset, sizeof word);
+          if (func (word, data))
+            return TRUE;
+        }
     }
 
-  return cug_launch_get_kernel (self)->function->uses_globals;
+  return FALSE;
 }
 
 static void
@@ -278,6 +372,20 @@ point_at_arguments (CugOperation *operation)
       large += size > sizeof (guint64) ? size : 0;
     }
 }
+
+const CugOperationClass cug_launch_class = {
+  .name = "kernel",
+  .flags = CUG_OPERATION_DEVICE_WORK,
+  .colour = CUG_COLOUR_COMPUTE,
+  .check = check_launch,
+  .enqueue = enqueue_launch,
+  .prepare = prepare_launch,
+  .describe = describe_launch,
+  .print = print_launch,
+  .get_indirection = get_launch_indirection,
+  .find_word = find_launch_word,
+  .copied = point_at_arguments,
+};
 
 gboolean
 cug_launch_measure (CugLaunchShape *shape,
@@ -305,14 +413,9 @@ cug_launch_measure (CugLaunchShape *shape,
 void
 cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchConfig *config)
 {
-  static const CugOperationClass launch_class = {
-    CUG_OPERATION_KERNEL, "kernel",     check_launch,     enqueue_launch,
-    describe_launch,      print_launch, is_launch_opaque, .copied = point_at_arguments,
-  };
-
   memset (self, 0, shape->size);
   self->operation =
-      (CugOperation){ &launch_class, self->operands,
+      (CugOperation){ &cug_launch_class, self->operands,
                       1 + shape->parameters->len + shape->n_extra_operands, shape->size };
   self->parameters = shape->parameters;
   self->config = *config;

@@ -16,6 +16,12 @@ void cug_address_book_resize (CugAllocation *allocation, guint64 size);
 /* Adds a hold on each allocation that contains @address to @found, the smallest first. */
 void cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArray *found);
 
+/* Returns a hold on each listed allocation, in order of address. */
+GPtrArray *cug_address_book_list (const CugBackend *backend);
+
+/* A number that changes whenever the book comes to cover more memory. */
+guint cug_address_book_get_edition (void);
+
 /* A buffer may be dropped between the foreign call that captured it and our reading of that node. So
  * until its watch ends, a capture holds each listed allocation whose buffer goes. */
 typedef struct _CugAddressWatch CugAddressWatch;

@@ -12,6 +12,7 @@ static GMutex lock;
 static GTree *book;
 static guint64 largest_size;
 static GSList *watches;
+static guint edition;
 
 static int
 compare_allocations (gconstpointer a, gconstpointer b)
@@ -40,6 +41,7 @@ cug_address_book_add (CugAllocation *allocation)
   g_tree_insert (book, allocation, allocation);
   largest_size = MAX (largest_size, allocation->size);
   g_atomic_int_set (&allocation->published, TRUE);
+  g_atomic_int_inc (&edition);
 }
 
 void
@@ -63,6 +65,7 @@ cug_address_book_resize (CugAllocation *allocation, guint64 size)
 
   allocation->size = size;
   largest_size = MAX (largest_size, size);
+  g_atomic_int_inc (&edition);
 }
 
 static int
@@ -98,6 +101,30 @@ cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArray *fo
     }
 
   g_ptr_array_sort (found, compare_sizes);
+}
+
+GPtrArray *
+cug_address_book_list (const CugBackend *backend)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GPtrArray *listed = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+
+  for (GTreeNode *node = book != NULL ? g_tree_node_first (book) : NULL; node != NULL;
+       node = g_tree_node_next (node))
+    {
+      CugAllocation *allocation = g_tree_node_key (node);
+
+      if (allocation->lifetime.context->backend == backend && cug_lifetime_try_hold (allocation))
+        g_ptr_array_add (listed, allocation);
+    }
+
+  return listed;
+}
+
+guint
+cug_address_book_get_edition (void)
+{
+  return g_atomic_int_get (&edition);
 }
 
 CugAddressWatch *

@@ -57,6 +57,12 @@ void cug_allocation_release (CugLifetime *lifetime);
 CugAllocation *
 cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error);
 
+/* Whether the memory is other code's, so that its address is all that we know it by. */
+gboolean cug_allocation_is_foreign (const CugAllocation *self);
+
+/* Whether the driver has memory at @address. The context is current. */
+gboolean cug_address_is_known_to_driver (CugContext *context, guint64 address);
+
 static inline gboolean
 cug_allocation_is_host_accessible (const CugAllocation *self)
 {

@@ -146,6 +146,21 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
 }
 
 gboolean
+cug_allocation_is_foreign (const CugAllocation *self)
+{
+  return self->base->lifetime.klass == &foreign_class.lifetime;
+}
+
+gboolean
+cug_address_is_known_to_driver (CugContext *context, guint64 address)
+{
+  PointerInfo info = { 0 };
+
+  /* A failure says nothing about the address, so it may well be memory. */
+  return !query_pointer (context, address, &info, NULL) || info.type != 0;
+}
+
+gboolean
 cug_operation_uses_memory (const CugOperation *operation, const CugAllocation *base)
 {
   CUG_FOR_EACH_OPERAND (operand, operation)

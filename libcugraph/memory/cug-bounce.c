@@ -122,7 +122,7 @@ hop (CugTimeline *timeline,
      gboolean upload,
      GError **error)
 {
-  static const CugOperationClass hop_class = { CUG_OPERATION_EAGER, "transfer that waits",
+  static const CugOperationClass hop_class = { .name = "transfer that waits",
                                                .enqueue = enqueue_hop };
   guint host = upload ? CUG_SOURCE : CUG_DESTINATION;
   gpointer theirs = cug_address_to_pointer (copy->operands[host].address),

@@ -434,22 +434,31 @@ enqueue_nothing (const CugOperation *self, const CugSite *site, GError **error)
   return TRUE;
 }
 
+static gboolean
+submit_use (CugOperand operand, CugTimeline *timeline, gboolean only_records, GError **error)
+{
+  static const CugOperationClass use_class = {
+    .name = "use",
+    .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_ONLY_MARKS,
+    .enqueue = enqueue_nothing,
+  };
+  struct
+  {
+    CugOperation operation;
+    CugOperand operands[1];
+  } use = { .operands = { operand } };
+
+  CUG_OPERATION_INIT (&use, &use_class);
+  return cug_timeline_submit (timeline, &use.operation, only_records, error);
+}
+
 gboolean
 cug_allocation_mark_used (CugAllocation *self,
                           CugTimeline *timeline,
                           gboolean only_records,
                           GError **error)
 {
-  static const CugOperationClass use_class = { CUG_OPERATION_USE, "use",
-                                               .enqueue = enqueue_nothing };
-  struct
-  {
-    CugOperation operation;
-    CugOperand operands[1];
-  } use = { .operands = { { &self->lifetime } } };
-
-  CUG_OPERATION_INIT (&use, &use_class);
-  return cug_timeline_submit (timeline, &use.operation, only_records, error);
+  return submit_use ((CugOperand){ .lifetime = &self->lifetime }, timeline, only_records, error);
 }
 
 /**
@@ -470,14 +479,19 @@ gboolean
 cug_buffer_mark_used (CugBuffer *self, CugStream *stream, GError **error)
 {
   CugTimeline *timeline;
+  CugOperand operand;
 
   g_return_val_if_fail (CUG_IS_BUFFER (self), FALSE);
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
-  return cug_buffer_check_open (self, error) &&
-         (timeline = cug_stream_get_timeline (stream, error)) != NULL &&
-         cug_allocation_mark_used (self->allocation, timeline,
-                                   CUG_STREAM_GET_CLASS (stream)->only_records, error);
+  if (!cug_buffer_to_operand (self, CUG_ACCESS_NONE, &operand, error))
+    return FALSE;
+
+  timeline = cug_stream_get_timeline (stream, error);
+  if (timeline == NULL)
+    return FALSE;
+
+  return submit_use (operand, timeline, CUG_STREAM_GET_CLASS (stream)->only_records, error);
 }
 
 /**

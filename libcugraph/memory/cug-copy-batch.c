@@ -90,7 +90,7 @@ cug_buffer_copy_batch (CugBuffer *const *destinations,
                        CugStream *stream,
                        GError **error)
 {
-  static const CugOperationClass batch_class = { CUG_OPERATION_EAGER, "batch of copies",
+  static const CugOperationClass batch_class = { .name = "batch of copies",
                                                  .enqueue = enqueue_batch };
   g_autofree CugOperand *operands = NULL;
   CugOperation batch = { &batch_class };

@@ -19,6 +19,8 @@ typedef struct
   CugLayout layout; /* only there if .strided */
 } CugCopy;
 
+extern const CugOperationClass cug_copy_class;
+
 /* A @size of -1 means all, and then the two sizes must be equal. */
 gboolean cug_copy_init (CugCopy *self,
                         const CugOperand *destination,

@@ -138,12 +138,26 @@ describe_for_driver (const CugCopy *self, guint64 size, CUDA_MEMCPY3D *copy)
 }
 
 static gboolean
-is_better_as_kernel (const CugCopy *self, CugContext *context, guint64 limit)
+is_in_device_memory (const CugOperand *operand)
 {
-  return limit > 0 && self->size <= limit && context->builtins[CUG_BUILTIN_COPY_STRIDED] != NULL &&
-         cug_operand_check_reach (&self->operands[CUG_DESTINATION], context, CUG_REACH_KERNEL, "",
-                                  NULL) &&
-         cug_operand_check_reach (&self->operands[CUG_SOURCE], context, CUG_REACH_KERNEL, "", NULL);
+  return !is_pageable (operand) &&
+         cug_operand_get_allocation (operand)->kind == CUG_MEMORY_KIND_DEVICE;
+}
+
+/* An executable takes no new parameters for the driver's pitched copy, so within the device's
+ * memory its usual form is a kernel. */
+static gboolean
+is_better_as_kernel (const CugCopy *self, CugContext *context, CugForm form)
+{
+  const CugOperand *destination = &self->operands[CUG_DESTINATION],
+                   *source = &self->operands[CUG_SOURCE];
+  gboolean wanted = form == CUG_FORM_KERNEL ||
+                    (form == CUG_FORM_USUAL && self->strided && is_in_device_memory (destination) &&
+                     is_in_device_memory (source));
+
+  return wanted && context->builtins[CUG_BUILTIN_COPY_STRIDED] != NULL &&
+         cug_operand_check_reach (destination, context, CUG_REACH_KERNEL, "", NULL) &&
+         cug_operand_check_reach (source, context, CUG_REACH_KERNEL, "", NULL);
 }
 
 static void
@@ -154,7 +168,7 @@ describe_copy (const CugOperation *operation, CugContext *context, CugDescriptio
                    *source = &self->operands[CUG_SOURCE];
 
   description->idle = self->size == 0;
-  if (uses_kernel (self) || is_better_as_kernel (self, context, description->kernel_limit))
+  if (uses_kernel (self) || is_better_as_kernel (self, context, description->form))
     cug_layout_describe (self->strided ? &self->layout
                                        : &(CugLayout){ 1, { self->size }, { { 1 }, { 1 } } },
                          context, destination->address, source->address, description);
@@ -185,7 +199,7 @@ enqueue_copy (const CugOperation *operation, const CugSite *site, GError **error
                                                          self->size, site->stream),
                               "copy", error);
 
-  description.kernel_limit = 0;
+  description.form = CUG_FORM_ENGINE;
   describe_copy (operation, site->context, &description);
   if (uses_kernel (self))
     return cug_enqueue_builtin (&description, site, "copy", error);
@@ -220,6 +234,16 @@ print_copy (const CugOperation *operation, GString *text)
   print_side (self, CUG_DESTINATION, text);
 }
 
+const CugOperationClass cug_copy_class = {
+  .name = "memcpy",
+  .flags = CUG_OPERATION_DEVICE_WORK,
+  .colour = CUG_COLOUR_TRANSFER,
+  .check = check_copy,
+  .enqueue = enqueue_copy,
+  .describe = describe_copy,
+  .print = print_copy,
+};
+
 gboolean
 cug_copy_init (CugCopy *self,
                const CugOperand *destination,
@@ -227,9 +251,6 @@ cug_copy_init (CugCopy *self,
                gint64 size,
                GError **error)
 {
-  static const CugOperationClass copy_class = { CUG_OPERATION_COPY, "memcpy",      check_copy,
-                                                enqueue_copy,       describe_copy, print_copy };
-
   if (size < -1)
     return cug_fail (error, INVALID_ARGUMENT,
                      "A copy's size is a number of bytes or -1, not %" G_GINT64_FORMAT, size);
@@ -239,7 +260,7 @@ cug_copy_init (CugCopy *self,
                      " bytes and the destination %" G_GUINT64_FORMAT ": slice the larger one",
                      source->size, destination->size);
 
-  CUG_OPERATION_INIT (self, &copy_class);
+  CUG_OPERATION_INIT (self, &cug_copy_class);
   self->operation.size = G_STRUCT_OFFSET (CugCopy, layout);
   self->operands[CUG_DESTINATION] = *destination;
   self->operands[CUG_SOURCE] = *source;

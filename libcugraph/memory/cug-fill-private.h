@@ -18,6 +18,8 @@ typedef struct
   CugLayout layout; /* only there if .strided */
 } CugFill;
 
+extern const CugOperationClass cug_fill_class;
+
 /* A fill is put together from a destination and then a value. Neither step checks how the two fit:
  * cug_operation_check() does. */
 gboolean cug_fill_init (CugFill *self, CugBuffer *destination, GError **error);

@@ -116,8 +116,7 @@ describe_fill (const CugOperation *operation, CugContext *context, CugDescriptio
   const CugOperand *destination = &self->operands[CUG_DESTINATION];
   Method method = choose_method (self);
 
-  if (method == BY_VECTORS || (method == BY_DRIVER && description->kernel_limit > 0 &&
-                               destination->size <= description->kernel_limit &&
+  if (method == BY_VECTORS || (method == BY_DRIVER && description->form == CUG_FORM_KERNEL &&
                                context->builtins[CUG_BUILTIN_FILL_VECTORS] != NULL))
     describe_vectors (self, context, description);
   else if (method == BY_STRIDES)
@@ -156,7 +155,7 @@ enqueue_fill (const CugOperation *operation, const CugSite *site, GError **error
     {
       CugDescription description;
 
-      description.kernel_limit = 0;
+      description.form = CUG_FORM_ENGINE;
       describe_fill (operation, site->context, &description);
       return cug_enqueue_builtin (&description, site, "fill the buffer", error);
     }
@@ -201,13 +200,20 @@ print_fill (const CugOperation *operation, GString *text)
     g_string_append_printf (text, "%02X", self->pattern[i]);
 }
 
+const CugOperationClass cug_fill_class = {
+  .name = "memset",
+  .flags = CUG_OPERATION_DEVICE_WORK,
+  .colour = CUG_COLOUR_TRANSFER,
+  .check = check_fill,
+  .enqueue = enqueue_fill,
+  .describe = describe_fill,
+  .print = print_fill,
+};
+
 static void
 init (CugFill *self, gboolean strided)
 {
-  static const CugOperationClass fill_class = { CUG_OPERATION_FILL, "memset",      check_fill,
-                                                enqueue_fill,       describe_fill, print_fill };
-
-  CUG_OPERATION_INIT (self, &fill_class);
+  CUG_OPERATION_INIT (self, &cug_fill_class);
   if (!strided)
     self->operation.size = G_STRUCT_OFFSET (CugFill, layout);
   self->operands[CUG_SOURCE] = (CugOperand){ 0 };

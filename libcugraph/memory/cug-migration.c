@@ -113,8 +113,11 @@ submit (CugBuffer *self,
 gboolean
 cug_buffer_prefetch (CugBuffer *self, CugDevice *location, CugStream *stream, GError **error)
 {
-  static const CugOperationClass prefetch_class = { CUG_OPERATION_EAGER, "prefetch",
-                                                    check_migration, enqueue_prefetch };
+  static const CugOperationClass prefetch_class = {
+    .name = "prefetch",
+    .check = check_migration,
+    .enqueue = enqueue_prefetch,
+  };
 
   g_return_val_if_fail (CUG_IS_BUFFER (self), FALSE);
   g_return_val_if_fail (location == NULL || CUG_IS_DEVICE (location), FALSE);
@@ -140,8 +143,11 @@ cug_buffer_prefetch (CugBuffer *self, CugDevice *location, CugStream *stream, GE
 gboolean
 cug_buffer_discard (CugBuffer *self, CugStream *stream, GError **error)
 {
-  static const CugOperationClass discard_class = { CUG_OPERATION_EAGER, "discard", check_migration,
-                                                   enqueue_discard };
+  static const CugOperationClass discard_class = {
+    .name = "discard",
+    .check = check_migration,
+    .enqueue = enqueue_discard,
+  };
 
   g_return_val_if_fail (CUG_IS_BUFFER (self), FALSE);
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);

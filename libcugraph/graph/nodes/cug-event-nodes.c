@@ -11,6 +11,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugEventRecordNode, cug_event_record_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_event_record_class, cug_event_record_node)
 
 /**
  * CugEventWaitNode:
@@ -20,6 +21,7 @@ CUG_DEFINE_NODE_TYPE (CugEventRecordNode, cug_event_record_node, CUG_TYPE_NODE, 
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugEventWaitNode, cug_event_wait_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_event_wait_class, cug_event_wait_node)
 
 static void
 cug_event_record_node_class_init (CugEventRecordNodeClass *klass)
@@ -63,7 +65,7 @@ set_event (gpointer self, GType type, CugEvent *event, GError **error)
   cug_event_get_handle (event, NULL);
 
   return (old = cug_node_enter (&visit, self, type, error)) != NULL &&
-         cug_event_operation_init (&operation, old->klass->kind, event, error) &&
+         cug_event_operation_init (&operation, old->klass, event, error) &&
          cug_node_replace (&visit, &operation.operation, error);
 }
 

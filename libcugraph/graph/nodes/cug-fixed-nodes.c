@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "graph/cug-import-private.h"
+#include "graph/capture/cug-allocation-nodes-private.h"
+#include "graph/capture/cug-import-private.h"
 #include "graph/nodes/cug-node-private.h"
 #include "memory/cug-buffer.h"
 
@@ -14,6 +15,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugEmptyNode, cug_empty_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_empty_class, cug_empty_node)
 
 /**
  * CugAllocNode:
@@ -23,6 +25,7 @@ CUG_DEFINE_NODE_TYPE (CugEmptyNode, cug_empty_node, CUG_TYPE_NODE, G_TYPE_FLAG_F
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugAllocNode, cug_alloc_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_alloc_class, cug_alloc_node)
 
 /**
  * CugFreeNode:
@@ -32,6 +35,7 @@ CUG_DEFINE_NODE_TYPE (CugAllocNode, cug_alloc_node, CUG_TYPE_NODE, G_TYPE_FLAG_F
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugFreeNode, cug_free_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_free_class, cug_free_node)
 
 /**
  * CugForeignNode:
@@ -42,6 +46,7 @@ CUG_DEFINE_NODE_TYPE (CugFreeNode, cug_free_node, CUG_TYPE_NODE, G_TYPE_FLAG_FIN
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugForeignNode, cug_foreign_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_foreign_class, cug_foreign_node)
 
 static void
 cug_empty_node_class_init (CugEmptyNodeClass *klass)

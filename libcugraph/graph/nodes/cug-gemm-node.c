@@ -12,6 +12,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugGemmNode, cug_gemm_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_gemm_class, cug_gemm_node)
 
 static void
 cug_gemm_node_class_init (CugGemmNodeClass *klass)

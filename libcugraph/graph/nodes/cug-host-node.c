@@ -13,6 +13,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugHostNode, cug_host_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_callback_class, cug_host_node)
 
 static void
 cug_host_node_class_init (CugHostNodeClass *klass)

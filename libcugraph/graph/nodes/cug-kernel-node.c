@@ -12,6 +12,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugKernelNode, cug_kernel_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_launch_class, cug_kernel_node)
 
 static void
 cug_kernel_node_class_init (CugKernelNodeClass *klass)

@@ -16,6 +16,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugMemcpyNode, cug_memcpy_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_copy_class, cug_memcpy_node)
 
 static void
 cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)

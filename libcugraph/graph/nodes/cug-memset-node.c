@@ -16,6 +16,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugMemsetNode, cug_memset_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_fill_class, cug_memset_node)
 
 static void
 cug_memset_node_class_init (CugMemsetNodeClass *klass)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "graph/cug-edit-private.h"
 #include "graph/cug-graph-private.h"
-#include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-notices-private.h"
+#include "graph/update/cug-compare-private.h"
 #include "kernel/cug-condition.h"
 
 /* The nodes that hold other graphs. */
@@ -15,6 +15,7 @@
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugChildGraphNode, cug_child_graph_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_child_class, cug_child_graph_node)
 
 /**
  * CugConditionalNode:
@@ -33,6 +34,7 @@ CUG_DEFINE_NODE_TYPE (CugConditionalNode, cug_conditional_node, CUG_TYPE_NODE, G
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugIfNode, cug_if_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_if_class.operation, cug_if_node)
 
 /**
  * CugWhileNode:
@@ -42,6 +44,7 @@ CUG_DEFINE_NODE_TYPE (CugIfNode, cug_if_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugWhileNode, cug_while_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_while_class.operation, cug_while_node)
 
 /**
  * CugSwitchNode:
@@ -51,6 +54,7 @@ CUG_DEFINE_NODE_TYPE (CugWhileNode, cug_while_node, CUG_TYPE_CONDITIONAL_NODE, G
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugSwitchNode, cug_switch_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
+CUG_REGISTER_KIND (&cug_switch_class.operation, cug_switch_node)
 
 static void
 cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
@@ -112,10 +116,11 @@ enter_body (CugNodeVisit *visit, gpointer self, GType type, guint index, GError 
 {
   if (cug_node_enter (visit, self, type, error) == NULL)
     return FALSE;
+  if (index >= visit->node->vertex->n_bodies)
+    return cug_fail (error, INVALID_ARGUMENT, "The node has no body %u: it has %u, numbered from 0",
+                     index, visit->node->vertex->n_bodies);
 
-  return index < visit->node->vertex->n_bodies ||
-         cug_fail (error, INVALID_ARGUMENT, "The node has no body %u: it has %u, numbered from 0",
-                   index, visit->node->vertex->n_bodies);
+  return TRUE;
 }
 
 static CugGraph *
@@ -123,18 +128,37 @@ get_body (gpointer self, GType type, guint index, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
 
-  return enter_body (&visit, self, type, index, error)
-             ? cug_topology_get_graph (visit.node->vertex->bodies[index])
-             : NULL;
+  if (!enter_body (&visit, self, type, index, error))
+    return NULL;
+
+  return cug_topology_get_graph (visit.node->vertex->bodies[index], visit.node->executable);
 }
 
+/* An executable's body stays the same graph, and is updated. */
 static gboolean
 set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (GArray) changes = NULL;
+  CugTopology *definition;
+  CugNode *node = self;
 
-  return enter_body (&visit, self, type, index, error) &&
-         cug_node_replace_body (&visit, index, graph, error);
+  g_return_val_if_fail (CUG_IS_GRAPH (graph), FALSE);
+
+  definition = cug_graph_get_definition (graph, error);
+  if (definition == NULL)
+    return FALSE;
+  if (!enter_body (&visit, self, type, index, error) || !cug_node_check_changeable (node, error))
+    return FALSE;
+  if (visit.lock == NULL)
+    return cug_topology_replace_body (node->topology, node->vertex, index, definition, error);
+
+  changes = cug_executable_update (visit.lock, node->vertex->bodies[index], definition, error);
+  if (changes == NULL)
+    return FALSE;
+
+  cug_notices_add_all (&visit.notices, changes);
+  return TRUE;
 }
 
 /**
@@ -168,7 +192,12 @@ cug_child_graph_node_get_graph (CugChildGraphNode *self)
 gboolean
 cug_child_graph_node_set_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
 {
-  return set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error);
+  if (!set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error))
+    return FALSE;
+
+  if (self->parent_instance.executable == NULL)
+    g_object_notify (G_OBJECT (self), "graph");
+  return TRUE;
 }
 
 /**

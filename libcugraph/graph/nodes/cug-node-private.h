@@ -3,14 +3,21 @@
 #pragma once
 
 #include "core/cug-object-private.h"
-#include "graph/cug-executable-private.h"
+#include "graph/model/cug-registry-private.h"
+#include "graph/nodes/cug-nodes.h"
+#include "graph/update/cug-apply-private.h"
 
 struct _CugNode
 {
   GObject parent_instance;
 
-  CugTopology *topology; /* held; NULL if the library did not make this object */
-  CugVertex *vertex;     /* referenced */
+  CugTopology *topology;     /* held; NULL if the library did not make this object */
+  CugVertex *vertex;         /* referenced */
+  CugExecutable *executable; /* referenced; NULL in a definition */
+  GMutex lock;               /* stands in for the executable's in a definition */
+
+  /* Set in a stand-in that shows what the properties were before a change. */
+  const CugOperation *former;
 };
 
 struct _CugNodeClass
@@ -32,29 +39,29 @@ struct _CugNodeClass
   static void name##_init (Name *self) {}
 
 /* Returns a reference on the node that stands for @vertex, which is made if there is none. */
-CugNode *cug_vertex_get_node (CugTopology *topology, CugVertex *vertex);
+CugNode *cug_vertex_get_node (CugExecutable *executable, CugTopology *topology, CugVertex *vertex);
 
 gboolean cug_node_check_made (CugNode *self, GError **error);
 
-/* Lasts while a method reads or changes a node, and keeps its executable locked. */
+/* Lasts while a method reads or changes a node, and keeps it or its executable locked. */
 typedef struct
 {
   CugNode *node;
   CugExecutableLock *lock;
-  gboolean changed;
+  gboolean has_node_lock;
+  GArray *notices; /* see cug-notices-private.h */
 } CugNodeVisit;
 
 /* Returns the node's operation, or NULL if the node is closed or not of @type. */
 gconstpointer cug_node_enter (CugNodeVisit *visit, gpointer node, GType type, GError **error);
 void cug_node_leave (CugNodeVisit *visit);
 
+gboolean cug_node_check_changeable (CugNode *self, GError **error);
+
 /* Checks @operation, and makes it the node's: in the definition, or in the executable. */
 gboolean cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **error);
 
-/* The same for a body. */
-gboolean cug_node_replace_body (CugNodeVisit *visit, guint index, CugGraph *graph, GError **error);
-
-/* For getters: one operand's object, its buffer or its view; NULL if the node is closed. */
+/* For getters: lends one operand's object, its buffer or its view; NULL if the node is closed. */
 gpointer cug_node_get_object (gpointer node, GType type, guint operand);
 CugBuffer *cug_node_get_buffer (gpointer node, GType type, guint operand);
 CugStridedView *cug_node_get_view (gpointer node, GType type, guint operand);

@@ -2,8 +2,10 @@
 
 #include "graph/nodes/cug-node-private.h"
 
-#include "graph/cug-edit-private.h"
-#include "graph/cug-graph-private.h"
+#include "core/cug-releases-private.h"
+#include "graph/model/cug-edit-private.h"
+#include "graph/nodes/cug-notices-private.h"
+#include "graph/update/cug-bindings-private.h"
 #include "memory/cug-strided-view-private.h"
 
 /**
@@ -12,9 +14,12 @@
  * One operation of a [class@Graph], or of a [class@GraphExec].
  *
  * The setters of a graph's node change the definition. Those of a node from
- * [method@GraphExec.get_node] change that executable's later launches. What a getter lends is
- * valid until the node is changed. Once its graph or executable is closed, getters give nothing
- * and setters fail.
+ * [method@GraphExec.get_node] change that executable's later launches. Once its graph or executable
+ * is closed, getters give nothing and setters fail.
+ *
+ * What a getter lends is valid until the node is changed. If another thread changes it, the loan
+ * lasts until the borrowing thread's next call into this library, so there is time to take a
+ * reference.
  *
  * Since: 1.0
  */
@@ -29,6 +34,8 @@ cug_node_finalize (GObject *object)
 
   g_clear_pointer (&self->vertex, cug_vertex_unref);
   g_clear_pointer (&self->topology, cug_lifetime_unhold);
+  g_clear_pointer (&self->executable, cug_lifetime_unref);
+  g_mutex_clear (&self->lock);
 
   G_OBJECT_CLASS (cug_node_parent_class)->finalize (object);
 }
@@ -62,45 +69,26 @@ cug_node_class_init (CugNodeClass *klass)
 static void
 cug_node_init (CugNode *self)
 {
-}
-
-static GType
-get_node_type (CugOperationKind kind)
-{
-  static GType (*const types[]) (void) = {
-    [CUG_OPERATION_EMPTY] = cug_empty_node_get_type,
-    [CUG_OPERATION_KERNEL] = cug_kernel_node_get_type,
-    [CUG_OPERATION_COPY] = cug_memcpy_node_get_type,
-    [CUG_OPERATION_FILL] = cug_memset_node_get_type,
-    [CUG_OPERATION_GEMM] = cug_gemm_node_get_type,
-    [CUG_OPERATION_HOST] = cug_host_node_get_type,
-    [CUG_OPERATION_EVENT_RECORD] = cug_event_record_node_get_type,
-    [CUG_OPERATION_EVENT_WAIT] = cug_event_wait_node_get_type,
-    [CUG_OPERATION_CHILD] = cug_child_graph_node_get_type,
-    [CUG_OPERATION_IF] = cug_if_node_get_type,
-    [CUG_OPERATION_WHILE] = cug_while_node_get_type,
-    [CUG_OPERATION_SWITCH] = cug_switch_node_get_type,
-    [CUG_OPERATION_ALLOC] = cug_alloc_node_get_type,
-    [CUG_OPERATION_FREE] = cug_free_node_get_type,
-    [CUG_OPERATION_FOREIGN] = cug_foreign_node_get_type,
-  };
-
-  return types[kind]();
+  g_mutex_init (&self->lock);
 }
 
 CugNode *
-cug_vertex_get_node (CugTopology *topology, CugVertex *vertex)
+cug_vertex_get_node (CugExecutable *executable, CugTopology *topology, CugVertex *vertex)
 {
   CugNode *self;
 
   G_LOCK (handles);
-  if ((self = g_weak_ref_get (&vertex->node)) == NULL)
+  self = g_weak_ref_get (&vertex->node);
+  if (self == NULL)
     {
-      self = (CugNode *) g_object_new_with_properties (get_node_type (cug_vertex_get_kind (vertex)),
-                                                       0, NULL, NULL);
+      GType type = cug_registry_find (vertex->operation->klass)->get_node_type ();
+
+      self = (CugNode *) g_object_new_with_properties (type, 0, NULL, NULL);
       self->topology = cug_lifetime_hold (topology);
       self->vertex = cug_vertex_ref (vertex);
+      self->executable = executable != NULL ? cug_lifetime_ref (executable) : NULL;
       g_weak_ref_set (&vertex->node, self);
+      g_atomic_int_set (&vertex->has_had_node, TRUE);
     }
   G_UNLOCK (handles);
 
@@ -110,112 +98,110 @@ cug_vertex_get_node (CugTopology *topology, CugVertex *vertex)
 gboolean
 cug_node_check_made (CugNode *self, GError **error)
 {
-  return self->topology != NULL || cug_fail_unmade (error, "node", "a graph or a builder");
+  if (G_UNLIKELY (self->topology == NULL))
+    return cug_fail_unmade (error, "node", "a graph or a builder");
+
+  return TRUE;
+}
+
+static gboolean
+lock_node (CugNodeVisit *visit, GError **error)
+{
+  CugNode *self = visit->node;
+
+  if (self->executable != NULL)
+    {
+      visit->lock = cug_executable_lock (self->executable, error);
+      return visit->lock != NULL;
+    }
+
+  if (self->topology->closed)
+    return cug_fail (error, CLOSED, "The graph was closed");
+
+  g_mutex_lock (&self->lock);
+  cug_releases_suspend ();
+  visit->has_node_lock = TRUE;
+  return TRUE;
 }
 
 gconstpointer
 cug_node_enter (CugNodeVisit *visit, gpointer node, GType type, GError **error)
 {
+  CugNode *self = node;
+
   g_return_val_if_fail (G_TYPE_CHECK_INSTANCE_TYPE (node, type), NULL);
 
-  visit->node = node;
-  return cug_node_check_made (node, error) &&
-                 cug_topology_enter (visit->node->topology, &visit->lock, error)
-             ? visit->node->vertex->operation
-             : NULL;
-}
+  visit->node = self;
+  if (!cug_node_check_made (self, error) || !lock_node (visit, error))
+    return NULL;
 
-/* An operation is replaced as a whole, so each property that shows part of it may have changed. */
-static void
-notify_parameters (CugNode *self)
-{
-  guint count;
-  g_autofree GParamSpec **properties =
-      g_object_class_list_properties (G_OBJECT_GET_CLASS (self), &count);
-
-  for (guint i = 0; i < count; i++)
-    if (properties[i]->owner_type != CUG_TYPE_NODE)
-      g_object_notify_by_pspec (G_OBJECT (self), properties[i]);
+  return G_LIKELY (self->former == NULL) ? self->vertex->operation : self->former;
 }
 
 void
 cug_node_leave (CugNodeVisit *visit)
 {
-  static guint notify;
-
   g_clear_pointer (&visit->lock, cug_executable_unlock);
-  if (!visit->changed)
-    return;
+  if (visit->has_node_lock)
+    {
+      cug_releases_resume ();
+      g_mutex_unlock (&visit->node->lock);
+      visit->has_node_lock = FALSE;
+    }
 
-  if (G_UNLIKELY (g_atomic_int_get (&notify) == 0))
-    g_atomic_int_set (&notify, g_signal_lookup ("notify", G_TYPE_OBJECT));
-  if (g_signal_handler_find (visit->node, G_SIGNAL_MATCH_ID, g_atomic_int_get (&notify), 0, NULL,
-                             NULL, NULL) != 0)
-    notify_parameters (visit->node);
+  g_clear_pointer (&visit->notices, cug_notices_send);
 }
 
-static gboolean
-check_changeable (CugNode *self, GError **error)
+gboolean
+cug_node_check_changeable (CugNode *self, GError **error)
 {
   if (self->vertex->removed)
-    return cug_fail (error, INVALID_ARGUMENT, "It was removed from its graph") ||
-           cug_vertex_blame (self->vertex, error);
+    return cug_vertex_fail (self->vertex, error, INVALID_ARGUMENT, "It was removed from its graph");
+  if (self->topology->frozen && self->executable == NULL)
+    return cug_fail_tied (error, "A child that other code captured cannot be changed");
 
-  return !self->topology->frozen || cug_fail_pinned (error, "change a foreign child of");
+  return TRUE;
+}
+
+/* If it succeeds, @change has the old state. */
+static gboolean
+apply_change (CugNodeVisit *visit, CugChange *change, GError **error)
+{
+  if (visit->lock == NULL)
+    cug_change_exchange (change);
+  else if (!cug_executable_apply (visit->lock, change, 1, error))
+    return FALSE;
+
+  cug_notices_add (&visit->notices, visit->node, change);
+  return TRUE;
 }
 
 gboolean
 cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **error)
 {
+  g_auto (CugChange) change = { 0 };
   CugNode *self = visit->node;
-  CugChange change = { self->topology, self->vertex, NULL, self->vertex->enabled };
+  CugOperation *kept;
 
-  if (!check_changeable (self, error) ||
-      !cug_topology_check_operation (self->topology, operation, error) ||
-      (change.operation = cug_operation_keep (operation, error)) == NULL)
+  if (!cug_node_check_changeable (self, error))
+    return FALSE;
+  if (!cug_topology_check_operation (self->topology, operation, error))
+    return FALSE;
+
+  kept = cug_operation_keep (operation, error);
+  if (kept == NULL)
+    return FALSE;
+
+  cug_change_init (&change, self->topology, self->vertex, self->vertex);
+  cug_change_take_operation (&change, kept);
+  if (!apply_change (visit, &change, error))
     return FALSE;
 
   if (visit->lock != NULL)
-    {
-      if ((visit->changed = cug_executable_apply (visit->lock, &change, 1, error)))
-        cug_vertex_carry_bindings (self->vertex, change.operation);
-    }
+    cug_bindings_follow_setter (visit->lock->lineage, &change);
   else
-    {
-      CugOperation *old = self->vertex->operation;
-
-      self->vertex->operation = change.operation;
-      self->vertex->edited = visit->changed = TRUE;
-      change.operation = old;
-      cug_topology_touch (self->topology, self->vertex);
-    }
-
-  cug_operation_unref (change.operation);
-  return visit->changed;
-}
-
-gboolean
-cug_node_replace_body (CugNodeVisit *visit, guint index, CugGraph *graph, GError **error)
-{
-  CugNode *self = visit->node;
-  CugTopology *definition, *copy;
-
-  g_return_val_if_fail (CUG_IS_GRAPH (graph), FALSE);
-
-  if (!check_changeable (self, error) ||
-      (definition = cug_graph_get_definition (graph, error)) == NULL)
-    return FALSE;
-  if (visit->lock != NULL)
-    return cug_executable_update (visit->lock, self->vertex->bodies[index], definition, error);
-  if (self->vertex->bodies[index]->frozen)
-    return cug_fail_pinned (error, "change a foreign child of");
-  if ((copy = cug_topology_embed (self->topology, cug_vertex_get_kind (self->vertex), definition,
-                                  error)) == NULL)
-    return FALSE;
-
-  cug_lifetime_unhold (self->vertex->bodies[index]);
-  self->vertex->bodies[index] = copy;
-  return visit->changed = TRUE;
+    self->vertex->edited = TRUE;
+  return TRUE;
 }
 
 gpointer
@@ -224,7 +210,12 @@ cug_node_get_object (gpointer node, GType type, guint operand)
   g_auto (CugNodeVisit) visit = { 0 };
   const CugOperation *operation = cug_node_enter (&visit, node, type, NULL);
 
-  return operation != NULL ? operation->operands[operand].object : NULL;
+  if (operation == NULL)
+    return NULL;
+  if (visit.node->former == NULL)
+    cug_vertex_lend (visit.node->vertex);
+
+  return operation->operands[operand].object;
 }
 
 CugBuffer *
@@ -254,7 +245,13 @@ cug_node_get_view (gpointer node, GType type, guint operand)
 const char *
 cug_node_get_name (CugNode *self)
 {
+  g_auto (CugNodeVisit) visit = { 0 };
+
   g_return_val_if_fail (CUG_IS_NODE (self), NULL);
+
+  /* A closed node keeps its name, which can then no longer change. */
+  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL) != NULL)
+    cug_vertex_lend (self->vertex);
 
   return self->vertex != NULL ? self->vertex->name : NULL;
 }
@@ -273,16 +270,18 @@ cug_node_set_name (CugNode *self, const char *name)
 {
   g_autofree char *valid = name != NULL ? g_utf8_make_valid (name, -1) : NULL;
   g_auto (CugNodeVisit) visit = { 0 };
+  g_auto (CugChange) change = { 0 };
 
   if (cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL) == NULL ||
       g_strcmp0 (self->vertex->name, valid) == 0)
     return;
 
-  g_clear_pointer (&self->vertex->name, g_ref_string_release);
-  self->vertex->name = valid != NULL ? g_ref_string_new (valid) : NULL;
-  cug_topology_touch (self->topology, self->vertex);
-  cug_node_leave (&visit);
-  g_object_notify (G_OBJECT (self), "name");
+  /* A name means nothing to the plan. */
+  cug_change_init (&change, self->topology, self->vertex, self->vertex);
+  g_clear_pointer (&change.name, g_ref_string_release);
+  change.name = valid != NULL ? g_ref_string_new (valid) : NULL;
+  cug_change_exchange (&change);
+  cug_notices_add (&visit.notices, self, &change);
 }
 
 /**
@@ -304,11 +303,12 @@ cug_node_get_enabled (CugNode *self)
 }
 
 static gboolean
-list_change (CugTopology *topology, CugVertex *vertex, gpointer changes)
+check_optional (CugTopology *topology, CugVertex *vertex, gpointer error)
 {
-  g_array_append_vals (
-      changes,
-      &(CugChange){ topology, vertex, cug_operation_ref (vertex->operation), vertex->enabled }, 1);
+  if (!cug_operation_has_flag (vertex->operation, CUG_OPERATION_OPTIONAL))
+    return cug_vertex_fail (vertex, error, NOT_SUPPORTED,
+                            "The driver cannot disable this type of node");
+
   return TRUE;
 }
 
@@ -330,34 +330,21 @@ list_change (CugTopology *topology, CugVertex *vertex, gpointer changes)
 gboolean
 cug_node_set_enabled (CugNode *self, gboolean enabled, GError **error)
 {
-  g_autoptr (GArray) changes = cug_changes_new ();
   g_auto (CugNodeVisit) visit = { 0 };
-  CugOperationKind kind;
+  g_auto (CugChange) change = { 0 };
 
-  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, error) == NULL ||
-      !check_changeable (self, error))
+  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, error) == NULL)
+    return FALSE;
+  if (!cug_node_check_changeable (self, error))
     return FALSE;
   if (self->vertex->enabled == (enabled != FALSE))
     return TRUE;
+  if (!enabled && !cug_vertex_walk (self->topology, self->vertex, check_optional, error))
+    return FALSE;
 
-  kind = cug_vertex_get_kind (self->vertex);
-  if (kind == CUG_OPERATION_ALLOC || kind == CUG_OPERATION_FREE || kind == CUG_OPERATION_FOREIGN)
-    return cug_fail (error, NOT_SUPPORTED, "The driver cannot disable this type of node") ||
-           cug_vertex_blame (self->vertex, error);
-
-  if (visit.lock != NULL)
-    {
-      cug_vertex_walk (self->topology, self->vertex, list_change, changes);
-      g_array_index (changes, CugChange, 0).enabled = enabled != FALSE;
-      if (!cug_executable_apply (visit.lock, (CugChange *) changes->data, changes->len, error))
-        return FALSE;
-    }
-
-  self->vertex->enabled = enabled != FALSE;
-  cug_topology_touch (self->topology, self->vertex);
-  cug_node_leave (&visit);
-  g_object_notify (G_OBJECT (self), "enabled");
-  return TRUE;
+  cug_change_init (&change, self->topology, self->vertex, self->vertex);
+  change.enabled = enabled != FALSE;
+  return apply_change (&visit, &change, error);
 }
 
 static GPtrArray *
@@ -372,7 +359,8 @@ list_neighbours (CugNode *self, gboolean forwards)
 
   edges = forwards ? &self->vertex->dependents : &self->vertex->dependencies;
   for (guint i = 0; i < edges->length; i++)
-    g_ptr_array_add (nodes, cug_vertex_get_node (self->topology, edges->items[i].vertex));
+    g_ptr_array_add (
+        nodes, cug_vertex_get_node (self->executable, self->topology, edges->items[i].vertex));
 
   return nodes;
 }
@@ -424,8 +412,8 @@ cug_node_to_string (CugNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   const CugOperation *operation = cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL);
-  g_autofree char *label = operation != NULL ? cug_vertex_get_label (self->vertex) : NULL;
-  GString *text = g_string_new (label != NULL ? label : "closed node");
+  g_autofree char *description = operation != NULL ? cug_vertex_describe (self->vertex) : NULL;
+  GString *text = g_string_new (description != NULL ? description : "closed node");
 
   if (operation != NULL && operation->klass->print != NULL)
     operation->klass->print (operation, g_string_append (text, ": "));

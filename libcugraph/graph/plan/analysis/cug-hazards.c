@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* The ends of all touches cut memory into cells, over which lies a binary tree of spans. */
+
+#include "graph/plan/analysis/cug-hazards-private.h"
+
+typedef struct
+{
+  CugBundle *writers; /* the last of each of its cells */
+  CugBundle *readers; /* of the whole span, since any of it was written */
+  guint8 is_split;    /* its halves know more, and .writers is only the union of theirs */
+  guint8 is_stale;    /* that union must be made again */
+} Span;
+
+struct _CugHazards
+{
+  const CugReachability *order;
+  CugBundles *bundles;
+  GArray *cuts;
+  Span *spans;   /* the whole is at 1, and the halves of i are at 2i and 2i + 1 */
+  guint n_cells; /* a power of two */
+};
+
+/* One walk down the tree. */
+typedef struct
+{
+  CugHazards *hazards;
+  guint first_cell;
+  guint end_cell;
+  CugBundle *steps; /* what the cells get as their writers, or as more readers */
+  GPtrArray *needs;
+} Visit;
+
+static int
+compare_addresses (gconstpointer a, gconstpointer b)
+{
+  guint64 first = *(const guint64 *) a, second = *(const guint64 *) b;
+
+  return (first > second) - (first < second);
+}
+
+static GArray *
+list_cuts (const GArray *touches)
+{
+  GArray *cuts = g_array_sized_new (FALSE, FALSE, sizeof (guint64), 2 * touches->len);
+  guint64 *all = (guint64 *) g_array_set_size (cuts, 2 * touches->len)->data;
+  guint length = 0;
+
+  for (guint i = 0; i < touches->len; i++)
+    {
+      all[2 * i] = g_array_index (touches, CugTouch, i).start;
+      all[2 * i + 1] = g_array_index (touches, CugTouch, i).end;
+    }
+
+  g_array_sort (cuts, compare_addresses);
+  for (guint i = 0; i < cuts->len; i++)
+    if (length == 0 || all[i] != all[length - 1])
+      all[length++] = all[i];
+
+  return g_array_set_size (cuts, length);
+}
+
+CugHazards *
+cug_hazards_new (const GArray *touches, const CugReachability *order, CugBundles *bundles)
+{
+  CugHazards *self = g_new (CugHazards, 1);
+
+  self->order = order;
+  self->bundles = bundles;
+  self->cuts = list_cuts (touches);
+  self->n_cells = 1U << g_bit_storage (self->cuts->len);
+  self->spans = g_new0 (Span, 2 * (gsize) self->n_cells);
+  return self;
+}
+
+void
+cug_hazards_free (CugHazards *self)
+{
+  g_array_unref (self->cuts);
+  g_free (self->spans);
+  g_free (self);
+}
+
+static void
+need_bundle (const Visit *visit, CugBundle *bundle)
+{
+  if (bundle != NULL)
+    g_ptr_array_add (visit->needs, bundle);
+}
+
+static void
+split_span (CugHazards *self, guint index)
+{
+  Span *span = &self->spans[index];
+
+  if (!span->is_split)
+    self->spans[2 * index] = self->spans[2 * index + 1] = (Span){ .writers = span->writers };
+  span->is_split = TRUE;
+}
+
+static CugBundle *
+get_span_writers (CugHazards *self, guint index)
+{
+  Span *span = &self->spans[index];
+
+  if (span->is_stale)
+    span->writers = cug_bundle_unite (self->bundles, get_span_writers (self, 2 * index),
+                                      get_span_writers (self, 2 * index + 1));
+  span->is_stale = FALSE;
+  return span->writers;
+}
+
+static void
+read_span (const Visit *visit, guint index, guint first_cell, guint n_cells)
+{
+  CugHazards *self = visit->hazards;
+  guint middle = first_cell + n_cells / 2;
+  Span *span = &self->spans[index];
+
+  if (visit->first_cell <= first_cell && first_cell + n_cells <= visit->end_cell)
+    {
+      need_bundle (visit, get_span_writers (self, index));
+      span->readers = cug_bundle_unite (self->bundles, span->readers, visit->steps);
+      return;
+    }
+
+  split_span (self, index);
+  if (visit->first_cell < middle)
+    read_span (visit, 2 * index, first_cell, n_cells / 2);
+  if (visit->end_cell > middle)
+    read_span (visit, 2 * index + 1, middle, n_cells / 2);
+}
+
+static void
+need_all_users (const Visit *visit, guint index)
+{
+  const Span *span = &visit->hazards->spans[index];
+
+  need_bundle (visit, span->readers);
+  if (!span->is_split)
+    {
+      need_bundle (visit, span->writers);
+      return;
+    }
+
+  need_all_users (visit, 2 * index);
+  need_all_users (visit, 2 * index + 1);
+}
+
+static void
+write_span (const Visit *visit, guint index, guint first_cell, guint n_cells)
+{
+  CugHazards *self = visit->hazards;
+  guint middle = first_cell + n_cells / 2;
+  Span *span = &self->spans[index];
+
+  if (visit->first_cell <= first_cell && first_cell + n_cells <= visit->end_cell)
+    {
+      need_all_users (visit, index);
+      *span = (Span){ .writers = visit->steps };
+      return;
+    }
+
+  split_span (self, index);
+  for (guint half = 2 * index; span->readers != NULL && half <= 2 * index + 1; half++)
+    self->spans[half].readers =
+        cug_bundle_unite (self->bundles, self->spans[half].readers, span->readers);
+  span->readers = NULL;
+  span->is_stale = TRUE;
+
+  if (visit->first_cell < middle)
+    write_span (visit, 2 * index, first_cell, n_cells / 2);
+  if (visit->end_cell > middle)
+    write_span (visit, 2 * index + 1, middle, n_cells / 2);
+}
+
+static guint
+find_cut (const CugHazards *self, guint64 address)
+{
+  const guint64 *cuts = (const guint64 *) self->cuts->data;
+  const guint64 *found = bsearch (&address, cuts, self->cuts->len, sizeof *cuts, compare_addresses);
+
+  return found - cuts;
+}
+
+gboolean
+cug_hazards_add (CugHazards *self, const CugTouch *touch, CugBundle *step, GPtrArray *needs)
+{
+  Visit visit = {
+    .hazards = self,
+    .first_cell = find_cut (self, touch->start),
+    .end_cell = find_cut (self, touch->end),
+    .steps = step,
+    .needs = needs,
+  };
+  guint n_earlier = needs->len;
+  gboolean ordered = TRUE;
+
+  if (touch->writes)
+    write_span (&visit, 1, 0, self->n_cells);
+  else
+    read_span (&visit, 1, 0, self->n_cells);
+
+  for (guint i = n_earlier; i < needs->len && ordered; i++)
+    ordered = cug_bundle_precedes (needs->pdata[i], self->order, touch->position);
+  if (ordered)
+    return TRUE;
+
+  /* A writer stands for the earlier users only if it comes after them. So these stay beside it. */
+  if (touch->writes)
+    {
+      for (guint i = n_earlier; i < needs->len; i++)
+        visit.steps = cug_bundle_unite (self->bundles, visit.steps, needs->pdata[i]);
+      write_span (&visit, 1, 0, self->n_cells);
+    }
+
+  g_ptr_array_set_size (needs, (int) n_earlier);
+  return FALSE;
+}

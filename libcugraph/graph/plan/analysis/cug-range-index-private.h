@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "graph/plan/cug-plan-private.h"
+
+/* The bytes that one operand of a step uses. */
+typedef struct _CugRange CugRange;
+
+struct _CugRange
+{
+  guint64 start;
+  guint64 end;
+  CugStep *step;
+  gboolean writes;
+  CugRange *next; /* of the same step */
+
+  /*< private >*/
+  guint64 highest_end; /* in its subtree */
+  CugRange *subtrees[2];
+};
+
+/* Finds the steps that use some bytes, at a cost that grows with their number, and only with the
+ * logarithm of the plan's size. */
+typedef struct _CugRangeIndex CugRangeIndex;
+
+/* It has the memory operands of an array of the plan's steps. */
+CugRangeIndex *cug_range_index_new (const CugPlan *plan, const GPtrArray *steps);
+void cug_range_index_free (CugRangeIndex *self);
+
+/* Reads the operands of one of those steps again. */
+void cug_range_index_renew (CugRangeIndex *self, CugStep *step);
+
+/* The first of the step's ranges, as they were last read. */
+const CugRange *cug_range_index_get (const CugRangeIndex *self, const CugStep *step);
+
+/* Appends the ranges that overlap @start to @end, but none that starts below @lowest_start. */
+void cug_range_index_find (
+    const CugRangeIndex *self, guint64 start, guint64 end, guint64 lowest_start, GPtrArray *found);
+
+/* Makes @range the bytes that @operand uses. FALSE if it uses none. */
+static inline gboolean
+cug_range_init (CugRange *range, CugStep *step, const CugOperand *operand)
+{
+  *range = (CugRange){
+    .start = operand->address,
+    .end = operand->address + operand->size,
+    .step = step,
+    .writes = (operand->access & CUG_ACCESS_WRITE) != 0,
+  };
+  return cug_operand_is_memory (operand) && operand->size > 0;
+}
+
+/* Orders ranges by their start. */
+int cug_range_compare (gconstpointer a, gconstpointer b);

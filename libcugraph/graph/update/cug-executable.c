@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/update/cug-executable-private.h"
+
+#include "core/cug-releases-private.h"
+#include "graph/passes/cug-pipeline-private.h"
+
+static void
+close_snapshot (gpointer root)
+{
+  cug_topology_close (root);
+  cug_lifetime_unhold (root);
+}
+
+static void
+release_executable (CugLifetime *lifetime)
+{
+  CugExecutable *self = (CugExecutable *) lifetime;
+
+  g_clear_pointer (&self->plan, cug_plan_free);
+  cug_lineage_free (self->lineage);
+  g_array_unref (self->patches);
+
+  /* The driver's executable goes before the memory and code that it refers to. */
+  if (self->instance != NULL)
+    cug_lifetime_keep (self->instance, cug_keepsake_new (self->root, close_snapshot));
+  else
+    close_snapshot (self->root);
+
+  g_clear_pointer (&self->instance, cug_lifetime_unhold);
+  g_mutex_clear (&self->lock);
+}
+
+CugExecutable *
+cug_executable_new (const CugTopology *topology, CugInstantiateFlags flags)
+{
+  static const CugLifetimeClass executable_class = { .release = release_executable };
+  CugExecutable *self =
+      cug_lifetime_new (&executable_class, sizeof *self, topology->lifetime.context);
+
+  g_mutex_init (&self->lock);
+  self->flags = flags;
+  self->root = cug_topology_snapshot (topology);
+  self->lineage = cug_lineage_new ();
+  self->patches = g_array_new (FALSE, FALSE, sizeof (CugPatch));
+  return self;
+}
+
+CugExecutableLock *
+cug_executable_lock (CugExecutable *self, GError **error)
+{
+  if (!cug_thread_check (error))
+    return NULL;
+  if (cug_lifetime_is_closed (self) || !cug_lifetime_try_hold (self))
+    return cug_fail_null (error, CLOSED, "The executable was closed or dropped");
+
+  g_mutex_lock (&self->lock);
+  cug_releases_suspend ();
+  return self;
+}
+
+void
+cug_executable_unlock (CugExecutableLock *self)
+{
+  cug_releases_resume ();
+  g_mutex_unlock (&self->lock);
+  cug_lifetime_unhold (self);
+}
+
+gboolean
+cug_executable_rebuild (CugExecutable *self, GError **error)
+{
+  g_auto (CugScope) scope = { 0 };
+  g_autoptr (CugInstance) instance = NULL;
+  g_autoptr (CugPlan) plan = NULL;
+
+  if (!cug_scope_enter (&scope, self->lifetime.context, error))
+    return FALSE;
+
+  plan = cug_plan_prepare (self->root, self->flags, error);
+  if (plan == NULL)
+    return FALSE;
+
+  instance = cug_instance_new (plan, error);
+  if (instance == NULL || !cug_instance_instantiate (instance, plan, error))
+    return FALSE;
+
+  if (self->instance != NULL)
+    {
+      cug_lifetime_inherit_uses (&self->instance->lifetime, &self->lifetime);
+      cug_lifetime_unhold (self->instance);
+      cug_plan_free (self->plan);
+      __atomic_add_fetch (&self->rebuild_count, 1, __ATOMIC_RELAXED);
+      self->rebuilt = TRUE;
+    }
+
+  self->plan = g_steal_pointer (&plan);
+  self->instance = g_steal_pointer (&instance);
+  return TRUE;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "graph/update/cug-executable-private.h"
+
+/* Makes an executable that is ready to launch. Many threads may do so for one definition. */
+CugExecutable *
+cug_topology_instantiate (CugTopology *definition, CugInstantiateFlags flags, GError **error);

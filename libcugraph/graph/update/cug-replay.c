@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/update/cug-replay-private.h"
+
+#include "core/cug-async-private.h"
+#include "core/cug-stream-private.h"
+#include "graph/capture/cug-allocation-nodes-private.h"
+#include "graph/capture/cug-recording-private.h"
+#include "graph/passes/cug-pipeline-private.h"
+
+/* Its one operand is the executable, or an instance that goes into a foreign capture. */
+typedef struct
+{
+  CugOperation operation;
+  CugOperand operands[1];
+  GArray *earlier; /* the uses to wait for, or NULL */
+} Replay;
+
+static inline gboolean
+check_same_device (const CugExecutable *self, const CugContext *context, GError **error)
+{
+  if (G_UNLIKELY (self->lifetime.context->handle != context->handle))
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The stream belongs to another device than the executable");
+
+  return TRUE;
+}
+
+static gboolean
+check_replay (const CugOperation *self, CugContext *context, GError **error)
+{
+  const CugExecutable *executable = (const CugExecutable *) self->operands[0].lifetime;
+
+  if (G_UNLIKELY (executable->broken))
+    return cug_fail (error, DRIVER,
+                     "The driver failed in the middle of an update of this executable: instantiate "
+                     "the graph again");
+
+  return check_same_device (executable, context, error);
+}
+
+static CUgraphExec
+get_driver_executable (const CugOperation *self)
+{
+  return ((const CugExecutable *) self->operands[0].lifetime)->instance->exec;
+}
+
+static gboolean
+enqueue_replay (const CugOperation *operation, const CugSite *site, GError **error)
+{
+  const Replay *self = (const Replay *) operation;
+  CUresult result;
+
+  if (self->earlier != NULL && !cug_uses_order_stream (self->earlier, site->stream, error))
+    return FALSE;
+
+  result = site->driver->GraphLaunch (get_driver_executable (operation), site->stream);
+  return cug_context_check (site->context, result, "launch the graph", error);
+}
+
+static gboolean
+enqueue_upload (const CugOperation *self, const CugSite *site, GError **error)
+{
+  CUresult result = site->driver->GraphUpload (get_driver_executable (self), site->stream);
+
+  return cug_context_check (site->context, result, "upload the graph", error);
+}
+
+static inline gboolean
+submit_replay (const CugOperationClass *klass,
+               gpointer operand,
+               GArray *earlier,
+               CugStream *stream,
+               GError **error)
+{
+  Replay replay = { .operands = { { .lifetime = operand } }, .earlier = earlier };
+
+  CUG_OPERATION_INIT (&replay, klass);
+  return cug_stream_submit (stream, &replay.operation, error);
+}
+
+static gboolean
+launch_now (CugExecutable *self, CugStream *stream, GError **error)
+{
+  static const CugOperationClass replay_class = {
+    .name = "launch",
+    .check = check_replay,
+    .enqueue = enqueue_replay,
+  };
+  g_autoptr (GArray) earlier = self->rebuilt ? cug_lifetime_list_uses (&self->lifetime) : NULL;
+
+  if (earlier != NULL)
+    cug_uses_fence (earlier);
+  if (!submit_replay (&replay_class, self, earlier, stream, error))
+    return FALSE;
+
+  if (self->root->tied && self->launch_count == 0)
+    cug_topology_wake_allocations (self->root);
+  self->rebuilt = FALSE;
+  __atomic_store_n (&self->launch_count, self->launch_count + 1, __ATOMIC_RELAXED);
+  return TRUE;
+}
+
+static gboolean
+enqueue_as_child (const CugOperation *self, const CugSite *site, GError **error)
+{
+  CUgraphNodeParams parameters = { .type = CU_GRAPH_NODE_TYPE_GRAPH };
+  CugDriverCapture capture;
+  CUgraphNode node;
+  CUresult result = cug_driver_read_capture (site->driver, site->stream, &capture);
+
+  parameters.graph.graph = ((const CugInstance *) self->operands[0].lifetime)->graph;
+  if (result == CUDA_SUCCESS)
+    result = site->driver->GraphAddNode (&node, capture.graph, capture.frontier, NULL,
+                                         capture.frontier_size, &parameters);
+  if (result == CUDA_SUCCESS)
+    result = site->driver->StreamUpdateCaptureDependencies (site->stream, &node, NULL, 1,
+                                                            CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+
+  return cug_context_check (
+      site->context, result,
+      "add the graph to a foreign capture, which takes none with conditionals", error);
+}
+
+static gboolean
+launch_into_foreign_capture (CugExecutable *self, CugStream *stream, GError **error)
+{
+  static const CugOperationClass export_class = {
+    .name = "graph",
+    .flags = CUG_OPERATION_RECORDABLE,
+    .enqueue = enqueue_as_child,
+  };
+  g_autoptr (CugTopology) snapshot = cug_topology_snapshot (self->root);
+  g_auto (CugScope) scope = { 0 };
+  g_autoptr (CugInstance) instance = NULL;
+  g_autoptr (CugPlan) plan = NULL;
+
+  if (!cug_scope_enter (&scope, self->lifetime.context, error))
+    return FALSE;
+
+  plan = cug_plan_prepare (snapshot, CUG_INSTANTIATE_FLAGS_NONE, error);
+  if (plan == NULL)
+    return FALSE;
+
+  plan->is_for_export = TRUE;
+  instance = cug_instance_new (plan, error);
+  if (instance == NULL)
+    return FALSE;
+
+  cug_lifetime_keep (instance, cug_lifetime_hold (snapshot));
+  return submit_replay (&export_class, instance, NULL, stream, error);
+}
+
+static gboolean
+launch_into_own_capture (CugExecutable *self,
+                         CugCapture *capture,
+                         CugTimeline *timeline,
+                         GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&capture->lock);
+  CugStructure child;
+  const CugAddition addition = { .operation = &child.operation,
+                                 .bodies = &self->root,
+                                 .n_bodies = 1 };
+
+  cug_structure_init (&child, &cug_child_class, NULL, NULL);
+  return cug_capture_add (capture, timeline, &addition, error) != NULL;
+}
+
+gboolean
+cug_executable_launch (CugExecutable *self, CugStream *stream, GError **error)
+{
+  g_autoptr (CugRecorder) recorder = NULL;
+  CugTimeline *timeline = stream->timeline;
+  guint64 capture = 0;
+
+  if (G_UNLIKELY (cug_timeline_may_be_capturing (timeline)) &&
+      !cug_timeline_get_capture (timeline, &capture, &recorder, error))
+    return FALSE;
+  if (G_LIKELY (capture == 0))
+    return launch_now (self, stream, error);
+
+  if (self->root->tied)
+    return cug_fail_tied (error, "This graph cannot be embedded in a capture");
+  if (!check_same_device (self, stream->device->context, error))
+    return FALSE;
+
+  return recorder != NULL ? launch_into_own_capture (self, (CugCapture *) recorder, timeline, error)
+                          : launch_into_foreign_capture (self, stream, error);
+}
+
+gboolean
+cug_executable_upload (CugExecutable *self, CugStream *stream, GError **error)
+{
+  static const CugOperationClass upload_class = {
+    .name = "graph upload",
+    .check = check_replay,
+    .enqueue = enqueue_upload,
+  };
+  g_auto (CugScope) scope = { 0 };
+
+  if (!cug_scope_enter (&scope, self->lifetime.context, error))
+    return FALSE;
+
+  return submit_replay (&upload_class, self, NULL, stream, error);
+}
