@@ -57,6 +57,7 @@ main (int argc, char **argv)
       measure_lowering ();
       measure_network ();
       measure_programs ();
+      measure_growth ();
       bench_close ();
     }
 

@@ -83,6 +83,7 @@ void raw_call_free (gpointer call);
 void measure_calls (void);
 void measure_memory (void);
 void measure_graphs (void);
+void measure_growth (void);
 void measure_lowering (void);
 void measure_network (void);
 void measure_programs (void);
@@ -92,3 +93,7 @@ void measure_programs (void);
 gboolean heap_is_watched (void);
 guint64 heap_count_allocations (void); /* so far, by this thread */
 double heap_get_bytes_in_use (void);
+
+/* The most bytes that were in use between the two calls, beyond those in use at the first. */
+void heap_begin_peak (void);
+double heap_end_peak (void);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Counts allocations by standing in front of the C library's allocator, for the whole process. */
+/* Watches allocations by standing in front of the C library's allocator, for the whole process. */
 
 #include <errno.h>
 #include <malloc.h>
@@ -16,6 +16,28 @@ heap_count_allocations (void)
   return n_allocations;
 }
 
+static struct
+{
+  gboolean is_on;
+  gssize bytes;
+  gssize most_bytes;
+} peak;
+
+void
+heap_begin_peak (void)
+{
+  __atomic_store_n (&peak.bytes, 0, __ATOMIC_RELAXED);
+  __atomic_store_n (&peak.most_bytes, 0, __ATOMIC_RELAXED);
+  g_atomic_int_set (&peak.is_on, TRUE);
+}
+
+double
+heap_end_peak (void)
+{
+  g_atomic_int_set (&peak.is_on, FALSE);
+  return (double) __atomic_load_n (&peak.most_bytes, __ATOMIC_RELAXED);
+}
+
 #ifdef WATCH_HEAP
 
 #define EXPORT __attribute__ ((visibility ("default")))
@@ -24,40 +46,64 @@ void *real_malloc (size_t size) __asm__("__libc_malloc");
 void *real_calloc (size_t count, size_t size) __asm__("__libc_calloc");
 void *real_realloc (void *block, size_t size) __asm__("__libc_realloc");
 void *real_memalign (size_t alignment, size_t size) __asm__("__libc_memalign");
+void real_free (void *block) __asm__("__libc_free");
+
+/* @sign is 1 for a block that was just allocated, and -1 for one that is about to be freed. */
+static void *
+weigh_block (void *block, gssize sign)
+{
+  gssize bytes;
+
+  if (G_LIKELY (!g_atomic_int_get (&peak.is_on)))
+    return block;
+
+  bytes = __atomic_add_fetch (&peak.bytes, sign * (gssize) malloc_usable_size (block),
+                              __ATOMIC_RELAXED);
+  if (bytes > __atomic_load_n (&peak.most_bytes, __ATOMIC_RELAXED))
+    __atomic_store_n (&peak.most_bytes, bytes, __ATOMIC_RELAXED);
+  return block;
+}
+
+EXPORT void
+free (void *ptr)
+{
+  real_free (weigh_block (ptr, -1));
+}
 
 EXPORT void *
 malloc (size_t size)
 {
   n_allocations++;
-  return real_malloc (size);
+  return weigh_block (real_malloc (size), 1);
 }
 
 EXPORT void *
 calloc (size_t nmemb, size_t size)
 {
   n_allocations++;
-  return real_calloc (nmemb, size);
+  return weigh_block (real_calloc (nmemb, size), 1);
 }
 
 EXPORT void *
 realloc (void *ptr, size_t size)
 {
   n_allocations++;
-  return real_realloc (ptr, size);
+  return weigh_block (real_realloc (weigh_block (ptr, -1), size), 1);
 }
 
 EXPORT void *
 aligned_alloc (size_t alignment, size_t size)
 {
   n_allocations++;
-  return real_memalign (alignment, size);
+  return weigh_block (real_memalign (alignment, size), 1);
 }
 
 EXPORT int
 posix_memalign (void **memptr, size_t alignment, size_t size)
 {
   n_allocations++;
-  return (*memptr = real_memalign (alignment, size)) != NULL ? 0 : ENOMEM;
+  *memptr = weigh_block (real_memalign (alignment, size), 1);
+  return *memptr != NULL ? 0 : ENOMEM;
 }
 
 gboolean
