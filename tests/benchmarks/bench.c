@@ -2,6 +2,7 @@
 
 #include "bench.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <locale.h>
 #include <stdio.h>
@@ -19,13 +20,31 @@ fail (const char *message)
   return EXIT_FAILURE;
 }
 
+static int
+print_library_path (void)
+{
+  Dl_info info;
+
+  if (dladdr (cug_device_get_default, &info) == 0)
+    return fail ("The library's file is not known");
+
+  g_print ("%s\n", info.dli_fname);
+  return EXIT_SUCCESS;
+}
+
 int
 main (int argc, char **argv)
 {
-  gboolean as_tsv = FALSE;
+  gboolean as_tsv = FALSE, names_library = FALSE;
   g_auto (GStrv) filters = NULL;
+  g_auto (GStrv) skipped = NULL;
   const GOptionEntry options[] = {
     { "tsv", 0, 0, G_OPTION_ARG_NONE, &as_tsv, "Print tab-separated values, for a script" },
+    { "skip", 0, 0, G_OPTION_ARG_STRING_ARRAY, &skipped, "Leave out rows whose names contain it",
+      "TEXT" },
+    { "alone", 0, 0, G_OPTION_ARG_NONE, &bench.is_alone,
+      "Measure no baselines, which works with any build of the library" },
+    { "library", 0, 0, G_OPTION_ARG_NONE, &names_library, "Only print the library's path" },
     { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_STRING_ARRAY, &filters, NULL, "[FILTER...]" },
     G_OPTION_ENTRY_NULL,
   };
@@ -41,6 +60,8 @@ main (int argc, char **argv)
   g_option_context_add_main_entries (context, options, NULL);
   if (!g_option_context_parse (context, &argc, &argv, &error))
     return fail (error->message);
+  if (names_library)
+    return print_library_path ();
 
   /* A cache of its own makes every run start cold, and leaves the user's alone. */
   if (!(cache = g_dir_make_tmp ("cug-bench-XXXXXX", &error)))
@@ -50,7 +71,7 @@ main (int argc, char **argv)
   if ((bench.device = cug_device_get_default (&error)))
     {
       bench_open ();
-      table_begin ((const char *const *) filters, as_tsv);
+      table_begin ((const char *const *) filters, (const char *const *) skipped, as_tsv);
       measure_calls ();
       measure_memory ();
       measure_graphs ();

@@ -14,6 +14,10 @@ typedef struct
   CugStream *stream;
   CugMemoryResource *memory;
 
+  /* Only our side is measured, and .driver is NULL. The way to the driver leads through private
+   * structs, which another build of the library lays out differently. */
+  gboolean is_alone;
+
   CugDriver *driver;
   CUstream raw_stream;
   CUmemoryPool raw_pool;
@@ -21,8 +25,10 @@ typedef struct
 
 extern Bench bench;
 
-/* Calls the driver, and ends the run if that fails. */
-#define RAW(function, ...) g_assert_cmpint (bench.driver->function (__VA_ARGS__), ==, CUDA_SUCCESS)
+/* Calls the driver, and ends the run if that fails. It does nothing if our side is alone. */
+#define RAW(function, ...)                                                                         \
+  g_assert_cmpint (bench.is_alone ? CUDA_SUCCESS : bench.driver->function (__VA_ARGS__), ==,       \
+                   CUDA_SUCCESS)
 
 void bench_open (void);
 void bench_close (void);
@@ -66,7 +72,7 @@ typedef struct
   gboolean without_context; /* for our side */
 } Row;
 
-void table_begin (const char *const *filters, gboolean as_tsv);
+void table_begin (const char *const *filters, const char *const *skipped, gboolean as_tsv);
 gboolean table_wants (const char *name);
 
 /* Samples both sides in turns and prints a line, if the row is wanted. Returns whether it was. */

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Measures the library from C, Python and JavaScript, beside the raw driver and whichever of
 cuda.core, CuPy and PyTorch are installed, on the device that CUG_DEVICE names.
+With --beside, it measures the same rows with another build of the library instead.
 A wrong result or an error of ours fails the run; a missed target or a peer's error does not.
 """
 
@@ -16,6 +17,7 @@ import time
 from pathlib import Path
 from subprocess import PIPE
 
+from beside import Build, Comparison
 from results import LEGEND, PEERS, Figure, Result, format_text, save
 from targets import NETWORK, ROWS, Row, judge
 
@@ -24,10 +26,21 @@ TIME_LIMIT = 300
 NO_SUCH_ROW = "No row has such a name"
 
 
+def select(rows: list[Row], options: argparse.Namespace) -> list[Row]:
+    return [
+        row
+        for row in rows
+        if any(text in row.name for text in options.filters or [""])
+        and not any(text in row.name for text in options.skip)
+    ]
+
+
 class Run:
     """Each part is a process of its own, and they run one after another."""
 
-    def __init__(self) -> None:
+    def __init__(self, environment: dict[str, str] | None = None, is_alone: bool = False) -> None:
+        self.environment = environment
+        self.is_alone = is_alone  # No baseline and no peer is measured.
         self.results: list[Result] = []
         self.errors: list[str] = []
         self.has_failed = False
@@ -45,7 +58,12 @@ class Run:
         start = time.monotonic()
         # In a group of its own, so that a compiler's workers end with it.
         with subprocess.Popen(
-            command, stdout=PIPE, stderr=PIPE, text=True, start_new_session=True
+            command,
+            stdout=PIPE,
+            stderr=PIPE,
+            text=True,
+            env=self.environment,
+            start_new_session=True,
         ) as process:
             try:
                 output, remarks = process.communicate(timeout=limit)
@@ -64,8 +82,15 @@ class Run:
         print(f"  {time.monotonic() - start:.1f} s", file=sys.stderr, flush=True)
         return output.splitlines(), trouble
 
-    def measure_c(self, program: str, filters: list[str]) -> None:
-        lines, trouble = self.execute("C", [program, "--tsv", "--", *filters], TIME_LIMIT)
+    def locate_library(self, program: str) -> Path:
+        command = [program, "--library"]
+        return Path(subprocess.check_output(command, text=True, env=self.environment).strip())
+
+    def measure_c(self, options: argparse.Namespace) -> None:
+        command = [options.bench, "--tsv", *(f"--skip={text}" for text in options.skip)]
+        if self.is_alone:
+            command.append("--alone")
+        lines, trouble = self.execute("C", [*command, "--", *options.filters], TIME_LIMIT)
         for line in csv.DictReader(lines, delimiter="\t"):
             if line.get("device") is None:
                 continue
@@ -85,7 +110,8 @@ class Run:
         namesakes = [index for index, other in enumerate(self.results) if other.row == row.name]
         if namesakes and (first := self.results[namesakes[0]]).language == "C":
             result.baseline_name = first.baseline_name
-            result.figures["baseline"] = first.figures["baseline"]
+            if "baseline" in first.figures:
+                result.figures["baseline"] = first.figures["baseline"]
         self.results.insert(namesakes[-1] + 1 if namesakes else len(self.results), result)
         return result
 
@@ -114,6 +140,21 @@ class Run:
             if language == "Python":
                 result.target = ", ".join(target.text for target in row.targets)
                 result.verdict = judge(result, row.targets) if self.on_gpu else ""
+
+    def measure_python(
+        self, options: argparse.Namespace, rows: list[Row], limit: float = TIME_LIMIT
+    ) -> None:
+        raw = "--alone" if self.is_alone else f"{options.bench}-raw.so"
+        if options.python:
+            command = [options.python, str(HERE / "measure.py"), raw]
+            self.measure_binding("Python", command, select(rows, options), limit)
+
+    def measure_quick_parts(self, options: argparse.Namespace) -> None:
+        self.measure_c(options)
+        self.measure_python(options, ROWS)
+        if shutil.which(options.gjs):
+            rows = [row for row in select(ROWS, options) if row.in_javascript]
+            self.measure_binding("JavaScript", [options.gjs, "-m", str(HERE / "measure.js")], rows)
 
     def take(self, message: dict, results: dict[str, Result]) -> None:
         side, result = message.get("side", ""), results.get(message.get("key", ""))
@@ -147,6 +188,10 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="run-bench", description=__doc__)
     add = parser.add_argument
     add("filters", nargs="*", metavar="FILTER", help="measure only rows whose names contain one")
+    add("--skip", action="append", default=[], metavar="TEXT", help="leave out rows that have it")
+    add("--only-c", action="store_true", help="leave out the rows of Python and JavaScript")
+    add("--beside", type=Path, metavar="FOLDER", help="compare with the build in this folder")
+    add("--rounds", type=int, default=3, metavar="COUNT", help="for --beside (3)")
     add("--tsv", type=Path, metavar="FILE", help="also save the table, for publish.py")
     add("--no-compile", action="store_true", help="leave out the row that needs torch.compile")
     add("--compile-limit", type=float, default=240, metavar="SECONDS", help="for that row (240)")
@@ -154,6 +199,19 @@ def parse_options() -> argparse.Namespace:
     add("--python", default="", help=argparse.SUPPRESS)
     add("--gjs", default="", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
+    if options.only_c:
+        options.python = options.gjs = ""
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if options.beside is not None:
+        if options.tsv is not None:
+            parser.error("--tsv cannot save the table of --beside")
+        try:
+            options.beside = Build.find(options.beside)
+        except OSError as error:
+            parser.error(str(error))
+        if options.beside.typelib is None and (options.python or options.gjs):
+            parser.error("the folder of --beside has no Cug-1.0.typelib: add it, or use --only-c")
     if options.tsv is not None:
         try:
             options.tsv.open("a").close()
@@ -162,32 +220,61 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def main() -> int:
-    options, run = parse_options(), Run()
+def measure_beside_build(options: argparse.Namespace) -> list[str]:
+    """Prints the table, and returns the errors."""
+    environments = {False: None, True: options.beside.make_environment()}
+    ours, other = (Run(each).locate_library(options.bench) for each in environments.values())
+    if not other.samefile(options.beside.library):
+        return [f"The benchmark loads {other} in place of {options.beside.library}"]
+    if ours.samefile(other):
+        return [f"Both builds are {ours}"]
 
-    def select(rows: list[Row]) -> list[Row]:
-        return [row for row in rows if any(text in row.name for text in options.filters or [""])]
+    comparison, errors, device = Comparison(), [], ""
+    for turn in range(options.rounds):
+        # The builds take turns at going first, so that a drift of the host favours neither.
+        for is_other in (turn % 2 == 0, turn % 2 == 1):
+            library = other if is_other else ours
+            print(f"Round {turn + 1} of {options.rounds}: {library}", file=sys.stderr, flush=True)
+            run = Run(environments[is_other], is_alone=True)
+            run.measure_quick_parts(options)
+            comparison.add_round(run.results, is_other)
+            errors += [f"{library}: {error}" for error in run.errors]
+            device = run.device or device
 
-    run.measure_c(options.bench, options.filters)
-    python = [options.python, str(HERE / "measure.py"), f"{options.bench}-raw.so"]
-    if options.python:
-        run.measure_binding("Python", python, select(ROWS))
-    if shutil.which(options.gjs):
-        rows = [row for row in select(ROWS) if row.in_javascript]
-        run.measure_binding("JavaScript", [options.gjs, "-m", str(HERE / "measure.js")], rows)
+    if not comparison.rows:
+        return errors or [NO_SUCH_ROW]
+    print(f"Device: {device}\nOurs: {ours}\nBeside: {other}\n{comparison.format_text()}")
+    return errors
+
+
+def measure_beside_peers(options: argparse.Namespace) -> Run:
+    run = Run()
+    run.measure_quick_parts(options)
     # What is known so far survives an interruption of the slow part.
     run.save(options.tsv)
-    if options.python and not options.no_compile:
-        run.measure_binding("Python", python, select([NETWORK]), options.compile_limit)
+    if not options.no_compile:
+        run.measure_python(options, [NETWORK], options.compile_limit)
         run.save(options.tsv)
 
     if run.results:
         run.print()
     elif not run.errors:
         run.fail(NO_SUCH_ROW)
-    for error in run.errors:
+    return run
+
+
+def main() -> int:
+    options = parse_options()
+    if options.beside is not None:
+        errors = measure_beside_build(options)
+        has_failed = bool(errors)
+    else:
+        run = measure_beside_peers(options)
+        errors, has_failed = run.errors, run.has_failed
+
+    for error in errors:
         print("Error:", error)
-    return int(run.has_failed)
+    return int(has_failed)
 
 
 if __name__ == "__main__":

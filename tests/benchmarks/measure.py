@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Samples Python rows for compare.py. Usage: measure.py BENCH-RAW.SO KEY:REPEATS...
 
+With --alone in place of the module, only our side is measured.
 Each line of output is a JSON object: a side's samples for a row, or its error, or its version.
 """
 
@@ -94,10 +95,11 @@ def measure(key: str, repeats: int, sides: Sides) -> None:
 
 def main() -> None:
     rows = {key: int(repeats) for key, repeats in (word.split(":") for word in sys.argv[2:])}
-    ours, raw = Ours(), Raw(sys.argv[1])
+    ours = Ours()
+    raw = None if sys.argv[1] == "--alone" else Raw(sys.argv[1])
     report(device=ours.device.get_name(), on_gpu=ours.on_gpu)
     sides: Sides = {"ours": ours}
-    if ours.on_gpu:
+    if ours.on_gpu and raw is not None:
         names = ["PyTorch"] if "network" in rows else list(PEERS)
         sides |= open_peers(names, ours.device.get_id())
 
@@ -107,7 +109,7 @@ def main() -> None:
         baseline = FromC(ours) if key in ("write", "read") else raw
         if key != "network":
             gc.disable()
-        measure(key, repeats, sides | {"baseline": baseline})
+        measure(key, repeats, sides if raw is None else sides | {"baseline": baseline})
         gc.enable()
         gc.collect()
 

@@ -64,6 +64,7 @@ if get_option('installed_tests')
     install_mode: 'rwxr-xr-x',
   )
   install_data(
+    'beside.py',
     'compare.py',
     'measure.js',
     'measure.py',

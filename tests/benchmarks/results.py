@@ -57,10 +57,13 @@ def lay_out(results: list[Result]) -> list[list[str]]:
     return [list(line) for line in zip(*(column for column in zip(*lines) if any(column[1:])))]
 
 
-def format_text(results: list[Result]) -> str:
-    lines = lay_out(results)
+def align(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def format_text(results: list[Result]) -> str:
+    return align(lay_out(results))
 
 
 def save(path: Path, results: list[Result], setting: str) -> None:

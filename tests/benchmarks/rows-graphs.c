@@ -119,7 +119,7 @@ static void
 measure_update (Graphs *self, Row *row)
 {
   /* The CPU device has no such call. */
-  if (bench.driver->GraphExecUpdate == NULL)
+  if (!bench.is_alone && bench.driver->GraphExecUpdate == NULL)
     *row = (Row){ row->name, row->unit, row->repeats, row->ours };
 
   self->graph = tally_build (self->tally, self->n_nodes, &self->node);

@@ -215,8 +215,11 @@ measure_memory (void)
   g_autoptr (Memory) small = NULL, medium = NULL, large = NULL;
   Row staging = { ": staging", "MiB", 1, weigh_staging, .target = TARGET_AT_MOST, 128 };
 
-  allocate_pinned = bench.driver->MemHostAlloc;
-  bench.driver->MemHostAlloc = count_pinned;
+  if (!bench.is_alone)
+    {
+      allocate_pinned = bench.driver->MemHostAlloc;
+      bench.driver->MemHostAlloc = count_pinned;
+    }
 
   for (guint width = 1; width <= sizeof pattern; width *= 2)
     {
@@ -232,7 +235,9 @@ measure_memory (void)
   measure_transfers (1024, &small);
   measure_transfers (MIB, &medium);
   measure_transfers (size, &large);
-  measure (staging, "write and read", size, &large, 0);
+  if (bench.is_alone)
+    return;
 
+  measure (staging, "write and read", size, &large, 0);
   bench.driver->MemHostAlloc = allocate_pinned;
 }

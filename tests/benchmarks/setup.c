@@ -18,7 +18,8 @@ bench_open (void)
 
   bench.on_gpu = cug_device_get_kind (bench.device) == CUG_DEVICE_KIND_CUDA;
   bench.memory = cug_device_get_memory_resource (bench.device);
-  bench.driver = (CugDriver *) bench.device->context->driver;
+  if (!bench.is_alone)
+    bench.driver = (CugDriver *) bench.device->context->driver;
   assert_ok (bench.stream = cug_stream_new (bench.device, &error));
 
   bench_enter_context ();

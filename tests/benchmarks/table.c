@@ -16,14 +16,16 @@ typedef struct
 static struct
 {
   const char *const *filters;
+  const char *const *skipped;
   gboolean as_tsv;
   guint n_rows, n_met, n_missed;
 } table;
 
 void
-table_begin (const char *const *filters, gboolean as_tsv)
+table_begin (const char *const *filters, const char *const *skipped, gboolean as_tsv)
 {
   table.filters = filters;
+  table.skipped = skipped;
   table.as_tsv = as_tsv;
 
   if (as_tsv)
@@ -40,14 +42,23 @@ table_begin (const char *const *filters, gboolean as_tsv)
   g_print ("\n" LINE, "Row", "Unit", "Ours", "Baseline", "which is", "Target", "Verdict");
 }
 
+static gboolean
+contains_any (const char *name, const char *const *texts)
+{
+  for (const char *const *text = texts; text != NULL && *text != NULL; text++)
+    if (strstr (name, *text) != NULL)
+      return TRUE;
+
+  return FALSE;
+}
+
 gboolean
 table_wants (const char *name)
 {
-  for (const char *const *filter = table.filters; filter != NULL && *filter != NULL; filter++)
-    if (strstr (name, *filter) != NULL)
-      return TRUE;
+  if (contains_any (name, table.skipped))
+    return FALSE;
 
-  return table.filters == NULL;
+  return table.filters == NULL || contains_any (name, table.filters);
 }
 
 static int
@@ -147,14 +158,11 @@ print_row (const Row *row, Summary ours, Summary baseline)
              is_alone ? "" : baseline_name, target, verdict);
 }
 
-gboolean
-table_measure (const Row *row, gpointer data)
+static void
+measure_row (const Row *row, gpointer data)
 {
   g_autofree double *ours = g_new (double, row->repeats);
   g_autofree double *baseline = g_new (double, row->repeats);
-
-  if (!table_wants (row->name))
-    return FALSE;
 
   if (row->repeats > 1)
     {
@@ -174,6 +182,23 @@ table_measure (const Row *row, gpointer data)
 
   print_row (row, summarize (ours, row->repeats), summarize (baseline, row->repeats));
   table.n_rows++;
+}
+
+gboolean
+table_measure (const Row *row, gpointer data)
+{
+  Row measured = *row;
+
+  if (!table_wants (row->name))
+    return FALSE;
+
+  if (bench.is_alone)
+    {
+      measured.baseline = NULL;
+      measured.target = TARGET_NONE;
+    }
+
+  measure_row (&measured, data);
   return TRUE;
 }
 

@@ -9,7 +9,7 @@ static const char source[] =
 static CUdeviceptr
 allocate_raw (guint value)
 {
-  CUdeviceptr address;
+  CUdeviceptr address = 0;
 
   RAW (MemAllocFromPoolAsync, &address, sizeof value, bench.raw_pool, bench.raw_stream);
   RAW (MemsetD32Async, address, value, 1, bench.raw_stream);
@@ -59,7 +59,8 @@ tally_free (Tally *self)
   RAW (MemFreeAsync, self->raw_step, bench.raw_stream);
   RAW (StreamSynchronize, bench.raw_stream);
   bench_leave_context ();
-  g_assert_cmpuint (total, ==, self->raw_expected);
+  if (!bench.is_alone)
+    g_assert_cmpuint (total, ==, self->raw_expected);
 
   g_object_unref (self->kernel);
   g_object_unref (self->total);
@@ -101,7 +102,7 @@ tally_build_raw (Tally *self, guint n_nodes, CUgraphNode *last)
 {
   CUgraphNodeParams parameters = tally_describe_raw (self);
   CUgraphNode node = NULL;
-  CUgraph graph;
+  CUgraph graph = NULL;
 
   self->raw_factor = 1;
   RAW (GraphCreate, &graph, 0);
@@ -129,7 +130,7 @@ tally_instantiate (CugGraph *graph)
 CUgraphExec
 tally_instantiate_raw (CUgraph graph)
 {
-  CUgraphExec exec;
+  CUgraphExec exec = NULL;
 
   RAW (GraphInstantiateWithFlags, &exec, graph, 0);
   return exec;
