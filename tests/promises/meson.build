@@ -3,7 +3,8 @@
 suites += {
   'model': files('test-model.c', 'model.c', 'program-memory.c', 'program-graphs.c',
                  'program-updates.c', 'fixture.c'),
-  'parallel': files('test-parallel.c', 'fixture.c'),
+  'parallel': files('test-parallel.c', 'dot-order.c', 'fixture.c'),
+  'parallel-rules': files('test-parallel-rules.c', 'dot-order.c', 'fixture.c'),
   'faults': files('test-faults.c', 'faults.c', 'scenes.c', 'fixture.c'),
   'threads': files('test-threads.c', 'fixture.c'),
   'soak': files('test-soak.c', 'fixture.c'),

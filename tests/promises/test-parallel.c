@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "dot-order.h"
 #include "fixture.h"
 
-#include <stdio.h>
-
-/* The edges that CUG_INSTANTIATE_FLAGS_PARALLEL leaves. test-model.c checks the results. */
+/* The edges that CUG_INSTANTIATE_FLAGS_PARALLEL leaves in small graphs. test-parallel-rules.c
+ * checks random ones, and test-model.c the results. */
 
 #define SIZE 64
 #define ONE CUG_LAUNCH_CONFIG (1, 1)
@@ -70,44 +70,29 @@ instantiate (Fixture *self, CugInstantiateFlags flags)
                                                  CUG_INSTANTIATE_FLAGS_PARALLEL | flags, &error));
 }
 
-static int
-compare_texts (gconstpointer a, gconstpointer b)
-{
-  return strcmp (*(char *const *) a, *(char *const *) b);
-}
-
-/* Takes @dot. Gives the edges between top-level nodes, sorted, as in `0>1 0>2`. */
+/* Takes @order. Gives the edges between top-level nodes, sorted, as in `0>1 0>2`. */
 static char *
-list_edges (char *dot)
+list_edges (DotOrder *order)
 {
-  g_autoptr (GPtrArray) edges = g_ptr_array_new_with_free_func (g_free);
-  g_auto (GStrv) lines = g_strsplit (dot, "\n", -1);
+  GString *edges = g_string_new (NULL);
 
-  for (char **line = lines; *line != NULL; line++)
-    {
-      guint from, to;
-      char end;
+  for (guint from = 0; from < dot_order_count_nodes (order); from++)
+    for (guint to = 0; to < dot_order_count_nodes (order); to++)
+      if (dot_order_has_edge (order, from, to))
+        g_string_append_printf (edges, "%s%u>%u", edges->len > 0 ? " " : "", from, to);
 
-      if (sscanf (*line, " n%u -> n%u%c", &from, &to, &end) == 3 && end == ';')
-        g_ptr_array_add (edges, g_strdup_printf ("%u>%u", from, to));
-    }
-
-  g_free (dot);
-  g_ptr_array_sort (edges, compare_texts);
-  g_ptr_array_add (edges, NULL);
-  return g_strjoinv (" ", (char **) edges->pdata);
+  dot_order_free (order);
+  return g_string_free (edges, FALSE);
 }
 
 static void
 assert_edges (Fixture *self, const char *expected)
 {
   g_autofree char *edges = NULL;
-  char *dot;
 
   if (self->exec == NULL)
     instantiate (self, 0);
-  assert_ok (dot = cug_graph_exec_to_dot (self->exec, &error));
-  edges = list_edges (dot);
+  edges = list_edges (dot_order_new_for_executable (self->exec));
   g_assert_cmpstr (edges, ==, expected);
 }
 
@@ -123,7 +108,7 @@ test_chains (Fixture *self, gconstpointer unused)
     }
   assert_edges (self, "0>2 1>3 2>4 3>5");
 
-  defined = list_edges (cug_graph_to_dot (self->graph, NULL));
+  defined = list_edges (dot_order_new_for_graph (self->graph));
   g_assert_cmpstr (defined, ==, "0>1 1>2 2>3 3>4 4>5");
 
   test_launch (self->exec);
