@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 suites += {
-  'model': files('test-model.c', 'model.c', 'program-memory.c', 'program-graphs.c',
-                 'program-updates.c', 'fixture.c'),
+  'model': files('test-model.c', 'model.c', 'program-addresses.c', 'program-conditions.c',
+                 'program-graphs.c', 'program-kernels.c', 'program-memory.c', 'program-rebind.c',
+                 'program-setters.c', 'program-updates.c', 'dot-order.c', 'fixture.c'),
   'parallel': files('test-parallel.c', 'dot-order.c', 'fixture.c'),
   'parallel-rules': files('test-parallel-rules.c', 'dot-order.c', 'fixture.c'),
   'faults': files('test-faults.c', 'faults.c', 'scenes.c', 'fixture.c'),

@@ -2,14 +2,6 @@
 
 #include "model.h"
 
-/* One thread runs each, so that overlapping operands have one right result. */
-const char model_kernels[] =
-    "__global__ void mix (unsigned *out, int n_out, const unsigned *in, int n_in, unsigned k) {\n"
-    "  for (int i = 0; i < n_out; i++)\n"
-    "    out[i] = out[i] * 3 + (n_in > 0 ? in[i % n_in] : 0) + k * (i + 1);\n"
-    "}\n"
-    "__global__ void count_down (unsigned *left) { *left = *left - 1 < 4 ? *left - 1 : 0; }\n";
-
 static guint32 *
 get_words (const Span *span)
 {
@@ -17,10 +9,35 @@ get_words (const Span *span)
 }
 
 static void
+run_steps (const Plan *self)
+{
+  for (guint i = 0; i < self->n_steps; i++)
+    step_run (&self->steps[i]);
+}
+
+static void
+run_mix (const Step *self)
+{
+  guint32 *out = get_words (&self->output), *in = get_words (&self->input);
+  guint32 *variable = get_words (&self->variable);
+  guint32 factor = self->values[0];
+
+  if (variable != NULL)
+    {
+      *variable = *variable * 5 + factor + 1;
+      factor = *variable;
+    }
+
+  for (guint i = 0; i < self->output.length; i++)
+    out[i] =
+        out[i] * 3 + (self->input.length > 0 ? in[i % self->input.length] : 0) + factor * (i + 1);
+}
+
+static void
 run_body (const Step *self, guint index)
 {
   if (index < self->n_bodies)
-    plan_run (self->bodies[index]);
+    plan_enter (self->bodies[index]);
 }
 
 void
@@ -41,15 +58,16 @@ step_run (const Step *self)
       memcpy (out, in, sizeof *out * self->output.length);
       break;
     case STEP_MIX:
-      for (guint i = 0; i < self->output.length; i++)
-        out[i] = out[i] * 3 + (self->input.length > 0 ? in[i % self->input.length] : 0) +
-                 self->values[0] * (i + 1);
+      run_mix (self);
       break;
     case STEP_COUNT_DOWN:
       --*out;
       break;
+    case STEP_DECIDE:
+      *out = *in % 3;
+      break;
     case STEP_CHILD:
-      run_body (self, 0);
+      run_steps (self->bodies[0]);
       break;
     case STEP_IF:
       run_body (self, *in == 0);
@@ -71,6 +89,8 @@ step_foreach_span (Step *self, SpanFunc func, gpointer data)
     func (&self->output, TRUE, data);
   if (self->input.block != NULL)
     func (&self->input, FALSE, data);
+  if (self->variable.block != NULL)
+    func (&self->variable, TRUE, data);
 
   for (guint i = 0; i < self->n_bodies; i++)
     for (guint j = 0; j < self->bodies[i]->n_steps; j++)
@@ -121,6 +141,17 @@ step_conflicts (Step *self, Step *other)
 }
 
 gboolean
+step_owns_handle (const Step *self)
+{
+  for (guint i = 0; i < self->n_bodies; i++)
+    for (guint j = 0; j < self->bodies[i]->n_steps; j++)
+      if (step_owns_handle (&self->bodies[i]->steps[j]))
+        return TRUE;
+
+  return self->input.route == ROUTE_HANDLE;
+}
+
+gboolean
 step_is_valid (const Step *self)
 {
   return self->kind != STEP_COPY || !overlap (&self->output, &self->input);
@@ -129,21 +160,50 @@ step_is_valid (const Step *self)
 static void
 print_span (const Span *span, GString *text)
 {
-  if (span->block != NULL)
-    g_string_append_printf (text, " b%u[%u:%u]", span->block->id, span->offset,
-                            span->offset + span->length);
+  static const char *const routes[] = {
+    [ROUTE_BUFFER] = "",      [ROUTE_INTEGER] = "integer:",   [ROUTE_STRUCT] = "struct:",
+    [ROUTE_TABLE] = "table:", [ROUTE_VARIABLE] = "variable:",
+  };
+  static const char *const wrappers[] = {
+    [WRAPPER_NONE] = "",
+    [WRAPPER_WHOLE] = "rewrapped:",
+    [WRAPPER_EXACT] = "wrapped-exactly:",
+  };
+
+  if (span->block == NULL)
+    return;
+
+  if (span->route == ROUTE_HANDLE)
+    {
+      g_string_append_printf (text, " handle:b%u(default %u)", span->block->id,
+                              span->block->default_value);
+      return;
+    }
+
+  g_string_append_printf (text, " %s%s%sb%u[%u:%u]", span->is_marked ? "marked:" : "",
+                          routes[span->route], wrappers[span->wrapper], span->block->id,
+                          span->offset, span->offset + span->length);
+  if (span->key != NULL && (span->key != span->block || span->key_offset != span->offset))
+    g_string_append_printf (text, "(for b%u[%u:])", span->key->id, span->key_offset);
 }
 
 void
 step_print (const Step *self, GString *text)
 {
-  static const char *const names[] = { "fill",  "copy", "mix",    "count-down",
-                                       "child", "if",   "switch", "while" };
+  static const char *const names[] = {
+    [STEP_FILL] = "fill",     [STEP_COPY] = "copy",
+    [STEP_MIX] = "mix",       [STEP_COUNT_DOWN] = "count-down",
+    [STEP_DECIDE] = "decide", [STEP_CHILD] = "child",
+    [STEP_IF] = "if",         [STEP_SWITCH] = "switch",
+    [STEP_WHILE] = "while",
+  };
 
   g_string_append (text, self->disabled ? "disabled " : "");
   g_string_append (text, names[self->kind]);
   print_span (&self->output, text);
   print_span (&self->input, text);
+  print_span (&self->variable, text);
+  g_string_append (text, self->swapped ? " input-first" : "");
   if (self->kind == STEP_FILL || self->kind == STEP_MIX)
     g_string_append_printf (text, " %#x", self->values[0]);
   if (self->kind == STEP_FILL)
@@ -157,6 +217,7 @@ plan_copy (const Plan *self)
 {
   Plan *copy = g_memdup2 (self, sizeof *self);
 
+  copy->marked = g_slist_copy (self->marked);
   for (Step *step = copy->steps; step < copy->steps + copy->n_steps; step++)
     for (guint i = 0; i < step->n_bodies; i++)
       step->bodies[i] = plan_copy (step->bodies[i]);
@@ -175,14 +236,46 @@ plan_free (Plan *self)
 {
   for (guint i = 0; i < self->n_steps; i++)
     step_clear (&self->steps[i]);
+  g_slist_free (self->marked);
   g_free (self);
 }
 
+/* A child is part of its parent, so its handles are reset with the parent's. */
+static void
+reset_handles (const Plan *self)
+{
+  for (const Step *step = self->steps; step < self->steps + self->n_steps; step++)
+    if (step->kind == STEP_CHILD)
+      reset_handles (step->bodies[0]);
+    else if (step->input.route == ROUTE_HANDLE)
+      step->input.block->words[0] = step->input.block->default_value;
+}
+
 void
-plan_run (const Plan *self)
+plan_enter (const Plan *self)
+{
+  reset_handles (self);
+  run_steps (self);
+}
+
+void
+plan_print (const Plan *self, guint indent, GString *text)
 {
   for (guint i = 0; i < self->n_steps; i++)
-    step_run (&self->steps[i]);
+    {
+      const Step *step = &self->steps[i];
+
+      g_string_append_printf (text, "\n%*s%u: ", (int) indent, "", i);
+      step_print (step, text);
+      for (guint j = 0; j < step->n_bodies; j++)
+        {
+          g_string_append_printf (text, "\n%*sbody %u", (int) indent + 2, "", j);
+          plan_print (step->bodies[j], indent + 4, text);
+        }
+    }
+
+  for (const GSList *link = self->marked; link != NULL; link = link->next)
+    g_string_append_printf (text, "\n%*skeeps b%u", (int) indent, "", ((Block *) link->data)->id);
 }
 
 void
@@ -254,7 +347,7 @@ plan_has_race (Plan *self)
 static StepKind
 get_node_class (const Step *step)
 {
-  return step->kind == STEP_COUNT_DOWN ? STEP_MIX : step->kind;
+  return step->kind == STEP_COUNT_DOWN || step->kind == STEP_DECIDE ? STEP_MIX : step->kind;
 }
 
 gboolean
@@ -279,6 +372,27 @@ plan_has_shape_of (const Plan *self, const Plan *other)
 }
 
 static gboolean
+span_pins_block (const Span *span, const Block *block)
+{
+  return span->block == block && (span->route == ROUTE_INTEGER || span->route == ROUTE_STRUCT);
+}
+
+gboolean
+plan_pins_block (const Plan *self, const Block *block)
+{
+  for (const Step *step = self->steps; step < self->steps + self->n_steps; step++)
+    {
+      if (span_pins_block (&step->output, block) || span_pins_block (&step->input, block))
+        return TRUE;
+      for (guint i = 0; i < step->n_bodies; i++)
+        if (plan_pins_block (step->bodies[i], block))
+          return TRUE;
+    }
+
+  return g_slist_find (self->marked, block) != NULL;
+}
+
+static gboolean
 has_conditional (const Step *step)
 {
   for (guint i = 0; step->kind == STEP_CHILD && i < step->bodies[0]->n_steps; i++)
@@ -288,31 +402,72 @@ has_conditional (const Step *step)
   return step->kind > STEP_CHILD;
 }
 
-static gboolean
-moves_in_place (const Step *step, const Span *a, const Span *b, gboolean parallel)
+/* The steps of two plans of one shape, as plan_list_steps() gives them. */
+typedef struct
 {
-  if (a->block == b->block && a->offset == b->offset && a->length == b->length)
+  GPtrArray *before;
+  GPtrArray *after;
+  gboolean parallel;
+} Update;
+
+/* The index of the conditional that tests @handle, or G_MAXUINT. */
+static guint
+find_handle_owner (GPtrArray *steps, const Block *handle)
+{
+  for (guint i = 0; i < steps->len; i++)
+    if (((Step *) steps->pdata[i])->input.block == handle)
+      return i;
+
+  return G_MAXUINT;
+}
+
+/* A conditional may get a new handle, with any default, but not that of another conditional. */
+static gboolean
+handle_changes_in_place (const Update *update, const Block *before, const Block *after)
+{
+  guint owner = find_handle_owner (update->before, before);
+  guint former_owner = find_handle_owner (update->before, after);
+
+  return find_handle_owner (update->after, after) == owner &&
+         (former_owner == owner || former_owner == G_MAXUINT);
+}
+
+static gboolean
+moves_in_place (const Update *update, const Step *step, const Span *a, const Span *b)
+{
+  if (a->route == ROUTE_HANDLE || b->route == ROUTE_HANDLE)
+    return a->route == b->route && handle_changes_in_place (update, a->block, b->block);
+  if (a->block == b->block && a->offset == b->offset && a->length == b->length &&
+      a->route == b->route && a->table == b->table)
     return TRUE;
 
-  return !parallel && (step->kind > STEP_COPY || a->block->memory_class == b->block->memory_class);
+  return !update->parallel &&
+         (step->kind > STEP_COPY || a->block->memory_class == b->block->memory_class);
+}
+
+static gboolean
+step_updates_in_place (const Update *update, const Step *a, const Step *b)
+{
+  if (a->kind == STEP_FILL && (a->width > 4) != (b->width > 4))
+    return FALSE;
+  if (a->disabled != b->disabled && has_conditional (a))
+    return FALSE;
+
+  return moves_in_place (update, a, &a->output, &b->output) &&
+         moves_in_place (update, a, &a->input, &b->input) &&
+         moves_in_place (update, a, &a->variable, &b->variable);
 }
 
 gboolean
-plan_updates_in_place (const Plan *self, const Plan *other, gboolean parallel)
+plan_updates_in_place (Plan *self, Plan *other, gboolean parallel)
 {
-  for (guint i = 0; i < self->n_steps; i++)
-    {
-      const Step *a = &self->steps[i], *b = &other->steps[i];
+  g_autoptr (GPtrArray) before = plan_list_steps (self);
+  g_autoptr (GPtrArray) after = plan_list_steps (other);
+  const Update update = { .before = before, .after = after, .parallel = parallel };
 
-      if (!moves_in_place (a, &a->output, &b->output, parallel) ||
-          !moves_in_place (a, &a->input, &b->input, parallel) ||
-          (a->kind == STEP_FILL && (a->width > 4) != (b->width > 4)) ||
-          (a->disabled != b->disabled && has_conditional (a)))
-        return FALSE;
-      for (guint j = 0; j < a->n_bodies; j++)
-        if (!plan_updates_in_place (a->bodies[j], b->bodies[j], parallel))
-          return FALSE;
-    }
+  for (guint i = 0; i < before->len; i++)
+    if (!step_updates_in_place (&update, before->pdata[i], after->pdata[i]))
+      return FALSE;
 
   return TRUE;
 }

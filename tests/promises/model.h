@@ -10,7 +10,8 @@
 #define MAX_STEPS 12
 #define MAX_BODIES 3
 
-/* One allocation. It outlives its buffer, as graphs may go on using the memory. */
+/* One allocation. It outlives its buffer, as graphs may go on using the memory. A kernel's global
+ * variable and a condition's handle are blocks too, of one word and with no buffer. */
 typedef struct
 {
   guint id;
@@ -20,7 +21,32 @@ typedef struct
   CugBuffer *buffer; /* NULL once it is dropped */
   guint writer;      /* masks of streams */
   guint readers;
+  gboolean is_foreign; /* the library knows the memory only through wrappers */
+  gboolean is_lent;    /* a graph has its address and does not keep it, so it is never closed */
+
+  const char *variable_kernel; /* for a variable: the source of the kernel that has it */
+  CugCondition *condition;     /* for a handle */
+  guint32 default_value;
 } Block;
+
+/* How a step gets at its words. */
+typedef enum
+{
+  ROUTE_BUFFER,
+  ROUTE_INTEGER,
+  ROUTE_STRUCT,
+  ROUTE_TABLE,
+  ROUTE_VARIABLE,
+  ROUTE_HANDLE,
+} Route;
+
+/* Which object stands for the words on ROUTE_BUFFER. */
+typedef enum
+{
+  WRAPPER_NONE,  /* a slice of the block's buffer */
+  WRAPPER_WHOLE, /* a slice of a new wrapper of the whole block */
+  WRAPPER_EXACT, /* a new wrapper of just these words */
+} Wrapper;
 
 /* Words of a block. */
 typedef struct
@@ -28,7 +54,11 @@ typedef struct
   Block *block;
   guint offset;
   guint length;
-  Block *key; /* in an executable: where its definition had it, by which rebind knows it */
+  Route route;
+  Wrapper wrapper;
+  CugBuffer *table;   /* on ROUTE_TABLE: it holds the address */
+  gboolean is_marked; /* the graph is told to keep the block when the step is added */
+  Block *key;         /* in an executable: the words that it stands for, by which rebind knows it */
   guint key_offset;
 } Span;
 
@@ -38,6 +68,7 @@ typedef enum
   STEP_COPY,
   STEP_MIX,
   STEP_COUNT_DOWN,
+  STEP_DECIDE, /* sets a handle */
   STEP_CHILD,
   STEP_IF,
   STEP_SWITCH,
@@ -58,6 +89,13 @@ typedef struct
   guint after;    /* a mask of earlier steps */
   Plan *bodies[MAX_BODIES];
   guint n_bodies;
+  Span variable;    /* of a mix that also changes a global variable */
+  gboolean swapped; /* the mix's kernel takes its input first */
+
+  /* In an executable: the output and input of its definition, and whether setters have left the
+   * keys in a state that docs/graphs.md does not define. */
+  Span defined[2];
+  gboolean has_unclear_keys;
 } Step;
 
 /* A graph. Edges only point forward, so the steps can run in their order. */
@@ -65,15 +103,17 @@ struct _Plan
 {
   Step steps[MAX_STEPS];
   guint n_steps;
+  GSList *marked; /* the blocks that it keeps through mark_used or keep_alive */
 };
 
 typedef void (*SpanFunc) (Span *span, gboolean written, gpointer data);
 
-extern const char model_kernels[];
-
 void step_run (const Step *self);
 void step_foreach_span (Step *self, SpanFunc func, gpointer data);
 gboolean step_conflicts (Step *self, Step *other);
+
+/* Whether it, or a step in its bodies, is a conditional on a handle. */
+gboolean step_owns_handle (const Step *self);
 
 /* FALSE for a copy that overlaps itself. */
 gboolean step_is_valid (const Step *self);
@@ -81,7 +121,10 @@ void step_print (const Step *self, GString *text);
 
 Plan *plan_copy (const Plan *self);
 void plan_free (Plan *self);
-void plan_run (const Plan *self);
+
+/* Runs it as a launch or a body is run: its handles start at their defaults. */
+void plan_enter (const Plan *self);
+void plan_print (const Plan *self, guint indent, GString *text);
 void plan_remove (Plan *self, guint index);
 
 /* Each step, followed by those of its bodies. */
@@ -90,7 +133,10 @@ guint plan_get_ancestors (const Plan *self, guint index);
 gboolean plan_has_race (Plan *self);
 gboolean plan_has_shape_of (const Plan *self, const Plan *other);
 
+/* Whether an integer, a struct or a mark refers to @block, none of which rebind can move. */
+gboolean plan_pins_block (const Plan *self, const Block *block);
+
 /* Whether docs/graphs.md says that an executable goes from @self to @other with no rebuild. */
-gboolean plan_updates_in_place (const Plan *self, const Plan *other, gboolean parallel);
+gboolean plan_updates_in_place (Plan *self, Plan *other, gboolean parallel);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Plan, plan_free)

@@ -7,13 +7,6 @@
 #define MAX_DEPTH 2
 #define MAX_EMBEDDED_STEPS 12
 
-/* A step with the graphs of its bodies. */
-typedef struct
-{
-  Step step;
-  CugGraph *bodies[MAX_BODIES];
-} Draft;
-
 static Definition make_graph (Program *self, guint depth);
 
 void
@@ -23,16 +16,14 @@ clear_definition (Definition *definition)
   g_clear_pointer (&definition->plan, plan_free);
 }
 
-static void
+void
 clear_draft (Draft *draft)
 {
   for (guint i = 0; i < draft->step.n_bodies; i++)
     g_object_unref (draft->bodies[i]);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, clear_draft)
-
-static void
+void
 add_body (Draft *draft, Definition body)
 {
   draft->bodies[draft->step.n_bodies] = body.graph;
@@ -47,6 +38,8 @@ new_condition (const Step *step)
 
   if (step->kind <= STEP_CHILD)
     return NULL;
+  if (step->input.route == ROUTE_HANDLE)
+    return g_object_ref (step->input.block->condition);
 
   flag = slice_span (&step->input);
   assert_ok (condition = cug_condition_new_from_buffer (flag, &error));
@@ -54,11 +47,12 @@ new_condition (const Step *step)
 }
 
 static gpointer
-add_node (Program *self, CugGraph *graph, GPtrArray *list, const Draft *draft, GError **error)
+add_node (CugGraph *graph, GPtrArray *list, const Draft *draft, GError **error)
 {
   const Step *step = &draft->step;
-  g_autoptr (CugBuffer) output = slice_span (&step->output);
-  g_autoptr (CugBuffer) input = slice_span (&step->input);
+  g_auto (Call) call = make_call (step);
+  g_autoptr (CugBuffer) output = step->kind <= STEP_COPY ? slice_span (&step->output) : NULL;
+  g_autoptr (CugBuffer) input = step->kind == STEP_COPY ? slice_span (&step->input) : NULL;
   g_autoptr (CugCondition) condition = new_condition (step);
   g_autoptr (GBytes) pattern = g_bytes_new (step->values, step->width);
   CugNode *const *after = (CugNode **) list->pdata;
@@ -71,13 +65,10 @@ add_node (Program *self, CugGraph *graph, GPtrArray *list, const Draft *draft, G
     case STEP_COPY:
       return cug_graph_add_memcpy (graph, after, list->len, output, input, -1, error);
     case STEP_MIX:
-      return cug_graph_add_kernel (
-          graph, after, list->len, self->mix, CUG_LAUNCH_CONFIG (1, 1),
-          CUG_ARGS (output, step->output.length, input, step->input.length, step->values[0]),
-          error);
     case STEP_COUNT_DOWN:
-      return cug_graph_add_kernel (graph, after, list->len, self->count_down,
-                                   CUG_LAUNCH_CONFIG (1, 1), CUG_ARGS (output), error);
+    case STEP_DECIDE:
+      return cug_graph_add_kernel (graph, after, list->len, call.kernel, CUG_LAUNCH_CONFIG (1, 1),
+                                   call.arguments, call.n_arguments, error);
     case STEP_CHILD:
       return cug_graph_add_child_graph (graph, after, list->len, bodies[0], error);
     case STEP_IF:
@@ -103,27 +94,51 @@ find_conflicts (Plan *plan, Step *step)
   return conflicts;
 }
 
+/* Notes in @plan the block that @step wants marked, and returns its buffer, or NULL. */
+static CugBuffer *
+take_mark (Plan *plan, const Step *step)
+{
+  const Span *span = step->output.is_marked ? &step->output : &step->input;
+
+  if (!span->is_marked)
+    return NULL;
+
+  plan->marked = g_slist_prepend (plan->marked, span->block);
+  return span->block->buffer;
+}
+
+void
+append_after (Program *self, Definition *target, Draft *draft, guint after)
+{
+  g_autoptr (GPtrArray) nodes = cug_graph_get_nodes (target->graph);
+  g_autoptr (GPtrArray) awaited = g_ptr_array_new ();
+  Plan *plan = target->plan;
+  Step *step = &draft->step;
+  CugBuffer *marked = take_mark (plan, step);
+
+  step->after = after;
+  for (guint i = 0; i < plan->n_steps; i++)
+    if (after & 1U << i)
+      g_ptr_array_add (awaited, nodes->pdata[i]);
+
+  note (self, "add ");
+  step_print (step, self->log);
+  assert_ok (add_node (target->graph, awaited, draft, &error));
+  if (marked != NULL)
+    assert_ok (cug_graph_keep_alive (target->graph, G_OBJECT (marked), &error));
+  plan->steps[plan->n_steps++] = *step;
+}
+
 /* It waits for what it conflicts with, and often for the last node too. */
 static void
 append (Program *self, Definition *target, Draft *draft)
 {
-  g_autoptr (GPtrArray) nodes = cug_graph_get_nodes (target->graph);
-  g_autoptr (GPtrArray) after = g_ptr_array_new ();
-  Plan *plan = target->plan;
-  Step *step = &draft->step;
+  guint last = one_in (self, 3) ? 0 : 1U << target->plan->n_steps >> 1;
 
-  step->after = find_conflicts (plan, step) | (one_in (self, 3) ? 0 : 1U << plan->n_steps >> 1);
-  for (guint i = 0; i < plan->n_steps; i++)
-    if (step->after & 1U << i)
-      g_ptr_array_add (after, nodes->pdata[i]);
-
-  note (self, "add ");
-  step_print (step, self->log);
-  assert_ok (add_node (self, target->graph, after, draft, &error));
-  plan->steps[plan->n_steps++] = *step;
+  append_after (self, target, draft, find_conflicts (target->plan, &draft->step) | last);
 }
 
-static Definition
+Definition
 new_definition (void)
 {
   Definition definition = { NULL, g_new0 (Plan, 1) };
@@ -149,13 +164,22 @@ make_loop (Program *self, guint depth)
   return whole;
 }
 
+/* A handle may have only one conditional in a graph, so a plan that has one is not embedded. */
+static gboolean
+can_embed (Plan *plan)
+{
+  g_autoptr (GPtrArray) steps = plan_list_steps (plan);
+
+  return steps->len <= MAX_EMBEDDED_STEPS &&
+         !step_owns_handle (&(Step){ .bodies = { plan }, .n_bodies = 1 });
+}
+
 static Definition
 make_body (Program *self, guint depth)
 {
   Definition *old = &self->graphs[choose (self, N_GRAPHS)];
-  g_autoptr (GPtrArray) steps = old->plan != NULL ? plan_list_steps (old->plan) : NULL;
 
-  if (steps == NULL || steps->len > MAX_EMBEDDED_STEPS || !one_in (self, 3))
+  if (old->plan == NULL || !can_embed (old->plan) || !one_in (self, 3))
     return make_graph (self, depth);
 
   note (self, "body: g%td", old - self->graphs);
@@ -171,7 +195,11 @@ make_draft (Program *self, guint depth)
   StepKind kind;
 
   if (depth == MAX_DEPTH || !one_in (self, 5))
-    return (Draft){ choose_step (self, choose_kind (self)) };
+    {
+      draft.step = choose_step (self, choose_kind (self));
+      vary_step (self, &draft.step, TRUE);
+      return draft;
+    }
 
   kind = conditionals ? STEP_CHILD + choose (self, 4) : STEP_CHILD;
   if (kind == STEP_CHILD || kind == STEP_WHILE)
@@ -188,11 +216,12 @@ make_draft (Program *self, guint depth)
 }
 
 static void
-record (Program *self, CugGraphBuilder *builder, const Draft *draft)
+record (CugGraphBuilder *builder, Plan *plan, const Draft *draft)
 {
   const Step *step = &draft->step;
   g_autoptr (CugCondition) condition = new_condition (step);
   CugGraph *const *bodies = draft->bodies;
+  CugBuffer *marked = take_mark (plan, step);
 
   if (step->kind == STEP_CHILD)
     assert_ok (cug_graph_builder_embed (builder, bodies[0], &error));
@@ -203,7 +232,11 @@ record (Program *self, CugGraphBuilder *builder, const Draft *draft)
   else if (step->kind == STEP_IF)
     assert_ok (cug_graph_builder_add_if (builder, condition, bodies[0], &error));
   else
-    enqueue_step (self, step, CUG_STREAM (builder));
+    enqueue_step (step, CUG_STREAM (builder));
+
+  if (marked != NULL)
+    assert_ok (cug_buffer_mark_used (marked, CUG_STREAM (builder), &error));
+  plan->steps[plan->n_steps++] = *step;
 }
 
 /* A capture may leave out redundant edges, so the plan takes the graph's if they order alike. */
@@ -255,8 +288,7 @@ capture_graph (Program *self, guint depth, guint n_steps)
       draft.step.after = done[branch];
       note (self, "record on branch %u: ", branch);
       step_print (&draft.step, self->log);
-      record (self, builders[branch], &draft);
-      result.plan->steps[result.plan->n_steps++] = draft.step;
+      record (builders[branch], result.plan, &draft);
       done[branch] |= 1U << i;
 
       if (fork == NULL && one_in (self, 5))
@@ -303,8 +335,8 @@ make_graph (Program *self, guint depth)
   return result;
 }
 
-static void
-store (Program *self, Definition definition)
+Definition *
+store_definition (Program *self, Definition definition)
 {
   Definition *slot = &self->graphs[choose (self, N_GRAPHS)];
 
@@ -313,12 +345,13 @@ store (Program *self, Definition definition)
     cug_graph_close (slot->graph);
   clear_definition (slot);
   *slot = definition;
+  return slot;
 }
 
 void
 replace_graph (Program *self)
 {
-  store (self, make_graph (self, 0));
+  store_definition (self, make_graph (self, 0));
 }
 
 void
@@ -332,7 +365,7 @@ clone_graph (Program *self)
 
   note (self, "clone g%td", source - self->graphs);
   assert_ok (clone = cug_graph_clone (source->graph, &error));
-  store (self, (Definition){ clone, plan_copy (source->plan) });
+  store_definition (self, (Definition){ clone, plan_copy (source->plan) });
 }
 
 /* Removes a node, or the edge that leads to it from an earlier one, or adds that edge. */
@@ -343,6 +376,10 @@ cut_or_connect (Program *self, Definition *target)
   g_autoptr (Plan) plan = plan_copy (target->plan);
   guint to = choose (self, plan->n_steps), from = choose (self, to + 1);
   CugNode **nodes = (CugNode **) list->pdata;
+
+  /* A kernel may set the node's handle, which would then not exist. */
+  if (from == to && step_owns_handle (&plan->steps[to]))
+    return;
 
   if (from == to)
     plan_remove (plan, to);

@@ -12,14 +12,26 @@ choose_value (Program *self)
 }
 
 Block *
+add_block (Program *self, guint length)
+{
+  Block *block = g_new (Block, 1);
+
+  *block = (Block){ .id = self->blocks->len, .length = length };
+  g_ptr_array_add (self->blocks, block);
+  return block;
+}
+
+Block *
 new_block (Program *self, guint length)
 {
   guint resource = choose (self, N_RESOURCES), stream = choose (self, N_STREAMS + 1);
-  Block *block = g_new0 (Block, 1);
+  Block *block = add_block (self, length);
+
+  if (may_draw (self, WRAPPERS) && one_in (self, 3) && place_in_arena (self, block))
+    return block;
 
   /* The first two resources share a pool. */
-  *block = (Block){ self->blocks->len, length, .memory_class = MAX (resource, 1) };
-  g_ptr_array_add (self->blocks, block);
+  block->memory_class = MAX (resource, 1);
   note (self, "b%u = %u words from resource %u", block->id, length, resource);
   assert_ok (block->buffer = cug_memory_resource_allocate (
                  self->resources[resource], sizeof (guint32) * length,
@@ -30,7 +42,7 @@ new_block (Program *self, guint length)
 void
 drop_block (Program *self, Block *block)
 {
-  gboolean closing = one_in (self, 2);
+  gboolean closing = one_in (self, 2) && !block->is_lent;
 
   note (self, "%s b%u", closing ? "close" : "drop", block->id);
   if (closing)
@@ -39,32 +51,27 @@ drop_block (Program *self, Block *block)
 }
 
 Span
+choose_span_in (Program *self, Block *block, guint length)
+{
+  Span span = { .block = block, .length = length };
+
+  /* Only its address tells what an empty span of foreign memory belongs to, so it stays inside. */
+  span.offset = choose (self, block->length - MAX (length, (guint) block->is_foreign) + 1);
+  if (length > 0)
+    span.wrapper = choose_wrapper (self);
+  return span;
+}
+
+Span
 choose_span (Program *self, guint length)
 {
-  Block *block = self->buffers[choose (self, N_BUFFERS)];
-
-  return (Span){ block, choose (self, block->length - length + 1), length };
+  return choose_span_in (self, self->buffers[choose (self, N_BUFFERS)], length);
 }
 
 static guint
 choose_length (Program *self)
 {
   return one_in (self, 16) ? 0 : 1 + choose (self, MAX_WORDS / 2);
-}
-
-CugBuffer *
-slice_span (const Span *span)
-{
-  CugBuffer *slice;
-
-  if (span->block == NULL)
-    return NULL;
-  if (span->length == span->block->length)
-    return g_object_ref (span->block->buffer);
-
-  assert_ok (slice = cug_buffer_slice (span->block->buffer, sizeof (guint32) * span->offset,
-                                       sizeof (guint32) * span->length, &error));
-  return slice;
 }
 
 void
@@ -104,10 +111,11 @@ choose_step (Program *self, StepKind kind)
 }
 
 void
-enqueue_step (Program *self, const Step *step, CugStream *stream)
+enqueue_step (const Step *step, CugStream *stream)
 {
-  g_autoptr (CugBuffer) output = slice_span (&step->output);
-  g_autoptr (CugBuffer) input = slice_span (&step->input);
+  g_auto (Call) call = make_call (step);
+  g_autoptr (CugBuffer) output = call.kernel == NULL ? slice_span (&step->output) : NULL;
+  g_autoptr (CugBuffer) input = call.kernel == NULL ? slice_span (&step->input) : NULL;
   g_autoptr (GBytes) pattern = g_bytes_new (step->values, step->width);
 
   if (step->kind == STEP_FILL)
@@ -115,10 +123,8 @@ enqueue_step (Program *self, const Step *step, CugStream *stream)
   else if (step->kind == STEP_COPY)
     assert_ok (cug_buffer_copy_to (input, output, stream, &error));
   else
-    assert_ok (cug_kernel_launch (
-        self->mix, stream, CUG_LAUNCH_CONFIG (1, 1),
-        CUG_ARGS (output, step->output.length, input, step->input.length, step->values[0]),
-        &error));
+    assert_ok (cug_kernel_launch (call.kernel, stream, CUG_LAUNCH_CONFIG (1, 1), call.arguments,
+                                  call.n_arguments, &error));
 }
 
 typedef struct
@@ -158,7 +164,7 @@ run_on_any_stream (Program *self, Step *step)
   note (self, "s%u: ", stream);
   step_print (step, self->log);
   order_step (self, step, stream);
-  enqueue_step (self, step, self->streams[stream]);
+  enqueue_step (step, self->streams[stream]);
   step_run (step);
 }
 
@@ -191,9 +197,8 @@ replace_buffer (Program *self)
 }
 
 void
-check_block (Program *self, Block *block)
+check_block_on (Program *self, Block *block, guint stream)
 {
-  guint stream = choose (self, N_STREAMS);
   guint32 words[MAX_WORDS];
 
   note (self, "s%u: read b%u", stream, block->id);
@@ -204,9 +209,15 @@ check_block (Program *self, Block *block)
   for (guint i = 0; i < block->length; i++)
     if (words[i] != block->words[i])
       {
-        note (self, "b%u[%u] is wrong", block->id, i);
+        note (self, "b%u[%u] is %#x, but should be %#x", block->id, i, words[i], block->words[i]);
         g_assert_cmphex (words[i], ==, block->words[i]);
       }
+}
+
+void
+check_block (Program *self, Block *block)
+{
+  check_block_on (self, block, choose (self, N_STREAMS));
 }
 
 void

@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "dot-order.h"
 #include "program.h"
 
-/* How a random program runs executables, and changes them and their definitions. */
-
-typedef enum
-{
-  EDIT_ENABLED,
-  EDIT_VALUE,
-  EDIT_OUTPUT,
-  EDIT_OPERANDS,
-} Edit;
+/* How a random program makes executables, runs them, and updates them from whole graphs. */
 
 void
 clear_executable (Executable *executable)
@@ -20,8 +13,7 @@ clear_executable (Executable *executable)
   g_clear_object (&executable->exec);
 }
 
-/* Returns NULL if it chose an empty slot. */
-static Executable *
+Executable *
 choose_executable (Program *self, const char *action)
 {
   guint index = choose (self, N_EXECUTABLES);
@@ -49,7 +41,7 @@ drop_executable (Program *self)
 static void
 set_key (Span *span, gboolean written, gpointer unused)
 {
-  span->key = span->block;
+  span->key = span->route == ROUTE_BUFFER ? span->block : NULL;
   span->key_offset = span->offset;
 }
 
@@ -57,30 +49,92 @@ static Plan *
 take_snapshot (const Definition *definition)
 {
   Plan *plan = plan_copy (definition->plan);
+  g_autoptr (GPtrArray) steps = plan_list_steps (plan);
 
   step_foreach_span (&(Step){ .bodies = { plan }, .n_bodies = 1 }, set_key, NULL);
+  for (guint i = 0; i < steps->len; i++)
+    {
+      Step *step = steps->pdata[i];
+
+      step->defined[0] = step->output;
+      step->defined[1] = step->input;
+      step->has_unclear_keys = FALSE;
+    }
+
   return plan;
 }
 
-void
-instantiate_graph (Program *self)
+/* The flag that asks for every pass and implies ALLOW_REBUILD, or 0 if the library has none. */
+static CugInstantiateFlags
+get_optimize_flag (void)
 {
-  Definition *source = &self->graphs[choose (self, N_GRAPHS)];
-  Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
-  CugInstantiateFlags flags = choose (self, 2 * CUG_INSTANTIATE_FLAGS_OVERLAP);
-  g_autoptr (GPtrArray) nodes = NULL;
+  g_autoptr (GFlagsClass) flags_class = g_type_class_ref (CUG_TYPE_INSTANTIATE_FLAGS);
+  const GFlagsValue *value = g_flags_get_value_by_nick (flags_class, "optimize");
 
-  if (source->graph == NULL)
+  return value != NULL ? value->value : 0;
+}
+
+/* Any combination of the flags that the library has. */
+static CugInstantiateFlags
+choose_flags (Program *self)
+{
+  g_autoptr (GFlagsClass) flags_class = g_type_class_ref (CUG_TYPE_INSTANTIATE_FLAGS);
+  CugInstantiateFlags flags = g_rand_int (self->generator) & flags_class->mask;
+
+  /* OPTIMIZE hides the other flags, so it is drawn less often. */
+  return one_in (self, 3) ? flags : flags & ~get_optimize_flag ();
+}
+
+/* Tells what the model and the library each take the executable to be. */
+static void
+describe_executable (Program *self, Executable *target)
+{
+  g_autofree char *dot = checked (cug_graph_exec_to_dot (target->exec, &error));
+
+  plan_print (target->plan, 6, self->log);
+  g_string_append_printf (self->log, "\n%s", dot);
+}
+
+static gboolean
+is_enabled_leaf (const Step *step)
+{
+  return !step->disabled && step->n_bodies == 0;
+}
+
+/* A lost edge changes a result only at times, but it always shows in the executable's drawing. */
+static void
+check_conflicts_are_ordered (Program *self, Executable *target)
+{
+  g_autoptr (DotOrder) order = NULL;
+  Step *steps = target->plan->steps;
+
+  if (!(target->flags & (CUG_INSTANTIATE_FLAGS_PARALLEL | get_optimize_flag ())))
     return;
 
-  /* Which kernels overlap depends on the GPU, so the model cannot tell which updates are refused. */
-  if (!(flags & CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD))
-    flags &= ~CUG_INSTANTIATE_FLAGS_OVERLAP;
+  order = dot_order_new_for_executable (target->exec);
+  g_assert_cmpuint (dot_order_count_nodes (order), ==, target->plan->n_steps);
+  for (guint to = 0; to < target->plan->n_steps; to++)
+    for (guint from = 0; from < to; from++)
+      if (is_enabled_leaf (&steps[from]) && is_enabled_leaf (&steps[to]) &&
+          !dot_order_has_path (order, from, to) && step_conflicts (&steps[from], &steps[to]))
+        {
+          describe_executable (self, target);
+          g_error ("Nodes %u and %u conflict, but the executable does not order them", from, to);
+        }
+}
 
-  note (self, "e%td = g%td with flags %u", target - self->executables, source - self->graphs,
-        flags);
+Executable *
+instantiate_definition (Program *self, Definition *source)
+{
+  Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
+  CugInstantiateFlags flags = choose_flags (self);
+  g_autofree char *flag_names = g_flags_to_string (CUG_TYPE_INSTANTIATE_FLAGS, flags);
+  g_autoptr (GPtrArray) nodes = NULL;
+
+  note (self, "e%td = g%td with %s", target - self->executables, source - self->graphs, flag_names);
   clear_executable (target);
   assert_ok (target->exec = cug_graph_instantiate (source->graph, flags, &error));
+  target->flags = flags;
   target->plan = take_snapshot (source);
   target->nodes = g_ptr_array_new ();
 
@@ -92,18 +146,36 @@ instantiate_graph (Program *self)
       assert_ok (own = cug_graph_exec_get_node (target->exec, nodes->pdata[i], &error));
       g_ptr_array_add (target->nodes, own);
     }
+
+  check_conflicts_are_ordered (self, target);
+  return target;
 }
 
-static void
-launch (Program *self, Executable *target)
+void
+instantiate_graph (Program *self)
 {
-  Step whole = { STEP_CHILD, .bodies = { target->plan }, .n_bodies = 1 };
+  Definition *source = &self->graphs[choose (self, N_GRAPHS)];
+
+  if (source->graph != NULL)
+    instantiate_definition (self, source);
+}
+
+void
+launch_on_any_stream (Program *self, Executable *target)
+{
+  Step whole = { .kind = STEP_CHILD, .bodies = { target->plan }, .n_bodies = 1 };
   guint stream = choose (self, N_STREAMS);
 
   note (self, "s%u: launch e%td", stream, target - self->executables);
   order_step (self, &whole, stream);
   assert_ok (cug_graph_exec_launch (target->exec, self->streams[stream], &error));
-  step_run (&whole);
+  plan_enter (target->plan);
+  if (!self->inspects)
+    return;
+
+  describe_executable (self, target);
+  for (guint i = 0; i < N_BUFFERS; i++)
+    check_block_on (self, self->buffers[i], stream);
 }
 
 void
@@ -112,15 +184,26 @@ launch_executable (Program *self)
   Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
 
   if (target->exec != NULL)
-    launch (self, target);
+    launch_on_any_stream (self, target);
 }
 
-/* Takes @plan if the update was applied, and launches to see what the executable does now. */
-static void
-conclude (Program *self, Executable *target, const Plan *plan, const GError *error)
+static gboolean
+may_refuse_update (const Executable *target, Plan *plan)
 {
-  CugInstantiateFlags flags = cug_graph_exec_get_flags (target->exec);
+  if (target->flags & (CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | get_optimize_flag ()))
+    return FALSE;
 
+  /* Which kernels overlap depends on the GPU, so the model cannot tell what applies in place. */
+  if (target->flags & CUG_INSTANTIATE_FLAGS_OVERLAP)
+    return TRUE;
+
+  return !plan_updates_in_place (target->plan, plan,
+                                 (target->flags & CUG_INSTANTIATE_FLAGS_PARALLEL) != 0);
+}
+
+void
+conclude_update (Program *self, Executable *target, Plan *plan, const GError *error)
+{
   if (error == NULL)
     {
       plan_free (target->plan);
@@ -130,147 +213,21 @@ conclude (Program *self, Executable *target, const Plan *plan, const GError *err
     {
       note (self, "refused: %s", error->message);
       g_assert_error (error, CUG_CUDA_ERROR, CUG_CUDA_ERROR_UPDATE_REFUSED);
-      g_assert_false (flags & CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD);
-      g_assert_false (
-          plan_updates_in_place (target->plan, plan, flags & CUG_INSTANTIATE_FLAGS_PARALLEL));
+      g_assert_true (may_refuse_update (target, plan));
     }
 
+  check_conflicts_are_ordered (self, target);
   if (!one_in (self, 3))
-    launch (self, target);
-}
-
-static void
-set_span (Span *span, Span fresh)
-{
-  *span = (Span){ fresh.block, fresh.offset, fresh.length, span->key, span->key_offset };
-}
-
-static Edit
-edit_step (Program *self, Step *step)
-{
-  Edit edit = step->kind > STEP_MIX ? EDIT_ENABLED : choose (self, 4);
-  Step fresh;
-
-  if (edit == EDIT_ENABLED)
-    step->disabled = !step->disabled;
-  else if (edit == EDIT_VALUE && step->kind != STEP_COPY)
-    choose_pattern (self, step);
-  else if (edit == EDIT_OUTPUT || step->kind == STEP_FILL)
-    {
-      set_span (&step->output, choose_span (self, step->output.length));
-      return EDIT_OUTPUT;
-    }
-  else
-    {
-      fresh = choose_step (self, step->kind);
-      set_span (&step->output, fresh.output);
-      set_span (&step->input, fresh.input);
-      return EDIT_OPERANDS;
-    }
-
-  return edit;
-}
-
-static gboolean
-edit_node (gpointer node, const Step *step, Edit edit, GError **error)
-{
-  g_autoptr (CugBuffer) output = edit >= EDIT_OUTPUT ? slice_span (&step->output) : NULL;
-  g_autoptr (CugBuffer) input = edit == EDIT_OPERANDS ? slice_span (&step->input) : NULL;
-  g_autoptr (GBytes) pattern = g_bytes_new (step->values, step->width);
-
-  if (edit == EDIT_ENABLED)
-    return cug_node_set_enabled (node, !step->disabled, error);
-  if (step->kind == STEP_COPY)
-    return cug_memcpy_node_update (node, output, input, 4L * step->output.length, error);
-  if (step->kind == STEP_FILL)
-    return edit == EDIT_VALUE ? cug_memset_node_set_pattern (node, pattern, error)
-                              : cug_memset_node_set_destination (node, output, error);
-  if (edit == EDIT_VALUE)
-    return cug_kernel_node_set_argument (node, 4, CUG_ARG (step->values[0]), error);
-  if (edit == EDIT_OUTPUT)
-    return cug_kernel_node_set_argument (node, 0, CUG_ARG (output), error);
-
-  return cug_kernel_node_set_arguments (
-      node, CUG_ARGS (output, step->output.length, input, step->input.length, step->values[0]),
-      error);
-}
-
-/* Tries to edit one of @nodes. Returns what @old would become, or NULL if that is nothing. */
-static Plan *
-edit_any (Program *self, const Plan *old, GPtrArray *nodes, GError **refusal)
-{
-  g_autoptr (Plan) plan = plan_copy (old);
-  g_autoptr (GPtrArray) steps = plan_list_steps (plan);
-  guint index = choose (self, MAX (steps->len, 1));
-  Step *step;
-  Edit edit;
-
-  g_assert_cmpuint (nodes->len, ==, steps->len);
-  if (steps->len == 0 || (step = steps->pdata[index])->fixed)
-    return NULL;
-
-  edit = edit_step (self, step);
-  if (plan_has_race (plan))
-    return NULL;
-
-  note (self, "edit %u of node %u: ", edit, index);
-  step_print (step, self->log);
-  if (!step_is_valid (step))
-    {
-      assert_fails (edit_node (nodes->pdata[index], step, edit, &error), INVALID_ARGUMENT,
-                    "*overlap*");
-      return NULL;
-    }
-
-  if (!edit_node (nodes->pdata[index], step, edit, refusal))
-    g_assert_nonnull (*refusal);
-  return g_steal_pointer (&plan);
+    launch_on_any_stream (self, target);
 }
 
 void
-edit_graph (Program *self)
+update_from_definition (Program *self, Executable *target, Definition *source)
 {
-  Definition *target = &self->graphs[choose (self, N_GRAPHS)];
-  g_autoptr (GPtrArray) nodes = NULL;
-  g_autoptr (GError) refusal = NULL;
-  Plan *plan;
-
-  if (target->graph == NULL)
-    return;
-
-  note (self, "edit g%td", target - self->graphs);
-  nodes = list_nodes (target->graph);
-  if ((plan = edit_any (self, target->plan, nodes, &refusal)) == NULL)
-    return;
-
-  g_assert_no_error (refusal);
-  plan_free (target->plan);
-  target->plan = plan;
-}
-
-void
-edit_executable (Program *self)
-{
-  Executable *target = choose_executable (self, "edit");
   g_autoptr (GError) refusal = NULL;
   g_autoptr (Plan) plan = NULL;
 
-  if (target != NULL && (plan = edit_any (self, target->plan, target->nodes, &refusal)) != NULL)
-    conclude (self, target, plan, refusal);
-}
-
-void
-update_executable (Program *self)
-{
-  Definition *source = &self->graphs[choose (self, N_GRAPHS)];
-  Executable *target = choose_executable (self, "update");
-  g_autoptr (GError) refusal = NULL;
-  g_autoptr (Plan) plan = NULL;
-
-  if (target == NULL || source->graph == NULL)
-    return;
-
-  note (self, "from g%td", source - self->graphs);
+  note (self, "update e%td from g%td", target - self->executables, source - self->graphs);
   if (!plan_has_shape_of (target->plan, source->plan))
     {
       assert_fails (cug_graph_exec_update (target->exec, source->graph, &error), UPDATE_REFUSED,
@@ -281,72 +238,15 @@ update_executable (Program *self)
   if (!cug_graph_exec_update (target->exec, source->graph, &refusal))
     g_assert_nonnull (refusal);
   plan = take_snapshot (source);
-  conclude (self, target, plan, refusal);
+  conclude_update (self, target, plan, refusal);
 }
 
-typedef struct
-{
-  Block *original;
-  Block *replacement;
-  gboolean used;
-  gboolean overflows; /* since a setter gave a node more words than it had */
-} Swap;
-
-static void
-swap_span (Span *span, gboolean written, gpointer data)
-{
-  Swap *swap = data;
-
-  /* An empty slice at the end that a setter has grown lies wholly outside its key. */
-  if (span->key == swap->original && (span->key_offset < span->key->length || span->length == 0))
-    {
-      span->block = swap->replacement;
-      span->offset = span->key_offset;
-      swap->used = TRUE;
-      swap->overflows |= span->offset + span->length > swap->original->length;
-    }
-}
-
-/* Rebinds one buffer, or two at once. */
 void
-rebind_executable (Program *self)
+update_executable (Program *self)
 {
-  Executable *target = choose_executable (self, "rebind");
-  guint count = 1 + one_in (self, 3), first = choose (self, N_BUFFERS);
-  CugBuffer *originals[2], *replacements[2];
-  g_autoptr (GPtrArray) steps = NULL;
-  g_autoptr (GError) refusal = NULL;
-  g_autoptr (Plan) plan = NULL;
-  gboolean valid = TRUE;
+  Definition *source = &self->graphs[choose (self, N_GRAPHS)];
+  Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
 
-  if (target == NULL)
-    return;
-
-  plan = plan_copy (target->plan);
-  for (guint i = 0; i < count; i++)
-    {
-      Swap swap = { self->buffers[(first + i) % N_BUFFERS], choose_span (self, 0).block };
-
-      note (self, "b%u to b%u", swap.original->id, swap.replacement->id);
-      step_foreach_span (&(Step){ .bodies = { plan }, .n_bodies = 1 }, swap_span, &swap);
-      valid &= swap.used && !swap.overflows && swap.original->length == swap.replacement->length;
-      originals[i] = swap.original->buffer;
-      replacements[i] = swap.replacement->buffer;
-    }
-
-  steps = plan_list_steps (plan);
-  for (guint i = 0; i < steps->len; i++)
-    valid &= step_is_valid (steps->pdata[i]);
-  if (valid && plan_has_race (plan))
-    {
-      note (self, "left out: it would race");
-      return;
-    }
-
-  if (!cug_graph_exec_rebind (target->exec, originals, count, replacements, count, &refusal))
-    g_assert_nonnull (refusal);
-  if (valid)
-    conclude (self, target, plan, refusal);
-  else
-    g_assert_error (refusal, CUG_CUDA_ERROR, CUG_CUDA_ERROR_INVALID_ARGUMENT);
+  if (target->exec != NULL && source->graph != NULL)
+    update_from_definition (self, target, source);
 }

@@ -14,6 +14,24 @@
 #define N_GRAPHS 2
 #define N_EXECUTABLES 3
 
+/* What a program may draw beyond plain buffers. Each program takes a random subset. */
+typedef enum
+{
+  DRAW_INTEGERS = 1 << 0,   /* addresses in 64-bit integers and in structs */
+  DRAW_TABLES = 1 << 1,     /* addresses in device memory */
+  DRAW_GLOBALS = 1 << 2,    /* kernels that change a global variable */
+  DRAW_WRAPPERS = 1 << 3,   /* several buffers for one memory, ours or foreign */
+  DRAW_SETTERS = 1 << 4,    /* rebind after a setter has moved a node within its own buffers */
+  DRAW_CONDITIONS = 1 << 5, /* updates that change or swap conditions */
+} Draws;
+
+/* Device memory whose address the library never handed out, so that it counts as foreign. */
+typedef struct
+{
+  CugBuffer *owner;
+  guint64 address;
+} Arena;
+
 typedef struct
 {
   CugGraph *graph;
@@ -23,6 +41,7 @@ typedef struct
 typedef struct
 {
   CugGraphExec *exec;
+  CugInstantiateFlags flags;
   Plan *plan;
   GPtrArray *nodes; /* its own, in the order of plan_list_steps() */
 } Executable;
@@ -31,12 +50,16 @@ typedef struct
 {
   GRand *generator;
   GString *log;
-  CugKernel *mix;
-  CugKernel *count_down;
+  Draws draws;
+  gboolean inspects; /* each launch is described, and checked at once */
+  const Arena *arena;
+  guint n_foreign_blocks;
   CugMemoryResource *resources[N_RESOURCES];
   CugStream *streams[N_STREAMS];
   GPtrArray *blocks; /* all that there ever were */
+  GPtrArray *kept;   /* objects that are needed until the program's work is done */
   Block *buffers[N_BUFFERS];
+  Block *variable; /* the one global variable that its kernels change */
   Definition graphs[N_GRAPHS];
   Executable executables[N_EXECUTABLES];
 } Program;
@@ -48,18 +71,23 @@ choose (Program *self, guint count)
 }
 
 #define one_in(self, count) (choose (self, count) == 0)
+#define may_draw(self, kind) (((self)->draws & DRAW_##kind) != 0)
 #define note(self, ...) g_string_append_printf ((self)->log, "\n  " __VA_ARGS__)
 
 /* program-memory.c */
+
+/* Only the model's record, with no memory behind it. */
+Block *add_block (Program *self, guint length);
 Block *new_block (Program *self, guint length);
 void drop_block (Program *self, Block *block);
 void check_block (Program *self, Block *block);
+void check_block_on (Program *self, Block *block, guint stream);
 Span choose_span (Program *self, guint length);
-CugBuffer *slice_span (const Span *span);
+Span choose_span_in (Program *self, Block *block, guint length);
 void choose_pattern (Program *self, Step *step);
 StepKind choose_kind (Program *self);
 Step choose_step (Program *self, StepKind kind);
-void enqueue_step (Program *self, const Step *step, CugStream *stream);
+void enqueue_step (const Step *step, CugStream *stream);
 
 /* Makes a stream wait for the others that @step conflicts with. */
 void order_step (Program *self, Step *step, guint stream);
@@ -69,7 +97,67 @@ void read_buffer (Program *self);
 void run_step (Program *self);
 void replace_stream (Program *self);
 
+/* program-addresses.c */
+Arena make_arena (void);
+
+/* Gives @block memory of the arena. Returns FALSE if that is used up. */
+gboolean place_in_arena (Program *self, Block *block);
+Wrapper choose_wrapper (Program *self);
+
+/* A buffer for the span's words, or NULL if it is not on ROUTE_BUFFER. */
+CugBuffer *slice_span (const Span *span);
+guint64 get_span_address (const Span *span);
+
+/* Puts @span on @route. With @may_mark, the caller marks the block if the span then asks for it. */
+void reroute_span (Program *self, Span *span, Route route, gboolean may_mark);
+
+/* At times hides an operand of a mix behind an address, or gives the mix a variable. */
+void vary_step (Program *self, Step *step, gboolean may_mark);
+
+/* program-kernels.c */
+#define MIX_FACTOR 4 /* the index of that parameter */
+
+/* The kernel and the arguments of a step. Both are empty for a step that is no kernel. */
+typedef struct
+{
+  CugKernel *kernel;
+  GValue arguments[5];
+  guint n_arguments;
+} Call;
+
+void load_kernels (Draws draws);
+void choose_variable (Program *self);
+
+/* Has a kernel write the address of @buffer to @table, so that it is not handed out, and waits. */
+void store_address (CugBuffer *buffer, CugBuffer *table, CugStream *stream);
+void init_span_value (GValue *value, const Span *span);
+Call make_call (const Step *step);
+void clear_call (Call *call);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Call, clear_call)
+
 /* program-graphs.c */
+
+/* A step with the graphs of its bodies. */
+typedef struct
+{
+  Step step;
+  CugGraph *bodies[MAX_BODIES];
+} Draft;
+
+void clear_draft (Draft *draft);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Draft, clear_draft)
+
+/* Takes @body. */
+void add_body (Draft *draft, Definition body);
+
+/* @after is a mask of the steps to wait for. @target takes the plans of the draft's bodies. */
+void append_after (Program *self, Definition *target, Draft *draft, guint after);
+Definition new_definition (void);
+
+/* Takes @definition, and returns the slot that it went to. */
+Definition *store_definition (Program *self, Definition definition);
 void clear_definition (Definition *definition);
 GPtrArray *list_nodes (CugGraph *graph);
 
@@ -80,10 +168,28 @@ void reshape_graph (Program *self);
 /* program-updates.c */
 void clear_executable (Executable *executable);
 
+/* Returns NULL if it chose an empty slot. */
+Executable *choose_executable (Program *self, const char *action);
+Executable *instantiate_definition (Program *self, Definition *source);
+void launch_on_any_stream (Program *self, Executable *target);
+void update_from_definition (Program *self, Executable *target, Definition *source);
+
+/* Takes a copy of @plan if the update was applied, and otherwise checks that @error was allowed.
+ * It mostly launches, to see what the executable does now. */
+void conclude_update (Program *self, Executable *target, Plan *plan, const GError *error);
+
 void instantiate_graph (Program *self);
 void launch_executable (Program *self);
 void drop_executable (Program *self);
+void update_executable (Program *self);
+
+/* program-setters.c */
 void edit_graph (Program *self);
 void edit_executable (Program *self);
-void update_executable (Program *self);
+
+/* program-rebind.c */
+void rebind_block (Program *self, Executable *target, Block *original);
 void rebind_executable (Program *self);
+
+/* program-conditions.c */
+void update_conditions (Program *self);

@@ -5,11 +5,15 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* Random programs against a model on the host.
+/* Random programs against a model on the host. The model knows neither flags nor updates, so to
+ * agree with it is to obey two laws: no flag changes a result, and an updated executable does what
+ * a fresh one would.
  *
  *   CUG_MODEL_PROGRAMS  how many to run
  *   CUG_MODEL_SECONDS   stop early after this long
  *   CUG_MODEL_SEED      of the first one; each later one takes the next number
+ *   CUG_MODEL_DRAWS     which of draw_names[] may be drawn: a list, `none`, or `all` but a list
+ *   CUG_MODEL_INSPECT   with 1, describe each launch and check all buffers right after it
  */
 
 #define DEFAULT_PROGRAMS 400
@@ -24,7 +28,12 @@ static const struct
   { replace_stream, 1 },    { replace_graph, 2 },   { clone_graph, 2 },
   { reshape_graph, 2 },     { edit_graph, 6 },      { instantiate_graph, 6 },
   { launch_executable, 6 }, { edit_executable, 8 }, { update_executable, 6 },
-  { rebind_executable, 8 }, { drop_executable, 1 },
+  { rebind_executable, 8 }, { drop_executable, 1 }, { update_conditions, 2 },
+};
+
+static const GDebugKey draw_names[] = {
+  { "integers", DRAW_INTEGERS }, { "tables", DRAW_TABLES },   { "globals", DRAW_GLOBALS },
+  { "wrappers", DRAW_WRAPPERS }, { "setters", DRAW_SETTERS }, { "conditions", DRAW_CONDITIONS },
 };
 
 static GString *story;
@@ -67,11 +76,12 @@ set_up (Program *self)
   assert_ok (self->resources[3] = g_initable_new (CUG_TYPE_DEVICE_MEMORY_RESOURCE, NULL, &error,
                                                   "device", device, "pooled", FALSE, NULL));
 
-  self->mix = test_get_kernel (model_kernels, "mix");
-  self->count_down = test_get_kernel (model_kernels, "count_down");
   self->blocks = g_ptr_array_new_with_free_func (g_free);
+  self->kept = g_ptr_array_new_with_free_func (g_object_unref);
   for (guint i = 0; i < N_STREAMS; i++)
     self->streams[i] = test_new_stream ();
+  if (may_draw (self, GLOBALS))
+    choose_variable (self);
 }
 
 /* Graphs and executables go first, while their launches may be pending. */
@@ -87,35 +97,78 @@ finish (Program *self)
       check_block (self, self->buffers[i]);
       drop_block (self, self->buffers[i]);
     }
+
+  /* The library does not see the work that uses lent blocks and variables. */
   for (guint i = 0; i < N_STREAMS; i++)
-    g_object_unref (self->streams[i]);
+    {
+      if (self->draws & (DRAW_INTEGERS | DRAW_TABLES | DRAW_GLOBALS))
+        assert_ok (cug_stream_synchronize (self->streams[i], &error));
+      g_object_unref (self->streams[i]);
+    }
+  g_ptr_array_unref (self->kept);
 
   assert_all_released (self->resources[1]);
   assert_all_released (self->resources[2]);
   for (guint i = 0; i < N_RESOURCES; i++)
     g_object_unref (self->resources[i]);
 
-  g_object_unref (self->mix);
-  g_object_unref (self->count_down);
   g_ptr_array_unref (self->blocks);
 }
 
 /* Makes the pools and the kernels, which stay for good. */
 static void
-warm_up (void)
+warm_up (Draws draws)
 {
-  g_object_unref (test_get_kernel (model_kernels, "mix"));
+  load_kernels (draws);
   g_object_unref (test_allocate (1));
   g_object_unref (test_allocate_pinned (1));
 }
 
-static void
-run_program (guint32 seed)
+static Draws
+get_allowed_draws (void)
 {
-  g_autoptr (GRand) generator = g_rand_new_with_seed (seed);
-  Program program = { generator, story };
+  const char *setting = g_getenv ("CUG_MODEL_DRAWS");
+  Draws draws = g_parse_debug_string (setting != NULL ? setting : "all", draw_names,
+                                      G_N_ELEMENTS (draw_names));
+
+  if (draws == 0 && g_strcmp0 (setting, "none") != 0)
+    g_error ("CUG_MODEL_DRAWS names no kind of draw: try `help`, or `none`");
+  return draws;
+}
+
+static void
+begin_story (const Program *program, guint32 seed)
+{
+  const char *cpu_debug = g_getenv ("CUG_CPU_DEBUG");
 
   g_string_printf (story, "To repeat this program: CUG_MODEL_SEED=%u CUG_MODEL_PROGRAMS=1", seed);
+  g_string_append (story, " CUG_MODEL_DRAWS=");
+  for (guint i = 0; i < G_N_ELEMENTS (draw_names); i++)
+    if (program->draws & draw_names[i].value)
+      g_string_append_printf (story, "%s,", draw_names[i].key);
+
+  if (program->draws == 0)
+    g_string_append (story, "none");
+  else
+    g_string_truncate (story, story->len - 1);
+  if (cpu_debug != NULL)
+    g_string_append_printf (story, " CUG_CPU_DEBUG=%s", cpu_debug);
+}
+
+static void
+run_program (guint32 seed, Draws allowed, const Arena *arena)
+{
+  g_autoptr (GRand) generator = g_rand_new_with_seed (seed);
+  Program program = {
+    .generator = generator,
+    .log = story,
+    /* Some kinds hide others, as an integer does that makes rebind refuse, so each is often off. */
+    .draws = allowed & g_rand_int (generator),
+    .inspects = get_setting ("CUG_MODEL_INSPECT", 0) != 0,
+    .arena = arena,
+  };
+
+  begin_story (&program, seed);
   set_up (&program);
   replace_buffer (&program);
   replace_graph (&program);
@@ -131,17 +184,21 @@ test_random_programs (void)
   guint64 seconds = get_setting ("CUG_MODEL_SECONDS", G_MAXUINT32);
   guint32 seed = get_setting ("CUG_MODEL_SEED", 1);
   g_autoptr (GTimer) timer = g_timer_new ();
+  Draws allowed = get_allowed_draws ();
   CugCpuCounts before;
+  Arena arena;
 
-  warm_up ();
+  warm_up (allowed);
+  arena = make_arena ();
   before = take_census ();
 
   while (done < count && (done == 0 || g_timer_elapsed (timer, NULL) < (double) seconds))
     {
-      run_program (seed + done++);
+      run_program (seed + done++, allowed, &arena);
       assert_census (&before);
     }
 
+  g_object_unref (arena.owner);
   g_test_message ("%" G_GUINT64_FORMAT " programs agreed with the model", done);
 }
 

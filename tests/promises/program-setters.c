@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "program.h"
+
+/* How a random program calls the setters of nodes, in definitions and in executables. */
+
+typedef enum
+{
+  EDIT_ENABLED,
+  EDIT_VALUE,
+  EDIT_OUTPUT,
+  EDIT_OPERANDS,
+  EDIT_KERNEL,
+} Edit;
+
+/* Decides what @fresh stands for, now that a setter has put it in the place of @replaced. */
+static void
+derive_key (Program *self, Step *step, Span *fresh, const Span *replaced)
+{
+  gboolean is_unmoved = fresh->block == replaced->block && fresh->offset == replaced->offset;
+  gboolean is_defined = FALSE;
+
+  fresh->key = replaced->key;
+  fresh->key_offset = replaced->key_offset;
+  if (fresh->route != ROUTE_BUFFER)
+    return;
+
+  for (const Span *defined = step->defined; defined < step->defined + 2; defined++)
+    if (defined->block == fresh->block)
+      {
+        is_defined = TRUE;
+        /* The node was given less than the block, or no buffer at all. */
+        step->has_unclear_keys |=
+            defined->route != ROUTE_BUFFER || defined->wrapper == WRAPPER_EXACT;
+      }
+
+  if (!is_defined || (fresh->key == fresh->block && fresh->key_offset == fresh->offset))
+    return;
+
+  /* A setter that passes a rebound operand again may or may not count as giving it. */
+  step->has_unclear_keys |= is_unmoved || !may_draw (self, SETTERS);
+  fresh->key = fresh->block;
+  fresh->key_offset = fresh->offset;
+}
+
+/* Other words for an operand, on the same route. They often lie in a block of the definition. */
+static Span
+choose_replacement (Program *self, const Step *step, const Span *old, guint length)
+{
+  Block *defined = step->defined[choose (self, 2)].block;
+  Span span = choose_span (self, length);
+
+  if (may_draw (self, SETTERS) && defined != NULL && defined->buffer != NULL && one_in (self, 2))
+    span = choose_span_in (self, defined, length);
+
+  reroute_span (self, &span, old->route, FALSE);
+  return span;
+}
+
+static void
+replace_span (Program *self, Step *step, Span *span, guint length)
+{
+  Span fresh = choose_replacement (self, step, span, length);
+
+  derive_key (self, step, &fresh, span);
+  *span = fresh;
+}
+
+/* Gives a mix a kernel whose operands come in the other order, or on other routes. */
+static void
+replace_kernel (Program *self, Step *step)
+{
+  const Step old = *step;
+  Step fresh = choose_step (self, STEP_MIX);
+
+  if (may_draw (self, SETTERS) && one_in (self, 2))
+    {
+      fresh.swapped = !old.swapped;
+      fresh.output = choose_replacement (self, step, &fresh.output, fresh.output.length);
+      fresh.input = choose_replacement (self, step, &fresh.input, fresh.input.length);
+    }
+  else
+    vary_step (self, &fresh, FALSE);
+
+  step->output = fresh.output;
+  step->input = fresh.input;
+  step->variable = fresh.variable;
+  step->swapped = fresh.swapped;
+  derive_key (self, step, &step->output, old.swapped == fresh.swapped ? &old.output : &old.input);
+  derive_key (self, step, &step->input, old.swapped == fresh.swapped ? &old.input : &old.output);
+
+  /* Where the kernels' parameters differ in kind, it is open which operand replaced which. */
+  step->has_unclear_keys |=
+      old.output.route != fresh.output.route || old.input.route != fresh.input.route;
+}
+
+static Edit
+choose_edit (Program *self, const Step *step)
+{
+  Edit edit;
+
+  if (step->kind > STEP_MIX)
+    return EDIT_ENABLED;
+
+  edit = choose (self, step->kind == STEP_MIX ? EDIT_KERNEL + 1 : EDIT_KERNEL);
+  if (step->kind == STEP_COPY && edit == EDIT_VALUE)
+    return EDIT_OPERANDS;
+  if (step->kind == STEP_FILL && edit == EDIT_OPERANDS)
+    return EDIT_OUTPUT;
+  return edit;
+}
+
+static void
+edit_step (Program *self, Step *step, Edit edit)
+{
+  Step sizes;
+
+  switch (edit)
+    {
+    case EDIT_ENABLED:
+      step->disabled = !step->disabled;
+      break;
+    case EDIT_VALUE:
+      choose_pattern (self, step);
+      break;
+    case EDIT_OUTPUT:
+      replace_span (self, step, &step->output, step->output.length);
+      break;
+    case EDIT_OPERANDS:
+      sizes = choose_step (self, step->kind);
+      replace_span (self, step, &step->output, sizes.output.length);
+      replace_span (self, step, &step->input, sizes.input.length);
+      break;
+    case EDIT_KERNEL:
+      replace_kernel (self, step);
+      break;
+    }
+}
+
+static gboolean
+edit_kernel_node (CugKernelNode *node, const Step *step, Edit edit, GError **error)
+{
+  g_auto (GValue) output = G_VALUE_INIT;
+  g_auto (Call) call = { 0 };
+
+  if (edit == EDIT_VALUE)
+    return cug_kernel_node_set_argument (node, MIX_FACTOR, CUG_ARG (step->values[0]), error);
+  if (edit == EDIT_OUTPUT)
+    {
+      init_span_value (&output, &step->output);
+      return cug_kernel_node_set_argument (node, step->swapped ? 2 : 0, &output, error);
+    }
+
+  call = make_call (step);
+  if (edit == EDIT_OPERANDS)
+    return cug_kernel_node_set_arguments (node, call.arguments, call.n_arguments, error);
+  return cug_kernel_node_set_kernel (node, call.kernel, call.arguments, call.n_arguments, error);
+}
+
+static gboolean
+edit_node (gpointer node, const Step *step, Edit edit, GError **error)
+{
+  g_autoptr (GBytes) pattern = g_bytes_new (step->values, step->width);
+  g_autoptr (CugBuffer) output = NULL;
+  g_autoptr (CugBuffer) input = NULL;
+
+  if (edit == EDIT_ENABLED)
+    return cug_node_set_enabled (node, !step->disabled, error);
+  if (step->kind == STEP_MIX)
+    return edit_kernel_node (node, step, edit, error);
+  if (edit == EDIT_VALUE)
+    return cug_memset_node_set_pattern (node, pattern, error);
+
+  output = slice_span (&step->output);
+  if (step->kind == STEP_FILL)
+    return cug_memset_node_set_destination (node, output, error);
+
+  input = edit == EDIT_OPERANDS ? slice_span (&step->input) : NULL;
+  return cug_memcpy_node_update (node, output, input, 4L * step->output.length, error);
+}
+
+/* Tries to edit one of @nodes, and the same step of @plan. Returns that step, or NULL if no valid
+ * edit was tried, and then @plan is of no more use. */
+static const Step *
+edit_any (Program *self, Plan *plan, GPtrArray *nodes, GError **refusal)
+{
+  static const char *const names[] = {
+    [EDIT_ENABLED] = "enabled",   [EDIT_VALUE] = "value",   [EDIT_OUTPUT] = "output",
+    [EDIT_OPERANDS] = "operands", [EDIT_KERNEL] = "kernel",
+  };
+  g_autoptr (GPtrArray) steps = plan_list_steps (plan);
+  guint index = choose (self, MAX (steps->len, 1));
+  Step *step = steps->len > 0 ? steps->pdata[index] : NULL;
+  Edit edit;
+
+  g_assert_cmpuint (nodes->len, ==, steps->len);
+  if (step == NULL || step->fixed)
+    return NULL;
+
+  edit = choose_edit (self, step);
+  edit_step (self, step, edit);
+  if (plan_has_race (plan))
+    return NULL;
+
+  note (self, "set %s of node %u: ", names[edit], index);
+  step_print (step, self->log);
+  if (!step_is_valid (step))
+    {
+      assert_fails (edit_node (nodes->pdata[index], step, edit, &error), INVALID_ARGUMENT,
+                    "*overlap*");
+      return NULL;
+    }
+
+  if (!edit_node (nodes->pdata[index], step, edit, refusal))
+    g_assert_nonnull (*refusal);
+  return step;
+}
+
+void
+edit_graph (Program *self)
+{
+  Definition *target = &self->graphs[choose (self, N_GRAPHS)];
+  g_autoptr (GPtrArray) nodes = NULL;
+  g_autoptr (GError) refusal = NULL;
+  g_autoptr (Plan) plan = NULL;
+
+  if (target->graph == NULL)
+    return;
+
+  note (self, "edit g%td", target - self->graphs);
+  nodes = list_nodes (target->graph);
+  plan = plan_copy (target->plan);
+  if (edit_any (self, plan, nodes, &refusal) == NULL)
+    return;
+
+  g_assert_no_error (refusal);
+  plan_free (target->plan);
+  target->plan = g_steal_pointer (&plan);
+}
+
+void
+edit_executable (Program *self)
+{
+  Executable *target = choose_executable (self, "edit");
+  g_autoptr (GError) refusal = NULL;
+  g_autoptr (Plan) plan = NULL;
+  const Step *step;
+  Block *defined;
+
+  if (target == NULL)
+    return;
+
+  plan = plan_copy (target->plan);
+  step = edit_any (self, plan, target->nodes, &refusal);
+  if (step == NULL)
+    return;
+
+  conclude_update (self, target, plan, refusal);
+
+  defined = step->defined[choose (self, 2)].block;
+  if (may_draw (self, SETTERS) && defined != NULL && defined->buffer != NULL)
+    rebind_block (self, target, defined);
+}
