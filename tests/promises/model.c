@@ -377,19 +377,41 @@ span_pins_block (const Span *span, const Block *block)
   return span->block == block && (span->route == ROUTE_INTEGER || span->route == ROUTE_STRUCT);
 }
 
-gboolean
-plan_pins_block (const Plan *self, const Block *block)
+static gboolean
+plan_marks_block (const Plan *self, const Block *block)
 {
   for (const Step *step = self->steps; step < self->steps + self->n_steps; step++)
-    {
-      if (span_pins_block (&step->output, block) || span_pins_block (&step->input, block))
+    for (guint i = 0; i < step->n_bodies; i++)
+      if (plan_marks_block (step->bodies[i], block))
         return TRUE;
-      for (guint i = 0; i < step->n_bodies; i++)
-        if (plan_pins_block (step->bodies[i], block))
-          return TRUE;
-    }
 
   return g_slist_find (self->marked, block) != NULL;
+}
+
+static gboolean
+may_hide_addresses (const Span *span)
+{
+  return span->route == ROUTE_STRUCT || span->route == ROUTE_TABLE;
+}
+
+gboolean
+plan_pins_block (Plan *self, const Block *block)
+{
+  g_autoptr (GPtrArray) steps = plan_list_steps (self);
+  gboolean is_marked = plan_marks_block (self, block);
+
+  for (guint i = 0; i < steps->len; i++)
+    {
+      const Step *step = steps->pdata[i];
+
+      if (span_pins_block (&step->output, block) || span_pins_block (&step->input, block))
+        return TRUE;
+      if (is_marked && (may_hide_addresses (&step->output) || may_hide_addresses (&step->input) ||
+                        step->variable.block != NULL || step->kind == STEP_DECIDE))
+        return TRUE;
+    }
+
+  return FALSE;
 }
 
 static gboolean
@@ -408,6 +430,7 @@ typedef struct
   GPtrArray *before;
   GPtrArray *after;
   gboolean parallel;
+  gboolean overlap;
 } Update;
 
 /* The index of the conditional that tests @handle, or G_MAXUINT. */
@@ -450,7 +473,7 @@ step_updates_in_place (const Update *update, const Step *a, const Step *b)
 {
   if (a->kind == STEP_FILL && (a->width > 4) != (b->width > 4))
     return FALSE;
-  if (a->disabled != b->disabled && has_conditional (a))
+  if (a->disabled != b->disabled && (has_conditional (a) || update->overlap))
     return FALSE;
 
   return moves_in_place (update, a, &a->output, &b->output) &&
@@ -459,11 +482,16 @@ step_updates_in_place (const Update *update, const Step *a, const Step *b)
 }
 
 gboolean
-plan_updates_in_place (Plan *self, Plan *other, gboolean parallel)
+plan_updates_in_place (Plan *self, Plan *other, CugInstantiateFlags flags)
 {
   g_autoptr (GPtrArray) before = plan_list_steps (self);
   g_autoptr (GPtrArray) after = plan_list_steps (other);
-  const Update update = { .before = before, .after = after, .parallel = parallel };
+  const Update update = {
+    .before = before,
+    .after = after,
+    .parallel = (flags & CUG_INSTANTIATE_FLAGS_PARALLEL) != 0,
+    .overlap = (flags & CUG_INSTANTIATE_FLAGS_OVERLAP) != 0,
+  };
 
   for (guint i = 0; i < before->len; i++)
     if (!step_updates_in_place (&update, before->pdata[i], after->pdata[i]))

@@ -133,10 +133,11 @@ guint plan_get_ancestors (const Plan *self, guint index);
 gboolean plan_has_race (Plan *self);
 gboolean plan_has_shape_of (const Plan *self, const Plan *other);
 
-/* Whether an integer, a struct or a mark refers to @block, none of which rebind can move. */
-gboolean plan_pins_block (const Plan *self, const Block *block);
+/* Whether rebind cannot move a use of @block: an integer or a struct has its address, or it is marked
+ * and a step may reach memory that it does not name. */
+gboolean plan_pins_block (Plan *self, const Block *block);
 
 /* Whether docs/graphs.md says that an executable goes from @self to @other with no rebuild. */
-gboolean plan_updates_in_place (Plan *self, Plan *other, gboolean parallel);
+gboolean plan_updates_in_place (Plan *self, Plan *other, CugInstantiateFlags flags);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Plan, plan_free)

@@ -108,7 +108,8 @@ rebind_block (Program *self, Executable *target, Block *original)
   for (guint i = 0; i < count; i++)
     {
       swaps[i].replacement = self->buffers[choose (self, N_BUFFERS)];
-      is_pinned |= plan_pins_block (plan, swaps[i].original);
+      is_pinned |=
+          swaps[i].replacement != swaps[i].original && plan_pins_block (plan, swaps[i].original);
     }
 
   valid = apply_swaps (plan, swaps, count);

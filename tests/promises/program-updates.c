@@ -64,16 +64,6 @@ take_snapshot (const Definition *definition)
   return plan;
 }
 
-/* The flag that asks for every pass and implies ALLOW_REBUILD, or 0 if the library has none. */
-static CugInstantiateFlags
-get_optimize_flag (void)
-{
-  g_autoptr (GFlagsClass) flags_class = g_type_class_ref (CUG_TYPE_INSTANTIATE_FLAGS);
-  const GFlagsValue *value = g_flags_get_value_by_nick (flags_class, "optimize");
-
-  return value != NULL ? value->value : 0;
-}
-
 /* Any combination of the flags that the library has. */
 static CugInstantiateFlags
 choose_flags (Program *self)
@@ -82,7 +72,7 @@ choose_flags (Program *self)
   CugInstantiateFlags flags = g_rand_int (self->generator) & flags_class->mask;
 
   /* OPTIMIZE hides the other flags, so it is drawn less often. */
-  return one_in (self, 3) ? flags : flags & ~get_optimize_flag ();
+  return one_in (self, 3) ? flags : flags & ~CUG_INSTANTIATE_FLAGS_OPTIMIZE;
 }
 
 /* Tells what the model and the library each take the executable to be. */
@@ -108,7 +98,7 @@ check_conflicts_are_ordered (Program *self, Executable *target)
   g_autoptr (DotOrder) order = NULL;
   Step *steps = target->plan->steps;
 
-  if (!(target->flags & (CUG_INSTANTIATE_FLAGS_PARALLEL | get_optimize_flag ())))
+  if (!(target->flags & (CUG_INSTANTIATE_FLAGS_PARALLEL | CUG_INSTANTIATE_FLAGS_OPTIMIZE)))
     return;
 
   order = dot_order_new_for_executable (target->exec);
@@ -190,15 +180,10 @@ launch_executable (Program *self)
 static gboolean
 may_refuse_update (const Executable *target, Plan *plan)
 {
-  if (target->flags & (CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | get_optimize_flag ()))
+  if (target->flags & (CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | CUG_INSTANTIATE_FLAGS_OPTIMIZE))
     return FALSE;
 
-  /* Which kernels overlap depends on the GPU, so the model cannot tell what applies in place. */
-  if (target->flags & CUG_INSTANTIATE_FLAGS_OVERLAP)
-    return TRUE;
-
-  return !plan_updates_in_place (target->plan, plan,
-                                 (target->flags & CUG_INSTANTIATE_FLAGS_PARALLEL) != 0);
+  return !plan_updates_in_place (target->plan, plan, target->flags);
 }
 
 void
