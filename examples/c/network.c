@@ -153,7 +153,7 @@ run_variant (Network *network, const Variant *variant, CugStream *stream, GError
 
   if (!run_trial (&eager, stream, error) ||
       !(graph = capture (network, variant, cug_stream_get_device (stream), error)) ||
-      !(exec = cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE, error)))
+      !(exec = cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_OPTIMIZE, error)))
     return NULL;
 
   replayed.exec = exec;
