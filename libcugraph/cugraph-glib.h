@@ -7,6 +7,7 @@
 #include "core/cug-device.h"
 #include "core/cug-event.h"
 #include "core/cug-stream.h"
+#include "core/cug-wait.h"
 #include "cug-enums.h"
 #include "cug-error.h"
 #include "cug-types.h"

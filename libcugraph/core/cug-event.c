@@ -7,6 +7,7 @@
 #include "core/cug-device-private.h"
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
+#include "core/cug-wait-private.h"
 #include "cug-enums.h"
 
 #define FOREIGN_CAPTURE (G_GUINT64_CONSTANT (1) << 63)
@@ -203,8 +204,12 @@ query (CugEvent *self, gboolean wait, GError **error)
   if (hold == NULL || !cug_scope_enter (&scope, hold->context, error))
     return FALSE;
 
-  result =
-      (wait ? scope.driver->EventSynchronize : scope.driver->EventQuery) (self->handle->handle);
+  if (!wait)
+    result = scope.driver->EventQuery (self->handle->handle);
+  else if (!cug_wait_for_event (hold->context, self->handle->handle,
+                                (self->flags & CUG_EVENT_FLAGS_BLOCKING) != 0, &result, error))
+    return FALSE;
+
   return result != CUDA_ERROR_NOT_READY &&
          cug_context_check (hold->context, result, "wait for the event", error);
 }

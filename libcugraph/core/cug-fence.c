@@ -4,6 +4,7 @@
 
 #include "core/cug-releases-private.h"
 #include "core/cug-timeline-private.h"
+#include "core/cug-wait-private.h"
 
 /* Beyond this, a new fence replaces the newest. The older ones stay, so a stream that is never idle
  * still shows progress. */
@@ -203,7 +204,11 @@ ask (CugTimeline *timeline, CugFence *fence, gboolean wait, GError **error)
   CUresult result;
 
   cug_scope_enter_anyway (&scope, context);
-  result = (wait ? context->driver->EventSynchronize : context->driver->EventQuery) (fence->event);
+  if (!wait)
+    result = context->driver->EventQuery (fence->event);
+  else if (!cug_wait_for_event (context, fence->event, FALSE, &result, error))
+    return FALSE;
+
   if (result == CUDA_ERROR_NOT_READY)
     return FALSE;
 

@@ -33,7 +33,7 @@ gboolean cug_releases_collect (CugContext *context, gboolean wait, GError **erro
 gboolean cug_releases_relieve (guint64 size);
 
 /* For a resource that has run out: waits for all dropped memory. */
-void cug_releases_await_memory (void);
+gboolean cug_releases_await_memory (GError **error);
 
 /* The last resort before OUT_OF_MEMORY: collects, and returns pools' reserves to the system. */
 void cug_releases_reclaim (CugContext *context);

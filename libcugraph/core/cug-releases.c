@@ -4,6 +4,7 @@
 
 #include "core/cug-fence-private.h"
 #include "core/cug-timeline-private.h"
+#include "core/cug-wait-private.h"
 
 #define TOLERATED_BYTES (G_GUINT64_CONSTANT (256) << 20)
 #define RELIEF_TIME (250 * G_TIME_SPAN_MILLISECOND)
@@ -260,7 +261,7 @@ cug_releases_relieve (guint64 size)
 {
   static guint64 stuck; /* what was waiting when a wait last ran out: it must not stall each call */
   guint64 waiting = cug_fences_get_waiting_bytes ();
-  gint64 deadline;
+  gint64 deadline, next_check;
 
   if (waiting <= TOLERATED_BYTES)
     __atomic_store_n (&stuck, 0, __ATOMIC_RELAXED);
@@ -269,12 +270,20 @@ cug_releases_relieve (guint64 size)
 
   /* It polls, since the device may in turn be waiting for the caller. */
   deadline = g_get_monotonic_time () + RELIEF_TIME;
+  next_check = g_get_monotonic_time () + CUG_WAIT_CHECK_INTERVAL;
   while (cug_fences_get_waiting_bytes () >= waiting)
     {
       if (g_get_monotonic_time () > deadline)
         {
           __atomic_store_n (&stuck, waiting, __ATOMIC_RELAXED);
           return FALSE;
+        }
+
+      if (g_get_monotonic_time () > next_check)
+        {
+          if (!cug_wait_check (NULL))
+            return FALSE;
+          next_check += CUG_WAIT_CHECK_INTERVAL;
         }
 
       g_usleep (20);
@@ -284,15 +293,16 @@ cug_releases_relieve (guint64 size)
   return TRUE;
 }
 
-void
-cug_releases_await_memory (void)
+gboolean
+cug_releases_await_memory (GError **error)
 {
-  gboolean waited;
+  gboolean waited = TRUE;
 
-  do
-    run (TRUE);
-  while (cug_fences_get_waiting_bytes () > 0 && cug_fences_wait_awaited (NULL, &waited, NULL) &&
-         waited);
+  for (run (TRUE); waited && cug_fences_get_waiting_bytes () > 0; run (TRUE))
+    if (!cug_fences_wait_awaited (NULL, &waited, error))
+      return FALSE;
+
+  return TRUE;
 }
 
 void

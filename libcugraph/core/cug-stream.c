@@ -391,7 +391,7 @@ cug_stream_is_done (CugStream *self, GError **error)
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
 
   return (timeline = get_plain_timeline (self, error)) != NULL &&
-         cug_timeline_synchronize (timeline, FALSE, &done, error) && done;
+         cug_timeline_query (timeline, &done, error) && done;
 }
 
 /**
@@ -409,12 +409,11 @@ gboolean
 cug_stream_synchronize (CugStream *self, GError **error)
 {
   CugTimeline *timeline;
-  gboolean done;
 
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
 
   if ((timeline = get_plain_timeline (self, error)) == NULL ||
-      !cug_timeline_synchronize (timeline, TRUE, &done, error))
+      !cug_timeline_synchronize (timeline, error))
     return FALSE;
 
   cug_releases_run_if_idle (self->device->context);

@@ -85,9 +85,11 @@ gboolean cug_timeline_fence (CugTimeline *self, gboolean may_wait);
 gboolean cug_timeline_poll (CugTimeline *self);
 gboolean cug_timeline_wait (CugUse use, GError **error);
 
-/* Waits for the whole stream, or asks whether it is done. Refused during a capture. */
-gboolean
-cug_timeline_synchronize (CugTimeline *self, gboolean wait, gboolean *done, GError **error);
+/* These wait for the whole stream, or ask whether it is done, and are refused during a capture. No
+ * wait check ends the second, which is for work that uses the caller's own memory. */
+gboolean cug_timeline_synchronize (CugTimeline *self, GError **error);
+gboolean cug_timeline_synchronize_unchecked (CugTimeline *self, GError **error);
+gboolean cug_timeline_query (CugTimeline *self, gboolean *done, GError **error);
 
 /* With the lock held and the context current. @id is 0 outside a capture. @recorder gets a hold if
  * the capture is ours. */

@@ -3,8 +3,12 @@
 #include "core/cug-timeline-private.h"
 
 #include "core/cug-fence-private.h"
+#include "core/cug-wait-private.h"
 
 #define ALL_STAMPS (G_MAXUINT64 - 1)
+
+/* Beside a wait this long, the cost of a fence is small. */
+#define BRIEF_WAIT (2 * G_TIME_SPAN_MILLISECOND)
 
 static guint64
 new_stamp (void)
@@ -217,26 +221,55 @@ cug_timeline_get_capture (CugTimeline *self, guint64 *id, CugRecorder **recorder
   return cug_timeline_find_capture (self, id, recorder, error);
 }
 
+/* The lock is held. */
 static gboolean
-ask_driver (CugTimeline *self, gboolean wait, gboolean *done, GError **error)
+check_not_capturing (CugTimeline *self, GError **error)
+{
+  g_autoptr (CugRecorder) recorder = NULL;
+  guint64 capture;
+
+  if (!cug_timeline_find_capture (self, &capture, &recorder, error))
+    return FALSE;
+
+  return capture == 0 || cug_fail_capturing (error, "wait or poll");
+}
+
+typedef enum
+{
+  PATIENCE_NONE,
+  PATIENCE_BRIEF,
+  PATIENCE_ENDLESS,
+} Patience;
+
+static CUresult
+wait_in_driver (CugTimeline *self, Patience patience)
+{
+  CugContext *context = self->lifetime.context;
+
+  if (patience == PATIENCE_NONE)
+    return context->driver->StreamQuery (self->handle);
+  if (patience == PATIENCE_ENDLESS)
+    return context->driver->StreamSynchronize (self->handle);
+
+  return context->backend->timed_waits.stream (context->driver, self->handle,
+                                               g_get_monotonic_time () + BRIEF_WAIT);
+}
+
+static gboolean
+ask_driver (CugTimeline *self, Patience patience, gboolean *done, GError **error)
 {
   CugContext *context = self->lifetime.context;
   g_autoptr (GRWLockReaderLocker) gate = g_rw_lock_reader_locker_new (&self->gate);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  g_autoptr (CugRecorder) recorder = NULL;
-  guint64 capture, stamp;
+  guint64 stamp;
   CUresult result;
 
-  if (!cug_timeline_find_capture (self, &capture, &recorder, error))
+  if (!check_not_capturing (self, error))
     return FALSE;
-  if (capture != 0)
-    return cug_fail_capturing (error, "wait or poll");
 
   stamp = cug_timeline_close_stamp (self);
   g_clear_pointer (&locker, g_mutex_locker_free);
-
-  result =
-      (wait ? context->driver->StreamSynchronize : context->driver->StreamQuery) (self->handle);
+  result = wait_in_driver (self, patience);
 
   /* A transfer that watches a flag sees the end of the work before the driver does. */
   if (result == CUDA_ERROR_NOT_READY && !g_atomic_int_get (&self->exposed) &&
@@ -251,17 +284,59 @@ ask_driver (CugTimeline *self, gboolean wait, gboolean *done, GError **error)
          cug_context_check (context, result, "wait for the stream", error);
 }
 
-gboolean
-cug_timeline_synchronize (CugTimeline *self, gboolean wait, gboolean *done, GError **error)
+/* A stream that another thread keeps busy is never seen idle, and the wait checks must run with no
+ * lock held. So a long wait is for a fence, which also follows other code's work. */
+static gboolean
+wait_for_new_fence (CugTimeline *self, GError **error)
+{
+  CugContext *context = self->lifetime.context;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  CugUse use = { .timeline = self, .stamp = self->stamp };
+
+  if (!check_not_capturing (self, error) ||
+      !cug_context_check (context, cug_fences_record (self), "wait for the stream", error))
+    return FALSE;
+
+  g_clear_pointer (&locker, g_mutex_locker_free);
+  return cug_fences_wait (use, error) && cug_context_check_alive (context, error);
+}
+
+static gboolean
+await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **error)
 {
   g_autoptr (CugHold) hold = cug_lifetime_try_hold (self) ? &self->lifetime : NULL;
   g_auto (CugScope) scope = { 0 };
 
   if (hold == NULL)
     return cug_fail (error, CLOSED, "The stream was closed");
+  if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
+      !ask_driver (self, patience, done, error))
+    return FALSE;
 
-  return cug_scope_enter (&scope, self->lifetime.context, error) &&
-         ask_driver (self, wait, done, error);
+  return patience != PATIENCE_BRIEF || *done || wait_for_new_fence (self, error);
+}
+
+gboolean
+cug_timeline_synchronize (CugTimeline *self, GError **error)
+{
+  gboolean done;
+
+  return await_stream (self, cug_wait_is_checked () ? PATIENCE_BRIEF : PATIENCE_ENDLESS, &done,
+                       error);
+}
+
+gboolean
+cug_timeline_synchronize_unchecked (CugTimeline *self, GError **error)
+{
+  gboolean done;
+
+  return await_stream (self, PATIENCE_ENDLESS, &done, error);
+}
+
+gboolean
+cug_timeline_query (CugTimeline *self, gboolean *done, GError **error)
+{
+  return await_stream (self, PATIENCE_NONE, done, error);
 }
 
 CUstream

@@ -4,6 +4,7 @@ headers = files(
   'cug-device.h',
   'cug-event.h',
   'cug-stream.h',
+  'cug-wait.h',
 )
 public_headers += headers
 install_headers(headers, subdir: api_name / 'core')
@@ -27,4 +28,5 @@ library_sources += files(
   'cug-stream.c',
   'cug-submit.c',
   'cug-timeline.c',
+  'cug-wait.c',
 )

@@ -13,6 +13,13 @@ CugBackend *cug_cpu_backend_get (void);
 CUG_DRIVER_FUNCTIONS (CUG_DECLARE_FUNCTION, CUG_DECLARE_FUNCTION)
 #undef CUG_DECLARE_FUNCTION
 
+/* The members of CugTimedWaits. */
+CUresult cug_cpu_wait_for_stream (const CugDriver *driver, CUstream stream, gint64 deadline);
+CUresult cug_cpu_wait_for_event (const CugDriver *driver,
+                                 CUevent event,
+                                 gboolean may_sleep,
+                                 gint64 deadline);
+
 extern const CugCompiler cug_cpu_compiler;
 extern const CugBlasLibrary cug_cpu_blas_library;
 extern const CugBuiltinKernel cug_cpu_builtins[CUG_N_BUILTINS];

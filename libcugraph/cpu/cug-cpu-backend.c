@@ -5,6 +5,7 @@
 
 static CugBackend backend = {
   .kind = CUG_DEVICE_KIND_CPU,
+  .timed_waits = { .stream = cug_cpu_wait_for_stream, .event = cug_cpu_wait_for_event },
   .compiler = &cug_cpu_compiler,
   .blas = &cug_cpu_blas_library,
   .builtins = cug_cpu_builtins,

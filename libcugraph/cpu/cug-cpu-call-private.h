@@ -22,7 +22,11 @@ typedef struct
 
 #define CUG_CPU_SIGNAL_INIT ((CugCpuSignal){ PTHREAD_COND_INITIALIZER, 0 })
 
+/* A deadline is a monotonic time, or this. */
+#define CUG_CPU_NO_DEADLINE G_MAXINT64
+
 void cug_cpu_signal_wait (CugCpuSignal *self);
+void cug_cpu_signal_wait_until (CugCpuSignal *self, gint64 deadline);
 void cug_cpu_signal_emit (CugCpuSignal *self);
 
 typedef enum

@@ -34,20 +34,41 @@ cug_cpu_unlock (void)
   pthread_mutex_unlock (&lock);
 }
 
+static void
+sleep_until (CugCpuSignal *self, gint64 deadline)
+{
+  gint64 real_time = g_get_real_time () + (deadline - g_get_monotonic_time ());
+  struct timespec end = { .tv_sec = real_time / G_USEC_PER_SEC,
+                          .tv_nsec = real_time % G_USEC_PER_SEC * 1000 };
+
+  pthread_cond_timedwait (&self->condition, &lock, &end);
+}
+
 void
-cug_cpu_signal_wait (CugCpuSignal *self)
+cug_cpu_signal_wait_until (CugCpuSignal *self, gint64 deadline)
 {
   guint generation = self->generation;
-  gint64 deadline = g_get_monotonic_time () + SPIN_MICROSECONDS;
+  gint64 end_of_spin = g_get_monotonic_time () + SPIN_MICROSECONDS;
 
   cug_cpu_unlock ();
   while (g_atomic_int_get (&self->generation) == (int) generation &&
-         g_get_monotonic_time () < deadline)
+         g_get_monotonic_time () < end_of_spin)
     continue;
   cug_cpu_lock ();
 
-  if (self->generation == generation)
+  if (self->generation != generation)
+    return;
+
+  if (deadline == CUG_CPU_NO_DEADLINE)
     pthread_cond_wait (&self->condition, &lock);
+  else
+    sleep_until (self, deadline);
+}
+
+void
+cug_cpu_signal_wait (CugCpuSignal *self)
+{
+  cug_cpu_signal_wait_until (self, CUG_CPU_NO_DEADLINE);
 }
 
 void

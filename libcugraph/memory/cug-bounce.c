@@ -133,7 +133,7 @@ hop (CugTimeline *timeline,
                copy->size,
                cug_address_to_pointer (bounce->address),
                &stamp };
-  gboolean bounced = cug_bounce_is_quicker (copy->size, upload), done;
+  gboolean bounced = cug_bounce_is_quicker (copy->size, upload);
 
   CUG_OPERATION_INIT (&self, &hop_class);
   self.operands[host] = (CugOperand){ &bounce->lifetime,
@@ -146,7 +146,8 @@ hop (CugTimeline *timeline,
 
   if (stamp != 0 && see_flag (self.flag))
     cug_fences_advance (timeline, stamp);
-  else if (!cug_timeline_synchronize (timeline, TRUE, &done, error))
+  else if (bounced ? !cug_timeline_synchronize (timeline, error)
+                   : !cug_timeline_synchronize_unchecked (timeline, error))
     return FALSE;
 
   if (bounced && !upload)

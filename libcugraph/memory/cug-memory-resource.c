@@ -349,8 +349,8 @@ cug_memory_resource_allocate (CugMemoryResource *self,
   if (buffer == NULL && g_error_matches (failure, CUG_CUDA_ERROR, CUG_CUDA_ERROR_OUT_OF_MEMORY))
     {
       g_clear_error (&failure);
-      cug_releases_await_memory ();
-      buffer = allocate_once (self, size, stream, &failure);
+      if (cug_releases_await_memory (&failure))
+        buffer = allocate_once (self, size, stream, &failure);
     }
 
   if (buffer == NULL)

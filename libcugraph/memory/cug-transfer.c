@@ -3,6 +3,7 @@
 #include "core/cug-async-private.h"
 #include "core/cug-device-private.h"
 #include "core/cug-stream-private.h"
+#include "core/cug-wait-private.h"
 #include "memory/cug-bounce-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-copy-private.h"
@@ -47,6 +48,18 @@ transfer_large (CugBuffer *self,
   return TRUE;
 }
 
+/* A copy of pageable memory may wait for the stream inside the driver, where the stream would be
+ * locked and no wait check could run. Other code's work on the stream is not known, but delays it too. */
+static gboolean
+wait_before_pageable_copy (CugTimeline *timeline, GError **error)
+{
+  gboolean may_be_busy =
+      !cug_timeline_has_completed (timeline, cug_timeline_get_last_use (timeline).stamp) ||
+      (cug_wait_is_checked () && g_atomic_int_get (&timeline->exposed));
+
+  return !may_be_busy || cug_timeline_synchronize (timeline, error);
+}
+
 static gboolean
 transfer (
     CugBuffer *self, gpointer data, gsize size, gboolean upload, CugStream *stream, GError **error)
@@ -55,7 +68,7 @@ transfer (
   g_auto (CugScope) scope = { 0 };
   CugTimeline *timeline;
   CugOperand buffer;
-  gboolean done, on_device;
+  gboolean on_device;
   CugCopy copy;
 
   if ((timeline = cug_stream_get_running_timeline (stream, error)) == NULL ||
@@ -71,17 +84,15 @@ transfer (
   if (on_device && cug_bounce_is_quicker (size, upload))
     return cug_bounce_transfer (stream->device, timeline, &copy, upload, error);
 
-  /* A copy of pageable memory may wait for the stream, which it must not do with the stream locked. */
   if (!cug_scope_enter (&scope, timeline->lifetime.context, error) ||
-      (!cug_timeline_has_completed (timeline, cug_timeline_get_last_use (timeline).stamp) &&
-       !cug_timeline_synchronize (timeline, TRUE, &done, error)))
+      !wait_before_pageable_copy (timeline, error))
     return FALSE;
 
   if (on_device && upload)
     return cug_bounce_transfer (stream->device, timeline, &copy, upload, error);
 
   return cug_timeline_submit (timeline, &copy.operation, FALSE, error) &&
-         cug_timeline_synchronize (timeline, TRUE, &done, error);
+         cug_timeline_synchronize_unchecked (timeline, error);
 }
 
 /* Enqueues or records a copy from pinned memory, which takes the bytes as they are now. */

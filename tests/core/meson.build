@@ -2,6 +2,6 @@
 
 core_fixture = files('fixture.c')
 
-foreach name : ['async', 'closed', 'devices', 'lifetimes', 'streams']
+foreach name : ['async', 'closed', 'devices', 'lifetimes', 'streams', 'waits']
   suites += {'core-' + name: files('test-' + name + '.c') + core_fixture}
 endforeach

@@ -6,7 +6,7 @@ endif
 
 python_suites = [
   'arguments', 'async', 'cupy', 'graphs', 'interop', 'memory', 'process', 'resources', 'stubs',
-  'torch',
+  'torch', 'waits',
 ]
 if get_option('examples')
   python_suites += 'examples'

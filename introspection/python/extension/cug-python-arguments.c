@@ -214,6 +214,14 @@ cug_python_call_interop (const char *name, PyObject *first, PyObject *second, Py
              : NULL;
 }
 
+PyObject *
+cug_python_call_helper (const char *module_name, const char *name, PyObject *argument)
+{
+  g_autoptr (PyObject) module = PyImport_ImportModule (module_name);
+
+  return module != NULL ? PyObject_CallMethod (module, name, "(O)", argument) : NULL;
+}
+
 CugStream *
 cug_python_get_stream (PyObject *object, PyObject *subject, PyObject **keeper)
 {

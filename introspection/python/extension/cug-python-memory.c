@@ -61,7 +61,7 @@ CUG_DEFINE_METHOD (write_buffer, "write", 2, "bytes", "stream")
       !cug_python_get_data (given[0], "the data", &data))
     return NULL;
 
-  return CUG_CALL (cug_buffer_write_data (buffer, data.buf, data.len, stream, &error));
+  return CUG_CALL_AND_WAIT (cug_buffer_write_data (buffer, data.buf, data.len, stream, &error));
 }
 
 static PyObject *
@@ -88,17 +88,16 @@ CUG_DEFINE_METHOD (read_buffer, "read", 1, "stream", "out")
   CugBuffer *buffer = cug_python_get_object (self, CUG_TYPE_BUFFER, "self");
   g_autoptr (PyObject) keeper = NULL;
   g_autoptr (PyObject) result = NULL;
+  g_autoptr (PyObject) done = NULL;
   g_auto (Py_buffer) data = { 0 };
-  GError *error = NULL;
   CugStream *stream;
 
   if (buffer == NULL || (stream = cug_python_get_stream (given[0], self, &keeper)) == NULL ||
       (result = prepare_result (buffer, given[1], &data)) == NULL)
     return NULL;
 
-  return CUG_WITHOUT_GIL (cug_buffer_read_data (buffer, data.buf, data.len, stream, &error))
-             ? g_steal_pointer (&result)
-             : cug_python_raise (error);
+  done = CUG_CALL_AND_WAIT (cug_buffer_read_data (buffer, data.buf, data.len, stream, &error));
+  return done != NULL ? g_steal_pointer (&result) : NULL;
 }
 
 CUG_DEFINE_METHOD (close_buffer, "close", 0, NULL)
@@ -143,11 +142,51 @@ PyMethodDef cug_python_strided_view_methods[] = {
   { NULL },
 };
 
+static PyObject *
+allocate_once (CugMemoryResource *resource, guint64 size, CugStream *stream)
+{
+  g_autoptr (CugBuffer) buffer = NULL;
+  g_autoptr (GError) error = NULL;
+
+  cug_python_begin_wait ();
+  buffer = CUG_WITHOUT_GIL (cug_memory_resource_allocate (resource, size, stream, &error));
+  if (!cug_python_end_wait ())
+    return NULL;
+  if (buffer == NULL)
+    return cug_python_raise (g_steal_pointer (&error));
+
+  return pygobject_new_full (G_OBJECT (g_steal_pointer (&buffer)), TRUE, NULL);
+}
+
+/* Takes the exception that is set, and tells whether collecting garbage may have cured it. If not,
+ * an exception stays set. */
+static gboolean
+make_room (void)
+{
+  g_autoptr (PyObject) answer = NULL;
+  PyObject *type, *error, *traceback;
+
+  PyErr_Fetch (&type, &error, &traceback);
+  PyErr_NormalizeException (&type, &error, &traceback);
+  answer = cug_python_call_helper ("gi.overrides._cug_waits", "make_room", error);
+  if (answer == Py_False)
+    {
+      PyErr_Restore (type, error, traceback);
+      return FALSE;
+    }
+
+  Py_XDECREF (type);
+  Py_XDECREF (error);
+  Py_XDECREF (traceback);
+  return answer != NULL;
+}
+
 CUG_DEFINE_METHOD (allocate, "allocate", 1, "size", "stream")
 {
   CugMemoryResource *resource = cug_python_get_object (self, CUG_TYPE_MEMORY_RESOURCE, "self");
   g_autoptr (PyObject) keeper = NULL;
   CugStream *stream = NULL;
+  PyObject *buffer;
   guint64 size;
 
   if (resource == NULL || !cug_python_get_unsigned (given[0], G_MAXUINT64, "size", &size) ||
@@ -155,7 +194,11 @@ CUG_DEFINE_METHOD (allocate, "allocate", 1, "size", "stream")
        (stream = cug_python_get_stream (given[1], self, &keeper)) == NULL))
     return NULL;
 
-  return CUG_CALL_FOR_OBJECT (cug_memory_resource_allocate (resource, size, stream, &error), TRUE);
+  buffer = allocate_once (resource, size, stream);
+  if (buffer == NULL && make_room ())
+    buffer = allocate_once (resource, size, stream);
+
+  return buffer;
 }
 
 PyMethodDef cug_python_memory_resource_methods[] = {
@@ -174,7 +217,7 @@ CUG_DEFINE_METHOD (synchronize, "synchronize", 0, NULL)
 {
   CugStream *stream = cug_python_get_object (self, CUG_TYPE_STREAM, "self");
 
-  return stream != NULL ? CUG_CALL (cug_stream_synchronize (stream, &error)) : NULL;
+  return stream != NULL ? CUG_CALL_AND_WAIT (cug_stream_synchronize (stream, &error)) : NULL;
 }
 
 static PyObject *

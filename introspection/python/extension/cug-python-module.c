@@ -85,7 +85,9 @@ PyInit__cug (void)
       (exporter = PyType_FromSpec (&cug_python_exporter_spec)) == NULL ||
       PyModule_AddObjectRef (module, "Exporter", exporter) != 0 ||
       PyModule_AddFunctions (module, cug_python_callback_functions) != 0 ||
-      PyModule_AddFunctions (module, cug_python_export_functions) != 0)
+      PyModule_AddFunctions (module, cug_python_export_functions) != 0 ||
+      PyModule_AddFunctions (module, cug_python_signal_functions) != 0 ||
+      !cug_python_watch_signals ())
     return NULL;
 
   return g_steal_pointer (&module);

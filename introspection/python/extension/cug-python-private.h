@@ -42,6 +42,29 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Py_buffer, PyBuffer_Release)
     object_ != NULL ? pygobject_new_full (object_, owned, NULL) : cug_python_raise (error);        \
   })
 
+/* Calls that may wait for long, and which Ctrl-C therefore ends. */
+
+void cug_python_begin_wait (void);
+
+/* Fails with the exception that a signal's handler has raised since then, if one has. */
+gboolean cug_python_end_wait (void);
+
+/* Is CUG_CALL() for such a call. */
+#define CUG_CALL_AND_WAIT(call)                                                                    \
+  ({                                                                                               \
+    GError *error = NULL;                                                                          \
+    gboolean done_;                                                                                \
+    cug_python_begin_wait ();                                                                      \
+    done_ = CUG_WITHOUT_GIL (call);                                                                \
+    cug_python_finish_wait (done_, error);                                                         \
+  })
+
+/* Ends the wait, and turns the outcome of its call into True or an exception. */
+PyObject *cug_python_finish_wait (gboolean done, GError *taken_error);
+
+/* Asks Python to run its signal handlers during its main thread's waits. */
+gboolean cug_python_watch_signals (void);
+
 /* Methods. A function of the module is written as one too. */
 
 #define CUG_MAX_PARAMETERS 5
@@ -86,6 +109,7 @@ extern PyMethodDef cug_python_strided_view_methods[];
 
 extern PyMethodDef cug_python_callback_functions[];
 extern PyMethodDef cug_python_export_functions[];
+extern PyMethodDef cug_python_signal_functions[];
 
 extern PyType_Spec cug_python_exporter_spec;
 
@@ -158,6 +182,9 @@ CugStream *cug_python_get_stream (PyObject *object, PyObject *subject, PyObject 
 /* Calls a function of _cug_interop.py, with arguments that end in NULL. */
 PyObject *
 cug_python_call_interop (const char *name, PyObject *first, PyObject *second, PyObject *third);
+
+/* Calls a function of any of the override's modules. It looks the module up each time. */
+PyObject *cug_python_call_helper (const char *module_name, const char *name, PyObject *argument);
 
 /* The nodes that a new node follows: a sequence, one node, or None. */
 typedef struct

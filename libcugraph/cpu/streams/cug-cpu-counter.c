@@ -13,7 +13,7 @@
 #define NAME_PREFIX "cug-event-"
 
 /* How long a waiter sleeps before it looks whether the recording process still lives. */
-#define PATIENCE_NANOSECONDS 100000000
+#define PATIENCE_NANOSECONDS 20000000
 
 typedef struct
 {

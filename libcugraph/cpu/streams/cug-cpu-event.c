@@ -241,19 +241,36 @@ cug_cpu_EventQuery (CUevent event)
   return reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-CUresult
-cug_cpu_EventSynchronize (CUevent event)
+static CUresult
+synchronize_event (CUevent event, gint64 deadline)
 {
+  G_GNUC_UNUSED g_auto (CugCpuCall) call = cug_cpu_call_begin ("cuEventSynchronize");
+  g_autoptr (CugCpuMark) mark = NULL;
   CUcontext context;
 
-  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
+  CUG_CPU_TRY (cug_cpu_call_check (CUG_CPU_CALL_PLAIN));
   CUG_CPU_TRY (check_uncaptured (event));
   CUG_CPU_TRY (cug_cpu_check_unsafe_call ());
 
   context = event->context;
-  wait_for_mark (context, cug_cpu_event_get_mark (event));
+  mark = cug_cpu_event_get_mark (event);
+  if (!cug_cpu_mark_wait_until (mark, deadline))
+    return CUDA_ERROR_NOT_READY;
+
   cug_cpu_trim_pools ();
   return context->error;
+}
+
+CUresult
+cug_cpu_EventSynchronize (CUevent event)
+{
+  return synchronize_event (event, CUG_CPU_NO_DEADLINE);
+}
+
+CUresult
+cug_cpu_wait_for_event (const CugDriver *driver, CUevent event, gboolean may_sleep, gint64 deadline)
+{
+  return synchronize_event (event, deadline);
 }
 
 CUresult

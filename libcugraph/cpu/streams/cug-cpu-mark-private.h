@@ -39,4 +39,7 @@ void cug_cpu_mark_reach (CugCpuMark *self);
 gboolean cug_cpu_mark_is_reached (CugCpuMark *self);
 void cug_cpu_mark_wait (CugCpuMark *self);
 
+/* Returns whether the mark was reached in time. */
+gboolean cug_cpu_mark_wait_until (CugCpuMark *self, gint64 deadline);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugCpuMark, cug_cpu_mark_unref)

@@ -66,14 +66,25 @@ cug_cpu_mark_is_reached (CugCpuMark *self)
   return self->counter != NULL && cug_cpu_counter_is_reached (self->counter, self->record);
 }
 
-void
-cug_cpu_mark_wait (CugCpuMark *self)
+gboolean
+cug_cpu_mark_wait_until (CugCpuMark *self, gint64 deadline)
 {
   while (!cug_cpu_mark_is_reached (self))
     {
+      if (deadline != CUG_CPU_NO_DEADLINE && g_get_monotonic_time () >= deadline)
+        return FALSE;
+
       if (self->counter != NULL)
         cug_cpu_counter_wait (self->counter, self->record);
       else
-        cug_cpu_signal_wait (&self->signal);
+        cug_cpu_signal_wait_until (&self->signal, deadline);
     }
+
+  return TRUE;
+}
+
+void
+cug_cpu_mark_wait (CugCpuMark *self)
+{
+  cug_cpu_mark_wait_until (self, CUG_CPU_NO_DEADLINE);
 }

@@ -135,15 +135,36 @@ cug_cpu_StreamQuery (CUstream stream)
   return stream->tasks.length == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-CUresult
-cug_cpu_StreamSynchronize (CUstream stream)
+static CUresult
+synchronize_stream (CUstream stream, gint64 deadline)
 {
-  CUG_CPU_ENTER (CUG_CPU_CALL_UNSAFE);
+  G_GNUC_UNUSED g_auto (CugCpuCall) call = cug_cpu_call_begin ("cuStreamSynchronize");
+  g_autoptr (CugCpuMark) end = NULL;
+  CUcontext context;
+
+  CUG_CPU_TRY (cug_cpu_call_check (CUG_CPU_CALL_UNSAFE));
   CUG_CPU_TRY (cug_cpu_stream_check_uncaptured (stream));
-  CUG_CPU_TRY (cug_cpu_stream_wait (stream));
+
+  context = stream->context;
+  end = cug_cpu_stream_mark (stream);
+  if (!cug_cpu_mark_wait_until (end, deadline))
+    return CUDA_ERROR_NOT_READY;
+  CUG_CPU_TRY (context->error);
 
   cug_cpu_trim_pools ();
   return CUDA_SUCCESS;
+}
+
+CUresult
+cug_cpu_StreamSynchronize (CUstream stream)
+{
+  return synchronize_stream (stream, CUG_CPU_NO_DEADLINE);
+}
+
+CUresult
+cug_cpu_wait_for_stream (const CugDriver *driver, CUstream stream, gint64 deadline)
+{
+  return synchronize_stream (stream, deadline);
 }
 
 static void

@@ -73,6 +73,7 @@ NATIVE_METHODS = {
 BASIC_TYPES = {
     "none": "None", "gboolean": "bool", "gdouble": "float", "gfloat": "float", "utf8": "str",
     "filename": "str", "gpointer": "object", "GObject.Value": "Any", "GLib.Quark": "int",
+    "WaitFunc": "Callback",
 }
 
 Members = dict[str, str]
@@ -108,11 +109,13 @@ def spell_type(holder: Element, is_input: bool = False) -> str:
 def spell_function(function: Element, name: str, owner: str = "") -> str:
     parameters = function.findall("parameters/parameter")
     lengths = {int(array.get("length", -1)) for array in function.iter("array")}
-    shown = [parameter for i, parameter in enumerate(parameters) if i not in lengths]
+    hidden = lengths | {int(parameter.get("destroy", -1)) for parameter in parameters}
+    shown = [parameter for i, parameter in enumerate(parameters) if i not in hidden]
     is_method = function.tag in ("method", "virtual-method")
 
     inputs = ["self"] * is_method + [
-        f"{parameter.get('name')}: {spell_type(parameter, is_input=True)}"
+        "*user_data: object" if parameter.get("name") == "user_data"
+        else f"{parameter.get('name')}: {spell_type(parameter, is_input=True)}"
         for parameter in shown
         if parameter.get("direction") != "out"
     ]

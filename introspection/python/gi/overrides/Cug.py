@@ -10,6 +10,7 @@ import atexit
 import inspect
 import numbers
 import os
+import weakref
 from functools import partial
 from typing import Any, Awaitable, ContextManager, Iterable, Protocol, Self, Sequence, Union
 
@@ -22,6 +23,7 @@ from gi.overrides._cug_mixins import (
 from gi.overrides._cug_values import (
     as_bytes, as_file, as_list, as_owner, as_shape, bind, pad_to_three
 )
+from gi.overrides._cug_waits import call_aside, call_with_room
 from gi.repository import Gio, GLib
 
 # PyGObject's classes, under the name that their overrides derive from.
@@ -36,6 +38,10 @@ class StreamLike(Protocol):
 
 
 After = Union[Sequence["Node"], "Node", None]
+
+# The names that each program has been asked for. With an attribute of its own, PyGObject would take
+# the GIL whenever one of the program's kernels is released.
+loaded_kernels: weakref.WeakKeyDictionary[Program, set[str]] = weakref.WeakKeyDictionary()
 
 
 def publish(cls: Any) -> Any:
@@ -60,7 +66,10 @@ class Device(Waitable, Cug.Device):
         return Cug.Device.new_for_context(handle, as_owner(owner))
 
     def collect(self, wait: bool = True) -> bool:
-        return super().collect(wait)
+        return _cug.wait_in(super().collect, (wait,))
+
+    def synchronize(self) -> bool:
+        return _cug.wait_in(super().synchronize, ())
 
     def __repr__(self) -> str:
         return describe(self, f"{self.get_kind().value_nick}:{self.get_id()}", self.get_name())
@@ -75,6 +84,9 @@ class Event(Waitable, Cug.Event, Closable):
     @staticmethod
     def new_from_ipc(device: Device, descriptor: Data) -> Event:
         return Cug.Event.new_from_ipc(device, _cug.to_bytes(descriptor))
+
+    def synchronize(self) -> bool:
+        return _cug.wait_in(super().synchronize, ())
 
     def export_ipc(self) -> bytes:
         return _cug.from_bytes(super().export_ipc())
@@ -272,6 +284,12 @@ class PoolMemoryResource(Cug.PoolMemoryResource):
 
 
 @publish
+class VirtualMemoryResource(Cug.VirtualMemoryResource):
+    def grow(self, buffer: Buffer, size: int) -> bool:
+        return call_with_room(super().grow, buffer, size)
+
+
+@publish
 class LaunchConfig(Cug.LaunchConfig):
     def __new__(
         cls, grid: int | Iterable[int], block: int | Iterable[int], **options: Any
@@ -323,7 +341,11 @@ class ProgramOptions(Cug.ProgramOptions):
 class Program(Cug.Program, Closable):
     @staticmethod
     def new(device: Device, source: str, options: Cug.ProgramOptions | None = None) -> Program:
-        return Cug.Program.new_full(device, source, options)
+        return Program.new_full(device, source, options)
+
+    @staticmethod
+    def new_full(device: Device, source: str, options: Cug.ProgramOptions | None) -> Program:
+        return call_aside(Cug.Program.new_full, device, source, options)
 
     @staticmethod
     def new_from_file(
@@ -331,7 +353,7 @@ class Program(Cug.Program, Closable):
         file: Gio.File | str | os.PathLike[str],
         options: Cug.ProgramOptions | None = None,
     ) -> Program:
-        return Cug.Program.new_from_file(device, as_file(file), options)
+        return call_aside(Cug.Program.new_from_file, device, as_file(file), options)
 
     @staticmethod
     def new_from_binary(
@@ -343,7 +365,7 @@ class Program(Cug.Program, Closable):
     def new_from_binary_full(
         device: Device, binary: Data, options: Cug.ProgramOptions | None
     ) -> Program:
-        return Cug.Program.new_from_binary_full(device, _cug.to_bytes(binary), options)
+        return call_aside(Cug.Program.new_from_binary_full, device, _cug.to_bytes(binary), options)
 
     @staticmethod
     def new_async(
@@ -385,7 +407,7 @@ class Program(Cug.Program, Closable):
 
     @staticmethod
     def link(programs: Sequence[Program]) -> Program:
-        return Cug.Program.link(as_list(programs, Program))
+        return call_aside(Cug.Program.link, as_list(programs, Program))
 
     @staticmethod
     def link_async(
@@ -397,6 +419,15 @@ class Program(Cug.Program, Closable):
         begin = partial(Cug.Program.link_async, as_list(programs, Program))
         finish = Cug.Program.link_finish
         return _cug_async.start(begin, finish, cancellable, callback, user_data)
+
+    def get_kernel(self, name: str) -> Kernel:
+        loaded = loaded_kernels.setdefault(self, set())
+        if name in loaded:
+            return super().get_kernel(name)
+
+        kernel = call_aside(super().get_kernel, name)
+        loaded.add(name)
+        return kernel
 
     def get_binary(self) -> bytes | None:
         return as_bytes(super().get_binary())
@@ -417,6 +448,10 @@ class Kernel(Cug.Kernel, Closable):
 
 @publish
 class Blas(Cug.Blas, Closable):
+    @staticmethod
+    def new(device: Device) -> Blas:
+        return call_aside(Cug.Blas.new, device)
+
     def gemm(
         self,
         a: Array,
@@ -432,7 +467,7 @@ class Blas(Cug.Blas, Closable):
 
         stream = as_stream(stream, self)
         views = [as_view(matrix, stream, self) for matrix in (a, b, c)]
-        return super().gemm(*views, alpha, beta, stream)
+        return call_with_room(super().gemm, *views, alpha, beta, stream)
 
 
 @publish
@@ -552,7 +587,7 @@ class Graph(Cug.Graph, Closable):
         return super().keep_alive(as_owner(owner))
 
     def instantiate(self, flags: Cug.InstantiateFlags | int = 0) -> GraphExec:
-        return super().instantiate(Cug.InstantiateFlags(flags))
+        return call_with_room(super().instantiate, Cug.InstantiateFlags(flags))
 
     def __repr__(self) -> str:
         return describe(self, "of", self.get_node_count(), "nodes")

@@ -29,6 +29,7 @@ foreach module : [
   '_cug_resources.py',
   '_cug_torch.py',
   '_cug_values.py',
+  '_cug_waits.py',
 ]
   python_targets += import('fs').copyfile(module, install: true, install_dir: overrides_dir)
 endforeach
