@@ -31,7 +31,7 @@ struct _CugContext
   CUresult builtin_results[CUG_N_BUILTINS];
 
   GMutex lock;
-  GPtrArray *timelines; /* those not yet released */
+  GQueue timelines; /* those not yet released */
   GPtrArray *caches;
 
   CugFence *spare_fences;     /* see cug-fence.c */

@@ -28,7 +28,6 @@ release_context (CugLifetime *lifetime)
   if (self->service != NULL)
     self->driver->StreamDestroy (self->service);
 
-  g_ptr_array_unref (self->timelines);
   g_ptr_array_unref (self->caches);
   g_clear_error (&self->loss);
   g_mutex_clear (&self->lock);
@@ -83,7 +82,6 @@ cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, 
   self->backend = backend;
   self->driver = &backend->driver;
   self->handle = handle;
-  self->timelines = g_ptr_array_new ();
   self->caches = g_ptr_array_new ();
   g_mutex_init (&self->lock);
 
@@ -143,44 +141,37 @@ cug_context_get_builtin (CugContext *self, CugBuiltin builtin, GError **error)
   return self->builtins[builtin];
 }
 
-static void
-add_member (CugContext *self, GPtrArray *list, gpointer member)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-
-  g_ptr_array_add (list, member);
-}
-
-static void
-remove_member (CugContext *self, GPtrArray *list, gpointer member)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-
-  g_ptr_array_remove_fast (list, member);
-}
-
 void
 cug_context_add_timeline (CugContext *self, CugTimeline *timeline)
 {
-  add_member (self, self->timelines, timeline);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  timeline->context_link.data = timeline;
+  g_queue_push_tail_link (&self->timelines, &timeline->context_link);
 }
 
 void
 cug_context_remove_timeline (CugContext *self, CugTimeline *timeline)
 {
-  remove_member (self, self->timelines, timeline);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_queue_unlink (&self->timelines, &timeline->context_link);
 }
 
 void
 cug_context_add_cache (CugContext *self, gpointer lifetime)
 {
-  add_member (self, self->caches, lifetime);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_ptr_array_add (self->caches, lifetime);
 }
 
 void
 cug_context_remove_cache (CugContext *self, gpointer lifetime)
 {
-  remove_member (self, self->caches, lifetime);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_ptr_array_remove_fast (self->caches, lifetime);
 }
 
 void
@@ -206,10 +197,10 @@ GPtrArray *
 cug_context_list_timelines (CugContext *self)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  GPtrArray *list = g_ptr_array_new_full (self->timelines->len, cug_lifetime_unref);
+  GPtrArray *list = g_ptr_array_new_full (self->timelines.length, cug_lifetime_unref);
 
-  for (guint i = 0; i < self->timelines->len; i++)
-    g_ptr_array_add (list, cug_lifetime_ref (self->timelines->pdata[i]));
+  for (GList *link = self->timelines.head; link != NULL; link = link->next)
+    g_ptr_array_add (list, cug_lifetime_ref (link->data));
 
   return list;
 }

@@ -22,7 +22,10 @@ void cug_fences_advance (CugTimeline *timeline, guint64 stamp);
 
 /* Asks the driver which fences have passed. Returns whether none is left. */
 gboolean cug_fences_poll (CugTimeline *timeline);
-void cug_fences_poll_awaited (void);
+
+/* Polls the timelines at whose fences lifetimes are left. Unless it is @thorough, it takes them in
+ * turns and stops after a few busy ones, so that their number does not slow every call. */
+void cug_fences_poll_awaited (gboolean thorough);
 
 /* Both do nothing if no fence covers @use. */
 gboolean cug_fences_wait (CugUse use, GError **error);

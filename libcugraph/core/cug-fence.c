@@ -10,6 +10,8 @@
  * still shows progress. */
 #define MAX_FENCES 16
 
+#define POLLS_IN_A_TURN 16
+
 struct _CugFence
 {
   GList link;
@@ -236,22 +238,36 @@ cug_fences_poll (CugTimeline *timeline)
     }
 }
 
-void
-cug_fences_poll_awaited (void)
+/* Returns whether it found @count timelines, and none of them had a fence left. */
+static gboolean
+poll_next_awaited (guint count)
 {
-  g_autoptr (GPtrArray) timelines = NULL;
+  g_autoptr (GPtrArray) timelines = g_ptr_array_new_with_free_func (cug_lifetime_unref);
+  guint n_finished = 0;
 
-  if (!g_atomic_int_get (&any_awaited))
-    return;
-
-  timelines = g_ptr_array_new_with_free_func (cug_lifetime_unref);
   g_mutex_lock (&lock);
-  for (GList *link = awaited.head; link != NULL; link = link->next)
-    g_ptr_array_add (timelines, cug_lifetime_ref (link->data));
+  while (timelines->len < MIN (count, awaited.length))
+    {
+      GList *link = g_queue_pop_head_link (&awaited);
+
+      g_queue_push_tail_link (&awaited, link);
+      g_ptr_array_add (timelines, cug_lifetime_ref (link->data));
+    }
   g_mutex_unlock (&lock);
 
   for (guint i = 0; i < timelines->len; i++)
-    cug_fences_poll (timelines->pdata[i]);
+    n_finished += cug_fences_poll (timelines->pdata[i]);
+
+  return n_finished == count;
+}
+
+void
+cug_fences_poll_awaited (gboolean thorough)
+{
+  gboolean more = g_atomic_int_get (&any_awaited);
+
+  while (more)
+    more = poll_next_awaited (thorough ? G_MAXUINT : POLLS_IN_A_TURN);
 }
 
 gboolean

@@ -166,7 +166,7 @@ run (gboolean may_wait)
   CugLifetime *postponed = NULL;
   CugLifetime *list;
 
-  cug_fences_poll_awaited ();
+  cug_fences_poll_awaited (may_wait);
   if (n_suspensions > 0)
     return;
   if (g_atomic_int_get (&n_sent_home) > 0)
@@ -250,6 +250,7 @@ cug_releases_collect (CugContext *context, gboolean wait, GError **error)
   if (!cug_thread_check (error) || (wait && !drain (context, FALSE, error)))
     return FALSE;
 
+  cug_fences_poll_awaited (TRUE);
   run (FALSE);
   cug_context_shed_caches (context, FALSE);
   cug_releases_run_if_idle (context);

@@ -14,6 +14,7 @@ struct _CugTimeline
   CugLifetime lifetime;
   CUstream handle;
   gboolean owns_handle;
+  GList context_link;
   int priority; /* as the driver has clamped it */
 
   /* Held from noting an operation's uses until it is enqueued, so that no fence comes between. */

@@ -16,6 +16,9 @@ void cug_address_book_resize (CugAllocation *allocation, guint64 size);
 /* Adds a hold on each allocation that contains @address to @found, the smallest first. */
 void cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArray *found);
 
+/* The same, but it leaves out wrappers, at no cost however many there are. */
+void cug_address_book_find_own (const CugBackend *backend, guint64 address, GPtrArray *found);
+
 /* Returns a hold on each listed allocation, in order of address. */
 GPtrArray *cug_address_book_list (const CugBackend *backend);
 

@@ -28,6 +28,7 @@ struct _CugAllocation
   CugMemoryKind kind;
   gboolean pooled;
   gboolean read_only;
+  gboolean wrapped; /* it was made from an address, and does not own the memory */
 
   /* A bit for each device whose kernels can reach it; NULL if all can. Atomic. */
   const guint *reach;

@@ -73,6 +73,16 @@ is_mapped (guint64 address, guint64 size)
 
 static const CugAllocationClass foreign_class = CUG_ALLOCATION_CLASS ();
 
+static CugAllocation *
+new_wrapper (CugContext *context, CugMemoryKind kind, guint64 address, guint64 size)
+{
+  CugAllocation *self =
+      cug_allocation_new (&foreign_class, sizeof *self, context, kind, address, size);
+
+  self->wrapped = TRUE;
+  return self;
+}
+
 /* Our own memory may come back as another library's array. It must then stay what it was, so that
  * rebinding finds it, and the array alone can keep it. */
 static CugAllocation *
@@ -80,17 +90,15 @@ new_alias (CugContext *context, guint64 address, guint64 size)
 {
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
 
-  cug_address_book_find (context->backend, address, found);
+  cug_address_book_find_own (context->backend, address, found);
   for (guint i = 0; i < found->len; i++)
     {
       CugAllocation *own = found->pdata[i], *self;
 
-      if (own->lifetime.klass == &foreign_class.lifetime ||
-          size > own->address + own->size - address)
+      if (size > own->address + own->size - address)
         continue;
 
-      self = cug_allocation_new (&foreign_class, sizeof *self, own->lifetime.context, own->kind,
-                                 address, size);
+      self = new_wrapper (own->lifetime.context, own->kind, address, size);
       self->serial = own->serial;
       self->pooled = own->pooled;
       self->reach = own->reach;
@@ -116,8 +124,7 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
                           " overflows",
                           address, size);
   if (size == 0)
-    return cug_allocation_new (&foreign_class, sizeof *self, context, CUG_MEMORY_KIND_DEVICE,
-                               address, 0);
+    return new_wrapper (context, CUG_MEMORY_KIND_DEVICE, address, 0);
 
   if (!cug_scope_enter (&scope, context, error))
     return NULL;
@@ -139,7 +146,7 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
          : first.type == CU_MEMORYTYPE_HOST   ? CUG_MEMORY_KIND_PINNED
                                               : CUG_MEMORY_KIND_HOST;
 
-  self = cug_allocation_new (&foreign_class, sizeof *self, context, kind, address, size);
+  self = new_wrapper (context, kind, address, size);
   self->lifetime.weight = 0;
   self->pooled = first.pool != NULL;
   return self;

@@ -8,6 +8,7 @@ foreach name, helpers : {
   'pools': [],
   'resources': ['arena.c'],
   'views': ['route.c'],
+  'wrappers': [],
 }
   suites += {'memory-' + name: files('test-' + name + '.c', helpers) + core_fixture}
 endforeach
