@@ -46,6 +46,9 @@ void cug_context_foreach_wrapped (GFunc func, gpointer data);
 
 int cug_context_get_attribute (CugContext *self, CUdevice_attribute attribute);
 
+/* Where a pool of pinned memory is, if the caller does not mind. */
+CUmemLocation cug_context_get_pinned_location (CugContext *self);
+
 CUfunction cug_context_get_builtin (CugContext *self, CugBuiltin builtin, GError **error);
 
 /* Both lists are weak: a member removes itself when it is released. */

@@ -132,6 +132,18 @@ cug_context_get_attribute (CugContext *self, CUdevice_attribute attribute)
                                                                                             : 0;
 }
 
+/* Before CUDA 13, a pool on the host must name a NUMA node. */
+CUmemLocation
+cug_context_get_pinned_location (CugContext *self)
+{
+  int nearest_node = cug_context_get_attribute (self, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID);
+
+  if (cug_context_get_attribute (self, CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED) != 0)
+    return (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST };
+
+  return (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST_NUMA, .id = MAX (nearest_node, 0) };
+}
+
 CUfunction
 cug_context_get_builtin (CugContext *self, CugBuiltin builtin, GError **error)
 {

@@ -135,6 +135,23 @@ cug_device_init (CugDevice *self)
 {
 }
 
+/* A driver before CUDA 12.9 may have such pools, but has no attribute that says so. */
+static gboolean
+can_make_pinned_pool (CugContext *context)
+{
+  CUmemPoolProps properties = { .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                .location = cug_context_get_pinned_location (context) };
+  g_auto (CugScope) scope = { 0 };
+  CUmemoryPool pool;
+
+  if (!cug_scope_enter (&scope, context, NULL) ||
+      context->driver->MemPoolCreate (&pool, &properties) != CUDA_SUCCESS)
+    return FALSE;
+
+  context->driver->MemPoolDestroy (pool);
+  return TRUE;
+}
+
 static gboolean
 detect_feature (CugContext *context, int version, CugFeature feature)
 {
@@ -144,7 +161,9 @@ detect_feature (CugContext *context, int version, CugFeature feature)
     case CUG_FEATURE_DEVICE_POOLS:
       return HAS (MEMORY_POOLS_SUPPORTED);
     case CUG_FEATURE_PINNED_POOLS:
-      return HAS (HOST_MEMORY_POOLS_SUPPORTED);
+      if (version < 12090)
+        return HAS (MEMORY_POOLS_SUPPORTED) && can_make_pinned_pool (context);
+      return HAS (HOST_MEMORY_POOLS_SUPPORTED) || HAS (HOST_NUMA_MEMORY_POOLS_SUPPORTED);
     case CUG_FEATURE_UNIFIED_MEMORY:
       return HAS (MANAGED_MEMORY);
     case CUG_FEATURE_UNIFIED_POOLS:

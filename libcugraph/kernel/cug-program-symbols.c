@@ -258,12 +258,8 @@ cug_program_get_global (CugProgram *self, const char *name, GError **error)
     }
 
   if (!cug_context_check (hold->context, result, "find the variable", error) ||
-      (allocation = cug_allocation_new_foreign (hold->context, address, size, error)) == NULL)
+      (allocation = cug_allocation_new_variable (hold->context, address, size, error)) == NULL)
     return NULL;
-
-  /* The driver does not know every module's memory by its address. */
-  if (allocation->kind == CUG_MEMORY_KIND_HOST)
-    allocation->kind = CUG_MEMORY_KIND_DEVICE;
 
   cug_lifetime_keep (allocation, g_steal_pointer (&hold));
   return cug_buffer_new (self->device, allocation);

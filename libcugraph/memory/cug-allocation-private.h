@@ -32,6 +32,7 @@ struct _CugAllocation
 
   /* A bit for each device whose kernels can reach it; NULL if all can. Atomic. */
   const guint *reach;
+  guint own_reach; /* what that points to, for memory that no pool of ours knows */
 
   /* The allocation that a user's resource cut this one from, or itself. */
   CugAllocation *base;
@@ -57,6 +58,10 @@ void cug_allocation_release (CugLifetime *lifetime);
 /* Wraps memory that is not ours, after asking the driver what it is. */
 CugAllocation *
 cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error);
+
+/* The memory of a module's variable, which only @context's device can reach unless it is unified. */
+CugAllocation *
+cug_allocation_new_variable (CugContext *context, guint64 address, guint64 size, GError **error);
 
 /* Whether the memory is other code's, so that its address is all that we know it by. */
 gboolean cug_allocation_is_foreign (const CugAllocation *self);

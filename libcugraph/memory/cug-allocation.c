@@ -83,6 +83,13 @@ new_wrapper (CugContext *context, CugMemoryKind kind, guint64 address, guint64 s
   return self;
 }
 
+static void
+confine_to_device (CugAllocation *self, int ordinal)
+{
+  self->own_reach = 1U << ordinal;
+  self->reach = &self->own_reach;
+}
+
 /* Our own memory may come back as another library's array. It must then stay what it was, so that
  * rebinding finds it, and the array alone can keep it. */
 static CugAllocation *
@@ -101,6 +108,7 @@ new_alias (CugContext *context, guint64 address, guint64 size)
       self = new_wrapper (own->lifetime.context, own->kind, address, size);
       self->serial = own->serial;
       self->pooled = own->pooled;
+      self->read_only = own->read_only;
       self->reach = own->reach;
       self->base = own->base;
       cug_lifetime_keep (self, cug_lifetime_hold (own));
@@ -149,6 +157,26 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
   self = new_wrapper (context, kind, address, size);
   self->lifetime.weight = 0;
   self->pooled = first.pool != NULL;
+  if (kind == CUG_MEMORY_KIND_DEVICE && first.ordinal >= 0)
+    confine_to_device (self, first.ordinal);
+  return self;
+}
+
+CugAllocation *
+cug_allocation_new_variable (CugContext *context, guint64 address, guint64 size, GError **error)
+{
+  CugAllocation *self = cug_allocation_new_foreign (context, address, size, error);
+
+  if (self == NULL || self->base != self)
+    return self;
+
+  /* The driver does not know every module's memory by its address. */
+  if (self->kind == CUG_MEMORY_KIND_HOST)
+    self->kind = CUG_MEMORY_KIND_DEVICE;
+  if (self->kind == CUG_MEMORY_KIND_DEVICE)
+    confine_to_device (self, context->device);
+
+  self->wrapped = FALSE;
   return self;
 }
 
@@ -177,6 +205,30 @@ cug_operation_uses_memory (const CugOperation *operation, const CugAllocation *b
   return FALSE;
 }
 
+static int
+get_ordinal (const CugAllocation *self)
+{
+  return self->base->own_reach != 0 ? g_bit_nth_lsf (self->base->own_reach, -1)
+                                    : self->lifetime.context->device;
+}
+
+/* The code that allocated wrapped memory may have given other devices access to it. */
+static gboolean
+has_foreign_access (const CugAllocation *self, CugContext *context)
+{
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+  g_auto (CugScope) scope = { 0 };
+  CUdeviceptr address = 0;
+  void *result = &address;
+
+  if (!self->base->wrapped || !cug_scope_enter (&scope, context, NULL))
+    return FALSE;
+
+  return context->driver->PointerGetAttributes (1, &attribute, &result, self->address) ==
+             CUDA_SUCCESS &&
+         address != 0;
+}
+
 gboolean
 cug_operand_check_far_reach (const CugOperand *operand,
                              CugContext *context,
@@ -203,13 +255,14 @@ cug_operand_check_far_reach (const CugOperand *operand,
                      "%s belongs to another kind of device: move it with read() and write()", role);
 
   if (cug_allocation_is_reached_by (allocation, context->device) ||
-      (reach == CUG_REACH_COPY && allocation->kind == CUG_MEMORY_KIND_DEVICE))
+      (reach == CUG_REACH_COPY && allocation->kind == CUG_MEMORY_KIND_DEVICE) ||
+      has_foreign_access (allocation, context))
     return TRUE;
 
   return cug_fail (error, INVALID_ARGUMENT,
                    "%s is memory of device %d, which device %d cannot reach: give its resource "
                    "peer access, or copy it",
-                   role, allocation->lifetime.context->device, context->device);
+                   role, get_ordinal (allocation), context->device);
 }
 
 void

@@ -36,7 +36,7 @@ new_pool (CugContext *context, const CugPoolOptions *options)
 
   self->options = *options;
   self->name = (guint64) g_random_int () << 32 | g_random_int ();
-  self->reach = 1U << context->device;
+  self->reach = options->kind == CUG_MEMORY_KIND_PINNED ? G_MAXUINT : 1U << context->device;
   g_mutex_init (&self->lock);
   cug_context_add_cache (context, self);
   return self;
@@ -70,6 +70,26 @@ set_access (CugContext *context, CUmemoryPool handle, CUdevice device)
   return context->driver->MemPoolSetAccess (handle, &access, 1);
 }
 
+/* Pinned memory belongs to the host, so every device that can gets access, as with an unpooled
+ * block. Only the pool's own device must. */
+static CUresult
+grant_access (CugPool *self, CUmemoryPool handle)
+{
+  CugContext *context = self->lifetime.context;
+  CUresult result = set_access (context, handle, context->device);
+  int n_devices = 0;
+
+  if (result != CUDA_SUCCESS || self->options.kind != CUG_MEMORY_KIND_PINNED)
+    return result;
+
+  context->driver->DeviceGetCount (&n_devices);
+  for (int device = 0; device < n_devices; device++)
+    if (device != context->device && set_access (context, handle, device) != CUDA_SUCCESS)
+      g_atomic_int_and (&self->reach, ~(1U << device));
+
+  return CUDA_SUCCESS;
+}
+
 CugPool *
 cug_pool_new_imported (CugContext *context,
                        const CugPoolOptions *options,
@@ -83,7 +103,7 @@ cug_pool_new_imported (CugContext *context,
   self->imported = TRUE;
 
   /* An imported pool inherits no access. */
-  return cug_context_check (context, set_access (context, handle, context->device),
+  return cug_context_check (context, grant_access (self, handle),
                             "give the device access to the pool", error)
              ? (CugPool *) g_steal_pointer (&hold)
              : NULL;
@@ -96,7 +116,9 @@ get_location (const CugPool *self)
 
   if (options->place == CUG_PLACE_NUMA_NODE)
     return (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST_NUMA, options->numa_node };
-  if (options->place == CUG_PLACE_HOST || options->kind == CUG_MEMORY_KIND_PINNED)
+  if (options->kind == CUG_MEMORY_KIND_PINNED)
+    return cug_context_get_pinned_location (self->lifetime.context);
+  if (options->place == CUG_PLACE_HOST)
     return (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST };
   if (options->place == CUG_PLACE_DEVICE || options->kind == CUG_MEMORY_KIND_DEVICE)
     return (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, self->lifetime.context->device };
@@ -125,7 +147,7 @@ create_handle (CugPool *self)
   result =
       context->driver->MemPoolSetAttribute (handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
   if (result == CUDA_SUCCESS && self->options.kind == CUG_MEMORY_KIND_PINNED)
-    result = set_access (context, handle, context->device);
+    result = grant_access (self, handle);
 
   if (result == CUDA_SUCCESS)
     g_atomic_pointer_set (&self->handle, handle);

@@ -5,6 +5,7 @@ foreach name, helpers : {
   'dlpack': [],
   'ipc': [],
   'large': [],
+  'machines': [],
   'pools': [],
   'resources': ['arena.c'],
   'views': ['route.c'],
