@@ -139,4 +139,7 @@ gboolean cug_device_synchronize_finish (CugDevice *self, GAsyncResult *result, G
 CUG_AVAILABLE_IN_1_0
 gboolean cug_device_collect (CugDevice *self, gboolean wait, GError **error);
 
+CUG_AVAILABLE_IN_1_1
+void cug_declare_thread_safe (GDestroyNotify destroy);
+
 G_END_DECLS

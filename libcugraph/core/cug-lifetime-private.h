@@ -94,7 +94,8 @@ const CugUse *cug_lifetime_get_open_use (CugLifetime *self);
 void cug_lifetime_finish (CugLifetime *self);
 
 /* Something of the caller's that must outlast a resource. @destroy may be a binding's code, so it
- * runs on the calling thread, in a later ordinary call. Returns NULL if @destroy is NULL. */
+ * runs on the calling thread, in a later ordinary call, unless it was declared thread-safe.
+ * Returns NULL if @destroy is NULL. */
 CugLifetime *cug_owner_new (gpointer data, GDestroyNotify destroy);
 CugLifetime *cug_owner_new_for_object (gpointer object);
 

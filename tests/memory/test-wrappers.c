@@ -98,6 +98,60 @@ test_busy_stream_wrappers_are_polled_in_turns (void)
   g_assert_cmpint (n_released, ==, n_wrappers);
 }
 
+static void
+count_on_any_thread (gpointer counter)
+{
+  g_atomic_int_add ((int *) counter, 2);
+}
+
+typedef struct
+{
+  CugBuffer *memory;
+  GAsyncQueue *to_main;
+  GAsyncQueue *to_streamer;
+  int released;
+} Streamer;
+
+static gpointer
+wrap_frames_and_idle (gpointer data)
+{
+  const GDestroyNotify functions[] = { count_call, count_on_any_thread };
+  Streamer *self = data;
+  guint64 address = cug_buffer_get_address (self->memory);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (functions); i++)
+    g_async_queue_push (
+        self->to_main, checked (cug_buffer_new_from_address_full (
+                           test_get_device (), address, 4, &self->released, functions[i], &error)));
+
+  return g_async_queue_pop (self->to_streamer);
+}
+
+static void
+test_thread_safe_owner_needs_no_home (void)
+{
+  g_autoptr (CugBuffer) memory = test_allocate (4);
+  g_autoptr (GAsyncQueue) to_main = g_async_queue_new ();
+  g_autoptr (GAsyncQueue) to_streamer = g_async_queue_new ();
+  Streamer streamer = { .memory = memory, .to_main = to_main, .to_streamer = to_streamer };
+  CugBuffer *frames[2];
+  GThread *thread;
+
+  cug_declare_thread_safe (count_on_any_thread);
+  thread = g_thread_new ("streamer", wrap_frames_and_idle, &streamer);
+  for (gsize i = 0; i < G_N_ELEMENTS (frames); i++)
+    frames[i] = g_async_queue_pop (to_main);
+  for (gsize i = 0; i < G_N_ELEMENTS (frames); i++)
+    g_object_unref (frames[i]);
+  test_collect ();
+  g_assert_cmpint (streamer.released, ==, 2);
+
+  g_async_queue_push (to_streamer, &streamer);
+  g_thread_join (thread);
+  test_collect ();
+  g_assert_cmpint (streamer.released, ==, 3);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -105,5 +159,6 @@ main (int argc, char **argv)
   g_test_add_func ("/wrappers/pass-over-each-other", test_wrapping_passes_over_other_wrappers);
   g_test_add_func ("/wrappers/grown-buffer-is-found", test_grown_buffer_is_found);
   g_test_add_func ("/wrappers/polled-in-turns", test_busy_stream_wrappers_are_polled_in_turns);
+  g_test_add_func ("/wrappers/thread-safe-owner", test_thread_safe_owner_needs_no_home);
   return g_test_run ();
 }
