@@ -14,12 +14,14 @@ typedef struct
   int lda, ldb, ldc;
   double alpha, beta;
   guint64 a, b, c;
+  gsize workspace_size;
 } CugGemm;
 
 /* Called with the device's context current, and for one handle by one thread at a time. */
 typedef struct
 {
-  gsize workspace_size; /* 0 if none is needed */
+  /* For a compute capability times ten; 0 if none is needed. */
+  gsize (*get_workspace_size) (guint compute_capability);
 
   /* Which library was found: its name, version and path. */
   char *(*describe) (GError **error);

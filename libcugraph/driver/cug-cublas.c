@@ -3,8 +3,6 @@
 #include "driver/cug-blas-library-private.h"
 #include "driver/cug-toolkit-private.h"
 
-#define WORKSPACE_SIZE ((gsize) 4 << 20)
-
 /* The few constants and prototypes that we need, so that building needs no cuBLAS header. */
 enum
 {
@@ -199,6 +197,13 @@ call_gemm (gpointer handle, const CugGemm *gemm)
                         is_double ? COMPUTE_64F : COMPUTE_32F, ALGORITHM_DEFAULT);
 }
 
+/* These are the sizes that the manual of cuBLAS recommends: the larger from Hopper on. */
+static gsize
+get_workspace_size (guint compute_capability)
+{
+  return (gsize) (compute_capability >= 90 ? 32 : 4) << 20;
+}
+
 static gboolean
 enqueue_gemm (
     gpointer handle, CUstream stream, const CugGemm *gemm, guint64 workspace, GError **error)
@@ -220,13 +225,14 @@ enqueue_gemm (
 
   /* Setting the stream forgets the workspace, and without one a capture gains allocation nodes. */
   return check (cublas.SetStream_v2 (handle, stream), "give cuBLAS its stream", error) &&
-         check (cublas.SetWorkspace_v2 (handle, cug_address_to_pointer (workspace), WORKSPACE_SIZE),
+         check (cublas.SetWorkspace_v2 (handle, cug_address_to_pointer (workspace),
+                                        gemm->workspace_size),
                 "give cuBLAS its workspace", error) &&
          check (call_gemm (handle, &product), "multiply matrices", error);
 }
 
 const CugBlasLibrary cug_cublas_library = {
-  .workspace_size = WORKSPACE_SIZE,
+  .get_workspace_size = get_workspace_size,
   .describe = describe,
   .open = open_handle,
   .close = close_handle,

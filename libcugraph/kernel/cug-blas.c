@@ -208,6 +208,14 @@ check_gemm (const CugOperation *self, CugContext *context, GError **error)
   return TRUE;
 }
 
+static gsize
+get_workspace_size (const CugOperation *self)
+{
+  const CugDevice *device = ((CugBlas *) self->operands[CUG_GEMM_BLAS].object)->device;
+
+  return device->context->backend->blas->get_workspace_size (device->compute_capability);
+}
+
 static gboolean
 enqueue_gemm (const CugOperation *operation, const CugSite *site, GError **error)
 {
@@ -250,6 +258,7 @@ enqueue_gemm (const CugOperation *operation, const CugSite *site, GError **error
           .a = self->operands[first].address,
           .b = self->operands[second].address,
           .c = self->operands[CUG_GEMM_C].address,
+          .workspace_size = get_workspace_size (operation),
       },
       site->workspace, error);
 }
@@ -268,8 +277,7 @@ new_workspace (const CugOperation *self, guint64 *address, GError **error)
 {
   CugBlas *blas = self->operands[CUG_GEMM_BLAS].object;
   g_autoptr (CugBuffer) buffer = cug_device_allocate_scratch (
-      blas->device, CUG_MEMORY_KIND_DEVICE,
-      MAX (blas->device->context->backend->blas->workspace_size, 1), error);
+      blas->device, CUG_MEMORY_KIND_DEVICE, MAX (get_workspace_size (self), 1), error);
 
   if (buffer == NULL)
     return NULL;

@@ -146,8 +146,9 @@ static void
 multiply (Fixture *fixture, const CugGemm *gemm, CUgraph *graph)
 {
   const CugBlasLibrary *blas = fixture->backend->blas;
-  guint64 workspace =
-      blas->workspace_size > 0 ? fixture_allocate (fixture, blas->workspace_size) : 0;
+  gsize workspace_size = blas->get_workspace_size (0);
+  guint64 workspace = workspace_size > 0 ? fixture_allocate (fixture, workspace_size) : 0;
+  CugGemm product = *gemm;
   g_autoptr (GError) error = NULL;
   gpointer handle = blas->open (&error);
 
@@ -156,7 +157,8 @@ multiply (Fixture *fixture, const CugGemm *gemm, CUgraph *graph)
     assert_success (
         fixture->driver->StreamBeginCapture (fixture->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
 
-  blas->gemm (handle, fixture->stream, gemm, workspace, &error);
+  product.workspace_size = workspace_size;
+  blas->gemm (handle, fixture->stream, &product, workspace, &error);
   g_assert_no_error (error);
   if (graph != NULL)
     assert_success (fixture->driver->StreamEndCapture (fixture->stream, graph));
@@ -272,6 +274,13 @@ test_other_types_are_refused (Fixture *fixture, gconstpointer data)
 }
 
 static void
+test_recommended_workspace (void)
+{
+  g_assert_cmpuint (cug_cublas_library.get_workspace_size (89), ==, 4 << 20);
+  g_assert_cmpuint (cug_cublas_library.get_workspace_size (90), ==, 32 << 20);
+}
+
+static void
 test_describes_itself (void)
 {
   const CugBackend *backend = test_get_backend ();
@@ -332,6 +341,7 @@ main (int argc, char **argv)
   fixture_add_test ("/blas-library/capture-holds-only-kernels", NULL,
                     test_capture_holds_only_kernels);
   fixture_add_test ("/blas-library/other-types-are-refused", NULL, test_other_types_are_refused);
+  g_test_add_func ("/blas-library/cublas/workspace-size", test_recommended_workspace);
   g_test_add_func ("/blas-library/describes-itself", test_describes_itself);
   g_test_add_data_func ("/blas-library/cublas/missing", "/nonexistent/libcublas.so",
                         test_unusable_cublas_is_named);

@@ -56,7 +56,14 @@ enqueue_gemm (
       "multiply matrices", error);
 }
 
+static gsize
+get_workspace_size (guint compute_capability)
+{
+  return 0;
+}
+
 const CugBlasLibrary cug_cpu_blas_library = {
+  .get_workspace_size = get_workspace_size,
   .describe = describe,
   .open = open_handle,
   .close = close_handle,
