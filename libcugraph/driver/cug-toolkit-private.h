@@ -10,11 +10,18 @@ typedef struct
   const char *title;    /* for people: `cuBLAS` */
   const char *stem;     /* `libcublas` */
   const char *variable; /* of the environment; a file that it names is the only candidate */
+
+  /* Whether a second copy can be loaded beside one that other code has brought. If so, CUDA_HOME
+   * comes first, since a bare soname would give that other copy. */
+  gboolean is_self_contained;
 } CugToolkitLibrary;
 
-/* The files to try, best first: bare sonames for the dynamic linker to find, then absolute paths
- * under CUDA_HOME and /usr/local/cuda. */
-GStrv cug_toolkit_list_candidates (const CugToolkitLibrary *library);
+/* The NVIDIA driver's major version of CUDA, or 0 if there is no driver. */
+int cug_toolkit_get_driver_major (void);
+
+/* The files to try, best first: bare sonames for the dynamic linker to find, and absolute paths under
+ * CUDA_HOME and /usr/local. None is newer than @driver_major, unless that is 0. */
+GStrv cug_toolkit_list_candidates (const CugToolkitLibrary *library, int driver_major);
 
 /* Opens the first candidate that loads, for good. Fails with NOT_SUPPORTED. */
 GModule *cug_toolkit_open (const CugToolkitLibrary *library, GError **error);

@@ -4,7 +4,10 @@
 
 #include <dlfcn.h>
 
-#include "cug-error-private.h"
+#include "driver/cug-backend-private.h"
+
+#define OLDEST_MAJOR 12
+#define NEWEST_MAJOR 13
 
 static const char *
 get_setting (const char *variable)
@@ -14,17 +17,33 @@ get_setting (const char *variable)
   return value != NULL && *value != '\0' ? value : NULL;
 }
 
-static void
-add_versions (GPtrArray *candidates, const char *folder, const char *stem)
+int
+cug_toolkit_get_driver_major (void)
 {
-  static const int versions[] = { 13, 12 };
+  const CugBackend *backend = cug_cuda_backend_get (NULL);
+  int version = 0;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (versions); i++)
-    g_ptr_array_add (candidates, g_strdup_printf ("%s%s.so.%d", folder, stem, versions[i]));
+  if (backend != NULL)
+    backend->driver.DriverGetVersion (&version);
+  return version / 1000;
+}
+
+/* A driver runs the code of its own and of older toolkits, but not that of a newer major version. */
+static int
+get_newest_major (int driver_major)
+{
+  return driver_major != 0 ? CLAMP (driver_major, OLDEST_MAJOR, NEWEST_MAJOR) : NEWEST_MAJOR;
 }
 
 static void
-add_toolkit (GPtrArray *candidates, const char *root, const char *stem)
+add_versions (GPtrArray *candidates, const char *folder, const char *stem, int newest)
+{
+  for (int major = newest; major >= OLDEST_MAJOR; major--)
+    g_ptr_array_add (candidates, g_strdup_printf ("%s%s.so.%d", folder, stem, major));
+}
+
+static void
+add_toolkit (GPtrArray *candidates, const char *root, const char *stem, int newest)
 {
   static const char *const folders[] = { "lib64/", "lib/" };
 
@@ -32,12 +51,29 @@ add_toolkit (GPtrArray *candidates, const char *root, const char *stem)
     {
       g_autofree char *folder = g_build_filename (root, folders[i], NULL);
 
-      add_versions (candidates, folder, stem);
+      add_versions (candidates, folder, stem, newest);
     }
 }
 
+static void
+add_usual_places (GPtrArray *candidates, const CugToolkitLibrary *library, int newest)
+{
+  const char *home = get_setting ("CUDA_HOME");
+
+  if (library->is_self_contained)
+    add_toolkit (candidates, home, library->stem, newest);
+  add_versions (candidates, "", library->stem, newest);
+  if (!library->is_self_contained)
+    add_toolkit (candidates, home, library->stem, newest);
+
+  add_toolkit (candidates, "/usr/local/cuda", library->stem, newest);
+  for (int major = newest; major >= OLDEST_MAJOR; major--)
+    g_ptr_array_add (candidates, g_strdup_printf ("/usr/local/cuda-%d/lib64/%s.so.%d", major,
+                                                  library->stem, major));
+}
+
 GStrv
-cug_toolkit_list_candidates (const CugToolkitLibrary *library)
+cug_toolkit_list_candidates (const CugToolkitLibrary *library, int driver_major)
 {
   const char *chosen = get_setting (library->variable);
   GPtrArray *candidates = g_ptr_array_new ();
@@ -45,11 +81,7 @@ cug_toolkit_list_candidates (const CugToolkitLibrary *library)
   if (chosen != NULL)
     g_ptr_array_add (candidates, g_strdup (chosen));
   else
-    {
-      add_versions (candidates, "", library->stem);
-      add_toolkit (candidates, get_setting ("CUDA_HOME"), library->stem);
-      add_toolkit (candidates, "/usr/local/cuda", library->stem);
-    }
+    add_usual_places (candidates, library, get_newest_major (driver_major));
 
   g_ptr_array_add (candidates, NULL);
   return (GStrv) g_ptr_array_free (candidates, FALSE);
@@ -58,7 +90,8 @@ cug_toolkit_list_candidates (const CugToolkitLibrary *library)
 GModule *
 cug_toolkit_open (const CugToolkitLibrary *library, GError **error)
 {
-  g_auto (GStrv) candidates = cug_toolkit_list_candidates (library);
+  int driver_major = cug_toolkit_get_driver_major ();
+  g_auto (GStrv) candidates = cug_toolkit_list_candidates (library, driver_major);
   g_autofree char *reason = NULL;
 
   for (gsize i = 0; candidates[i] != NULL; i++)
@@ -80,9 +113,11 @@ cug_toolkit_open (const CugToolkitLibrary *library, GError **error)
     }
 
   return cug_fail_null (error, NOT_SUPPORTED,
-                        "Cannot load %s (%s): install it from the CUDA toolkit, version 12 or 13, "
+                        "Cannot load %s (%s): install it from the CUDA toolkit, version %s, "
                         "and set CUDA_HOME to the toolkit or %s to the library's file",
-                        library->title, reason, library->variable);
+                        library->title, reason,
+                        driver_major == OLDEST_MAJOR ? "12 to suit the driver" : "12 or 13",
+                        library->variable);
 }
 
 gboolean

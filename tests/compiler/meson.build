@@ -5,6 +5,7 @@ backend_suites += {
   'compiler-images': files('compile.c', 'test-images.c'),
   'compiler-signatures': files('compile.c', 'test-signatures.c'),
   'compiler-sources': files('compile.c', 'test-sources.c'),
+  'compiler-toolkit': files('test-toolkit.c'),
   'kernels-classic': files('compile.c', 'launch.c', 'test-classic.c'),
   'kernels-intrinsics': files('compile.c', 'launch.c', 'test-intrinsics.c'),
   'kernels-modules': files('compile.c', 'launch.c', 'test-modules.c'),

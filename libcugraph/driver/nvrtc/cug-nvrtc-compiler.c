@@ -142,11 +142,8 @@ add_options (Job *job, const CugCompileRequest *request, GError **error)
   for (char **flag = options->flags; *flag != NULL; flag++)
     g_ptr_array_add (job->options, g_strdup (*flag));
 
-  if (job->nvrtc->include_folder != NULL)
-    {
-      add_include_path (job, ".", job->nvrtc->include_folder);
-      add_include_path (job, "cccl", job->nvrtc->include_folder);
-    }
+  for (char **folder = job->nvrtc->include_folders; *folder != NULL; folder++)
+    add_include_path (job, *folder, NULL);
 
   return add_architecture (job, request, error);
 }
@@ -409,7 +406,8 @@ describe (GError **error)
 
   path = g_filename_display_name (nvrtc->path);
   return g_strdup_printf ("NVRTC %d.%d, %s%s", nvrtc->major, nvrtc->minor, path,
-                          nvrtc->include_folder == NULL ? " (without the toolkit's headers)" : "");
+                          *nvrtc->include_folders == NULL ? " (without the toolkit's headers)"
+                                                          : "");
 }
 
 static char *

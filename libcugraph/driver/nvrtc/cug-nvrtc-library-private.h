@@ -42,7 +42,7 @@ typedef struct
   int major;
   int minor;
   char *path;
-  char *include_folder; /* of the toolkit; NULL if none was found */
+  GStrv include_folders; /* of the toolkit; empty if none was found */
 } CugNvrtc;
 
 /* Opens NVRTC at the first call that finds it, for good. */

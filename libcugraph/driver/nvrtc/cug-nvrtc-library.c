@@ -4,43 +4,17 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "driver/cug-toolkit-private.h"
+#include "driver/nvrtc/cug-nvrtc-toolkit-headers-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 #define LOADER_CACHE "/etc/ld.so.cache"
 
-static const CugToolkitLibrary library = { "NVRTC", "libnvrtc", "CUG_NVRTC" };
-
-/* The headers beside the library match its version, so they come first. */
-static char *
-find_include_folder (const char *library_path)
-{
-  g_autofree char *real_path = realpath (library_path, NULL);
-  g_autofree char *folder = g_path_get_dirname (library_path);
-  g_autofree char *real_folder = g_path_get_dirname (real_path != NULL ? real_path : library_path);
-  const char *places[][2] = {
-    { folder, "../include" },
-    { real_folder, "../include" },
-    { folder, "../../cuda_runtime/include" }, /* NVIDIA's Python packages */
-    { g_getenv ("CUDA_HOME"), "include" },
-    { "/usr/local/cuda", "include" },
-    { folder, "../../include" }, /* Debian */
-  };
-
-  for (gsize i = 0; i < G_N_ELEMENTS (places); i++)
-    {
-      g_autofree char *header = g_build_filename (places[i][0], places[i][1], "cuda_fp16.h", NULL);
-      g_autofree char *include_folder = g_path_get_dirname (header);
-
-      if (g_path_is_absolute (header) && g_file_test (header, G_FILE_TEST_EXISTS))
-        return realpath (include_folder, NULL);
-    }
-
-  return NULL;
-}
+static const CugToolkitLibrary library = {
+  .title = "NVRTC", .stem = "libnvrtc", .variable = "CUG_NVRTC", .is_self_contained = TRUE
+};
 
 /* NVRTC opens this by its bare name, which fails in a folder that the loader does not search. */
 static void
@@ -79,7 +53,7 @@ load (GError **error)
 
   self->Version (&self->major, &self->minor);
   self->path = g_canonicalize_filename (cug_toolkit_get_path (self->Version), NULL);
-  self->include_folder = find_include_folder (self->path);
+  self->include_folders = cug_nvrtc_find_include_folders (self->path, self->major, self->minor);
   open_builtins (self);
   return g_steal_pointer (&self);
 }
@@ -180,7 +154,8 @@ note_if_loaded (GString *text, const char *soname)
 char *
 cug_nvrtc_identify (void)
 {
-  g_auto (GStrv) candidates = cug_toolkit_list_candidates (&library);
+  g_auto (GStrv) candidates =
+      cug_toolkit_list_candidates (&library, cug_toolkit_get_driver_major ());
   g_autoptr (GString) text = g_string_new (NULL);
   const char *home = g_getenv ("CUDA_HOME");
 

@@ -5,6 +5,7 @@ backend_sources += files(
   'cug-nvrtc-image.c',
   'cug-nvrtc-includes.c',
   'cug-nvrtc-library.c',
+  'cug-nvrtc-toolkit-headers.c',
   'cug-ptx-effects.c',
   'cug-ptx-overlap.c',
   'cug-ptx.c',
