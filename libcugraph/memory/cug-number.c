@@ -129,27 +129,69 @@ cug_value_get_bytes (const GValue *value)
   return G_VALUE_TYPE (value) == G_TYPE_BYTES ? g_value_get_boxed (value) : NULL;
 }
 
-__attribute__ ((cold)) static gboolean
-refuse (const CugNumber *self, const char *why, CugDataType type, GError **error)
-{
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-  if (self->form == CUG_NUMBER_REAL)
-    g_ascii_formatd (text, sizeof text, "%.15g", self->as_real);
-  else if (self->form == CUG_NUMBER_SIGNED)
-    g_snprintf (text, sizeof text, "%" G_GINT64_FORMAT, self->as_signed);
-  else
-    g_snprintf (text, sizeof text, "%" G_GUINT64_FORMAT, self->as_unsigned);
-
-  return cug_fail (error, INVALID_ARGUMENT, "%s %s %s", text, why,
-                   cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type));
-}
-
 static gboolean
 is_signed (CugDataType type)
 {
   return type == CUG_DATA_TYPE_INT8 || type == CUG_DATA_TYPE_INT16 || type == CUG_DATA_TYPE_INT32 ||
          type == CUG_DATA_TYPE_INT64;
+}
+
+static inline guint64
+get_largest (CugDataType type)
+{
+  return type == CUG_DATA_TYPE_BOOL
+             ? 1
+             : G_MAXUINT64 >> (64 - 8 * cug_data_type_get_size (type) + is_signed (type));
+}
+
+/* A real gets more digits only if it would otherwise read as another number. */
+static char *
+spell_number (const CugNumber *self)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+  if (self->form == CUG_NUMBER_SIGNED)
+    return g_strdup_printf ("%" G_GINT64_FORMAT, self->as_signed);
+  if (self->form == CUG_NUMBER_UNSIGNED)
+    return g_strdup_printf ("%" G_GUINT64_FORMAT, self->as_unsigned);
+
+  g_ascii_formatd (text, sizeof text, "%.15g", self->as_real);
+  if (g_ascii_strtod (text, NULL) != self->as_real)
+    g_ascii_dtostr (text, sizeof text, self->as_real);
+  return g_strdup (text);
+}
+
+__attribute__ ((cold)) static gboolean
+refuse_fraction (const CugNumber *self, CugDataType type, GError **error)
+{
+  g_autofree char *number = spell_number (self);
+
+  return cug_fail (error, INVALID_ARGUMENT,
+                   "The type %s needs a whole number, not %s: round it first",
+                   cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type), number);
+}
+
+__attribute__ ((cold)) static gboolean
+refuse_integer_range (const CugNumber *self, CugDataType type, GError **error)
+{
+  g_autofree char *number = spell_number (self);
+  gint64 smallest = is_signed (type) ? (gint64) ~get_largest (type) : 0;
+
+  return cug_fail (
+      error, INVALID_ARGUMENT,
+      "The number %s does not fit %s: pass one from %" G_GINT64_FORMAT " to %" G_GUINT64_FORMAT,
+      number, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type), smallest, get_largest (type));
+}
+
+__attribute__ ((cold)) static gboolean
+refuse_real_range (const CugNumber *self, CugDataType type, GError **error)
+{
+  g_autofree char *number = spell_number (self);
+
+  return cug_fail (error, INVALID_ARGUMENT,
+                   "The number %s does not fit %s, where it would become infinity: pass a smaller "
+                   "one, or use a wider type",
+                   number, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type));
 }
 
 /* CUDA hosts are little-endian. A copy of a constant size needs no call. */
@@ -168,24 +210,23 @@ static gboolean
 store_integer (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
 {
   guint size = cug_data_type_get_size (type);
-  guint64 largest =
-      type == CUG_DATA_TYPE_BOOL ? 1 : G_MAXUINT64 >> (64 - 8 * size + is_signed (type));
+  guint64 largest = get_largest (type);
   gboolean negative = self->form == CUG_NUMBER_SIGNED && self->as_signed < 0;
   guint64 bits = self->as_unsigned;
 
   if (self->form == CUG_NUMBER_REAL)
     {
       if (self->as_real != trunc (self->as_real))
-        return refuse (self, "is no whole number, and so no", type, error);
+        return refuse_fraction (self, type, error);
       if (self->as_real < -0x1p63 || self->as_real >= 0x1p64)
-        return refuse (self, "does not fit", type, error);
+        return refuse_integer_range (self, type, error);
 
       negative = self->as_real < 0;
       bits = negative ? (guint64) (gint64) self->as_real : (guint64) self->as_real;
     }
 
   if (negative ? !is_signed (type) || ~bits > largest : bits > largest)
-    return refuse (self, "does not fit", type, error);
+    return refuse_integer_range (self, type, error);
 
   store_bytes (destination, &bits, size);
   return TRUE;
@@ -230,12 +271,29 @@ decode_half (guint16 bits, int fraction_bits)
   return bits & 0x8000 ? -value : value;
 }
 
+/* Rounding to a double and then to a narrower type could round twice the same way. So for such a
+ * type the bits that a double lacks are folded into one that it has, which then breaks the tie. */
+static double
+convert_to_double (const CugNumber *self, CugDataType type)
+{
+  const guint64 lost_bits = (1 << (64 - DBL_MANT_DIG)) - 1;
+  gboolean negative = self->form == CUG_NUMBER_SIGNED && self->as_signed < 0;
+  guint64 magnitude = negative ? -self->as_unsigned : self->as_unsigned;
+
+  if (self->form == CUG_NUMBER_REAL)
+    return self->as_real;
+
+  if (type != CUG_DATA_TYPE_FLOAT64 && type != CUG_DATA_TYPE_COMPLEX128 &&
+      magnitude >> DBL_MANT_DIG != 0 && (magnitude & lost_bits) != 0)
+    magnitude = (magnitude & ~lost_bits) | (lost_bits + 1);
+
+  return negative ? -(double) magnitude : (double) magnitude;
+}
+
 static gboolean
 store_real (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
 {
-  double value = self->form == CUG_NUMBER_REAL     ? self->as_real
-                 : self->form == CUG_NUMBER_SIGNED ? (double) self->as_signed
-                                                   : (double) self->as_unsigned;
+  double value = convert_to_double (self, type);
   union
   {
     guint16 half;
@@ -253,7 +311,7 @@ store_real (const CugNumber *self, CugDataType type, gpointer destination, GErro
                           get_fraction_bits (type));
 
   if (isinf (stored) && !isinf (value))
-    return refuse (self, "does not fit", type, error);
+    return refuse_real_range (self, type, error);
 
   store_bytes (destination, &result, cug_data_type_get_size (type));
   return TRUE;
