@@ -248,6 +248,32 @@ cug_buffer_new_from_address_full (CugDevice *device,
 }
 
 /**
+ * cug_buffer_new_from_address_read_only:
+ * @device: the device that will use it
+ * @address: the first byte
+ * @size: the size in bytes
+ * @owner: (nullable): an object that keeps the memory alive
+ * @error: return location for an error
+ *
+ * Wraps memory as [ctor@Buffer.new_from_address] does, but refuses work that would write to it. A
+ * kernel takes it only for a pointer to `const`.
+ *
+ * Returns: (transfer full): the buffer
+ *
+ * Since: 1.1
+ */
+CugBuffer *
+cug_buffer_new_from_address_read_only (
+    CugDevice *device, guint64 address, guint64 size, GObject *owner, GError **error)
+{
+  CugBuffer *self = cug_buffer_new_from_address (device, address, size, owner, error);
+
+  if (self != NULL)
+    self->allocation->read_only = TRUE;
+  return self;
+}
+
+/**
  * cug_buffer_get_size:
  * @self: a buffer
  *
@@ -492,6 +518,45 @@ cug_buffer_mark_used (CugBuffer *self, CugStream *stream, GError **error)
     return FALSE;
 
   return submit_use (operand, timeline, CUG_STREAM_GET_CLASS (stream)->only_records, error);
+}
+
+/**
+ * cug_buffer_synchronize:
+ * @self: a buffer
+ * @error: return location for an error
+ *
+ * Waits for the work of this library that may be using the buffer, before other code uses it.
+ *
+ * A graph or a stored pointer may lead to any memory, so that is all work on the buffer's device,
+ * and the work that was given the buffer on others. Unlike [method@Device.synchronize], it is
+ * allowed while builders are capturing.
+ *
+ * Returns: whether the work succeeded
+ *
+ * Since: 1.1
+ */
+gboolean
+cug_buffer_synchronize (CugBuffer *self, GError **error)
+{
+  g_autoptr (GArray) uses = NULL;
+  CugContext *context;
+
+  g_return_val_if_fail (CUG_IS_BUFFER (self), FALSE);
+
+  if (!cug_thread_check (error) || !cug_buffer_check_open (self, error))
+    return FALSE;
+
+  uses = cug_lifetime_list_uses (&self->allocation->lifetime);
+  for (guint i = 0; i < uses->len; i++)
+    if (!cug_timeline_wait (g_array_index (uses, CugUse, i), error))
+      return FALSE;
+
+  context = self->device->context;
+  if (!cug_context_wait (context, error))
+    return FALSE;
+
+  cug_releases_run_if_idle (context);
+  return cug_context_check_alive (context, error);
 }
 
 /**

@@ -63,6 +63,9 @@ CugBuffer *cug_buffer_new_from_address_full (CugDevice *device,
                                              gpointer data,
                                              GDestroyNotify destroy,
                                              GError **error);
+CUG_AVAILABLE_IN_1_1
+CugBuffer *cug_buffer_new_from_address_read_only (
+    CugDevice *device, guint64 address, guint64 size, GObject *owner, GError **error);
 CUG_AVAILABLE_IN_1_0
 guint64 cug_buffer_get_size (CugBuffer *self);
 CUG_AVAILABLE_IN_1_0
@@ -81,6 +84,8 @@ CUG_AVAILABLE_IN_1_0
 GBytes *cug_buffer_map (CugBuffer *self, GError **error);
 CUG_AVAILABLE_IN_1_0
 gboolean cug_buffer_mark_used (CugBuffer *self, CugStream *stream, GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_buffer_synchronize (CugBuffer *self, GError **error);
 CUG_AVAILABLE_IN_1_0
 void cug_buffer_close (CugBuffer *self);
 
@@ -90,6 +95,9 @@ cug_buffer_fill (CugBuffer *self, gint64 value, guint width, CugStream *stream, 
 CUG_AVAILABLE_IN_1_0
 gboolean
 cug_buffer_fill_pattern (CugBuffer *self, GBytes *pattern, CugStream *stream, GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_buffer_fill_number (
+    CugBuffer *self, const GValue *value, CugDataType data_type, CugStream *stream, GError **error);
 CUG_AVAILABLE_IN_1_0
 gboolean
 cug_buffer_copy_to (CugBuffer *self, CugBuffer *destination, CugStream *stream, GError **error);
@@ -109,6 +117,13 @@ gboolean cug_buffer_write (CugBuffer *self, GBytes *bytes, CugStream *stream, GE
 CUG_AVAILABLE_IN_1_0
 gboolean cug_buffer_write_data (
     CugBuffer *self, gconstpointer data, gsize size, CugStream *stream, GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_buffer_write_numbers (CugBuffer *self,
+                                   const double *numbers,
+                                   gsize n_numbers,
+                                   CugDataType data_type,
+                                   CugStream *stream,
+                                   GError **error);
 CUG_AVAILABLE_IN_1_0
 void cug_buffer_write_async (CugBuffer *self,
                              GBytes *bytes,

@@ -15,6 +15,7 @@ library_sources += files(
   'cug-address-book.c',
   'cug-allocation.c',
   'cug-bounce.c',
+  'cug-buffer-numbers.c',
   'cug-buffer.c',
   'cug-copy-batch.c',
   'cug-copy.c',

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 
 import Cug from 'gi://Cug?version=1.0';
+import Gio from 'gi://Gio';
 
 import {assert, assertEqual, test} from './harness.js';
 import {
     assertFails, bytesOf, collect, device, download, integers, memory, pinned, stream, upload,
+    whileHeld,
 } from './support.js';
 
 test('/memory/round-trip', () => {
@@ -95,6 +97,67 @@ test('/memory/fill/view', () => {
     Cug.StridedView.new(buffer, Cug.DataType.FLOAT32, [1]).fill(2, stream);
     assertEqual(download(buffer, Float32Array), [2, 0.5, 0, 0.5]);
     assertEqual([...column.get_shape(), ...column.get_strides()], [2, 8]);
+});
+
+test('/memory/fill/number', () => {
+    const buffer = memory.allocate(8, null);
+
+    buffer.fill_number(1.5, Cug.DataType.FLOAT32, stream);
+    assertFails(() => buffer.fill_number(1.5, Cug.DataType.INT32, stream), 'INVALID_ARGUMENT',
+        /whole number/);
+    assertFails(() => buffer.slice(0, 6).fill_number(1, Cug.DataType.INT32, stream),
+        'INVALID_ARGUMENT', /multiple/);
+    assertEqual(download(buffer, Float32Array), [1.5, 1.5]);
+});
+
+test('/memory/write-numbers', () => {
+    const buffer = memory.allocate(8, null);
+    const write = (numbers, type) => buffer.write_numbers(numbers, Cug.DataType[type], stream);
+
+    write(Float32Array.of(9, 0.1, -2).subarray(1), 'FLOAT32');
+    assertEqual(download(buffer, Float32Array), Float32Array.of(0.1, -2));
+    write([1, -2, 3, 4], 'INT16');
+    assertFails(() => write([5, 6, 7, 40000], 'INT16'), 'INVALID_ARGUMENT', /Element 3/);
+    assertFails(() => write([5], 'INT16'), 'INVALID_ARGUMENT', /room for 4/);
+    assertFails(() => write([5], 'NONE'), 'INVALID_ARGUMENT', /data type/);
+    assertEqual(download(buffer, Int16Array), [1, -2, 3, 4]);
+});
+
+test('/memory/reads-reuse-one-array', () => {
+    const source = memory.allocate(8, null), host = pinned.allocate(8, null);
+    const values = new Float32Array(host.map().toArray().buffer);
+
+    for (let i = 0; i < 3; i++) {
+        source.fill_number(i + 0.5, Cug.DataType.FLOAT32, stream);
+        source.copy_to(host, stream);
+        host.synchronize();
+        assertEqual(values, [i + 0.5, i + 0.5]);
+    }
+});
+
+test('/memory/read-only', () => {
+    const owner = integers(1);
+    const wrapper = Cug.Buffer.new_from_address_read_only(device, owner.address, 4, owner);
+
+    assertFails(() => wrapper.fill(0, 1, stream), 'INVALID_ARGUMENT', /read-only/);
+    assertEqual(download(wrapper), [1]);
+});
+
+test('/memory/wait-check', async () => {
+    const isCancelled = error => error.matches(Gio.IOErrorEnum, Gio.IOErrorEnum.CANCELLED);
+    let ended = false;
+
+    await whileHeld(() => {
+        const check = Cug.add_wait_check(() => false);
+
+        try {
+            stream.synchronize();
+        } catch (error) {
+            ended = isCancelled(error);
+        }
+        assert(Cug.remove_wait_check(check), 'The check is unknown');
+    }, () => {});
+    assert(ended, 'The wait went on');
 });
 
 test('/memory/errors', () => {
