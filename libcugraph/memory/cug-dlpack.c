@@ -175,9 +175,9 @@ check_device (const CugDLTensor *tensor, CugDevice *device, GError **error)
 {
   gboolean is_gpu = cug_device_get_kind (device) == CUG_DEVICE_KIND_CUDA;
 
-  if (tensor->device_type == CUG_DLPACK_CPU ||
-      (is_gpu && (tensor->device_type == CUG_DLPACK_CUDA_HOST ||
-                  tensor->device_type == CUG_DLPACK_CUDA_MANAGED)))
+  /* The host can reach these, so any device can at least copy them. */
+  if (tensor->device_type == CUG_DLPACK_CPU || tensor->device_type == CUG_DLPACK_CUDA_HOST ||
+      tensor->device_type == CUG_DLPACK_CUDA_MANAGED)
     return TRUE;
   if (tensor->device_type == (is_gpu ? CUG_DLPACK_CUDA : CUG_DLPACK_OTHER) &&
       tensor->device_id == cug_device_get_id (device))
@@ -265,7 +265,7 @@ cug_strided_view_new_from_dlpack (CugDevice *device,
       NULL)
     return NULL;
 
-  self->buffer->allocation->read_only =
+  self->buffer->allocation->read_only |=
       !is_legacy && (versioned->flags & CUG_DLPACK_READ_ONLY) != 0;
   cug_lifetime_keep (self->buffer->allocation,
                      cug_owner_new (legacy, is_legacy ? legacy->deleter : versioned->deleter));

@@ -483,7 +483,7 @@ cug_strided_view_is_contiguous (CugStridedView *self)
  * cug_strided_view_is_read_only: (get-property read-only)
  * @self: a view
  *
- * Checks whether the memory came from a DLPack tensor that must not be written.
+ * Checks whether the memory was wrapped as read-only, or came from a DLPack tensor that says so.
  *
  * Returns: whether it is read-only
  *

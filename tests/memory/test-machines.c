@@ -2,7 +2,7 @@
 
 /* Machines other than the usual one: a second device, and a driver for CUDA 12. */
 
-#include "fixture.h"
+#include "core/fixture.h"
 #include "test-backend.h"
 
 #define SOURCE                                                                                     \

@@ -2,7 +2,7 @@
 
 /* Wrapped memory and streams: their owners, their devices, and their number. */
 
-#include "fixture.h"
+#include "core/fixture.h"
 #include "memory/cug-address-book-private.h"
 #include "memory/cug-buffer-private.h"
 
@@ -95,6 +95,8 @@ test_busy_stream_wrappers_are_polled_in_turns (void)
 
   test_gate_open (gate);
   wait_for (stream);
+  g_assert_cmpint (n_released, >, n_wrappers / 2);
+  test_collect ();
   g_assert_cmpint (n_released, ==, n_wrappers);
 }
 

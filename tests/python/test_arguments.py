@@ -7,7 +7,7 @@ import enum
 import numpy as np
 import pytest
 from support import (
-    ONE_THREAD, Cug, GLib, compile_once, device, fails, get_kernel, memory, read, upload
+    ONE_THREAD, Cug, GLib, compile_once, device, fails, get_kernel, memory, pinned, read, upload
 )
 
 from gi.repository import GObject
@@ -172,3 +172,63 @@ def test_options_take_numbers_and_paths(stream, tmp_path):
     source, out = "#include <sum.h>\n__global__ void run (float *x) { *x = SUM; }", upload([0])
     Cug.Program.new(device, source, options).get_kernel("run").launch(stream, ONE_THREAD, [out])
     assert read(out, stream) == [4.5]
+
+
+@pytest.mark.parametrize("route", [on_launch, on_node, on_update])
+@pytest.mark.parametrize("dtype, value, nearest", [
+    ("f4", 2**60 + 2**36 + 1, 2**60 + 2**37),
+    ("f4", -(2**60 + 3 * 2**36 - 1), -(2**60 + 2**37)),
+    ("f4", np.uint64(2**63 + 2**39 + 1), 2**63 + 2**40),
+    ("f4", 2**60 + 2**36, 2**60),
+    ("f4", 2**100 + 2**76 + 1, 2**100 + 2**77),
+    ("f4", -(2**100 + 3 * 2**76 - 1), -(2**100 + 2**77)),
+    ("f4", 2**128 - 2**103 - 1, 2**128 - 2**104),
+    ("f8", -2**63 - 1, -2**63),
+    ("f8", 2**64 + 1, 2**64),
+    ("f8", 2**60 + 1, 2**60),
+])
+def test_an_integer_is_rounded_once_to_the_nearest_float(dtype, value, nearest, route, stream):
+    out = memory.allocate(np.dtype(dtype).itemsize)
+    route(get_kernel(f"store_{dtype}", SOURCE), out, value, stream)
+    assert read(out, stream, dtype) == [nearest]
+
+
+@pytest.mark.parametrize("shift", [60, 100])
+def test_a_fill_rounds_an_integer_once(shift, stream):
+    out = memory.allocate(8)
+    out.view("bfloat16").fill(2**shift + 2**(shift - 8) + 1, stream)
+    assert read(out, stream, "u2") == [(127 + shift) << 7 | 1] * 4
+    out.view("f8").fill(2**shift + 1, stream)
+    assert read(out, stream, "f8") == [2**shift]
+    with fails("INVALID_ARGUMENT", "infinity"):
+        out.view("c8").fill(1e300j, stream)
+
+
+BY_VALUE = """
+struct Pair { int a; float b; };
+__global__ void by_value (float *out, Pair pair, float2 vector)
+{ *out = pair.a + pair.b + vector.x * vector.y; }
+__global__ void by_pointer (float *out, const Pair *pairs) { *out = pairs[1].a + pairs[1].b; }
+"""
+
+
+@pytest.mark.parametrize("shape", [(), (1,)])
+def test_an_array_on_the_host_is_a_struct_or_a_vector(shape, stream):
+    kernel, out, pair = get_kernel("by_value", BY_VALUE), memory.allocate(4), np.zeros(shape, PAIR)
+    pair["a"], pair["b"] = 3, 0.5
+    kernel.launch(stream, ONE_THREAD, [out, pair, np.array([2, 5], "f4")])
+    assert read(out, stream) == [13.5]
+
+    with fails("INVALID_ARGUMENT", "Parameter 1.*8 bytes.*16"):
+        kernel.launch(stream, ONE_THREAD, [out, np.zeros(2, PAIR), bytes(8)])
+    with fails("INVALID_ARGUMENT", "Parameter 2.*float32, not int32"):
+        kernel.launch(stream, ONE_THREAD, [out, pair, np.array([2, 5], "i4")])
+
+
+def test_arrays_of_structs_and_of_no_dimensions_are_pointers(stream):
+    pairs = np.frombuffer(pinned.allocate(16).map(), PAIR)
+    out = np.asarray(pinned.allocate(4).view("f4", ()))
+    pairs[1] = 3, 0.5
+    get_kernel("by_pointer", BY_VALUE).launch(stream, ONE_THREAD, [out, pairs])
+    stream.synchronize()
+    assert out == 3.5

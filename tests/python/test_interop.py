@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """NumPy, and the protocols themselves, with stand-ins for the libraries that need a GPU."""
 
+import ctypes
 import threading
 import weakref
 import zlib
@@ -130,9 +131,10 @@ def test_what_a_dlpack_export_can_be_asked_for():
     assert '"dltensor"' in repr(buffer.__dlpack__())
     assert '"dltensor_versioned"' in repr(buffer.__dlpack__(max_version=(1, 1), copy=False))
     assert '"dltensor"' in repr(pinned.allocate(4).__dlpack__(dl_device=(1, 0)))
-    for request in {"copy": True}, {"dl_device": (1, 0)}:
-        with pytest.raises(BufferError, match="without a copy"):
-            buffer.__dlpack__(**request)
+    with pytest.raises(BufferError, match="without a copy"):
+        buffer.__dlpack__(dl_device=(1, 0), copy=False)
+    with pytest.raises(BufferError, match=r"device \(10, 0\)"):
+        buffer.__dlpack__(dl_device=(10, 0))
     with pytest.raises(ValueError, match="stream"):
         buffer.__dlpack__(stream=-2)
 
@@ -209,11 +211,137 @@ def test_an_interface_array_has_strides_and_a_stream(stream):
     assert read(out, stream) == [4, 3, 2, 1]
 
 
-def test_an_interface_array_that_we_cannot_honour_is_refused(stream):
-    values = memory.allocate(16)
-    for fields in {"mask": object()}, {"data": (values.get_address(), True)}:
-        with fails("NOT_SUPPORTED", "masked or read-only"):
-            add(InterfaceArray(values, **fields), 1, stream)
+@pytest.mark.parametrize("fields, code, pattern", [
+    ({"mask": object()}, "NOT_SUPPORTED", "masked"),
+    ({"typestr": ">f4"}, "INVALID_ARGUMENT", "type >f4"),
+    ({"shape": (1,) * 9}, "INVALID_ARGUMENT", "at most 8"),
+])
+def test_an_array_that_we_cannot_honour_is_refused_by_its_parameter(fields, code, pattern, stream):
+    with fails(code, f"Parameter 0 of add.*{pattern}"):
+        add(InterfaceArray(memory.allocate(16), **fields), 1, stream)
+
+
+def view_read_only_with_numpy(values):
+    array = np.asarray(values.view("f4"))
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize("protect", [
+    view_read_only_with_numpy,
+    lambda values: InterfaceArray(values, data=(values.get_address(), True)),
+], ids=["numpy", "interface"])
+def test_a_read_only_array_can_only_be_read(protect, stream):
+    array, out = protect(upload([1, 2, 3, 4], resource=pinned)), memory.allocate(16)
+    get_kernel("copy").launch(stream, Cug.LaunchConfig.new(1, 4), [out, array, 4])
+    assert read(out, stream) == [1, 2, 3, 4]
+    assert Cug.StridedView.from_array(array, stream).is_read_only()
+    with fails("INVALID_ARGUMENT", "read-only"):
+        add(array, 1, stream)
+
+
+class WithoutStreams(Tensor):
+    def __dlpack__(self, *, stream=None, max_version=None):
+        if stream is not None:
+            raise RuntimeError("Only stream=None is supported")
+        return super().__dlpack__(max_version=max_version)
+
+
+@pytest.mark.parametrize("describe", [
+    lambda values: InterfaceArray(values, stream=1),
+    lambda values: InterfaceArray(values, stream=2),
+    lambda values: WithoutStreams(values.view("f4")),
+], ids=["legacy", "per-thread", "dlpack"])
+def test_a_producers_default_stream_is_waited_for(describe, stream):
+    values, out = upload([0] * 4), memory.allocate(16)
+    producer = Cug.Stream.new_from_handle(device, 1) if on_gpu else stream  # The CPU has no such.
+    add(values, 0, producer)
+    delay(producer)
+    add(values, 5, producer)
+    get_kernel("copy").launch(stream, Cug.LaunchConfig.new(1, 4), [out, describe(values), 4])
+    assert read(out, stream) == [5] * 4
+
+
+class Requested:
+    """Passes a request of its own to a view, and can alter a field of the legacy tensor."""
+
+    def __init__(self, view, fields={}, **request):
+        self.view, self.fields, self.request = view, fields, request
+
+    def __dlpack__(self, **unused):
+        capsule = self.view.__dlpack__(**self.request)
+        for offset, byte in self.fields.items():
+            ctypes.c_uint8.from_address(get_tensor(capsule, b"dltensor") + offset).value = byte
+        return capsule
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+
+def get_tensor(capsule, name):
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+
+
+DEVICE_TYPE_OFFSET, TYPE_CODE_OFFSET, FLAGS_OFFSET = 8, 20, 24
+
+
+def test_numpy_over_unified_memory_is_an_argument(stream):
+    values = upload([1] * 4, resource=Cug.UnifiedMemoryResource.new(device))
+    array = np.from_dlpack(Requested(values.view("f4"), {DEVICE_TYPE_OFFSET: 13}))
+    assert array.__dlpack_device__()[0] == 13
+    add(array, 2, stream)
+    assert read(values, stream) == [3] * 4
+
+
+def test_floats_of_8_bits_are_bytes_to_a_kernel_only(stream):
+    source = "__global__ void mark (void *bytes) { ((char *) bytes)[1] = 56; }"
+    values = upload([0, 0], "u1")
+    float8 = Requested(values.view("u1"), {TYPE_CODE_OFFSET: 10})
+    get_kernel("mark", source).launch(stream, ONE_THREAD, [float8])
+    assert read(values, stream, "u1") == [0, 56]
+    with fails("NOT_SUPPORTED"):
+        Cug.StridedView.from_array(float8, stream)
+
+
+@pytest.mark.parametrize("resource", [memory, pinned], ids=["device", "pinned"])
+def test_a_dlpack_export_copies_to_the_cpu_after_our_work(resource, stream):
+    values = upload(range(4), resource=resource)
+    backwards = Cug.StridedView.new_strided(values, "f4", 2, -8, offset=12)
+    add(values, 0, stream)
+    delay(stream)
+    add(values, 10, stream)
+    copy = True if resource is pinned else None
+    array = np.from_dlpack(Requested(backwards, dl_device=(1, 0), copy=copy))
+    values.fill(0, stream)
+    stream.synchronize()
+    assert array.tolist() == [13, 11]
+
+
+@pytest.mark.parametrize("resource", [memory, pinned], ids=["device", "pinned"])
+def test_a_dlpack_copy_stays_on_its_device_and_says_that_it_is_one(resource, stream):
+    values = upload([1] * 4, resource=resource)
+    copy = Cug.StridedView.from_array(Requested(values.view("f4"), copy=True), stream)
+    add(values, 1, stream)
+    assert read(copy.get_buffer(), stream) == [1] * 4
+    assert copy.__dlpack_device__() == values.__dlpack_device__()
+
+    for wanted, flags in (True, 2), (None, 0):
+        capsule = values.__dlpack__(max_version=(1, 0), copy=wanted)
+        tensor = get_tensor(capsule, b"dltensor_versioned")
+        assert ctypes.c_uint64.from_address(tensor + FLAGS_OFFSET).value == flags
+
+
+def test_a_dlpack_export_waits_beside_a_capture_but_not_for_its_consumer(builder, stream):
+    shared, values = upload([0] * 4, resource=pinned), memory.allocate(4)
+    add(shared, 0, stream)
+    with builder:
+        delay(stream)
+        add(shared, 3, stream)
+        assert np.from_dlpack(shared.view("f4")).tolist() == [3] * 4
+        with held(stream):
+            values.__dlpack__(stream=builder.get_handle())
+            assert not stream.is_done()
 
 
 def test_only_a_gpus_memory_has_the_array_interface():

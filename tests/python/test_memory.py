@@ -214,7 +214,7 @@ def test_a_view_has_a_shape():
     with fails("INVALID_ARGUMENT", "leaves its buffer"):
         memory.allocate(6).view("f4")
     for dtype in ">f4", "U1", None:
-        with pytest.raises(TypeError, match="No view has the type"):
+        with pytest.raises(TypeError, match="A view cannot have the type"):
             memory.allocate(8).view(dtype)
 
 
@@ -262,3 +262,13 @@ def test_unusual_plain_data_is_written(stream, dtype):
     buffer = memory.allocate(16)
     buffer.write(np.array([1, 2], "i8").view(dtype), stream)
     assert read(buffer, stream, "i8") == [1, 2]
+
+
+def test_numbers_are_stored_in_the_type_that_is_named(stream):
+    buffer = memory.allocate(4)
+    buffer.fill_number(1.5, "f2", stream)
+    assert read(buffer, stream, "f2") == [1.5, 1.5]
+    buffer.write_numbers(np.array([-1, 2]), "i2", stream)
+    with pytest.raises(ValueError, match="exactly"):
+        buffer.write_numbers([2**60 + 1], "f4", stream)
+    assert read(buffer, stream, "i2") == [-1, 2]

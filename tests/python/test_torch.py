@@ -212,3 +212,21 @@ def test_pytorchs_capture_of_our_kernels_keeps_their_buffers():
     assert tracking.get_current_bytes() == 16
     graph.replay()
     assert doubled.tolist() == [1, 3, 5, 7]
+
+
+def test_a_parameter_is_an_argument(stream):
+    weight = torch.nn.Parameter(torch.ones(4, device="cuda"))
+    add(weight, 2, stream)
+    stream.synchronize()
+    assert weight.tolist() == [3] * 4
+
+
+def test_a_tensor_that_is_lazily_negated_is_refused(stream):
+    with fails("INVALID_ARGUMENT", "Parameter 0.*resolve_neg"):
+        add(torch.ones(1, dtype=torch.complex64, device="cuda").conj().imag, 1, stream, 1)
+
+
+@pytest.mark.parametrize("header", ["cooperative_groups.h", "mma.h"])
+def test_the_toolkits_headers_are_found_beside_pytorchs_nvrtc(header):
+    program = Cug.Program.new(device, f"#include <{header}>\n__global__ void k () {{}}")
+    assert program.list_kernels() == ["k"]

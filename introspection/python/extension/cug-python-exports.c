@@ -156,10 +156,20 @@ static const struct
   const char *used_name;
   gsize deleter_offset;
   gsize device_offset;
+  gsize type_offset;
 } flavors[] = {
-  [CUG_DLPACK_FLAVOR_VERSIONED] = { "dltensor_versioned", "used_dltensor_versioned", 16, 40 },
-  [CUG_DLPACK_FLAVOR_LEGACY] = { "dltensor", "used_dltensor", 56, 8 },
+  [CUG_DLPACK_FLAVOR_VERSIONED] = { "dltensor_versioned", "used_dltensor_versioned", 16, 40, 52 },
+  [CUG_DLPACK_FLAVOR_LEGACY] = { "dltensor", "used_dltensor", 56, 8, 20 },
 };
+
+/* Only a versioned tensor has flags. */
+#define FLAGS_OFFSET 24
+#define FLAG_IS_COPIED 2
+
+/* DLPack's codes for types. Its floats of 8 bits have a code each. */
+#define CODE_UINT 1
+#define CODE_FIRST_FLOAT8 7
+#define CODE_LAST_FLOAT8 14
 
 static gpointer
 peek_tensor (PyObject *capsule, CugDLPackFlavor *flavor)
@@ -188,7 +198,8 @@ destroy_capsule (PyObject *capsule)
     delete_tensor (tensor, flavor);
 }
 
-CUG_DEFINE_METHOD (export_capsule, "export_capsule", 4, "view", "versioned", "consumer", "as_cpu")
+CUG_DEFINE_METHOD (
+    export_capsule, "export_capsule", 5, "view", "versioned", "consumer", "as_cpu", "copied")
 {
   CugStridedView *view = cug_python_get_object (given[0], CUG_TYPE_STRIDED_VIEW, "self");
   CugStream *consumer = cug_python_peek_object (given[2], CUG_TYPE_STREAM);
@@ -210,13 +221,35 @@ CUG_DEFINE_METHOD (export_capsule, "export_capsule", 4, "view", "versioned", "co
   if (given[3] == Py_True)
     memcpy (G_STRUCT_MEMBER_P (tensor, flavors[flavor].device_offset), cpu_device,
             sizeof cpu_device);
+  if (given[4] == Py_True && flavor == CUG_DLPACK_FLAVOR_VERSIONED)
+    G_STRUCT_MEMBER (guint64, tensor, FLAGS_OFFSET) |= FLAG_IS_COPIED;
   if ((capsule = PyCapsule_New (tensor, flavors[flavor].name, destroy_capsule)) == NULL)
     delete_tensor (tensor, flavor);
 
   return capsule;
 }
 
-CUG_DEFINE_METHOD (import_capsule, "import_capsule", 2, "device", "capsule")
+/* With @opaque, floats of 8 bits are viewed as bytes. The producer's struct is left as it was. */
+static CugStridedView *
+import_tensor (
+    CugDevice *device, gpointer tensor, CugDLPackFlavor flavor, gboolean opaque, GError **error)
+{
+  guint8 *code = G_STRUCT_MEMBER_P (tensor, flavors[flavor].type_offset);
+  gboolean is_readable = flavor == CUG_DLPACK_FLAVOR_LEGACY || *(const guint32 *) tensor == 1;
+  CugStridedView *view;
+  guint8 own_code;
+
+  if (!opaque || !is_readable || *code < CODE_FIRST_FLOAT8 || *code > CODE_LAST_FLOAT8)
+    return cug_strided_view_new_from_dlpack (device, GPOINTER_TO_SIZE (tensor), flavor, error);
+
+  own_code = *code;
+  *code = CODE_UINT;
+  view = cug_strided_view_new_from_dlpack (device, GPOINTER_TO_SIZE (tensor), flavor, error);
+  *code = own_code;
+  return view;
+}
+
+CUG_DEFINE_METHOD (import_capsule, "import_capsule", 3, "device", "capsule", "opaque")
 {
   CugDevice *device = cug_python_get_object (given[0], CUG_TYPE_DEVICE, "device");
   CugDLPackFlavor flavor;
@@ -231,8 +264,7 @@ CUG_DEFINE_METHOD (import_capsule, "import_capsule", 2, "device", "capsule")
 
   /* It is marked first, so that no other thread takes it while the GIL is released. */
   PyCapsule_SetName (given[1], flavors[flavor].used_name);
-  view = CUG_WITHOUT_GIL (
-      cug_strided_view_new_from_dlpack (device, GPOINTER_TO_SIZE (tensor), flavor, &error));
+  view = CUG_WITHOUT_GIL (import_tensor (device, tensor, flavor, given[2] == Py_True, &error));
   if (view != NULL)
     return pygobject_new_full (G_OBJECT (view), TRUE, NULL);
 
@@ -243,11 +275,11 @@ CUG_DEFINE_METHOD (import_capsule, "import_capsule", 2, "device", "capsule")
 PyMethodDef cug_python_export_functions[] = {
   CUG_METHOD (export_capsule,
               "export_capsule",
-              ", view, versioned, consumer, as_cpu",
+              ", view, versioned, consumer, as_cpu, copied",
               "Exports a view as a DLPack capsule."),
   CUG_METHOD (import_capsule,
               "import_capsule",
-              ", device, capsule",
+              ", device, capsule, opaque",
               "Views the tensor of a DLPack capsule, and takes it over."),
   { NULL },
 };

@@ -16,7 +16,7 @@ CUG_DEFINE_METHOD (launch_kernel, "launch", 2, "stream", "config", "arguments")
 {
   CugKernel *kernel = cug_python_get_object (self, CUG_TYPE_KERNEL, "self");
   g_autoptr (PyObject) keeper = NULL;
-  CUG_DECLARE_VALUES (arguments, .kernel = kernel, .subject = self);
+  CUG_DECLARE_VALUES (arguments, .kernel = kernel);
   const CugLaunchConfig *config;
   CugStream *stream;
 
@@ -73,7 +73,7 @@ CUG_DEFINE_METHOD (add_kernel, "add_kernel", 3, "after", "kernel", "config", "ar
 {
   CugGraph *graph = cug_python_get_object (self, CUG_TYPE_GRAPH, "self");
   g_auto (CugPythonNodes) after = { 0 };
-  CUG_DECLARE_VALUES (arguments, .subject = self);
+  CUG_DECLARE_VALUES (arguments);
   const CugLaunchConfig *config;
 
   if (graph == NULL || !cug_python_nodes_init (&after, given[0]) ||
@@ -112,7 +112,7 @@ CUG_DEFINE_METHOD (add_memset_view, "add_memset_view", 3, "after", "destination"
 {
   CugGraph *graph = cug_python_get_object (self, CUG_TYPE_GRAPH, "self");
   g_auto (CugPythonNodes) after = { 0 };
-  CUG_DECLARE_VALUES (element, .subject = self);
+  CUG_DECLARE_VALUES (element);
   CugStridedView *view;
 
   if (graph == NULL || !cug_python_nodes_init (&after, given[0]) ||
@@ -141,7 +141,7 @@ PyMethodDef cug_python_graph_methods[] = {
 CUG_DEFINE_METHOD (set_argument, "set_argument", 2, "index", "value")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
-  CUG_DECLARE_VALUES (argument, .node = node, .subject = self);
+  CUG_DECLARE_VALUES (argument, .node = node);
   guint64 index;
 
   if (node == NULL || !cug_python_get_unsigned (given[0], G_MAXUINT, "index", &index))
@@ -157,7 +157,7 @@ CUG_DEFINE_METHOD (set_argument, "set_argument", 2, "index", "value")
 CUG_DEFINE_METHOD (set_arguments, "set_arguments", 1, "arguments")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
-  CUG_DECLARE_VALUES (arguments, .node = node, .subject = self);
+  CUG_DECLARE_VALUES (arguments, .node = node);
 
   if (node == NULL || !cug_python_values_set_arguments (&arguments, given[0]))
     return NULL;
@@ -184,7 +184,7 @@ set_kernel_alone (CugKernelNode *node, CugKernel *kernel, GError **error)
 CUG_DEFINE_METHOD (set_kernel, "set_kernel", 1, "kernel", "arguments")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
-  CUG_DECLARE_VALUES (arguments, .subject = given[0]);
+  CUG_DECLARE_VALUES (arguments);
 
   if (node == NULL ||
       (arguments.kernel = cug_python_get_object (given[0], CUG_TYPE_KERNEL, "kernel")) == NULL ||
@@ -235,9 +235,9 @@ PyMethodDef cug_python_memcpy_node_methods[] = {
 };
 
 static PyObject *
-replace_element (PyObject *self, CugMemsetNode *node, CugStridedView *view, PyObject *value)
+replace_element (CugMemsetNode *node, CugStridedView *view, PyObject *value)
 {
-  CUG_DECLARE_VALUES (element, .subject = self);
+  CUG_DECLARE_VALUES (element);
 
   return cug_python_values_set_element (&element, value, view)
              ? CUG_CALL (cug_memset_node_set_element (node, element.values, &error))
@@ -256,7 +256,7 @@ CUG_DEFINE_METHOD (set_value, "set_value", 1, "value", "width")
 
   if (cug_python_is_absent (given[1]) &&
       (view = CUG_WITHOUT_GIL (cug_memset_node_get_destination_view (node))) != NULL)
-    return replace_element (self, node, view, given[0]);
+    return replace_element (node, view, given[0]);
 
   width = cug_python_is_absent (given[1]) ? CUG_WITHOUT_GIL (cug_memset_node_get_width (node)) : 0;
   if (!cug_python_fill_init (&fill, given[0], given[1], width))
@@ -276,7 +276,7 @@ CUG_DEFINE_METHOD (set_element, "set_element", 1, "value")
     return NULL;
 
   view = CUG_WITHOUT_GIL (cug_memset_node_get_destination_view (node));
-  return replace_element (self, node, view, given[0]);
+  return replace_element (node, view, given[0]);
 }
 
 PyMethodDef cug_python_memset_node_methods[] = {

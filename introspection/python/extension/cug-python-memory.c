@@ -127,7 +127,7 @@ CUG_DEFINE_METHOD (fill_view, "fill", 2, "value", "stream")
 {
   CugStridedView *view = cug_python_get_object (self, CUG_TYPE_STRIDED_VIEW, "self");
   g_autoptr (PyObject) keeper = NULL;
-  CUG_DECLARE_VALUES (element, .subject = self);
+  CUG_DECLARE_VALUES (element);
   CugStream *stream;
 
   if (view == NULL || (stream = cug_python_get_stream (given[1], self, &keeper)) == NULL ||

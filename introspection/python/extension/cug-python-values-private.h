@@ -11,11 +11,11 @@
 
 typedef struct
 {
-  CugKernel *kernel;   /* whose arguments these are, if any */
-  CugKernelNode *node; /* or the node that has that kernel */
-  PyObject *subject;   /* an object that names the device */
-  PyObject *stream;    /* the stream that will use them, or None */
-  gsize first_index;   /* of the parameter that the first value is for */
+  CugKernel *kernel;        /* whose arguments these are, if any */
+  CugKernelNode *node;      /* or the node that has that kernel */
+  CugDataType element_type; /* or the type of the view that is filled */
+  PyObject *stream;         /* the stream that will use them, or None */
+  gsize first_index;        /* of the parameter that the first value is for */
   GValue *values;
   gsize n_values;
   PyObject *items;

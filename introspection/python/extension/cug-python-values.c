@@ -13,6 +13,7 @@ typedef struct
 {
   char kind; /* as in NumPy: b, i, u, f or c */
   gsize size;
+  gboolean is_writable;
   union
   {
     gint8 int8;
@@ -59,6 +60,7 @@ peek_scalar (PyObject *object, Scalar *scalar)
     }
 
   scalar->size = data.len;
+  scalar->is_writable = !data.readonly;
   if (data.ndim != 0 || data.format == NULL || scalar->size > sizeof scalar->parts ||
       (scalar->kind = get_kind (data.format, scalar->size)) == 0)
     return FALSE;
@@ -85,6 +87,35 @@ get_kernel (const CugPythonValues *self)
 {
   return self->node != NULL ? CUG_WITHOUT_GIL (cug_kernel_node_get_kernel (self->node))
                             : self->kernel;
+}
+
+/* Returns a copy of the parameter that the next value is for, or NULL if there is none. */
+static CugParameter *
+dup_parameter (const CugPythonValues *self)
+{
+  CugKernel *kernel = get_kernel (self);
+  g_autoptr (GPtrArray) parameters = kernel != NULL ? cug_kernel_get_parameters (kernel) : NULL;
+  gsize index = self->first_index + self->n_values;
+
+  return parameters != NULL && index < parameters->len
+             ? cug_parameter_copy (parameters->pdata[index])
+             : NULL;
+}
+
+static CugParameterKind
+get_parameter_kind (const CugPythonValues *self)
+{
+  g_autoptr (CugParameter) parameter = dup_parameter (self);
+
+  return parameter != NULL ? cug_parameter_get_kind (parameter) : CUG_PARAMETER_KIND_UNKNOWN;
+}
+
+static CugDataType
+get_wanted_type (const CugPythonValues *self)
+{
+  g_autoptr (CugParameter) parameter = dup_parameter (self);
+
+  return parameter != NULL ? cug_parameter_get_data_type (parameter) : self->element_type;
 }
 
 static gboolean
@@ -137,11 +168,28 @@ convert_scalar (const CugPythonValues *self, PyObject *object, const Scalar *sca
   return !PyErr_Occurred ();
 }
 
+/* Of the two doubles around an integer that is neither, this gives the one whose last bit is set.
+ * No narrower type has that number, so rounding it again is the same as rounding the integer. */
+static double
+round_to_odd (PyObject *integer, double nearest)
+{
+  g_autoptr (PyObject) rounded = PyLong_FromDouble (nearest);
+  guint64 bits;
+
+  memcpy (&bits, &nearest, sizeof bits);
+  if (rounded == NULL || bits % 2 == 1 || PyObject_RichCompareBool (integer, rounded, Py_EQ))
+    return nearest;
+
+  return nextafter (nearest,
+                    PyObject_RichCompareBool (integer, rounded, Py_GT) ? INFINITY : -INFINITY);
+}
+
 /* An integer beyond 64 bits still suits a float, and any other type will refuse it. */
 static gboolean
-convert_huge_integer (PyObject *integer, GValue *value)
+convert_huge_integer (const CugPythonValues *self, PyObject *integer, GValue *value)
 {
   guint64 bits = PyLong_AsUnsignedLongLong (integer);
+  CugDataType type;
   double real;
 
   if (!PyErr_Occurred ())
@@ -152,12 +200,19 @@ convert_huge_integer (PyObject *integer, GValue *value)
 
   PyErr_Clear ();
   real = PyLong_AsDouble (integer);
-  *value = VALUE (G_TYPE_DOUBLE, v_double, real == -0x1p63 ? nextafter (real, -INFINITY) : real);
-  if (!PyErr_Occurred ())
-    return TRUE;
+  if (PyErr_Occurred ())
+    {
+      PyErr_Clear ();
+      return cug_python_refuse (
+                 "The integer is too large for any type: even a float64 ends at 1.8e308") != NULL;
+    }
 
-  PyErr_Clear ();
-  return cug_python_refuse ("The integer is too large for any type") != NULL;
+  type = get_wanted_type (self);
+  if (type != CUG_DATA_TYPE_FLOAT64 && type != CUG_DATA_TYPE_COMPLEX128)
+    real = round_to_odd (integer, real);
+
+  *value = VALUE (G_TYPE_DOUBLE, v_double, real);
+  return !PyErr_Occurred ();
 }
 
 static gboolean
@@ -179,17 +234,27 @@ convert_integer (const CugPythonValues *self, PyObject *integer, GValue *value)
                               self->first_index + self->n_values,
                               cug_kernel_get_name (get_kernel (self))) != NULL;
   if (overflow != 0)
-    return convert_huge_integer (integer, value);
+    return convert_huge_integer (self, integer, value);
 
   *value = VALUE (G_TYPE_INT64, v_int64, number);
   return TRUE;
 }
 
+/* Returns the kernel and the index of the parameter that the next value is for. */
+static PyObject *
+new_place (const CugPythonValues *self)
+{
+  return Py_BuildValue ("Nn", pygobject_new (G_OBJECT (get_kernel (self))),
+                        (Py_ssize_t) (self->first_index + self->n_values));
+}
+
 static gboolean
 convert_array (CugPythonValues *self, PyObject *array, GValue *value)
 {
-  g_autoptr (PyObject) wrapper = cug_python_call_interop (
-      "as_view", array, self->stream != NULL ? self->stream : Py_None, self->subject);
+  g_autoptr (PyObject) place = new_place (self);
+  PyObject *stream = self->stream != NULL ? self->stream : Py_None;
+  g_autoptr (PyObject) wrapper =
+      place != NULL ? cug_python_call_interop ("as_argument", array, stream, place) : NULL;
   CugStridedView *view;
 
   if (wrapper == NULL || (self->views == NULL && (self->views = PyList_New (0)) == NULL) ||
@@ -256,18 +321,72 @@ refuse_type (const CugPythonValues *self, PyObject *object)
 }
 
 static gboolean
+is_array (PyObject *object)
+{
+  return PyObject_HasAttrString (object, "__dlpack__") ||
+         PyObject_HasAttrString (object, "__cuda_array_interface__");
+}
+
+/* An array with no dimensions looks like a NumPy scalar, but those are never writable. */
+static gboolean
+is_array_for_pointer (const CugPythonValues *self, PyObject *object, const Scalar *scalar)
+{
+  return scalar->is_writable && is_array (object) &&
+         get_parameter_kind (self) == CUG_PARAMETER_KIND_POINTER;
+}
+
+/* A struct or a vector is given the bytes of an array on the host. */
+static gboolean
+is_array_by_value (const CugPythonValues *self, PyObject *array)
+{
+  CugParameterKind kind =
+      PyObject_CheckBuffer (array) ? get_parameter_kind (self) : CUG_PARAMETER_KIND_UNKNOWN;
+
+  return kind == CUG_PARAMETER_KIND_STRUCT || kind == CUG_PARAMETER_KIND_VECTOR;
+}
+
+/* The bytes of float64 elements would fit a float4 as well as two of them fit a double2. */
+static gboolean
+check_vector_elements (const CugPythonValues *self, PyObject *array)
+{
+  g_autoptr (CugParameter) parameter = dup_parameter (self);
+  g_autoptr (PyObject) place = NULL;
+  g_autoptr (PyObject) result = NULL;
+
+  if (cug_parameter_get_kind (parameter) != CUG_PARAMETER_KIND_VECTOR)
+    return TRUE;
+
+  place = new_place (self);
+  result = place != NULL ? cug_python_call_interop ("check_vector", array, place, NULL) : NULL;
+  return result != NULL;
+}
+
+static gboolean
+convert_array_by_value (CugPythonValues *self, PyObject *array, GValue *value)
+{
+  if (!check_vector_elements (self, array))
+    return FALSE;
+
+  *value = VALUE (G_TYPE_BYTES, v_pointer, cug_python_dup_bytes (array, "The array"));
+  return !PyErr_Occurred ();
+}
+
+static gboolean
 convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
 {
   Scalar scalar;
 
-  if (peek_scalar (object, &scalar))
+  if (peek_scalar (object, &scalar) && !is_array_for_pointer (self, object, &scalar))
     return convert_scalar (self, object, &scalar, value);
   if (PyLong_Check (object))
     return convert_integer (self, object, value);
-  if (PyObject_HasAttrString (object, "__dlpack__") ||
-      PyObject_HasAttrString (object, "__cuda_array_interface__"))
-    return get_kernel (self) != NULL ? convert_array (self, object, value)
-                                     : refuse_type (self, object);
+  if (is_array (object))
+    {
+      if (get_kernel (self) == NULL)
+        return refuse_type (self, object);
+      return (is_array_by_value (self, object) ? convert_array_by_value
+                                               : convert_array) (self, object, value);
+    }
 
   if (PyFloat_Check (object))
     *value = VALUE (G_TYPE_DOUBLE, v_double, PyFloat_AsDouble (object));
@@ -351,6 +470,11 @@ set_complex_element (CugPythonValues *self, PyObject *element, CugDataType type)
 
   parts[0] = PyComplex_RealAsDouble (number);
   parts[1] = PyComplex_ImagAsDouble (number);
+  for (gsize i = 0; type == CUG_DATA_TYPE_COMPLEX64 && i < G_N_ELEMENTS (parts); i++)
+    if (isinf ((float) parts[i]) && !isinf (parts[i]))
+      return cug_python_refuse ("The number does not fit complex64, where a part of it would "
+                                "become infinity: pass a smaller one, or use complex128") != NULL;
+
   self->values = self->room;
   self->values[self->n_values++] =
       type == CUG_DATA_TYPE_COMPLEX128
@@ -368,6 +492,8 @@ cug_python_values_set_element (CugPythonValues *self, PyObject *element, CugStri
       (PyComplex_Check (element) || (peek_scalar (element, &scalar) && scalar.kind == 'c')))
     return set_complex_element (self, element, cug_strided_view_get_data_type (view));
 
+  if (view != NULL)
+    self->element_type = cug_strided_view_get_data_type (view);
   return cug_python_values_set_argument (self, element);
 }
 

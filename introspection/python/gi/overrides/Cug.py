@@ -21,7 +21,7 @@ from gi.overrides._cug_mixins import (
     Array, Callback, Closable, Data, DataTypeLike, Shareable, Waitable
 )
 from gi.overrides._cug_values import (
-    as_bytes, as_file, as_list, as_owner, as_shape, bind, pad_to_three
+    as_bytes, as_doubles, as_file, as_list, as_owner, as_shape, bind, pad_to_three
 )
 from gi.overrides._cug_waits import call_aside, call_with_room
 from gi.repository import Gio, GLib
@@ -132,6 +132,12 @@ class Buffer(Cug.Buffer, Closable, Shareable):
         return Cug.Buffer.new_from_address(device, address, size, as_owner(owner))
 
     @staticmethod
+    def new_from_address_read_only(
+        device: Device, address: int, size: int, owner: object = None
+    ) -> Buffer:
+        return Cug.Buffer.new_from_address_read_only(device, address, size, as_owner(owner))
+
+    @staticmethod
     def new_from_ipc(resource: MemoryResource, descriptor: Data) -> Buffer:
         return Cug.Buffer.new_from_ipc(resource, _cug.to_bytes(descriptor))
 
@@ -166,6 +172,18 @@ class Buffer(Cug.Buffer, Closable, Shareable):
 
     def fill_pattern(self, pattern: Data, stream: StreamLike) -> bool:
         return super().fill_pattern(_cug.to_bytes(pattern), as_stream(stream, self))
+
+    def fill_number(self, value: complex, data_type: DataTypeLike, stream: StreamLike) -> bool:
+        return self.view(data_type).fill(value, stream)
+
+    def write_numbers(
+        self, numbers: Iterable[float], data_type: DataTypeLike, stream: StreamLike
+    ) -> bool:
+        arguments = as_doubles(numbers), as_data_type(data_type), as_stream(stream, self)
+        return call_with_room(super().write_numbers, *arguments)
+
+    def synchronize(self) -> bool:
+        return _cug.wait_in(super().synchronize, ())
 
     def mark_used(self, stream: StreamLike) -> bool:
         return super().mark_used(as_stream(stream, self))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Other libraries' arrays and streams as ours, and ours as theirs."""
+"""Other libraries' arrays and streams as ours."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from gi.overrides._cug_values import as_shape
 from gi.repository import Cug, GLib
 
 DLPACK_VERSION = (1, 0)
-DLPACK_CPU = (1, 0)
 DLPACK_HOST_DEVICE_TYPES = (1, 3)  # pageable and pinned memory, which have no streams
 
 NO_ORDERING = -1
 LEGACY_STREAM = 1
+PER_THREAD_STREAM = 2
 
 # The array interface's names for our types. It has none for bfloat16.
 TYPE_STRINGS = {
@@ -29,6 +29,7 @@ TYPE_STRINGS = {
 
 # Our streams whose handles other code has, by handle.
 shared_streams: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+shared_handles: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
 
 def new_error(code: Cug.CudaError, message: str) -> GLib.Error:
@@ -47,7 +48,9 @@ def as_data_type(data_type: Any) -> Cug.DataType:
         # A type in the other byte order prints as ">f4", and so is refused below.
         name = str(numpy.dtype(data_type)) if data_type is not None else name
     if name not in TYPE_STRINGS and name != "bfloat16":
-        raise TypeError(f"No view has the type {name}")
+        raise TypeError(
+            f"A view cannot have the type {name}: use one of {', '.join(TYPE_STRINGS)} and bfloat16"
+        )
 
     return getattr(Cug.DataType, name.upper())
 
@@ -62,15 +65,13 @@ def get_device(subject: Any) -> Cug.Device:
 
 
 def share_stream(stream: Cug.Stream, handle: int) -> None:
-    if handle > LEGACY_STREAM:
-        shared_streams.setdefault(handle, stream)
+    if handle > LEGACY_STREAM and handle not in shared_streams:
+        shared_streams[handle], shared_handles[stream] = stream, handle
 
 
 def unshare_stream(stream: Cug.Stream) -> None:
     """The driver may give a closed stream's handle to another."""
-    for handle, shared in list(shared_streams.items()):
-        if shared is stream:
-            shared_streams.pop(handle, None)
+    shared_streams.pop(shared_handles.pop(stream, 0), None)
 
 
 def as_stream(stream: Any, subject: object) -> Cug.Stream:
@@ -91,8 +92,27 @@ def as_stream(stream: Any, subject: object) -> Cug.Stream:
     return Cug.Stream.new_from_handle(get_device(subject), operator.index(answer[1]), stream)
 
 
-def as_view(array: Any, stream: Cug.Stream | None, subject: object) -> Cug.StridedView:
-    """Views an array, and orders stream after the work that its library has enqueued on it."""
+def wrap_protocol_stream(device: Cug.Device, handle: int, owner: object = None) -> Cug.Stream:
+    """The per-thread stream cannot be wrapped, but the legacy one comes after all of its work."""
+    handle = LEGACY_STREAM if handle == PER_THREAD_STREAM else handle
+    return Cug.Stream.new_from_handle(device, handle, owner)
+
+
+def wait_for_producer(stream: Cug.Stream, handle: int, owner: object = None) -> None:
+    device = get_device(stream)
+
+    # The CPU device has no default streams, so no work can be pending on them.
+    if handle > PER_THREAD_STREAM or device.get_kind() == Cug.DeviceKind.CUDA:
+        stream.wait_stream(wrap_protocol_stream(device, handle, owner))
+
+
+def as_view(
+    array: Any, stream: Cug.Stream | None, subject: object, opaque: bool = False
+) -> Cug.StridedView:
+    """Views an array, and orders stream after the work that its library has enqueued on it.
+
+    With opaque, elements of a type that no view has, such as structs, are viewed as bytes.
+    """
     if isinstance(array, Cug.StridedView):
         return array
     if isinstance(array, Cug.Buffer):
@@ -102,135 +122,154 @@ def as_view(array: Any, stream: Cug.Stream | None, subject: object) -> Cug.Strid
     if stream is not None and stream.is_capturing():
         stream = None
 
+    device = get_device(subject)
+    if is_numpy_array(array):
+        return import_numpy(array, device, opaque)
     if hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__"):
-        return import_dlpack(array, stream, get_device(subject))
-    if hasattr(array, "__cuda_array_interface__"):
-        return import_interface(array, stream, get_device(subject))
+        return import_dlpack(array, stream, device, opaque)
 
-    raise TypeError(
-        f"An array must have __dlpack__() or __cuda_array_interface__, "
-        f"and a {type(array).__name__} has neither"
-    )
+    interface = getattr(array, "__cuda_array_interface__", None)
+    if interface is None:
+        raise TypeError(
+            f"An array must have __dlpack__() or __cuda_array_interface__, "
+            f"and a {type(array).__name__} has neither"
+        )
+    return import_interface(array, interface, stream, device, opaque)
 
 
-def import_dlpack(array: Any, stream: Cug.Stream | None, device: Cug.Device) -> Cug.StridedView:
-    options = {}
-    if array.__dlpack_device__()[0] not in DLPACK_HOST_DEVICE_TYPES:
-        options["stream"] = NO_ORDERING if stream is None else stream.get_handle() or LEGACY_STREAM
-
+def as_argument(array: Any, stream: Cug.Stream | None, place: tuple[Any, int]) -> Cug.StridedView:
+    """Views an array for a parameter of a kernel, which each error then names."""
+    kernel, index = place
     try:
-        capsule = array.__dlpack__(max_version=DLPACK_VERSION, **options)
-    except TypeError:  # The producer is older than DLPack 1.
-        capsule = array.__dlpack__(**options)
-
-    return _cug.import_capsule(device, capsule)
-
-
-def import_interface(array: Any, stream: Cug.Stream | None, device: Cug.Device) -> Cug.StridedView:
-    interface = array.__cuda_array_interface__
-    address, read_only = interface["data"]
-    if read_only or interface.get("mask") is not None:
+        return as_view(array, stream, kernel, opaque=True)
+    except GLib.Error as error:
+        error.message = f"Parameter {index} of {kernel.get_name()}: {error.message}"
+        raise
+    except (BufferError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise new_error(
-            Cug.CudaError.NOT_SUPPORTED,
-            "A masked or read-only array cannot be taken through __cuda_array_interface__: copy it",
+            Cug.CudaError.INVALID_ARGUMENT,
+            f"Parameter {index} of {kernel.get_name()}: "
+            f"This {type(array).__name__} cannot be shared with the kernel. {error}",
+        ) from error
+
+
+def check_vector(array: Any, place: tuple[Any, int]) -> None:
+    """Refuses an array of numbers whose type is not that of a vector parameter's elements."""
+    kernel, index = place
+    wanted = kernel.get_parameters()[index].get_data_type().value_nick
+    dtype = getattr(array, "dtype", None)
+    if getattr(dtype, "names", None) is None and str(dtype) != wanted:
+        raise new_error(
+            Cug.CudaError.INVALID_ARGUMENT,
+            f"Parameter {index} of {kernel.get_name()}: "
+            f"The vector has elements of type {wanted}, not {dtype}: convert the array",
         )
 
-    names = {string: name for name, string in TYPE_STRINGS.items()}
-    data_type = as_data_type(names.get(interface["typestr"], interface["typestr"]))
-    size, shape = Cug.data_type_get_size(data_type), as_shape(interface["shape"])
+
+def is_numpy_array(array: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(array, numpy.ndarray)
+
+
+def comes_from_legacy_tensor(array: Any) -> bool:
+    while is_numpy_array(array):
+        array = array.base
+    return type(array).__name__ == "PyCapsule" and '"numpy_dltensor"' in repr(array)
+
+
+def import_numpy(array: Any, device: Cug.Device, opaque: bool) -> Cug.StridedView:
+    """NumPy has no streams, even over unified memory, and its DLPack leaves some arrays out."""
+    if array.flags.writeable and array.dtype.kind != "V":
+        try:
+            return _cug.import_capsule(device, request_capsule(array), opaque)
+        except BufferError:  # The interface takes any strides, and tells what else is wrong.
+            pass
+
+    # A legacy tensor cannot say whether it may be written, so NumPy marks them all read-only.
+    interface = array.__array_interface__
+    if comes_from_legacy_tensor(array):
+        interface["data"] = interface["data"][0], False
+    return import_interface(array, interface, None, device, opaque)
+
+
+def request_capsule(array: Any, **options: object) -> Any:
+    try:
+        return array.__dlpack__(max_version=DLPACK_VERSION, **options)
+    except TypeError:  # The producer is older than DLPack 1.
+        return array.__dlpack__(**options)
+
+
+def request_ordered_capsule(array: Any, stream: Cug.Stream | None) -> Any:
+    if array.__dlpack_device__()[0] in DLPACK_HOST_DEVICE_TYPES:
+        return request_capsule(array)
+
+    # JAX takes -1 for a stream's handle. Given none, it waits for the array itself.
+    if stream is None and type(array).__module__.startswith(("jax.", "jaxlib.")):
+        return request_capsule(array)
+
+    handle = NO_ORDERING if stream is None else stream.get_handle() or LEGACY_STREAM
+    try:
+        return request_capsule(array, stream=handle)
+    except (RuntimeError, ValueError):
+        # A producer need take no stream but None, which stands for the legacy one.
+        capsule = request_capsule(array)
+
+    if stream is not None:
+        wait_for_producer(stream, LEGACY_STREAM)
+    return capsule
+
+
+def import_dlpack(
+    array: Any, stream: Cug.Stream | None, device: Cug.Device, opaque: bool
+) -> Cug.StridedView:
+    # PyTorch exports no tensor that autograd watches, and ignores a negation that it has put off.
+    if getattr(array, "requires_grad", False):
+        array = array.detach()
+    if hasattr(array, "is_neg") and array.is_neg():
+        raise BufferError("The tensor's memory lacks its negation: pass its resolve_neg()")
+
+    return _cug.import_capsule(device, request_ordered_capsule(array, stream), opaque)
+
+
+def read_layout(interface: Any, opaque: bool) -> tuple[Cug.DataType, list[int], list[int]]:
+    """Gets the type, the shape and the strides that an array interface describes."""
+    type_string, shape = interface["typestr"], as_shape(interface["shape"])
+    is_struct = opaque and type_string[1:2] == "V"
+    if is_struct:
+        data_type, size = Cug.DataType.UINT8, int(type_string[2:])
+    else:
+        names = {string: name for name, string in TYPE_STRINGS.items()}
+        data_type = as_data_type(names.get(type_string, type_string))
+        size = Cug.data_type_get_size(data_type)
+
     if interface.get("strides") is None:
         strides = [size * math.prod(shape[i + 1:]) for i in range(len(shape))]
     else:
         strides = as_shape(interface["strides"])
 
+    return (data_type, [*shape, size], [*strides, 1]) if is_struct else (data_type, shape, strides)
+
+
+def import_interface(
+    array: Any, interface: Any, stream: Cug.Stream | None, device: Cug.Device, opaque: bool
+) -> Cug.StridedView:
+    if missing := [key for key in ("data", "shape", "typestr") if key not in interface]:
+        raise TypeError(f"The array's interface lacks the entry {missing[0]!r}, which it must have")
+    if interface.get("mask") is not None:
+        raise new_error(
+            Cug.CudaError.NOT_SUPPORTED,
+            "A masked array cannot be viewed: pass its data and its mask as two arrays",
+        )
+
+    address, read_only = interface["data"]
+    data_type, shape, strides = read_layout(interface, opaque)
     reaches = [(length - 1) * stride for length, stride in zip(shape, strides)]
     below = -sum(reach for reach in reaches if reach < 0) if all(shape) else 0
-    extent = sum(map(abs, reaches)) + size if all(shape) else 0
-    buffer = Cug.Buffer.new_from_address(device, operator.index(address) - below, extent, array)
+    extent = sum(map(abs, reaches)) + Cug.data_type_get_size(data_type) if all(shape) else 0
+    wrap = Cug.Buffer.new_from_address_read_only if read_only else Cug.Buffer.new_from_address
+    buffer = wrap(device, operator.index(address) - below, extent, array)
 
     if stream is not None and interface.get("stream") is not None:
-        stream.wait_stream(Cug.Stream.new_from_handle(device, interface["stream"], array))
+        wait_for_producer(stream, interface["stream"], array)
 
     return Cug.StridedView.new_strided(buffer, data_type, shape, strides, below)
-
-
-def wait_for_our_work(view: Cug.StridedView) -> None:
-    """Any stream or graph may be writing the memory, so the whole device is waited for."""
-    try:
-        get_device(view).synchronize()
-    except GLib.Error as error:
-        # In a capture the consumer only records, and the graph's launch is ordered instead.
-        if not error.matches(Cug.cuda_error_quark(), Cug.CudaError.CAPTURE):
-            raise
-
-
-def find_consumer(handle: int, device: Cug.Device) -> Cug.Stream | None:
-    """Finds a stream by its handle, if it can be kept valid for as long as an export lives."""
-    if handle in shared_streams:
-        return shared_streams[handle]
-    if device.get_kind() != Cug.DeviceKind.CUDA:
-        return None
-    if handle == LEGACY_STREAM:
-        return Cug.Stream.new_from_handle(device, handle)
-
-    cupy, torch = sys.modules.get("cupy"), sys.modules.get("torch")
-    if cupy is not None and cupy.cuda.get_current_stream().ptr == handle:
-        return Cug.Stream.new_from_handle(device, handle, cupy.cuda.get_current_stream())
-    if torch is not None and torch.cuda.is_initialized():
-        if torch.cuda.current_stream(device.get_id()).cuda_stream == handle:
-            return Cug.Stream.new_from_handle(device, handle)
-
-    return None
-
-
-def export_dlpack(
-    view: Cug.StridedView,
-    stream: int | None,
-    max_version: tuple[int, int] | None,
-    dl_device: tuple[int, int] | None,
-    copy: bool | None,
-) -> Any:
-    buffer, device = view.get_buffer(), get_device(view)
-    own_device = tuple(view.get_dlpack_device())
-    target = own_device if dl_device is None else tuple(dl_device)
-    on_host = buffer is not None and buffer.get_kind() != Cug.MemoryKind.DEVICE
-
-    if copy or not (target == own_device or (target == DLPACK_CPU and on_host)):
-        raise BufferError("Memory is exported without a copy, on the device where it is")
-    if stream is not None and (not isinstance(stream, int) or stream < NO_ORDERING):
-        raise ValueError(f"stream must be None, -1 or a stream's handle, not {stream!r}")
-
-    consumer = None
-    if stream != NO_ORDERING:
-        wait_for_our_work(view)
-        if target[0] not in DLPACK_HOST_DEVICE_TYPES:
-            consumer = find_consumer(stream or LEGACY_STREAM, device)
-
-    versioned = max_version is not None and max_version[0] >= DLPACK_VERSION[0]
-    try:
-        return _cug.export_capsule(view, bool(versioned), consumer, target == DLPACK_CPU)
-    except GLib.Error as error:
-        raise BufferError(error.message) from error
-
-
-def export_interface(view: Cug.StridedView) -> dict[str, Any]:
-    buffer, type_string = view.get_buffer(), TYPE_STRINGS.get(view.get_data_type().value_nick)
-
-    # Consumers probe with hasattr(), so what cannot be described has no such attribute.
-    if buffer is None or buffer.is_closed() or type_string is None:
-        raise AttributeError("A closed view, or one of bfloat16, has no __cuda_array_interface__")
-    if view.get_dlpack_device()[0] == DLPACK_CPU[0] or (
-        buffer.get_device().get_kind() != Cug.DeviceKind.CUDA
-    ):
-        raise AttributeError("Memory that no GPU can reach has no __cuda_array_interface__")
-
-    wait_for_our_work(view)
-    address = buffer.get_address() + view.get_offset() if view.get_element_count() > 0 else 0
-    return {
-        "version": 3,
-        "shape": tuple(view.get_shape()),
-        "strides": None if view.is_contiguous() else tuple(view.get_strides()),
-        "typestr": type_string,
-        "data": (address, view.is_read_only()),
-        "stream": None,
-    }

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any, Awaitable, Callable, Self
 
-from gi.overrides import _cug, _cug_async, _cug_interop
+from gi.overrides import _cug, _cug_async, _cug_exports
 from gi.repository import Cug, Gio, GLib
 
 # Python 3.11 has no types for the buffer protocol, for arrays or for their data types.
@@ -47,7 +47,7 @@ class Shareable(_cug.Exporter):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        return _cug_interop.export_dlpack(self._as_view(), stream, max_version, dl_device, copy)
+        return _cug_exports.export_dlpack(self._as_view(), stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         device_type, device_id = self._as_view().get_dlpack_device()
@@ -59,7 +59,7 @@ class Shareable(_cug.Exporter):
             view = self._as_view()
         except GLib.Error as error:
             raise AttributeError(error.message) from error
-        return _cug_interop.export_interface(view)
+        return _cug_exports.export_interface(view)
 
 
 class Waitable:

@@ -6,6 +6,7 @@ from __future__ import annotations
 import operator
 import os
 from functools import partial
+from numbers import Integral
 from typing import Any, Callable, Iterable
 
 from gi.overrides import _cug
@@ -28,6 +29,16 @@ def as_list(items: Any, item_type: type) -> list[Any]:
 
 def as_bytes(data: GLib.Bytes | None) -> bytes | None:
     return None if data is None else _cug.from_bytes(data)
+
+
+def as_doubles(numbers: Iterable[float]) -> list[float]:
+    """PyGObject would round a large integer silently."""
+    doubles = []
+    for number in numbers:
+        if isinstance(number, Integral) and float(number) != int(number):
+            raise ValueError(f"A double cannot hold {number} exactly: write() an array instead")
+        doubles.append(number)
+    return doubles
 
 
 def as_file(file: Gio.File | str | os.PathLike[str]) -> Gio.File:
