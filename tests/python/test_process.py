@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """What only a whole process can show: its exit, its threads, and that nothing crashes it."""
 
+import os
+import signal
+import time
 from pathlib import Path
 
+import pytest
 from support import run_python, run_script
 
 
@@ -83,6 +87,31 @@ def test_use_after_fork_is_an_error_and_the_child_exits_quietly():
             sys.exit(7)
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """) == "7\n"
+
+
+@pytest.mark.parametrize("ending, status", [
+    ("sys.exit(3)", 3),
+    ("os._exit(3)", 3),
+    ("os.kill(os.getpid(), 9)", -signal.SIGKILL),
+])
+def test_an_end_during_a_compilation_leaves_no_files(ending, status, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    result = run_python("-c", f"""if True:
+        from support import *
+        import glob, time
+
+        Cug.Program.new_async(Cug.Device.get_cpu(), f"{{SOURCE}} // {{time.time()}}")
+        while not glob.glob("{tmp_path}/*/*"):
+            time.sleep(0.001)
+        {ending}
+    """)
+    assert (result.returncode, result.stderr) == (status, "")
+
+    # After an abrupt end, another process clears up.
+    for _ in range(0 if ending == "sys.exit(3)" else 3000):
+        if os.listdir(tmp_path):
+            time.sleep(0.01)
+    assert os.listdir(tmp_path) == []
 
 
 def test_importing_needs_no_numpy_and_starts_no_thread():

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cpu/kernels/cug-cpu-image-private.h"
+#include "cpu/kernels/cug-cpu-scratch-folder-private.h"
 #include "cpu/kernels/cug-cpu-survey-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
@@ -166,43 +167,25 @@ cug_cpu_toolchain_new (GError **error)
 {
   g_autoptr (CugCpuToolchain) self = find_toolchain (error);
   g_autoptr (GError) cause = NULL;
-  g_autofree char *folder = NULL;
 
   if (self == NULL)
     return NULL;
 
-  folder = g_dir_make_tmp ("cug-XXXXXX", &cause);
-  if (folder == NULL)
+  self->folder = cug_cpu_scratch_folder_make (&cause);
+  if (self->folder == NULL)
     return cug_fail_null (error, NOT_SUPPORTED,
                           "The C++ compiler has no folder to work in (%s): "
                           "name one in TMPDIR",
                           cause->message);
 
-  self->folder = g_canonicalize_filename (folder, NULL);
   return g_steal_pointer (&self);
-}
-
-static void
-remove_folder (const char *folder)
-{
-  g_autoptr (GDir) entries = g_dir_open (folder, 0, NULL);
-  const char *name;
-
-  while (entries != NULL && (name = g_dir_read_name (entries)) != NULL)
-    {
-      g_autofree char *path = g_build_filename (folder, name, NULL);
-
-      g_remove (path);
-    }
-
-  g_rmdir (folder);
 }
 
 void
 cug_cpu_toolchain_free (CugCpuToolchain *self)
 {
   if (self->folder != NULL)
-    remove_folder (self->folder);
+    cug_cpu_scratch_folder_remove (self->folder);
 
   g_strfreev (self->command);
   g_free (self->version);

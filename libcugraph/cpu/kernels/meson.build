@@ -8,6 +8,7 @@ backend_sources += files(
   'cug-cpu-grid.c',
   'cug-cpu-image.c',
   'cug-cpu-module.c',
+  'cug-cpu-scratch-folder.c',
   'cug-cpu-survey.c',
   'cug-cpu-toolchain.c',
 )
