@@ -14,6 +14,7 @@ if python_site_dir == ''
 endif
 
 python_extension_sources = files(
+  'extension/cug-python-anchor.c',
   'extension/cug-python-arguments.c',
   'extension/cug-python-callbacks.c',
   'extension/cug-python-exports.c',

@@ -215,11 +215,15 @@ cug_python_call_interop (const char *name, PyObject *first, PyObject *second, Py
 }
 
 PyObject *
-cug_python_call_helper (const char *module_name, const char *name, PyObject *argument)
+cug_python_call_helper (const char *module_name,
+                        const char *name,
+                        PyObject *first,
+                        PyObject *second)
 {
   g_autoptr (PyObject) module = PyImport_ImportModule (module_name);
+  g_autoptr (PyObject) function = module != NULL ? PyObject_GetAttrString (module, name) : NULL;
 
-  return module != NULL ? PyObject_CallMethod (module, name, "(O)", argument) : NULL;
+  return function != NULL ? PyObject_CallFunctionObjArgs (function, first, second, NULL) : NULL;
 }
 
 CugStream *

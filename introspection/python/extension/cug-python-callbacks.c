@@ -32,29 +32,33 @@ leave_python (PyGILState_STATE state)
 }
 
 static void
-invoke (gpointer callable)
+invoke (gpointer callback)
 {
   PyGILState_STATE state;
-  PyObject *result;
+  PyObject *callable, *result;
 
   if (!enter_python (&state))
     return;
 
-  if ((result = PyObject_CallNoArgs (callable)) == NULL)
+  callable = cug_python_anchor_unwrap (callback);
+  result = callable != NULL ? PyObject_CallNoArgs (callable) : NULL;
+  if (result == NULL)
     PyErr_WriteUnraisable (callable);
   Py_XDECREF (result);
+  Py_XDECREF (callable);
   leave_python (state);
 }
 
 static void
-release (gpointer callable)
+release (gpointer callback)
 {
   PyGILState_STATE state;
 
   if (!enter_python (&state))
     return;
 
-  Py_DecRef (callable);
+  cug_python_anchor_note_released (callback);
+  Py_DecRef (callback);
   leave_python (state);
 }
 
@@ -87,7 +91,7 @@ prepare (PyObject *mode, PyObject *callable, CugCallbackMode *result)
 
   if (!cug_python_get_unsigned (mode, G_MAXINT, "mode", &number))
     return FALSE;
-  if (!PyCallable_Check (callable))
+  if (!cug_python_anchor_note_taken (callable) && !PyCallable_Check (callable))
     return cug_python_raise_type ("func", "callable", callable) != NULL;
 
   if (!watching_forks)
@@ -135,7 +139,23 @@ CUG_DEFINE_METHOD (add_host, "add_host", 4, "graph", "after", "mode", "func")
                               FALSE);
 }
 
+GQuark cug_python_claimant_quark;
+
+CUG_DEFINE_METHOD (mark_claimant, "mark_claimant", 1, "claimant")
+{
+  GObject *claimant = cug_python_get_object (given[0], G_TYPE_OBJECT, "claimant");
+
+  if (claimant == NULL)
+    return NULL;
+
+  cug_python_claimant_quark = g_quark_from_static_string ("cug-python-claimant");
+  g_object_set_qdata (claimant, cug_python_claimant_quark, GINT_TO_POINTER (TRUE));
+  Py_RETURN_NONE;
+}
+
 PyMethodDef cug_python_callback_functions[] = {
+  CUG_METHOD (
+      mark_claimant, "mark_claimant", ", claimant", "Has its fast methods tell _cug_claims."),
   CUG_METHOD (add_callback, "add_callback", ", stream, mode, func", "Is Stream.add_callback()."),
   CUG_METHOD (set_callback, "set_callback", ", node, mode, func", "Is HostNode.set_callback()."),
   CUG_METHOD (add_host, "add_host", ", graph, after, mode, func", "Is Graph.add_host()."),

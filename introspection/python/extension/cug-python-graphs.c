@@ -4,6 +4,8 @@
 
 /* The methods of kernels, graphs, executables and nodes. */
 
+#define CLAIMS_MODULE "gi.overrides._cug_claims"
+
 static const CugLaunchConfig *
 get_config (PyObject *object)
 {
@@ -44,23 +46,34 @@ CUG_DEFINE_METHOD (launch_graph, "launch", 1, "stream")
 {
   CugGraphExec *exec = cug_python_get_object (self, CUG_TYPE_GRAPH_EXEC, "self");
   g_autoptr (PyObject) keeper = NULL;
+  g_autoptr (PyObject) done = NULL;
   CugStream *stream;
 
   if (exec == NULL || (stream = cug_python_get_stream (given[0], self, &keeper)) == NULL)
     return NULL;
 
-  return CUG_CALL (cug_graph_exec_launch (exec, stream, &error));
+  done = CUG_CALL (cug_graph_exec_launch (exec, stream, &error));
+  if (done != NULL && cug_python_has_claims (exec))
+    return cug_python_call_helper (CLAIMS_MODULE, "note_launch", self,
+                                   keeper != NULL ? keeper : given[0]);
+
+  return g_steal_pointer (&done);
 }
 
 CUG_DEFINE_METHOD (get_node, "get_node", 1, "node")
 {
   CugGraphExec *exec = cug_python_get_object (self, CUG_TYPE_GRAPH_EXEC, "self");
+  g_autoptr (PyObject) own_node = NULL;
   CugNode *node;
 
   if (exec == NULL || (node = cug_python_get_object (given[0], CUG_TYPE_NODE, "node")) == NULL)
     return NULL;
 
-  return CUG_CALL_FOR_OBJECT (cug_graph_exec_get_node (exec, node, &error), FALSE);
+  own_node = CUG_CALL_FOR_OBJECT (cug_graph_exec_get_node (exec, node, &error), FALSE);
+  if (own_node != NULL && cug_python_has_claims (exec) && CUG_IS_HOST_NODE (node))
+    return cug_python_call_helper (CLAIMS_MODULE, "note_host_node", own_node, self);
+
+  return g_steal_pointer (&own_node);
 }
 
 PyMethodDef cug_python_graph_exec_methods[] = {

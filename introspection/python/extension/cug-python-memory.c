@@ -168,7 +168,7 @@ make_room (void)
 
   PyErr_Fetch (&type, &error, &traceback);
   PyErr_NormalizeException (&type, &error, &traceback);
-  answer = cug_python_call_helper ("gi.overrides._cug_waits", "make_room", error);
+  answer = cug_python_call_helper ("gi.overrides._cug_waits", "make_room", error, NULL);
   if (answer == Py_False)
     {
       PyErr_Restore (type, error, traceback);

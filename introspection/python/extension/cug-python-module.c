@@ -90,5 +90,9 @@ PyInit__cug (void)
       !cug_python_watch_signals ())
     return NULL;
 
+  cug_python_anchor_type = (PyTypeObject *) PyType_FromSpec (&cug_python_anchor_spec);
+  if (cug_python_anchor_type == NULL || PyModule_AddType (module, cug_python_anchor_type) != 0)
+    return NULL;
+
   return g_steal_pointer (&module);
 }

@@ -113,6 +113,28 @@ extern PyMethodDef cug_python_signal_functions[];
 
 extern PyType_Spec cug_python_exporter_spec;
 
+/* Anchors. A callback is an anchor or any callable, and these functions take both. */
+
+extern PyType_Spec cug_python_anchor_spec;
+extern PyTypeObject *cug_python_anchor_type;
+
+/* Returns a reference to what must be called, or NULL with an exception set. */
+PyObject *cug_python_anchor_unwrap (PyObject *callback);
+
+/* The library takes its reference, or drops it. The first returns whether this is an anchor. */
+gboolean cug_python_anchor_note_taken (PyObject *callback);
+void cug_python_anchor_note_released (PyObject *callback);
+
+/* Marks the objects that have claims. It is 0 until one has, so that most programs never look. */
+extern GQuark cug_python_claimant_quark;
+
+static inline gboolean
+cug_python_has_claims (gpointer object)
+{
+  return G_UNLIKELY (cug_python_claimant_quark != 0) &&
+         g_object_get_qdata (object, cug_python_claimant_quark) != NULL;
+}
+
 /* Errors. Each returns NULL, with an exception set. */
 
 PyObject *cug_python_raise (GError *taken_error);
@@ -184,7 +206,10 @@ PyObject *
 cug_python_call_interop (const char *name, PyObject *first, PyObject *second, PyObject *third);
 
 /* Calls a function of any of the override's modules. It looks the module up each time. */
-PyObject *cug_python_call_helper (const char *module_name, const char *name, PyObject *argument);
+PyObject *cug_python_call_helper (const char *module_name,
+                                  const char *name,
+                                  PyObject *first,
+                                  PyObject *second);
 
 /* The nodes that a new node follows: a sequence, one node, or None. */
 typedef struct

@@ -15,13 +15,16 @@ from functools import partial
 from typing import Any, Awaitable, ContextManager, Iterable, Protocol, Self, Sequence, Union
 
 from gi.module import get_introspection_module
-from gi.overrides import _cug, _cug_async, _cug_interop, _cug_resources, _cug_torch, override
+from gi.overrides import (
+    _cug, _cug_async, _cug_claims, _cug_interop, _cug_resources, _cug_torch, override
+)
+from gi.overrides._cug_claims import note_derived, note_nested, note_part
 from gi.overrides._cug_interop import as_data_type, as_stream, as_view
 from gi.overrides._cug_mixins import (
     Array, Callback, Closable, Data, DataTypeLike, Shareable, Waitable
 )
 from gi.overrides._cug_values import (
-    as_bytes, as_doubles, as_file, as_list, as_owner, as_shape, bind, pad_to_three
+    as_bytes, as_doubles, as_file, as_list, as_owner, as_shape, bind, list_owners, pad_to_three
 )
 from gi.overrides._cug_waits import call_aside, call_with_room
 from gi.repository import Gio, GLib
@@ -112,7 +115,8 @@ class Stream(Waitable, Cug.Stream, Closable):
         return super().wait_stream(as_stream(other, self))
 
     def add_callback(self, mode: Cug.CallbackMode, func: Callback, *user_data: object) -> bool:
-        return _cug.add_callback(self, mode, bind(func, user_data))
+        add = partial(_cug.add_callback, self)
+        return _cug_claims.add_callback(self, add, mode, bind(func, user_data))
 
     def close(self) -> None:
         _cug_interop.unshare_stream(self)
@@ -561,7 +565,18 @@ class GemmNode(Cug.GemmNode):
 @publish
 class HostNode(Cug.HostNode):
     def set_callback(self, mode: Cug.CallbackMode, func: Callback, *user_data: object) -> bool:
-        return _cug.set_callback(self, mode, bind(func, user_data))
+        owner, replace = _cug_claims.get_host_owner(self), partial(_cug.set_callback, self)
+        _cug_claims.forget_released(owner)
+        return _cug_claims.add_callback(owner, replace, mode, bind(func, user_data))
+
+
+@publish
+class ChildGraphNode(Cug.ChildGraphNode):
+    def get_graph(self) -> Graph | None:
+        return note_part(super().get_graph())
+
+    def set_graph(self, graph: Graph) -> bool:
+        return note_nested(super().set_graph(graph), None, graph)
 
 
 @publish
@@ -594,18 +609,26 @@ class Graph(Cug.Graph, Closable):
         func: Callback,
         *user_data: object,
     ) -> HostNode:
-        return _cug.add_host(self, after, mode, bind(func, user_data))
+        add = partial(_cug.add_host, self, after)
+        node = _cug_claims.add_callback(self, add, mode, bind(func, user_data))
+        return _cug_claims.note_host_node(node, self)
+
+    def add_child_graph(self, after: After, graph: Graph) -> ChildGraphNode:
+        return note_nested(super().add_child_graph(as_list(after, Node), graph), self, graph)
 
     def add_switch(
         self, after: After, condition: Condition, bodies: Sequence[Graph]
     ) -> Cug.SwitchNode:
         return super().add_switch(as_list(after, Node), condition, as_list(bodies, Graph))
 
+    def clone(self) -> Graph:
+        return note_derived(super().clone(), self)
+
     def keep_alive(self, owner: object) -> bool:
-        return super().keep_alive(as_owner(owner))
+        return all(map(super().keep_alive, list_owners(owner)))
 
     def instantiate(self, flags: Cug.InstantiateFlags | int = 0) -> GraphExec:
-        return call_with_room(super().instantiate, Cug.InstantiateFlags(flags))
+        return note_derived(call_with_room(super().instantiate, Cug.InstantiateFlags(flags)), self)
 
     def __repr__(self) -> str:
         return describe(self, "of", self.get_node_count(), "nodes")
@@ -630,6 +653,12 @@ class GraphExec(Cug.GraphExec, Closable):
     def rebind(self, originals: Sequence[Buffer], replacements: Sequence[Buffer]) -> bool:
         return super().rebind(as_list(originals, Buffer), as_list(replacements, Buffer))
 
+    def update(self, graph: Graph) -> bool:
+        super().update(graph)
+        _cug_claims.forget_released(self)
+        note_derived(self, graph)
+        return True
+
     def upload(self, stream: StreamLike) -> bool:
         return super().upload(as_stream(stream, self))
 
@@ -640,8 +669,12 @@ class GraphExec(Cug.GraphExec, Closable):
         callback: Callback | None = None,
         *user_data: object,
     ) -> Awaitable[bool]:
-        begin = partial(super().launch_async, as_stream(stream, self))
-        return _cug_async.start(begin, self.launch_finish, cancellable, callback, user_data)
+        stream = as_stream(stream, self)
+        begin = partial(super().launch_async, stream)
+        result = _cug_async.start(begin, self.launch_finish, cancellable, callback, user_data)
+        if _cug_claims.list_claims(self):
+            _cug_claims.note_launch(self, stream)
+        return result
 
     def __repr__(self) -> str:
         return describe(self, "launched", self.get_launch_count(), "times")
@@ -652,6 +685,7 @@ class GraphBuilder(Cug.GraphBuilder):
     # Not is_capturing(): a block must still report a capture that other code has stopped.
     _is_begun = False
     _parent: GraphBuilder | None = None
+    _claims: set[_cug_claims.Anchor] | None = None
 
     @staticmethod
     def new_for_stream(stream: StreamLike, device: Device | None = None) -> GraphBuilder:
@@ -659,30 +693,41 @@ class GraphBuilder(Cug.GraphBuilder):
 
     def begin(self, mode: Cug.CaptureMode = Cug.CaptureMode.RELAXED) -> bool:
         super().begin(Cug.CaptureMode(mode))
-        self._is_begun, self._parent = True, None
+        self._is_begun, self._parent, self._claims = True, None, set()
         return True
 
     def end(self) -> Graph:
         self._is_begun = False
-        return super().end()
+        graph = note_derived(super().end(), self)
+        self._forget_claims()
+        return graph
 
     def abort(self) -> None:
         self._is_begun = False
         super().abort()
+        self._forget_claims()
+
+    def _forget_claims(self) -> None:
+        if self._claims is not None:
+            self._claims.clear()
+        self._claims = None
 
     def fork(self) -> GraphBuilder:
         fork = super().fork()
-        fork._parent = self
+        fork._parent, fork._claims = self, self._claims
         return fork
 
     def add_switch(self, condition: Condition, bodies: Sequence[Graph]) -> Cug.SwitchNode:
         return super().add_switch(condition, as_list(bodies, Graph))
 
+    def embed(self, graph: Graph) -> ChildGraphNode:
+        return note_nested(super().embed(graph), self, graph)
+
     def join(self, other: StreamLike) -> bool:
         return super().join(as_stream(other, self))
 
     def keep_alive(self, owner: object) -> bool:
-        return super().keep_alive(as_owner(owner))
+        return all(map(super().keep_alive, list_owners(owner)))
 
     def capture_torch(self) -> ContextManager[Any]:
         """Records PyTorch's operations, whose temporaries come from a pool that the graph keeps.

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import operator
 import os
+from collections import deque
 from functools import partial
 from numbers import Integral
 from typing import Any, Callable, Iterable
@@ -53,6 +54,28 @@ def as_owner(owner: object) -> GObject.Object | None:
     holder = GObject.Object()
     holder.kept = owner
     return holder
+
+
+def list_owners(owner: object) -> list[Any]:
+    """Lists an owner, and what it contains now that only the library knows how to keep.
+
+    A list keeps a buffer's object, but not its memory once the buffer is closed.
+    """
+    owners, waiting, seen = [as_owner(owner)], [owner], set()
+    while waiting:
+        item = waiting.pop()
+        if id(item) in seen:
+            continue
+
+        seen.add(id(item))
+        if isinstance(item, dict):
+            waiting += [*item, *item.values()]
+        elif isinstance(item, (list, tuple, set, frozenset, deque)):
+            waiting += item
+        elif isinstance(item, GObject.Object) and item is not owner:
+            owners.append(item)
+
+    return owners
 
 
 def as_shape(shape: int | Iterable[int]) -> list[int]:

@@ -24,6 +24,7 @@ python_targets = [
 foreach module : [
   'Cug.py',
   '_cug_async.py',
+  '_cug_claims.py',
   '_cug_exports.py',
   '_cug_interop.py',
   '_cug_mixins.py',
