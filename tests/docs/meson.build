@@ -8,6 +8,10 @@ manual_depends = []
 
 # The programs that need compiling, as name → page.
 manual_languages = {'c': {'c-1': 'c.md'}}
+gstreamer_dep = dependency('gstreamer-1.0', required: false)
+if gstreamer_dep.found()
+  manual_languages += {'c': manual_languages['c'] + {'interop-2': 'interop.md'}}
+endif
 if with_introspection
   manual_env = binding_env
   manual_depends += gir
@@ -32,7 +36,11 @@ foreach language, programs : manual_languages
       ),
       c_args: language == 'vala' ? '-w' : [], # The C is valac's.
       vala_args: '--fatal-warnings',
-      dependencies: [cugraph_dep, language == 'vala' ? [gio_dep, vapi_dep] : []],
+      dependencies: [
+        cugraph_dep,
+        language == 'vala' ? [gio_dep, vapi_dep] : [],
+        page == 'interop.md' ? gstreamer_dep : [],
+      ],
       install: get_option('installed_tests'),
       install_dir: manual_dir,
     )

@@ -20,7 +20,9 @@ INTERPRETERS = {"js": ["gjs", "-m"], "python": [sys.executable]}
 OPTIONAL_IMPORT = re.compile(r"^(?:import|from) (cupy|numpy|torch)\b", re.MULTILINE)
 
 
-def find_missing(program):
+def find_missing(program, compiled):
+    if "<gst/gst.h>" in program.source and not (compiled / f"docs-{program.name}").exists():
+        return ["GStreamer"]
     if program.language == "js" and shutil.which("gjs") is None:
         return ["gjs"]
     return [
@@ -42,6 +44,7 @@ def find_fault(program, compiled, folder):
             return f"It was not compiled: add {program.name} to tests/docs/meson.build"
 
     environment = {"CUG_DEVICE": "cpu", **os.environ, "G_DEBUG": "fatal-warnings"}
+    environment["GST_REGISTRY_DISABLE"] = "yes"  # No program needs a plugin.
     result = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120
     )
@@ -64,7 +67,7 @@ def main():
     print(f"1..{len(programs)}")
     for number, program in enumerate(programs, 1):
         case = f"{number} /docs/programs/{program.name}"
-        if missing := find_missing(program):
+        if missing := find_missing(program, compiled):
             print(f"ok {case} # SKIP Not installed: {', '.join(missing)}")
             continue
 

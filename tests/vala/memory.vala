@@ -27,6 +27,18 @@ void add_memory_tests () {
         assert_integers (wrapped, { 2, 3 });
     });
 
+    add_test ("/memory/numbers", () => {
+        var both = integers ({ 0, 0 });
+        var wrapped = new Cug.Buffer.from_address_read_only (device, both.address, 8, both);
+        var check = Cug.add_wait_check (() => true);
+
+        both.write_numbers ({ 1, 2 }, INT32, stream);
+        both.slice (4, 4).fill_number (7.0, INT32, stream);
+        both.synchronize ();
+        assert_true (Cug.remove_wait_check (check));
+        assert_integers (wrapped, { 1, 7 });
+    });
+
     add_test ("/memory/construct-properties", () => {
         var limited = (Cug.MemoryResource) Object.new (
             typeof (Cug.DeviceMemoryResource), device: device, max_size: (uint64) 1 << 20
