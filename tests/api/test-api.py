@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element
 import tap
 from gir import CALLABLES, TYPES, list_parameters, parse, walk
 
-# Each has a counterpart that bindings use.
+# Each has a counterpart that bindings use, or concerns only C's own function pointers.
 C_CONVENIENCES = {
     "Buffer.new_from_address_full",
     "Buffer.read_data",
@@ -23,6 +23,7 @@ C_CONVENIENCES = {
     "Parameter.free",
     "ProgramOptions.free",
     "Stream.new_from_handle_full",
+    "declare_thread_safe",
     "AFTER",
     "ARG",
     "ARGS",
@@ -33,6 +34,7 @@ C_CONVENIENCES = {
 # The calls that may wait for the device or the compiler, and what to await instead or beforehand.
 WAITS = {
     "Buffer.read": "Buffer.read_async",
+    "Buffer.synchronize": "Device.synchronize_async",
     "Buffer.write": "Buffer.write_async",
     "Device.collect": "Device.synchronize_async",
     "Event.elapsed_since": "Event.synchronize_async",
