@@ -72,25 +72,36 @@ cug_descriptor_read (GBytes *descriptor,
   Header header;
 
   if (length < sizeof header)
-    return cug_fail (error, INVALID_ARGUMENT, "The IPC descriptor is cut short: it has %zu bytes",
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The IPC descriptor is cut short: it has %zu bytes: send all the bytes that "
+                     "export_ipc() gave",
                      length);
 
   memcpy (&header, bytes, sizeof header);
   if (memcmp (header.magic, MAGIC, sizeof MAGIC) != 0 || header.kind >= CUG_N_DESCRIPTORS)
-    return cug_fail (error, INVALID_ARGUMENT, "These bytes are no IPC descriptor of this library");
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "These bytes are not an IPC descriptor of this library: pass what export_ipc() gave");
   if (header.kind != kind)
-    return cug_fail (error, INVALID_ARGUMENT, "The IPC descriptor is for %s, not %s",
-                     kind_names[header.kind], kind_names[kind]);
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "The IPC descriptor is for %s, not %s: open it with the constructor of its own class",
+        kind_names[header.kind], kind_names[kind]);
   if (length != sizeof header + size + DIGEST_SIZE)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "The IPC descriptor has %zu bytes instead of %zu: it was cut short or padded",
+                     "The IPC descriptor has %zu bytes instead of %zu, so it was cut short or "
+                     "padded: pass exactly what export_ipc() gave",
                      length, sizeof header + size + DIGEST_SIZE);
 
   digest (bytes, sizeof header + size, expected);
   if (memcmp (expected, bytes + sizeof header + size, DIGEST_SIZE) != 0)
-    return cug_fail (error, INVALID_ARGUMENT, "The IPC descriptor is damaged");
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "The IPC descriptor is damaged: export it again, and send its bytes unchanged");
   if (header.device_kind != context->backend->kind)
-    return cug_fail (error, INVALID_ARGUMENT, "The IPC descriptor is from another kind of device");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The IPC descriptor is from another kind of device: use a GPU in both "
+                     "processes, or the CPU device in both");
   if (memcmp (header.writer, get_process_name (), sizeof header.writer) == 0)
     return cug_fail (error, INVALID_ARGUMENT,
                      "The IPC descriptor was made by this process: use the original object here");

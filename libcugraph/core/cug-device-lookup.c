@@ -33,9 +33,10 @@ open_primary (const CugBackend *backend, guint ordinal, GError **error)
                          error))
     return NULL;
   if (ordinal >= (guint) count)
-    return cug_fail_null (error, NO_DEVICE,
-                          "There is no device %s:%u: %d of that kind found, numbered from 0",
-                          cug_enum_get_nick (CUG_TYPE_DEVICE_KIND, backend->kind), ordinal, count);
+    return cug_fail_null (
+        error, NO_DEVICE,
+        "There is no device %s:%u: the machine has %d of that kind, numbered from 0",
+        cug_enum_get_nick (CUG_TYPE_DEVICE_KIND, backend->kind), ordinal, count);
 
   driver->ThreadExchangeStreamCaptureMode (&mode);
   result = driver->DeviceGet (&device, (int) ordinal);
@@ -230,7 +231,9 @@ wrap_context (guint64 handle, CugLifetime *taken_owner, GError **error)
   CugDevice *usual, *self;
 
   if (handle == 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "The context handle is 0");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The context handle is 0: pass a CUcontext, or use Device.get() for a "
+                          "GPU's primary context");
 
   /* A handle does not say whose it is. Only our own tests have contexts of the CPU device. */
   if ((usual = cug_device_get_default (error)) == NULL)

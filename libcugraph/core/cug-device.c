@@ -275,7 +275,9 @@ gboolean
 cug_device_require (CugDevice *self, CugFeature feature, GError **error)
 {
   return cug_device_has_feature (self, feature) ||
-         cug_fail (error, NOT_SUPPORTED, "%s lacks the feature “%s”: ask has_feature() first",
+         cug_fail (error, NOT_SUPPORTED,
+                   "%s lacks the feature “%s”: check for it with Device.has_feature(), and do "
+                   "without it here",
                    self->name, cug_enum_get_nick (CUG_TYPE_FEATURE, feature));
 }
 

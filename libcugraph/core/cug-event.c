@@ -77,8 +77,9 @@ set_up (gpointer object, GError **error)
     return context != NULL;
 
   if ((self->flags & CUG_EVENT_FLAGS_IPC) && (self->flags & CUG_EVENT_FLAGS_TIMING))
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "An event cannot have both the IPC and the timing flag");
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "An event cannot have both the IPC and the timing flag: make one event for each purpose");
   if ((self->flags & CUG_EVENT_FLAGS_IPC) &&
       !cug_device_require (self->device, CUG_FEATURE_IPC_EVENTS, error))
     return FALSE;
@@ -153,7 +154,8 @@ check_open (CugEvent *self, GError **error)
   if (!cug_setup_ensure (&self->setup, set_up, self, error))
     return FALSE;
 
-  return !cug_lifetime_is_closed (self->handle) || cug_fail (error, CLOSED, "The event was closed");
+  return !cug_lifetime_is_closed (self->handle) ||
+         cug_fail (error, CLOSED, "The event was closed: make a new one");
 }
 
 guint64
@@ -191,7 +193,7 @@ hold_for_query (CugEvent *self, GError **error)
 
   return cug_lifetime_try_hold (self->handle)
              ? &self->handle->lifetime
-             : cug_fail_null (error, CLOSED, "The event was closed");
+             : cug_fail_null (error, CLOSED, "The event was closed: make a new one");
 }
 
 static gboolean
@@ -252,12 +254,14 @@ enqueue_wait (const CugOperation *self, const CugSite *site, GError **error)
   guint flags = site->capture != 0 && !foreign ? CU_EVENT_WAIT_EXTERNAL : 0;
 
   if (foreign && site->capture != 0 && site->capture != capture)
-    return cug_fail (
-        error, CAPTURE,
-        "The event was recorded in another capture, and two captures cannot be joined");
+    return cug_fail (error, CAPTURE,
+                     "The event was recorded in another capture, and two captures cannot be "
+                     "joined: end that capture, and embed its graph in this one");
 
   if (foreign && cug_stream_handle_is_legacy (site->stream))
-    return cug_fail (error, CAPTURE, "The legacy default stream cannot join a capture");
+    return cug_fail (
+        error, CAPTURE,
+        "The legacy default stream cannot join a capture: wait for the event on another stream");
 
   return cug_context_check (site->context,
                             site->driver->StreamWaitEvent (site->stream, get_event (self), flags),
@@ -344,7 +348,9 @@ cug_event_new (CugDevice *device, CugEventFlags flags, GError **error)
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
 
   if (flags & ~(CUG_EVENT_FLAGS_TIMING | CUG_EVENT_FLAGS_BLOCKING | CUG_EVENT_FLAGS_IPC))
-    return cug_fail_null (error, INVALID_ARGUMENT, "0x%x holds no event flags", flags);
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "0x%x is not a combination of event flags: use those of EventFlags",
+                          flags);
 
   return g_initable_new (CUG_TYPE_EVENT, NULL, error, "device", device, "flags", flags, NULL);
 }
@@ -410,8 +416,9 @@ cug_event_export_ipc (CugEvent *self, GError **error)
   if ((hold = hold_for_query (self, error)) == NULL)
     return NULL;
   if (!(self->flags & CUG_EVENT_FLAGS_IPC))
-    return cug_fail_null (error, INVALID_ARGUMENT,
-                          "Only an event made with the IPC flag can be exported");
+    return cug_fail_null (
+        error, INVALID_ARGUMENT,
+        "Only an event made with the IPC flag can be exported: pass that flag to Event.new()");
 
   if (!cug_scope_enter (&scope, hold->context, error) ||
       !cug_context_check (hold->context,
@@ -597,9 +604,12 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
       (start_hold = hold_for_query (start, error)) == NULL)
     return 0;
   if (!(self->flags & start->flags & CUG_EVENT_FLAGS_TIMING))
-    return cug_fail (error, INVALID_ARGUMENT, "Only events made with the timing flag can be timed");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "Only events made with the timing flag can be timed: pass that flag to "
+                     "Event.new() for both");
   if (end_hold->context->handle != start_hold->context->handle)
-    return cug_fail (error, INVALID_ARGUMENT, "The two events belong to different devices");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The two events belong to different devices: time two events of one device");
   if (!query (start, TRUE, error) || !query (self, TRUE, error) ||
       !cug_scope_enter (&scope, end_hold->context, error))
     return 0;
@@ -608,7 +618,8 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
       scope.driver->EventElapsedTime (&milliseconds, start->handle->handle, self->handle->handle);
   if (result == CUDA_ERROR_INVALID_HANDLE)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "Both events must have been recorded before they are timed");
+                     "Both events must have been recorded before they are timed: call "
+                     "Stream.record_event() for each");
 
   return cug_context_check (end_hold->context, result, "time the events", error) ? milliseconds : 0;
 }

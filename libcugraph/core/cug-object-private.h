@@ -65,6 +65,9 @@ cug_setup_ensure (CugSetup *self, CugSetupFunc func, gpointer object, GError **e
 #define cug_fail_unmade(error, what, how)                                                          \
   cug_fail (error, CLOSED, "This " what " is empty: get one from " how)
 
+/* A type's name as every language has it: without our prefix. */
+const char *cug_type_get_short_name (GType type);
+
 /* The nickname of an enumeration's value. */
 const char *cug_enum_get_nick (GType type, int value);
 

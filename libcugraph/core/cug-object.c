@@ -204,9 +204,18 @@ cug_enum_get_nick (GType type, int value)
   return found != NULL ? found->value_nick : NULL;
 }
 
+const char *
+cug_type_get_short_name (GType type)
+{
+  const char *name = g_type_name (type);
+
+  return g_str_has_prefix (name, "Cug") ? name + strlen ("Cug") : name;
+}
+
 gboolean
 cug_enum_check (GType type, int value, GError **error)
 {
   return cug_enum_get_nick (type, value) != NULL ||
-         cug_fail (error, INVALID_ARGUMENT, "%d is no value of %s", value, g_type_name (type));
+         cug_fail (error, INVALID_ARGUMENT, "%d is not a value of %s: use one of its named members",
+                   value, cug_type_get_short_name (type));
 }

@@ -245,6 +245,8 @@ cug_operand_is_memory (const CugOperand *self)
 }
 
 #define cug_fail_operand_released(error)                                                           \
-  cug_fail (error, CLOSED, "An operand was closed by another thread during the call")
+  cug_fail (error, CLOSED,                                                                         \
+            "A buffer or another object was closed by another thread during the call: close it "   \
+            "only after its last use has been enqueued")
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugOperation, cug_operation_unref)

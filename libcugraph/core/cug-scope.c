@@ -120,7 +120,8 @@ cug_device_pop_current (CugDevice *self, GError **error)
   context->driver->CtxGetCurrent (&current);
   if (n_user_pushes == 0 || current != context->handle)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "The device is not the last that this thread gave to push_current()");
+                     "The device is not the last that this thread gave to push_current(): pop "
+                     "devices in the reverse order of pushing them");
 
   n_user_pushes--;
   return cug_context_check (context, context->driver->CtxPopCurrent (&current),

@@ -121,7 +121,7 @@ cug_stream_ensure_timeline (CugStream *self, GError **error)
 
   return G_LIKELY (!g_atomic_int_get (&self->closed))
              ? self->timeline
-             : cug_fail_null (error, CLOSED, "The stream was closed");
+             : cug_fail_null (error, CLOSED, "The stream was closed: make a new one");
 }
 
 static CugTimeline *
@@ -203,9 +203,9 @@ wrap_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner, GErro
   int priority = 0;
 
   if (handle == CU_STREAM_PER_THREAD)
-    return cug_fail_null (
-        error, INVALID_ARGUMENT,
-        "The per-thread default stream differs from thread to thread, and cannot be wrapped");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The per-thread default stream differs from thread to thread, and cannot "
+                          "be wrapped: use a stream that was made explicitly");
 
   cug_releases_run ();
   if (context == NULL || !cug_scope_enter (&scope, context, error) ||
@@ -566,9 +566,9 @@ cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
     return follow (self, recorder, NULL, event, error);
 
   if (foreign && g_atomic_pointer_get (&timeline->recorder) != NULL)
-    return cug_fail (
-        error, CAPTURE,
-        "The event was recorded in another capture, and two captures cannot be joined");
+    return cug_fail (error, CAPTURE,
+                     "The event was recorded in another capture, and two captures cannot be "
+                     "joined: end that capture, and embed its graph in this one");
   if (foreign)
     cug_timeline_expose (timeline); /* The wait draws the stream into the foreign capture. */
 

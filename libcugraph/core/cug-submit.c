@@ -11,7 +11,7 @@ enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError
   gboolean enqueued;
 
   if (!cug_timeline_note_use (self, &self->lifetime))
-    return cug_fail (error, CLOSED, "The stream was closed");
+    return cug_fail (error, CLOSED, "The stream was closed: make a new one");
 
   enqueued = TRUE;
   CUG_FOR_EACH_OPERAND (operand, operation)

@@ -119,8 +119,8 @@ gboolean cug_timeline_submit (CugTimeline *self,
 
 #define cug_fail_capturing(error, action)                                                          \
   cug_fail (error, CAPTURE,                                                                        \
-            "Cannot " action                                                                       \
-            " while the stream is capturing: nothing runs until the graph is launched")
+            "Cannot " action " while the stream is capturing: nothing runs until the graph is "    \
+            "launched, so end the capture first")
 
 #define cug_fail_not_capturing(error)                                                              \
   cug_fail (error, CAPTURE, "This builder is not capturing: call begin() first")

@@ -189,7 +189,7 @@ cug_timeline_find_capture (CugTimeline *self, guint64 *id, CugRecorder **recorde
   if (!self->exposed)
     return TRUE;
   if (g_atomic_int_get (&self->lifetime.holds) == 0)
-    return cug_fail (error, CLOSED, "The stream was closed");
+    return cug_fail (error, CLOSED, "The stream was closed: make a new one");
 
   if (!cug_context_check (context,
                           context->driver->StreamGetCaptureInfo (self->handle, &status, &found,
@@ -197,7 +197,9 @@ cug_timeline_find_capture (CugTimeline *self, guint64 *id, CugRecorder **recorde
                           "ask whether the stream is capturing", error))
     return FALSE;
   if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
-    return cug_fail (error, CAPTURE, "The stream is in a capture that has failed: end that first");
+    return cug_fail (error, CAPTURE,
+                     "The stream is in a capture that has failed: end that capture before using "
+                     "the stream again");
 
   if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
     {
@@ -308,7 +310,7 @@ await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **err
   g_auto (CugScope) scope = { 0 };
 
   if (hold == NULL)
-    return cug_fail (error, CLOSED, "The stream was closed");
+    return cug_fail (error, CLOSED, "The stream was closed: make a new one");
   if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
       !ask_driver (self, patience, done, error))
     return FALSE;

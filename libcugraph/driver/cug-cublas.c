@@ -212,7 +212,8 @@ enqueue_gemm (
 
   if (!supports (gemm->data_type))
     return cug_fail (error, NOT_SUPPORTED,
-                     "cuBLAS multiplies only float16, bfloat16, float32 and float64 matrices");
+                     "cuBLAS multiplies only float16, bfloat16, float32 and float64 matrices: "
+                     "convert the matrices to one of those types");
 
   /* An empty product only scales C, but cuBLAS checks the operands that it will not read. */
   if (gemm->k == 0)

@@ -28,11 +28,14 @@ resolve_functions (CugDriver *self, GModule *module, GError **error)
   int version = 0;
 
   if (!g_module_symbol (module, "cuDriverGetVersion", (gpointer *) &get_version))
-    return cug_fail (error, DRIVER, "%s is no CUDA driver: reinstall the NVIDIA driver",
+    return cug_fail (error, DRIVER, "%s is not a CUDA driver: reinstall the NVIDIA driver",
                      DRIVER_LIBRARY);
 
   if (get_version (&version) == CUDA_ERROR_STUB_LIBRARY)
-    return cug_fail (error, NO_DEVICE, "%s is the toolkit's stub, not a driver", DRIVER_LIBRARY);
+    return cug_fail (error, NO_DEVICE,
+                     "%s is the toolkit's stub, not a driver: take the toolkit's “stubs” folder "
+                     "out of LD_LIBRARY_PATH",
+                     DRIVER_LIBRARY);
 
   if (version < CUG_MINIMUM_DRIVER_VERSION ||
       !g_module_symbol (module, "cuGetProcAddress_v2", (gpointer *) &get_address))
@@ -62,7 +65,10 @@ cug_driver_load (CugDriver *self, GError **error)
   CUresult result;
 
   if (module == NULL)
-    return cug_fail (error, NO_DEVICE, "There is no NVIDIA driver (%s)", g_module_error ());
+    return cug_fail (
+        error, NO_DEVICE,
+        "There is no NVIDIA driver (%s): install one, or set CUG_DEVICE=cpu to use the CPU device",
+        g_module_error ());
 
   g_module_make_resident (module);
   if (!resolve_functions (self, module, error))
@@ -170,6 +176,33 @@ classify (CUresult result)
     }
 }
 
+/* The driver's own texts say what went wrong, but seldom what to do. */
+static const char *
+suggest_cure (CUresult result)
+{
+  switch (result)
+    {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+      return ". Close buffers and graphs that are no longer needed";
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+      return ". Use fewer threads in a block, or less shared memory";
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+      return ". Compile the program for this GPU's architecture";
+    case CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+      return ". Install a newer NVIDIA driver";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+      return ". Restart the machine, so that its kernel loads the driver that is installed";
+    case CUDA_ERROR_INVALID_CONTEXT:
+    case CUDA_ERROR_INVALID_HANDLE:
+      return ". Check that each handle from other code is still valid, and is of this device";
+    case CUDA_ERROR_NO_DEVICE:
+      return ". Check CUDA_VISIBLE_DEVICES, or set CUG_DEVICE=cpu to use the CPU device";
+    default:
+      return "";
+    }
+}
+
 void
 cug_driver_set_error (const CugDriver *self, CUresult result, const char *action, GError **error)
 {
@@ -178,6 +211,7 @@ cug_driver_set_error (const CugDriver *self, CUresult result, const char *action
 
   self->GetErrorName (result, &name);
   self->GetErrorString (result, &text);
-  g_set_error (error, CUG_CUDA_ERROR, classify (result), "Cannot %s: %s (%s)", action,
-               text != NULL ? text : "unknown error", name != NULL ? name : "no name");
+  g_set_error (error, CUG_CUDA_ERROR, classify (result), "Cannot %s: %s (%s)%s", action,
+               text != NULL ? text : "unknown error", name != NULL ? name : "no name",
+               suggest_cure (result));
 }

@@ -187,7 +187,8 @@ check_gemm (const CugOperation *self, CugContext *context, GError **error)
   if (!check_shapes (self, error))
     return FALSE;
   if (!context->backend->blas->supports (type))
-    return cug_fail (error, NOT_SUPPORTED, "This device has no matrix product for %s",
+    return cug_fail (error, NOT_SUPPORTED,
+                     "This device has no matrix product for %s: use float32 or float64",
                      cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type));
 
   for (guint i = CUG_GEMM_A; i <= CUG_GEMM_C; i++)
@@ -197,10 +198,11 @@ check_gemm (const CugOperation *self, CugContext *context, GError **error)
       if (!read_matrix (operand, &matrix))
         return cug_fail (error, INVALID_ARGUMENT,
                          "%s is neither row-major nor column-major, or exceeds 2³¹ in a dimension: "
-                         "copy it to a view that is",
+                         "copy it to a contiguous view, or multiply it in parts",
                          roles[i]);
       if (operand != c && cug_ranges_overlap (operand->address, operand->size, c->address, c->size))
-        return cug_fail (error, INVALID_ARGUMENT, "%s overlaps the result", roles[i]);
+        return cug_fail (error, INVALID_ARGUMENT,
+                         "%s overlaps the result: multiply into other memory", roles[i]);
       if (!cug_operand_check_reach (operand, context, CUG_REACH_KERNEL, roles[i], error))
         return FALSE;
     }
@@ -309,7 +311,7 @@ cug_gemm_init (CugGemmOperation *self,
   if (!cug_setup_ensure (&blas->setup, set_up, blas, error))
     return FALSE;
   if (g_atomic_int_get (&blas->closed))
-    return cug_fail (error, CLOSED, "This Blas was closed");
+    return cug_fail (error, CLOSED, "This Blas was closed: make a new one");
 
   CUG_OPERATION_INIT (self, &cug_gemm_class);
   self->operands[CUG_GEMM_BLAS] = (CugOperand){ &blas->library->lifetime, blas };

@@ -103,10 +103,13 @@ cug_condition_new_from_buffer (CugBuffer *buffer, GError **error)
     return NULL;
   if (cug_buffer_get_size (buffer) != sizeof (guint32))
     return cug_fail_null (error, INVALID_ARGUMENT,
-                          "A condition is 4 bytes, not %" G_GUINT64_FORMAT ": slice the buffer",
+                          "A condition's buffer must have 4 bytes, not %" G_GUINT64_FORMAT
+                          ": slice the buffer",
                           cug_buffer_get_size (buffer));
   if (buffer->address % sizeof (guint32) != 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "A condition's offset must be a multiple of 4");
+    return cug_fail_null (
+        error, INVALID_ARGUMENT,
+        "A condition's offset must be a multiple of 4: slice the buffer at such an offset");
 
   self = cug_condition_new (0);
   self->buffer = g_object_ref (buffer);

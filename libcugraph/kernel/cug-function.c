@@ -111,8 +111,9 @@ cug_function_allow_shared_memory (CugFunction *self, CugDevice *device, guint si
     return TRUE;
   if (size > most)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "%s can have %u bytes of dynamic shared memory, not %u", self->name, most,
-                     size);
+                     "%s can have %u bytes of dynamic shared memory, not %u: ask for less in the "
+                     "launch's configuration",
+                     self->name, most, size);
 
   /* The limit goes all the way up, so that no other thread's smaller need can lower it. */
   if (!cug_scope_enter (&scope, device->context, error) ||

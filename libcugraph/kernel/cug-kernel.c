@@ -145,7 +145,8 @@ cug_kernel_check_open (CugKernel *self, GError **error)
     return cug_fail_unmade (error, "kernel", "Program.get_kernel()");
   if (G_UNLIKELY (g_atomic_int_get (&self->closed) ||
                   (self->module != NULL && cug_lifetime_is_closed (self->module))))
-    return cug_fail (error, CLOSED, "The kernel %s, or its program, was closed",
+    return cug_fail (error, CLOSED,
+                     "The kernel %s, or its program, was closed: get it again from an open program",
                      self->function->name);
 
   return TRUE;
@@ -263,8 +264,10 @@ fit_declaration (const CugFunction *function, GArray *declared, GError **error)
   const GArray *known = function->parameters;
 
   if (declared->len != known->len)
-    return cug_fail (error, INVALID_ARGUMENT, "%s has %u parameters, but %u were declared",
-                     function->name, known->len, declared->len);
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "%s has %u parameters, but %u were declared: declare each parameter as the source has it",
+        function->name, known->len, declared->len);
 
   for (guint i = 0; i < known->len; i++)
     {
@@ -282,8 +285,9 @@ fit_declaration (const CugFunction *function, GArray *declared, GError **error)
           g_autofree char *right = cug_parameter_describe (actual);
 
           return cug_fail (error, INVALID_ARGUMENT,
-                           "Parameter %u of %s was declared as %s (%u bytes), but is %s", i,
-                           function->name, wrong, parameter->size, right);
+                           "Parameter %u of %s was declared as %s (%u bytes), but is %s: declare "
+                           "it as the source has it",
+                           i, function->name, wrong, parameter->size, right);
         }
     }
 
@@ -469,8 +473,10 @@ cug_kernel_get_occupancy (CugKernel *self, guint block_size, guint shared_memory
     return -1;
   if (block_size == 0 || block_size > (guint) self->function->max_threads_per_block)
     {
-      (void) cug_fail (error, INVALID_ARGUMENT, "A block of %s has 1 to %d threads, not %u",
-                       self->function->name, self->function->max_threads_per_block, block_size);
+      (void) cug_fail (
+          error, INVALID_ARGUMENT,
+          "A block of %s can have 1 to %d threads, not %u: ask about a size in that range",
+          self->function->name, self->function->max_threads_per_block, block_size);
       return -1;
     }
 

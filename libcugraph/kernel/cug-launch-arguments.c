@@ -26,20 +26,42 @@ is_null (const GValue *value)
          g_value_peek_pointer (value) == NULL;
 }
 
+/* Says what a value is, in words that suit any language. */
+static char *
+describe_value (const GValue *value)
+{
+  gpointer object = G_IS_VALUE (value) ? get_object (value) : NULL;
+  CugNumber number;
+
+  if (!G_IS_VALUE (value))
+    return g_strdup ("an empty value");
+  if (cug_number_init (&number, value))
+    return g_strdup ("a number");
+  if (is_null (value))
+    return g_strdup ("null");
+  if (G_VALUE_HOLDS_STRING (value))
+    return g_strdup ("a string");
+  if (cug_value_get_bytes (value) != NULL)
+    return g_strdup ("bytes");
+  if (CUG_IS_BUFFER (object))
+    return g_strdup ("a buffer");
+  if (CUG_IS_STRIDED_VIEW (object))
+    return g_strdup ("a view or an array");
+  if (CUG_IS_CONDITION (object))
+    return g_strdup ("a condition");
+  if (object != NULL)
+    return g_strconcat ("an object of class ", cug_type_get_short_name (G_OBJECT_TYPE (object)),
+                        NULL);
+  if (G_VALUE_HOLDS_POINTER (value))
+    return g_strdup ("a bare address: wrap the memory with Buffer.new_from_address()");
+
+  return g_strconcat ("a value of type ", cug_type_get_short_name (G_VALUE_TYPE (value)), NULL);
+}
+
 __attribute__ ((cold)) static gboolean
 refuse (const GValue *value, const char *wanted, GError **error)
 {
-  gpointer object = G_IS_VALUE (value) ? get_object (value) : NULL;
-  const char *given = object != NULL       ? G_OBJECT_TYPE_NAME (object)
-                      : G_IS_VALUE (value) ? G_VALUE_TYPE_NAME (value)
-                                           : "an empty value";
-  CugNumber number;
-
-  if (G_IS_VALUE (value))
-    given = cug_number_init (&number, value) ? "a number"
-            : is_null (value)                ? "null"
-            : G_VALUE_HOLDS_STRING (value)   ? "a string"
-                                             : given;
+  g_autofree char *given = describe_value (value);
 
   return cug_fail (error, INVALID_ARGUMENT, "it takes %s, not %s", wanted, given);
 }
@@ -72,7 +94,9 @@ convert_pointer (const CugParameter *parameter,
   if (!cug_strided_view_to_operand (view, access, operand, error))
     return FALSE;
   if (!points_to (parameter, view->data_type))
-    return cug_fail (error, INVALID_ARGUMENT, "it cannot take a view of %s",
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "it cannot take a view of %s: pass a view of the type that it points to, or "
+                     "an untyped buffer",
                      cug_enum_get_nick (CUG_TYPE_DATA_TYPE, view->data_type));
   if (view->start != view->offset)
     return cug_fail (error, INVALID_ARGUMENT,
@@ -89,8 +113,9 @@ convert_bytes (const CugParameter *parameter, const GValue *value, gpointer stor
   if (bytes == NULL)
     return refuse (value, "bytes of its size", error);
   if (g_bytes_get_size (bytes) != parameter->size)
-    return cug_fail (error, INVALID_ARGUMENT, "it takes %u bytes, not %zu", parameter->size,
-                     g_bytes_get_size (bytes));
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "it takes %u bytes, not %zu: match the type's layout, with its padding",
+                     parameter->size, g_bytes_get_size (bytes));
 
   memcpy (storage, g_bytes_get_data (bytes, NULL), parameter->size);
   return TRUE;
@@ -101,7 +126,8 @@ convert_condition (CugCondition *condition, CugOperand *operand, GError **error)
 {
   if (cug_condition_get_buffer (condition) != NULL)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "this condition is no handle: pass its buffer to a pointer instead");
+                     "this condition lives in a buffer, and so has no handle: pass that buffer to "
+                     "a pointer parameter instead");
 
   *operand = (CugOperand){ .object = condition, .tag = CUG_OPERAND_CONDITION };
   return TRUE;
@@ -126,10 +152,11 @@ convert_undeclared (const CugParameter *parameter,
       cug_data_type_get_size (number.own_type) == parameter->size)
     return cug_number_store (&number, number.own_type, storage, error);
 
-  return cug_fail (error, INVALID_ARGUMENT,
-                   "its type is unknown, so it takes only a value that is explicitly of %u bytes: "
-                   "declare() the kernel's signature",
-                   parameter->size);
+  return cug_fail (
+      error, INVALID_ARGUMENT,
+      "its type is unknown, since a binary tells only that it has %u bytes, and this argument "
+      "could be converted wrongly: declare() the kernel's signature, or pass the value as %u bytes",
+      parameter->size, parameter->size);
 }
 
 /* @storage is &operand->address, or the place of a larger argument. It changes only on success. */

@@ -27,9 +27,10 @@ check_cluster (const CugLaunchConfig *config, CugDevice *device, GError **error)
   if (config->cluster_y == 0 || config->cluster_z == 0 || config->grid_x % config->cluster_x != 0 ||
       config->grid_y % config->cluster_y != 0 || config->grid_z % config->cluster_z != 0)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "Clusters of %u×%u×%u do not divide a grid of %u×%u×%u", config->cluster_x,
-                     config->cluster_y, config->cluster_z, config->grid_x, config->grid_y,
-                     config->grid_z);
+                     "Clusters of %u×%u×%u do not divide a grid of %u×%u×%u: make each size of the "
+                     "grid a multiple of the cluster's",
+                     config->cluster_x, config->cluster_y, config->cluster_z, config->grid_x,
+                     config->grid_y, config->grid_z);
 
   return (guint64) config->cluster_x * config->cluster_y * config->cluster_z <= 8 ||
          cug_fail (error, INVALID_ARGUMENT, "A cluster has at most 8 blocks, not %u×%u×%u",
@@ -52,10 +53,11 @@ check_cooperative (const CugLaunchConfig *config, CugKernel *kernel, guint threa
     return FALSE;
 
   most = (guint64) occupancy * kernel->device->limits.multiprocessors;
-  return blocks <= most || cug_fail (error, INVALID_ARGUMENT,
-                                     "A cooperative launch of %s can have %" G_GUINT64_FORMAT
-                                     " such blocks, not %" G_GUINT64_FORMAT,
-                                     kernel->function->name, most, blocks);
+  return blocks <= most ||
+         cug_fail (error, INVALID_ARGUMENT,
+                   "A cooperative launch of %s can have %" G_GUINT64_FORMAT
+                   " such blocks, not %" G_GUINT64_FORMAT ": launch fewer blocks, or smaller ones",
+                   kernel->function->name, most, blocks);
 }
 
 static gboolean
@@ -70,8 +72,10 @@ check_config (const CugLaunchConfig *config, CugKernel *kernel, GError **error)
                    limits->max_block, error))
     return FALSE;
   if (threads > (guint) kernel->function->max_threads_per_block)
-    return cug_fail (error, INVALID_ARGUMENT, "A block of %s has at most %d threads, not %u",
-                     kernel->function->name, kernel->function->max_threads_per_block, threads);
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "A block of %s has at most %d threads, not %u: use more blocks with fewer threads",
+        kernel->function->name, kernel->function->max_threads_per_block, threads);
 
   return (config->shared_memory == 0 ||
           cug_function_allow_shared_memory (kernel->function, kernel->device, config->shared_memory,

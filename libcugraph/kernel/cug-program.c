@@ -35,7 +35,9 @@ cug_program_compile (CugProgram *self,
   };
 
   if (self->source == NULL && self->file == NULL)
-    return cug_fail_null (error, INVALID_ARGUMENT, "A program needs source code or a file");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "A program needs source code or a file: make it with Program.new() or "
+                          "Program.new_from_file()");
   if (self->source == NULL &&
       (self->source = g_file_load_bytes (self->file, NULL, NULL, error)) == NULL)
     return NULL;
@@ -244,7 +246,7 @@ check_open (CugProgram *self, GError **error)
 {
   return cug_setup_ensure (&self->setup, set_up, self, error) &&
          (!cug_lifetime_is_closed (self->module) ||
-          cug_fail (error, CLOSED, "The program was closed"));
+          cug_fail (error, CLOSED, "The program was closed: compile or load it again"));
 }
 
 CugHold *
@@ -259,7 +261,7 @@ cug_program_hold (CugProgram *self, GError **error)
 
   return cug_lifetime_try_hold (self->module)
              ? &self->module->lifetime
-             : cug_fail_null (error, CLOSED, "The program was closed");
+             : cug_fail_null (error, CLOSED, "The program was closed: compile or load it again");
 }
 
 CugProgram *
@@ -459,7 +461,8 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
   CugProgram *self;
 
   if (n_programs == 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "There are no programs to link");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "There are no programs to link: pass at least one");
 
   for (gsize i = 0; i < n_programs; i++)
     {
@@ -474,7 +477,9 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
                               "Program %zu is not relocatable: set that in its options", i);
       if (part->device != programs[0]->device)
         return cug_fail_null (error, INVALID_ARGUMENT,
-                              "Program %zu belongs to another device than program 0", i);
+                              "Program %zu belongs to another device than program 0: compile all "
+                              "of them for one device",
+                              i);
 
       images[i] = part->binary->image;
       binary->has_mutable_globals |= part->binary->has_mutable_globals;

@@ -135,9 +135,10 @@ cug_operation_check_resident (const CugOperation *operation, GError **error)
   CUG_FOR_EACH_OPERAND (operand, operation)
     if (cug_operand_is_memory (operand) &&
         G_UNLIKELY (g_atomic_int_get (&cug_operand_get_allocation (operand)->base->dormant)))
-      return cug_fail (error, INVALID_ARGUMENT,
-                       "A buffer from an allocation node exists outside its graph only after a "
-                       "launch that does not free it");
+      return cug_fail (
+          error, INVALID_ARGUMENT,
+          "A buffer from an allocation node exists outside its graph only after a launch that does "
+          "not free it: launch the graph first, or use the buffer only in its nodes");
 
   return TRUE;
 }

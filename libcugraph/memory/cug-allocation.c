@@ -129,7 +129,7 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
   if (size > G_MAXINT64 || address > G_MAXUINT64 - size)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "Address 0x%" G_GINT64_MODIFIER "x plus size %" G_GUINT64_FORMAT
-                          " overflows",
+                          " overflows 64 bits: check the address and the size",
                           address, size);
   if (size == 0)
     return new_wrapper (context, CUG_MEMORY_KIND_DEVICE, address, 0);
@@ -146,7 +146,7 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
   if (first.type != last.type || (first.type == 0 && !is_mapped (address, size)))
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "The %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER
-                          "x are not one range of allocated memory",
+                          "x are not one range of allocated memory: check the address and the size",
                           size, address);
 
   kind = first.managed                        ? CUG_MEMORY_KIND_UNIFIED
@@ -241,7 +241,10 @@ cug_operand_check_far_reach (const CugOperand *operand,
   if (operand->size == 0)
     return TRUE;
   if (allocation->read_only && (operand->access & CUG_ACCESS_WRITE))
-    return cug_fail (error, INVALID_ARGUMENT, "%s is read-only memory", role);
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "%s is read-only memory, and this work may write to it: copy it first, or "
+                     "declare a kernel's pointer const",
+                     role);
 
   if (allocation->kind == CUG_MEMORY_KIND_HOST)
     return reach == CUG_REACH_COPY ||

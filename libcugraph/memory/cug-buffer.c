@@ -155,10 +155,12 @@ cug_buffer_fail_closed (CugBuffer *self, GError **error)
   if (self->allocation == NULL)
     return cug_fail_unmade (error, "buffer", "MemoryResource.allocate()");
 
-  return cug_fail (error, CLOSED,
-                   g_atomic_int_get (&self->closed)
-                       ? "The buffer was closed"
-                       : "The buffer that this slice is part of was closed");
+  return cug_fail (
+      error, CLOSED,
+      g_atomic_int_get (&self->closed)
+          ? "The buffer was closed: allocate a new one, or close it only after its last use"
+          : "The buffer that this slice is part of was closed: keep that open for as long as the "
+            "slice is used");
 }
 
 CugHold *
@@ -416,7 +418,8 @@ cug_buffer_slice (CugBuffer *self, guint64 offset, guint64 size, GError **error)
   if (offset > whole.size || size > whole.size - offset)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "A slice of %" G_GUINT64_FORMAT " bytes at offset %" G_GUINT64_FORMAT
-                          " leaves a buffer of %" G_GUINT64_FORMAT " bytes",
+                          " does not fit in a buffer of %" G_GUINT64_FORMAT
+                          " bytes: make the offset or the size smaller",
                           size, offset, whole.size);
 
   return new_slice (self, offset, size);

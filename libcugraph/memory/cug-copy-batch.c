@@ -54,9 +54,9 @@ check_independent (const CugOperation *batch, GError **error)
       if (operand->size == 0)
         continue;
       if (operand->address < (writes ? touched_end : written_end))
-        return cug_fail (
-            error, INVALID_ARGUMENT,
-            "A destination overlaps another buffer of the batch, whose copies run in any order");
+        return cug_fail (error, INVALID_ARGUMENT,
+                         "A destination overlaps another buffer of the batch, whose copies run in "
+                         "any order: make that copy separately");
 
       touched_end = MAX (touched_end, operand->address + operand->size);
       if (writes)
@@ -100,8 +100,10 @@ cug_buffer_copy_batch (CugBuffer *const *destinations,
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
   if (n_destinations != n_sources || n_sources > G_MAXINT)
-    return cug_fail (error, INVALID_ARGUMENT, "There are %zu destinations for %zu sources",
-                     n_destinations, n_sources);
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "There are %zu destinations for %zu sources: pass one destination for each source",
+        n_destinations, n_sources);
   if (cug_stream_get_timeline (stream, error) == NULL)
     return FALSE;
   if (n_sources == 0)

@@ -57,10 +57,11 @@ check_copy (const CugOperation *operation, CugContext *context, GError **error)
   CugReach reach = uses_kernel (self) ? CUG_REACH_KERNEL : CUG_REACH_COPY;
 
   if (!self->strided && self->size > MIN (destination->size, source->size))
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "Cannot copy %" G_GUINT64_FORMAT " bytes: the source has %" G_GUINT64_FORMAT
-                     " and the destination %" G_GUINT64_FORMAT,
-                     self->size, source->size, destination->size);
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "Cannot copy %" G_GUINT64_FORMAT " bytes, since the source has %" G_GUINT64_FORMAT
+        " and the destination has %" G_GUINT64_FORMAT ": copy no more than the smaller has",
+        self->size, source->size, destination->size);
   if (self->strided && cug_layout_overlaps_itself (&self->layout))
     return cug_fail (error, INVALID_ARGUMENT,
                      "The destination's elements overlap each other: check its strides");
@@ -253,11 +254,13 @@ cug_copy_init (CugCopy *self,
 {
   if (size < -1)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "A copy's size is a number of bytes or -1, not %" G_GINT64_FORMAT, size);
+                     "The size of a copy cannot be %" G_GINT64_FORMAT
+                     ": pass a number of bytes, or -1 for all",
+                     size);
   if (size == -1 && destination->size != source->size)
     return cug_fail (error, INVALID_ARGUMENT,
                      "The source has %" G_GUINT64_FORMAT
-                     " bytes and the destination %" G_GUINT64_FORMAT ": slice the larger one",
+                     " bytes and the destination has %" G_GUINT64_FORMAT ": slice the larger one",
                      source->size, destination->size);
 
   CUG_OPERATION_INIT (self, &cug_copy_class);

@@ -124,17 +124,18 @@ cug_strided_view_export_dlpack (CugStridedView *self,
       (consumer != NULL && cug_stream_get_timeline (consumer, error) == NULL))
     return 0;
   if (flavor == CUG_DLPACK_FLAVOR_LEGACY && cug_strided_view_is_read_only (self))
-    return cug_fail (
-        error, INVALID_ARGUMENT,
-        "A legacy DLPack tensor cannot say that it is read-only: export a versioned one");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "A legacy DLPack tensor cannot say that it is read-only: export a versioned "
+                     "one, or a copy");
 
   size = cug_data_type_get_size (self->data_type);
   for (guint i = 0; i < self->n_dimensions; i++)
     {
       if (self->shape[i] > 1 && self->strides[i] % size != 0)
-        return cug_fail (
-            error, INVALID_ARGUMENT,
-            "DLPack counts strides in elements, and stride %u is no whole number of them", i);
+        return cug_fail (error, INVALID_ARGUMENT,
+                         "DLPack counts strides in elements, and stride %u is not a whole number "
+                         "of them: export a contiguous copy",
+                         i);
       export->shape[i] = self->shape[i];
       export->strides[i] = self->strides[i] / size;
     }
@@ -183,7 +184,9 @@ check_device (const CugDLTensor *tensor, CugDevice *device, GError **error)
       tensor->device_id == cug_device_get_id (device))
     return TRUE;
 
-  return cug_fail (error, INVALID_ARGUMENT, "The tensor is on DLPack device (%d, %d), not on %s %d",
+  return cug_fail (error, INVALID_ARGUMENT,
+                   "The tensor is on DLPack device (%d, %d), not on %s %d: move it there, or use "
+                   "the device that it is on",
                    tensor->device_type, tensor->device_id, device->name,
                    cug_device_get_id (device));
 }
@@ -202,17 +205,21 @@ wrap_tensor (CugDevice *device, const CugDLTensor *tensor, GError **error)
       shape.data_type = type;
   if (shape.data_type == CUG_DATA_TYPE_NONE)
     return cug_fail_null (error, NOT_SUPPORTED,
-                          "No view has DLPack's type %u with %u bits and %u lanes", tensor->code,
-                          tensor->bits, tensor->lanes);
+                          "A view cannot have DLPack's type %u with %u bits and %u lanes: view the "
+                          "tensor as integers in its own library first",
+                          tensor->code, tensor->bits, tensor->lanes);
   if (tensor->n_dimensions < 0 || (tensor->n_dimensions > 0 && tensor->shape == NULL))
-    return cug_fail_null (error, INVALID_ARGUMENT, "The tensor has no shape");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The tensor has no shape: check the code that filled in its struct");
 
   shape.strides = tensor->strides != NULL ? strides : NULL;
   for (gsize i = 0; tensor->strides != NULL && i < MIN (shape.n_dimensions, CUG_MAX_DIMENSIONS);
        i++)
     if (__builtin_mul_overflow (tensor->strides[i], tensor->bits / 8, &strides[i]))
-      return cug_fail_null (error, INVALID_ARGUMENT,
-                            "The strides overflow 63 bits at dimension %zu", i);
+      return cug_fail_null (
+          error, INVALID_ARGUMENT,
+          "The strides overflow 63 bits at dimension %zu: check that they are in the right unit",
+          i);
 
   if (!check_device (tensor, device, error) || !cug_shape_measure (&shape, &below, &above, error) ||
       (buffer = cug_buffer_new_from_address (
@@ -255,10 +262,13 @@ cug_strided_view_new_from_dlpack (CugDevice *device,
   if (!cug_enum_check (CUG_TYPE_DLPACK_FLAVOR, flavor, error))
     return NULL;
   if (tensor == 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "The tensor's address is 0");
+    return cug_fail_null (
+        error, INVALID_ARGUMENT,
+        "The tensor's address is 0: pass the address of a managed tensor's struct");
   if (!is_legacy && versioned->major != 1)
     return cug_fail_null (error, NOT_SUPPORTED,
-                          "The tensor is of DLPack %u, and only version 1 can be read",
+                          "The tensor is of DLPack %u, and only version 1 can be read: ask its "
+                          "library for that version",
                           versioned->major);
 
   if ((self = wrap_tensor (device, is_legacy ? &legacy->tensor : &versioned->tensor, error)) ==

@@ -41,18 +41,21 @@ check_fill (const CugOperation *operation, CugContext *context, GError **error)
   if (self->strided && self->pattern_size != self->layout.shape[self->layout.n_dimensions - 1])
     return cug_fail (error, INVALID_ARGUMENT,
                      "The value has %" G_GUINT64_FORMAT
-                     " bytes, but the view's elements have %" G_GUINT64_FORMAT,
+                     " bytes, but the view's elements have %" G_GUINT64_FORMAT
+                     ": pass a number, or the bytes of exactly one element",
                      self->pattern_size, self->layout.shape[self->layout.n_dimensions - 1]);
   if (!self->strided && destination->size % self->pattern_size != 0)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "The size, %" G_GUINT64_FORMAT
-                     " bytes, is no multiple of the width, %" G_GUINT64_FORMAT,
+                     "The buffer's size, %" G_GUINT64_FORMAT
+                     " bytes, is not a multiple of the fill's width, %" G_GUINT64_FORMAT
+                     ": slice the buffer, or use another width",
                      destination->size, self->pattern_size);
   if (self->aligned && destination->size > 0 &&
       (destination->address & (self->pattern_size - 1)) != 0)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "The offset is no multiple of the width, %" G_GUINT64_FORMAT
-                     ": the buffer starts %" G_GUINT64_FORMAT " bytes past one",
+                     "The buffer's offset is not a multiple of the fill's width, %" G_GUINT64_FORMAT
+                     ", but %" G_GUINT64_FORMAT
+                     " bytes more: slice it at a multiple, or use a smaller width",
                      self->pattern_size, destination->address % self->pattern_size);
 
   return cug_operand_check_reach (destination, context, CUG_REACH_KERNEL, "The destination",
@@ -275,8 +278,10 @@ cug_fill_set_integer (CugFill *self, gint64 value, guint width, GError **error)
 
   if (G_UNLIKELY (view != NULL && (view->data_type >= CUG_DATA_TYPE_FLOAT16 ||
                                    width != cug_data_type_get_size (view->data_type))))
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "An integer of width %u is not of the view's type: use set_element()", width);
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "This node fills a view, whose type is not an integer of width %u: use set_element()",
+        width);
   if (width != 1 && width != 2 && width != 4 && width != 8)
     return cug_fail (error, INVALID_ARGUMENT,
                      "A fill's width is 1, 2, 4 or 8 bytes, not %u: use a pattern for other widths",
@@ -285,7 +290,7 @@ cug_fill_set_integer (CugFill *self, gint64 value, guint width, GError **error)
                     value >= G_GINT64_CONSTANT (1) << 8 * width))
     return cug_fail (error, INVALID_ARGUMENT,
                      "The value %" G_GINT64_FORMAT
-                     " does not fit a width of %u, signed or unsigned",
+                     " does not fit a width of %u, signed or unsigned: use a larger width",
                      value, width);
 
   set_value (self, &value, width, TRUE);
@@ -353,7 +358,7 @@ cug_fill_set_pattern (CugFill *self, GBytes *pattern, CugBuffer **storage, GErro
   gsize size = g_bytes_get_size (pattern);
 
   if (size == 0)
-    return cug_fail (error, INVALID_ARGUMENT, "The pattern is empty");
+    return cug_fail (error, INVALID_ARGUMENT, "The pattern is empty: pass at least one byte");
 
   set_value (self, g_bytes_get_data (pattern, NULL), size, FALSE);
   return size <= sizeof self->pattern ||

@@ -248,7 +248,8 @@ take_new (CugHeap *self, guint64 size, SizeClass size_class, GError **error)
 
   return cug_fail (error, OUT_OF_MEMORY,
                    "There is no room for %" G_GUINT64_FORMAT
-                   " bytes of %s memory, even after releasing all that was dropped",
+                   " bytes of %s memory, even after releasing all that was dropped: close buffers "
+                   "and graphs that are no longer needed",
                    size, cug_enum_get_nick (CUG_TYPE_MEMORY_KIND, self->pool->options.kind));
 }
 
@@ -264,11 +265,13 @@ cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **erro
 
   locker = g_mutex_locker_new (&self->lock);
   if (size > self->limit - self->current)
-    return cug_fail_null (error, OUT_OF_MEMORY,
-                          "%" G_GUINT64_FORMAT
-                          " more bytes would exceed the resource's max-size of %" G_GUINT64_FORMAT
-                          ", of which %" G_GUINT64_FORMAT " are in use",
-                          size, self->limit, self->current);
+    return cug_fail_null (
+        error, OUT_OF_MEMORY,
+        "%" G_GUINT64_FORMAT
+        " more bytes would exceed the resource's max-size of %" G_GUINT64_FORMAT
+        ", of which %" G_GUINT64_FORMAT
+        " are in use: close buffers that are no longer needed, or use a larger max-size",
+        size, self->limit, self->current);
 
   self->current += size;
   if ((address = take_cached_locked (self, size_class)) == 0 && size > 0)

@@ -52,9 +52,9 @@ cug_pool_memory_resource_export_ipc (CugPoolMemoryResource *self, int *fd, GErro
 
   pool = cug_heap_get_pool (self->heap);
   if (!self->options.ipc || pool->imported)
-    return cug_fail_null (
-        error, INVALID_ARGUMENT,
-        "Only a resource that this process made with the ipc property can be exported");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "Only a resource that this process made with the ipc property can be "
+                          "exported: set that property when making the resource");
 
   if (!cug_scope_enter (&scope, hold->context, error) ||
       !cug_context_check (hold->context, cug_pool_get_handle (pool, &handle), "make the pool",
@@ -106,9 +106,13 @@ cug_pool_memory_resource_new_from_ipc (CugDevice *device,
     return NULL;
   if (shared.kind > CUG_MEMORY_KIND_PINNED)
     return cug_fail_null (error, INVALID_ARGUMENT,
-                          "The IPC descriptor is for a kind of memory that cannot be shared");
+                          "The IPC descriptor is for a kind of memory that cannot be shared: "
+                          "export device or pinned memory");
   if (fd < 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "%d is no file descriptor", fd);
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "%d is not a file descriptor: pass the one from export_ipc(), after "
+                          "sending it through a Unix socket",
+                          fd);
 
   if (!cug_scope_enter (&scope, context, error) ||
       !cug_context_check (
@@ -160,7 +164,7 @@ cug_buffer_export_ipc (CugBuffer *self, GError **error)
   if (heap == NULL || !cug_heap_get_pool (heap)->options.ipc || cug_heap_get_pool (heap)->imported)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "Only a buffer from a resource that this process made with the ipc "
-                          "property can be exported");
+                          "property can be exported: copy the data to such a buffer");
 
   block = self->allocation->base;
   shared = (BufferDescriptor){ cug_heap_get_pool (heap)->name, block->address, block->size,
@@ -202,7 +206,8 @@ cug_buffer_new_from_ipc (CugMemoryResource *resource, GBytes *descriptor, GError
 
   if (!CUG_IS_POOL_MEMORY_RESOURCE (resource))
     return cug_fail_null (error, INVALID_ARGUMENT,
-                          "The resource must come from PoolMemoryResource.new_from_ipc()");
+                          "A buffer of another process can only be opened in its imported pool: "
+                          "pass the resource from PoolMemoryResource.new_from_ipc()");
   if ((hold = cug_pool_memory_resource_hold (importer, error)) == NULL ||
       !cug_descriptor_read (descriptor, CUG_DESCRIPTOR_BUFFER, hold->context, &shared,
                             sizeof shared, error))
@@ -210,11 +215,13 @@ cug_buffer_new_from_ipc (CugMemoryResource *resource, GBytes *descriptor, GError
 
   pool = cug_heap_get_pool (importer->heap);
   if (!pool->imported || pool->name != shared.pool_name)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The buffer is from another pool than the one that this resource "
+                          "imported: import the buffer's own pool first");
+  if (shared.offset > shared.block_size || shared.size > shared.block_size - shared.offset)
     return cug_fail_null (
         error, INVALID_ARGUMENT,
-        "The buffer is from another pool than the one that this resource imported");
-  if (shared.offset > shared.block_size || shared.size > shared.block_size - shared.offset)
-    return cug_fail_null (error, INVALID_ARGUMENT, "The IPC descriptor's range leaves its block");
+        "The IPC descriptor names a range outside its block: export the buffer again");
 
   if ((block = cug_heap_import (importer->heap, importer->device, shared.block_name, &shared.block,
                                 shared.block_size, error)) == NULL)

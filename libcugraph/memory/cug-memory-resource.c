@@ -65,9 +65,10 @@ set_up (gpointer object, GError **error)
 
   for (gsize i = 0; i < G_N_ELEMENTS (members); i++)
     if (!members[i].present)
-      return cug_fail (error, NOT_SUPPORTED,
-                       "%s is no complete memory resource: it lacks the virtual method %s()",
-                       G_OBJECT_TYPE_NAME (object), members[i].name);
+      return cug_fail (
+          error, NOT_SUPPORTED,
+          "%s is not a complete memory resource: define the virtual method %s() that it lacks",
+          G_OBJECT_TYPE_NAME (object), members[i].name);
 
   return priv->builtin == NULL || priv->builtin->set_up (object, error);
 }
@@ -166,7 +167,7 @@ cug_memory_resource_check_open (gpointer resource, GError **error)
 
   return cug_setup_ensure (&priv->setup, set_up, resource, error) &&
          (!g_atomic_int_get (&priv->closed) ||
-          cug_fail (error, CLOSED, "The memory resource was closed"));
+          cug_fail (error, CLOSED, "The memory resource was closed: make a new one"));
 }
 
 static gboolean
@@ -247,8 +248,10 @@ lend (CugMemoryResource *self, CugBuffer *block, guint64 size, GError **error)
   Loan *loan;
 
   if (!CUG_IS_BUFFER (block) || !cug_buffer_check_open (block, NULL))
-    return cug_fail_null (error, INVALID_ARGUMENT, "%s's allocate() returned no open buffer",
-                          G_OBJECT_TYPE_NAME (self));
+    return cug_fail_null (
+        error, INVALID_ARGUMENT,
+        "%s's allocate() returned no open buffer: it must return one, or report an error",
+        G_OBJECT_TYPE_NAME (self));
 
   source = block->allocation;
   if (cug_buffer_get_size (block) < size || !cug_lifetime_try_hold (source))
@@ -256,7 +259,8 @@ lend (CugMemoryResource *self, CugBuffer *block, guint64 size, GError **error)
       give_back (self, block);
       return cug_fail_null (error, INVALID_ARGUMENT,
                             "%s's allocate() returned %" G_GUINT64_FORMAT
-                            " bytes, but %" G_GUINT64_FORMAT " were asked for",
+                            " bytes, but %" G_GUINT64_FORMAT
+                            " were asked for: it must return at least as many",
                             G_OBJECT_TYPE_NAME (self), cug_buffer_get_size (block), size);
     }
 
@@ -286,7 +290,7 @@ allocate_once (CugMemoryResource *self, guint64 size, CugStream *stream, GError 
   if (block == NULL && *error == NULL)
     return cug_fail_null (error, OUT_OF_MEMORY,
                           "%s's allocate() returned no buffer for %" G_GUINT64_FORMAT
-                          " bytes, and no error",
+                          " bytes, and no error: look for an exception that it raised",
                           G_OBJECT_TYPE_NAME (self), size);
   if (*error != NULL)
     return NULL;
@@ -342,7 +346,9 @@ cug_memory_resource_allocate (CugMemoryResource *self,
     return NULL;
   if (size > G_MAXINT64 / 2)
     return cug_fail_null (error, OUT_OF_MEMORY,
-                          "No device has %" G_GUINT64_FORMAT " bytes of memory", size);
+                          "No device has %" G_GUINT64_FORMAT
+                          " bytes of memory: check the size, which may be a negative number",
+                          size);
 
   cug_releases_run ();
   buffer = allocate_once (self, size, stream, &failure);
@@ -392,7 +398,8 @@ cug_memory_resource_deallocate (CugMemoryResource *self,
   if (buffer->resource != self)
     return cug_fail (error, INVALID_ARGUMENT,
                      buffer->root != NULL ? "A slice cannot be deallocated: pass the whole buffer"
-                                          : "The buffer was not allocated by this resource");
+                                          : "The buffer was not allocated by this resource: give "
+                                            "it to the resource that allocated it, or close() it");
   if (stream != NULL && !cug_buffer_mark_used (buffer, stream, error))
     return FALSE;
 

@@ -20,7 +20,9 @@ check_unified (CugBuffer *self, CugFeature feature, GError **error)
   if (!cug_buffer_check_open (self, error))
     return FALSE;
   if (self->allocation->kind != CUG_MEMORY_KIND_UNIFIED)
-    return cug_fail (error, INVALID_ARGUMENT, "Only unified memory moves, and this is %s memory",
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "Only unified memory can be prefetched, advised or discarded, and this is %s "
+                     "memory: allocate from a UnifiedMemoryResource",
                      cug_enum_get_nick (CUG_TYPE_MEMORY_KIND, self->allocation->kind));
 
   return cug_device_require (self->device, feature, error);
@@ -36,9 +38,9 @@ find_location (CugBuffer *self, CugDevice *device, CUmemLocation *location, GErr
   if (cug_device_resolve (&device, error) == NULL)
     return FALSE;
   if (device->context->backend != self->device->context->backend)
-    return cug_fail (
-        error, INVALID_ARGUMENT,
-        "The location is another kind of device than the buffer's: pass none for the host");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The location is another kind of device than the buffer's: pass a device of "
+                     "the buffer's kind, or no device for the host");
 
   *location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, device->context->device };
   return cug_device_require (device, CUG_FEATURE_PREFETCH, error);

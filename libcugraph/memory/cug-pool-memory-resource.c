@@ -37,10 +37,12 @@ choose_place (CugPoolMemoryResource *self, GError **error)
 
   if (self->location == CUG_LOCATION_DEVICE)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "Memory cannot prefer both the device and a NUMA node");
+                     "Memory cannot prefer both the device and a NUMA node: set only one of "
+                     "preferred-location and numa-node");
   if (options->kind == CUG_MEMORY_KIND_PINNED && !options->pooled)
     return cug_fail (error, NOT_SUPPORTED,
-                     "Only pooled pinned memory can be placed on a NUMA node");
+                     "Only pooled pinned memory can be placed on a NUMA node, and this resource "
+                     "has no pool: leave numa-node unset");
 
   options->place = CUG_PLACE_NUMA_NODE;
   return TRUE;
@@ -76,7 +78,8 @@ set_up (gpointer object, GError **error)
     return FALSE;
   if (options->ipc && (options->kind == CUG_MEMORY_KIND_UNIFIED || !options->pooled))
     return cug_fail (error, INVALID_ARGUMENT,
-                     "Only pooled device and pinned memory can be shared with another process");
+                     "Only pooled device and pinned memory can be shared with another process: use "
+                     "such a resource, or leave ipc unset");
 
   options->pooled = options->pooled && cug_device_has_pools (self->device, options->kind);
   if (options->ipc &&
@@ -108,7 +111,7 @@ cug_pool_memory_resource_hold (CugPoolMemoryResource *self, GError **error)
 
   return cug_lifetime_try_hold (self->heap)
              ? (CugHold *) self->heap
-             : cug_fail_null (error, CLOSED, "The memory resource was closed");
+             : cug_fail_null (error, CLOSED, "The memory resource was closed: make a new one");
 }
 
 static CugBuffer *
@@ -433,11 +436,15 @@ cug_pool_memory_resource_set_peer_access (CugPoolMemoryResource *self,
     return FALSE;
   if (peer->context->backend != hold->context->backend ||
       peer->context->device == hold->context->device)
-    return cug_fail (error, INVALID_ARGUMENT, "A peer is another device of the same kind");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The peer must be another device of the same kind as the resource's own");
 
   pool = cug_heap_get_pool (self->heap);
   if (cug_pool_get_reach (pool) == NULL)
-    return allowed || cug_fail (error, NOT_SUPPORTED, "Every device can reach this kind of memory");
+    return allowed ||
+           cug_fail (
+               error, NOT_SUPPORTED,
+               "Every device can reach this kind of memory, so access to it cannot be withdrawn");
   if (allowed && self->options.kind == CUG_MEMORY_KIND_DEVICE &&
       !cug_device_can_access_peer (peer, self->device))
     return cug_fail (error, NOT_SUPPORTED,

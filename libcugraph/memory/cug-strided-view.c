@@ -102,20 +102,23 @@ count_bytes (const CugShape *shape, gint64 *bytes, gboolean *empty, GError **err
   *empty = FALSE;
 
   if (*bytes == 0)
-    return cug_fail (error, INVALID_ARGUMENT, "A view needs a data type");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "A view needs a data type, such as float32, and NONE is not one");
   if (shape->n_dimensions > CUG_MAX_DIMENSIONS)
-    return cug_fail (error, INVALID_ARGUMENT, "A view has at most %d dimensions, not %zu",
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "A view has at most %d dimensions, not %zu: merge some of them",
                      CUG_MAX_DIMENSIONS, shape->n_dimensions);
 
   for (gsize i = 0; i < shape->n_dimensions; i++)
     {
       if (shape->shape[i] < 0)
         return cug_fail (error, INVALID_ARGUMENT,
-                         "Dimension %zu has the negative length %" G_GINT64_FORMAT, i,
-                         shape->shape[i]);
+                         "Dimension %zu has the negative length %" G_GINT64_FORMAT
+                         ": a length must be 0 or more",
+                         i, shape->shape[i]);
       if (__builtin_mul_overflow (*bytes, MAX (shape->shape[i], 1), bytes))
-        return cug_fail (error, INVALID_ARGUMENT, "The shape overflows 63 bits at dimension %zu",
-                         i);
+        return cug_fail (error, INVALID_ARGUMENT,
+                         "The shape overflows 63 bits at dimension %zu: check its lengths", i);
       *empty |= shape->shape[i] == 0;
     }
 
@@ -135,7 +138,10 @@ cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError
     if (__builtin_mul_overflow (shape->shape[i] - 1, shape->strides[i], &step) ||
         (step < 0 ? __builtin_sub_overflow (lowest, step, &lowest)
                   : __builtin_add_overflow (highest, step, &highest)))
-      return cug_fail (error, INVALID_ARGUMENT, "The strides overflow 63 bits at dimension %zu", i);
+      return cug_fail (
+          error, INVALID_ARGUMENT,
+          "The strides overflow 63 bits at dimension %zu: check that they are in the right unit",
+          i);
 
   *below = lowest;
   *above = empty ? 0 : shape->strides != NULL ? highest : bytes;
@@ -151,15 +157,18 @@ check_alignment (const CugShape *shape, guint64 address, GError **error)
 
   if (address % alignment != 0)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "The first element's offset is no multiple of %u, which %s needs", alignment,
-                     cug_enum_get_nick (CUG_TYPE_DATA_TYPE, shape->data_type));
+                     "The first element's offset is not a multiple of %u, which %s needs: start "
+                     "the view at such a multiple",
+                     alignment, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, shape->data_type));
 
   for (gsize i = 0; shape->strides != NULL && i < shape->n_dimensions; i++)
     if (shape->shape[i] > 1 && shape->strides[i] % alignment != 0)
       return cug_fail (
           error, INVALID_ARGUMENT,
-          "Stride %zu, %" G_GINT64_FORMAT " bytes, is no multiple of %u, which %s needs", i,
-          shape->strides[i], alignment, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, shape->data_type));
+          "Stride %zu, %" G_GINT64_FORMAT
+          " bytes, is not a multiple of %u, which %s needs: give strides in bytes, not in elements",
+          i, shape->strides[i], alignment,
+          cug_enum_get_nick (CUG_TYPE_DATA_TYPE, shape->data_type));
 
   return TRUE;
 }
@@ -178,9 +187,10 @@ cug_strided_view_new_for_shape (CugBuffer *buffer,
     return NULL;
   if (offset > size || below > offset || above > size - offset)
     return cug_fail_null (error, INVALID_ARGUMENT,
-                          "The view leaves its buffer of %" G_GUINT64_FORMAT
-                          " bytes: from offset %" G_GUINT64_FORMAT " it reaches %" G_GUINT64_FORMAT
-                          " bytes down and %" G_GUINT64_FORMAT " up",
+                          "The view does not fit in its buffer of %" G_GUINT64_FORMAT
+                          " bytes, since from offset %" G_GUINT64_FORMAT
+                          " it reaches %" G_GUINT64_FORMAT " bytes back and %" G_GUINT64_FORMAT
+                          " bytes forward: check the shape, the strides and the offset",
                           size, offset, below, above);
   if (above > 0 && !check_alignment (shape, buffer->address + offset, error))
     return NULL;
@@ -331,8 +341,9 @@ cug_strided_view_new_strided (CugBuffer *buffer,
   g_return_val_if_fail (strides != NULL || n_strides == 0, NULL);
 
   if (n_strides != n_dimensions)
-    return cug_fail_null (error, INVALID_ARGUMENT, "There are %zu strides for %zu dimensions",
-                          n_strides, n_dimensions);
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "There are %zu strides for %zu dimensions: pass one for each", n_strides,
+                          n_dimensions);
 
   return cug_buffer_check_open (buffer, error)
              ? cug_strided_view_new_for_shape (

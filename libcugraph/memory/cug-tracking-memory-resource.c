@@ -38,7 +38,9 @@ set_up (gpointer object, GError **error)
   CugTrackingMemoryResource *self = object;
 
   if (self->upstream == NULL)
-    return cug_fail (error, INVALID_ARGUMENT, "A tracking resource needs an upstream resource");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "A tracking resource needs an upstream resource: pass the one to count to "
+                     "TrackingMemoryResource.new()");
 
   return cug_memory_resource_check_open (self->upstream, error);
 }
@@ -52,7 +54,8 @@ reserve (CugTrackingMemoryResource *self, guint64 size, GError **error)
   if (limit != 0 && self->current + size > limit)
     return cug_fail (error, OUT_OF_MEMORY,
                      "%" G_GUINT64_FORMAT " more bytes would exceed the limit of %" G_GUINT64_FORMAT
-                     ", of which %" G_GUINT64_FORMAT " are in use",
+                     ", of which %" G_GUINT64_FORMAT
+                     " are in use: close buffers that are no longer needed, or raise the limit",
                      size, limit, self->current);
 
   self->current += size;
@@ -87,7 +90,9 @@ deallocate (CugMemoryResource *resource, CugBuffer *block, CugStream *stream, GE
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   if (!g_hash_table_remove (self->blocks, block))
-    return cug_fail (error, INVALID_ARGUMENT, "The buffer was not allocated by this resource");
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The buffer was not allocated by this resource: give it to the resource that "
+                     "allocated it, or close() it");
 
   self->current -=
       cug_buffer_get_size (block); /* The block goes upstream with its last reference. */

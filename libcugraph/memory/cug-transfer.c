@@ -20,8 +20,8 @@ check_size (CugBuffer *self, gsize size, GError **error)
 
   return size == cug_buffer_get_size (self) ||
          cug_fail (error, INVALID_ARGUMENT,
-                   "The data has %zu bytes and the buffer %" G_GUINT64_FORMAT
-                   ": slice the buffer to transfer part of it",
+                   "The data has %zu bytes and the buffer has %" G_GUINT64_FORMAT
+                   ": make them equal, or slice the buffer to transfer part of it",
                    size, cug_buffer_get_size (self));
 }
 

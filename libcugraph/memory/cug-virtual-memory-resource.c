@@ -142,7 +142,8 @@ cover (CugVirtualMemoryResource *self, Mapping *mapping, guint64 size, GError **
   if (size > self->max_size)
     return cug_fail (error, OUT_OF_MEMORY,
                      "%" G_GUINT64_FORMAT
-                     " bytes exceed the resource's max-size of %" G_GUINT64_FORMAT,
+                     " bytes exceed the resource's max-size of %" G_GUINT64_FORMAT
+                     ": make the resource with a larger one",
                      size, self->max_size);
 
   if (!cug_scope_enter (&scope, self->device->context, error))
@@ -319,7 +320,8 @@ cug_virtual_memory_resource_grow (CugVirtualMemoryResource *self,
     return FALSE;
   if (buffer->resource != CUG_MEMORY_RESOURCE (self))
     return cug_fail (error, INVALID_ARGUMENT,
-                     "Only a whole buffer that this resource allocated can grow");
+                     "Only a whole buffer that this resource allocated can grow: pass that buffer, "
+                     "and not a slice of it");
 
   make_room (self, size - MIN (size, cug_buffer_get_size (buffer)));
   locker = g_mutex_locker_new (&self->lock);

@@ -256,6 +256,28 @@ test_missing_compilers (void)
 }
 
 static void
+test_missing_assembler (void)
+{
+  g_autofree char *compiler = g_find_program_in_path ("g++");
+
+  if (compiler == NULL)
+    {
+      g_test_skip ("Only g++ is known to look for its assembler in PATH");
+      return;
+    }
+  if (!g_test_subprocess ())
+    {
+      g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_DEFAULT);
+      g_test_trap_assert_passed ();
+      return;
+    }
+
+  g_setenv ("CUG_CXX", compiler, TRUE);
+  g_setenv ("PATH", "/no/such/folder", TRUE);
+  test_assert_refused (&cug_cpu_compiler, (TestRequest){ KERNEL }, "*assembler: install binutils*");
+}
+
+static void
 test_cpu_refusals (void)
 {
   static const char *const cases[][2] = {
@@ -309,5 +331,6 @@ main (int argc, char **argv)
   g_test_add_func ("/missing-compilers", test_missing_compilers);
   g_test_add_func ("/cpu/missing-toolkit-header", test_missing_toolkit_header);
 
+  g_test_add_func ("/compiler/missing-assembler", test_missing_assembler);
   return g_test_run ();
 }

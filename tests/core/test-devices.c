@@ -95,7 +95,7 @@ test_components (void)
       cug_component_describe (on_gpu ? CUG_COMPONENT_DRIVER : CUG_COMPONENT_HOST_COMPILER, &error));
 
   assert_matches (found, on_gpu ? "NVIDIA driver for CUDA *.*" : "?*");
-  assert_fails (cug_component_describe (99, &error), INVALID_ARGUMENT, "99 is no value*");
+  assert_fails (cug_component_describe (99, &error), INVALID_ARGUMENT, "99 is not a value*");
 }
 
 static void

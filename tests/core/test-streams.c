@@ -311,7 +311,7 @@ test_refused_callback_is_destroyed (void)
   Witness witness = { 0 };
 
   assert_fails (cug_stream_add_callback (stream, 9, note_call, &witness, note_destroy, &error),
-                INVALID_ARGUMENT, "9 is no value*");
+                INVALID_ARGUMENT, "9 is not a value*");
   test_collect ();
   g_assert_cmpint (witness.calls, ==, 0);
   g_assert_cmpint (witness.destroyed, ==, 1);

@@ -143,7 +143,7 @@ test_reals_for_integers (gconstpointer data)
   assert_sees ("uint32", -0.0, guint, 0);
   assert_sees ("size", 0x1p40, guint64, 1LL << 40);
   assert_sees ("int64", -0x1p63, gint64, G_MININT64);
-  assert_refused ("int32", 3.5, "3.5 is no whole number");
+  assert_refused ("int32", 3.5, "needs a whole number, not 3.5");
   assert_refused ("int32", 0x1p31, "2147483648 does not fit");
   assert_refused ("uint32", -1.0, "-1 does not fit");
   assert_refused ("int64", 0x1p63, "does not fit");
@@ -197,11 +197,11 @@ test_other_values (gconstpointer data)
 
   assert_value_refused ("int32", &string, "not a string");
   assert_value_refused ("floats", &string, "not a string");
-  assert_value_refused ("floats", &object, "not CugDevice");
+  assert_value_refused ("floats", &object, "not an object of class Device");
   assert_value_refused ("int32", &unset, "empty");
   assert_value_refused ("floats", &unset, "empty");
   assert_refused ("int32", NULL, "not null");
-  assert_refused ("size", buffer, "not CugBuffer");
+  assert_refused ("size", buffer, "not a buffer");
 }
 
 static void
@@ -289,7 +289,7 @@ test_views (gconstpointer data)
   assert_sees ("anything", doubles, guint64, address + 8);
   assert_refused ("floats", doubles, "float64");
   assert_refused ("floats", ints, "int32");
-  assert_refused ("float", floats, "not CugStridedView");
+  assert_refused ("float", floats, "not a view");
 }
 
 static void

@@ -204,9 +204,11 @@ test_slices (void)
   g_assert_cmpuint (cug_buffer_get_size (end), ==, 0);
   assert_fails (cug_buffer_slice (slice, 45, 6, &error), INVALID_ARGUMENT,
                 "*6 bytes at offset 45*50*");
-  assert_fails (cug_buffer_slice (buffer, 101, 0, &error), INVALID_ARGUMENT, "*leaves*");
-  assert_fails (cug_buffer_slice (buffer, 2, G_MAXUINT64, &error), INVALID_ARGUMENT, "*leaves*");
-  assert_fails (cug_buffer_slice (buffer, G_MAXUINT64, 2, &error), INVALID_ARGUMENT, "*leaves*");
+  assert_fails (cug_buffer_slice (buffer, 101, 0, &error), INVALID_ARGUMENT, "*does not fit*");
+  assert_fails (cug_buffer_slice (buffer, 2, G_MAXUINT64, &error), INVALID_ARGUMENT,
+                "*does not fit*");
+  assert_fails (cug_buffer_slice (buffer, G_MAXUINT64, 2, &error), INVALID_ARGUMENT,
+                "*does not fit*");
 }
 
 static void

@@ -148,7 +148,7 @@ test_export_refused (void)
   assert_fails (cug_strided_view_export_dlpack (view, CUG_DLPACK_FLAVOR_LEGACY, NULL, &error),
                 INVALID_ARGUMENT, "*stride 0*");
   assert_fails (cug_strided_view_export_dlpack (view, 7, NULL, &error), INVALID_ARGUMENT,
-                "7 is no value*");
+                "7 is not a value*");
 }
 
 /* Another library's 2×2 bytes on the host. */

@@ -85,12 +85,12 @@ check_bad_descriptors (
   CugDevice *device = test_get_device ();
 
   assert_fails (cug_event_new_from_ipc (device, pool, &error), INVALID_ARGUMENT,
-                "*for a pool, not an event");
+                "*for a pool, not an event:*");
   assert_fails (cug_buffer_new_from_ipc (resource, event, &error), INVALID_ARGUMENT,
-                "*for an event, not a buffer");
+                "*for an event, not a buffer:*");
   assert_fails (cug_buffer_new_from_ipc (own, buffer, &error), INVALID_ARGUMENT, "*another pool*");
   assert_fails (cug_pool_memory_resource_new_from_ipc (device, pool, -1, &error), INVALID_ARGUMENT,
-                "-1 is no file descriptor");
+                "-1 is not a file descriptor:*");
 
   for (int i = 0; i < 300; i++)
     {
@@ -241,7 +241,7 @@ test_not_shareable (void)
   assert_fails (cug_buffer_new_from_ipc (tracker, noise, &error), INVALID_ARGUMENT,
                 "*new_from_ipc()*");
   assert_fails (cug_buffer_new_from_ipc (CUG_MEMORY_RESOURCE (resource), noise, &error),
-                INVALID_ARGUMENT, "*no IPC descriptor*");
+                INVALID_ARGUMENT, "*not an IPC descriptor*");
   assert_fails (cug_buffer_new_from_ipc (CUG_MEMORY_RESOURCE (resource), nothing, &error),
                 INVALID_ARGUMENT, "*cut short*");
 }

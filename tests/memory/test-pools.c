@@ -220,10 +220,13 @@ test_migration_refused (void)
   unified = allocate_unified (TRUE);
 
   assert_fails (cug_buffer_prefetch (pinned, NULL, stream, &error), INVALID_ARGUMENT,
-                "*is pinned memory");
-  assert_fails (cug_buffer_discard (pinned, stream, &error), INVALID_ARGUMENT, "*is pinned memory");
-  assert_fails (cug_buffer_advise (pinned, 0, NULL, &error), INVALID_ARGUMENT, "*is pinned memory");
-  assert_fails (cug_buffer_advise (unified, 77, NULL, &error), INVALID_ARGUMENT, "77 is no value*");
+                "*is pinned memory:*");
+  assert_fails (cug_buffer_discard (pinned, stream, &error), INVALID_ARGUMENT,
+                "*is pinned memory:*");
+  assert_fails (cug_buffer_advise (pinned, 0, NULL, &error), INVALID_ARGUMENT,
+                "*is pinned memory:*");
+  assert_fails (cug_buffer_advise (unified, 77, NULL, &error), INVALID_ARGUMENT,
+                "77 is not a value*");
   assert_fails (cug_buffer_prefetch (unified, NULL, CUG_STREAM (builder), &error), CAPTURE,
                 "*prefetch*");
   run_capture (builder);

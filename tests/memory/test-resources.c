@@ -185,7 +185,7 @@ static void
 check_missing_member (const char *member, gsize offset)
 {
   g_autofree char *name = g_strconcat ("TestWithout_", member, NULL);
-  g_autofree char *message = g_strdup_printf ("%s * %s()", name, member);
+  g_autofree char *message = g_strdup_printf ("%s * %s() *", name, member);
   GTypeInfo info = { .class_size = sizeof (CugMemoryResourceClass),
                      .class_init = init_class_without,
                      .class_data = GSIZE_TO_POINTER (offset),
@@ -227,7 +227,7 @@ test_flawed_allocate (void)
                 "TestArena*no buffer*");
   arena->flaw = TEST_FLAW_CLOSED;
   assert_fails (cug_memory_resource_allocate (resource, 8, NULL, &error), INVALID_ARGUMENT,
-                "TestArena*no open buffer");
+                "TestArena*no open buffer:*");
   arena->flaw = TEST_FLAW_SHORT;
   assert_fails (cug_memory_resource_allocate (resource, 8, NULL, &error), INVALID_ARGUMENT,
                 "TestArena*7 bytes*8*");

@@ -45,10 +45,12 @@ test_bad_layouts (void)
   assert_fails (view_of (buffer, INT8, (2, -1), (1, 1), 0), INVALID_ARGUMENT,
                 "Dimension 1*negative*");
   assert_fails (view_of (buffer, INT8, (2, 2), (1), 0), INVALID_ARGUMENT, "*1 strides for 2*");
-  assert_fails (view_of (buffer, INT32, (25), (4), 0), INVALID_ARGUMENT, "*leaves its buffer*");
-  assert_fails (view_of (buffer, INT32, (2), (-4), 0), INVALID_ARGUMENT, "*leaves its buffer*");
+  assert_fails (view_of (buffer, INT32, (25), (4), 0), INVALID_ARGUMENT,
+                "*does not fit in its buffer*");
+  assert_fails (view_of (buffer, INT32, (2), (-4), 0), INVALID_ARGUMENT,
+                "*does not fit in its buffer*");
   assert_fails (view_of (buffer, INT32, (1), (4), G_MAXUINT64 - 3), INVALID_ARGUMENT,
-                "*leaves its buffer*");
+                "*does not fit in its buffer*");
   assert_fails (view_of (buffer, INT32, (2), (4), 2), INVALID_ARGUMENT, "*offset*multiple of 4*");
   assert_fails (view_of (buffer, INT32, (2), (6), 0), INVALID_ARGUMENT, "Stride 0*multiple of 4*");
   assert_fails (view_of (buffer, INT8, (4 * GIB, 4 * GIB), (0, 0), 0), INVALID_ARGUMENT,
@@ -127,15 +129,15 @@ test_refusals_write_nothing (gconstpointer kind)
   Route route = route_begin (kind);
 
   assert_fails (route_fill_view (&route, bytes, CUG_ARG (256), &error), INVALID_ARGUMENT,
-                "256 does not fit uint8");
+                "*256 does not fit uint8:*0 to 255");
   assert_fails (route_fill_view (&route, bytes, CUG_ARG (-1), &error), INVALID_ARGUMENT,
-                "-1 does not fit uint8");
+                "*-1 does not fit uint8:*");
   assert_fails (route_fill_view (&route, bytes, CUG_ARG (1.5), &error), INVALID_ARGUMENT,
-                "1.5 is no whole number*");
+                "*int* needs a whole number, not 1.5:*");
   assert_fails (route_fill_view (&route, bytes, CUG_ARG (NAN), &error), INVALID_ARGUMENT,
-                "*no whole number*");
+                "*needs a whole number*");
   assert_fails (route_fill_view (&route, halves, CUG_ARG (65520), &error), INVALID_ARGUMENT,
-                "65520 does not fit float16");
+                "*65520 does not fit float16,*");
   assert_fails (route_fill_view (&route, halves, CUG_ARG (three), &error), INVALID_ARGUMENT,
                 "*2 bytes of one element*");
   assert_fails (route_copy_view (&route, halves, bytes, &error), INVALID_ARGUMENT,

@@ -211,7 +211,7 @@ def test_a_view_has_a_shape():
     view = memory.allocate(24).view("f4", [2, np.int64(3)])
     assert (view.shape, view.strides) == ((2, 3), (12, 4))
     assert repr(view) == "<Cug.StridedView float32[2, 3]>"
-    with fails("INVALID_ARGUMENT", "leaves its buffer"):
+    with fails("INVALID_ARGUMENT", "does not fit in its buffer"):
         memory.allocate(6).view("f4")
     for dtype in ">f4", "U1", None:
         with pytest.raises(TypeError, match="A view cannot have the type"):

@@ -36,6 +36,12 @@ def wait_for_dropped_memory(stream):
     return device.collect
 
 
+def wait_for_timing(stream):
+    event = Cug.Event.new(device, Cug.EventFlags.TIMING)
+    stream.record_event(event)
+    return lambda: event.elapsed_since(event)
+
+
 def transfer(method, resource, size):
     def prepare(stream):
         buffer, data = resource.allocate(size), bytearray(size)
@@ -49,6 +55,7 @@ def transfer(method, resource, size):
 WAITS = {
     "stream": lambda stream: stream.synchronize,
     "event": lambda stream: stream.record().synchronize,
+    "timing": wait_for_timing,
     "device": lambda stream: device.synchronize,
     "export": lambda stream: pinned.allocate(4).__dlpack__,
     "collect": wait_for_dropped_memory,

@@ -6,7 +6,8 @@ PyObject *
 cug_python_raise (GError *taken_error)
 {
   if (!pyg_error_check (&taken_error))
-    PyErr_SetString (PyExc_RuntimeError, "The library refused the call: see its critical warning");
+    PyErr_SetString (PyExc_RuntimeError,
+                     "The library refused the call: see the critical warning that it logged");
 
   return NULL;
 }
@@ -141,8 +142,10 @@ cug_python_check_format (const char *format, const char *role)
     if (*format == ':')
       in_name = !in_name;
     else if (!in_name && strchr ("O>!", *format) != NULL)
-      return PyErr_Format (PyExc_TypeError, "%s must hold plain data, not %s", role,
-                           *format == 'O' ? "Python objects" : "big-endian numbers") != NULL;
+      return PyErr_Format (PyExc_TypeError,
+                           "%s must hold plain data, not %s: convert it to numbers in the "
+                           "machine's own byte order",
+                           role, *format == 'O' ? "Python objects" : "big-endian numbers") != NULL;
 
   return TRUE;
 }
@@ -255,7 +258,7 @@ cug_python_nodes_init (CugPythonNodes *self, PyObject *after)
   self->nodes = g_new (CugNode *, self->n_nodes);
   for (gsize i = 0; i < self->n_nodes; i++)
     if ((self->nodes[i] = cug_python_get_object (PyTuple_GetItem (self->keeper, (Py_ssize_t) i),
-                                                 CUG_TYPE_NODE, "each item of after")) == NULL)
+                                                 CUG_TYPE_NODE, "Each item of after")) == NULL)
       return FALSE;
 
   return TRUE;

@@ -81,11 +81,12 @@ find_obstacle (const Py_buffer *data, int flags)
                                                                                   : 0;
 
   if (data->readonly && wants (flags, PyBUF_WRITABLE))
-    return "The memory is read-only";
+    return "The memory is read-only: ask for a read-only view of it, or copy it";
   if (data->format == NULL && wants (flags, PyBUF_FORMAT))
     return "The buffer protocol has no bfloat16: use DLPack, or a view of uint16";
   if (order != 0 && !PyBuffer_IsContiguous (data, order))
-    return "The view's elements do not lie together in the order that was asked for";
+    return "The view's elements do not lie together in the order that was asked for: copy them to "
+           "a contiguous view";
 
   return NULL;
 }
@@ -117,7 +118,9 @@ get_buffer (PyObject *self, Py_buffer *data, int flags)
   data->obj = NULL;
   if (view == NULL || (mapping = CUG_WITHOUT_GIL (
                            cug_buffer_map (cug_strided_view_get_buffer (view), &error))) == NULL)
-    return refuse_buffer (error != NULL ? error->message : "The object has no memory");
+    return refuse_buffer (
+        error != NULL ? error->message
+                      : "The object has no memory: get a buffer from MemoryResource.allocate()");
 
   describe (view, mapping, data);
   if ((obstacle = find_obstacle (data, flags)) != NULL)

@@ -58,7 +58,7 @@ CUG_DEFINE_METHOD (write_buffer, "write", 2, "bytes", "stream")
   CugStream *stream;
 
   if (buffer == NULL || (stream = cug_python_get_stream (given[1], self, &keeper)) == NULL ||
-      !cug_python_get_data (given[0], "the data", &data))
+      !cug_python_get_data (given[0], "The data", &data))
     return NULL;
 
   return CUG_CALL_AND_WAIT (cug_buffer_write_data (buffer, data.buf, data.len, stream, &error));

@@ -48,7 +48,7 @@ CUG_DEFINE_METHOD (attach_methods, "attach_methods", 0, NULL)
 /* GLib.Bytes.new() would convert an array element by element. */
 CUG_DEFINE_METHOD (to_bytes, "to_bytes", 1, "data")
 {
-  GBytes *bytes = cug_python_dup_bytes (given[0], "the data");
+  GBytes *bytes = cug_python_dup_bytes (given[0], "The data");
 
   return bytes != NULL ? pyg_boxed_new (G_TYPE_BYTES, bytes, FALSE, TRUE) : NULL;
 }
@@ -58,7 +58,7 @@ CUG_DEFINE_METHOD (from_bytes, "from_bytes", 1, "data")
 {
   g_auto (Py_buffer) data = { 0 };
 
-  return cug_python_get_data (given[0], "the data", &data)
+  return cug_python_get_data (given[0], "The data", &data)
              ? PyBytes_FromStringAndSize (data.buf, data.len)
              : NULL;
 }

@@ -391,7 +391,7 @@ convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
   if (PyFloat_Check (object))
     *value = VALUE (G_TYPE_DOUBLE, v_double, PyFloat_AsDouble (object));
   else if (is_plain_data (object))
-    *value = VALUE (G_TYPE_BYTES, v_pointer, cug_python_dup_bytes (object, "the value"));
+    *value = VALUE (G_TYPE_BYTES, v_pointer, cug_python_dup_bytes (object, "The value"));
   else if (!peek_typed_by_hand (object, value))
     return refuse_type (self, object);
 
@@ -466,7 +466,8 @@ set_complex_element (CugPythonValues *self, PyObject *element, CugDataType type)
   if (number == NULL)
     return FALSE;
   if (type != CUG_DATA_TYPE_COMPLEX64 && type != CUG_DATA_TYPE_COMPLEX128)
-    return cug_python_refuse ("A complex number can only fill a view of a complex type") != NULL;
+    return cug_python_refuse ("A complex number can only fill a view of a complex type: pass its "
+                              "real part, or use such a view") != NULL;
 
   parts[0] = PyComplex_RealAsDouble (number);
   parts[1] = PyComplex_ImagAsDouble (number);
@@ -529,7 +530,8 @@ set_fill_integer (CugPythonFill *self, PyObject *value)
     return TRUE;
 
   PyErr_Clear ();
-  return cug_python_refuse ("The value does not fit a width of %u, signed or unsigned",
+  return cug_python_refuse ("The value does not fit a width of %u, signed or unsigned: use a "
+                            "larger width, or a pattern of bytes",
                             self->width) != NULL;
 }
 
@@ -561,6 +563,6 @@ cug_python_fill_init (CugPythonFill *self, PyObject *value, PyObject *width, gui
     return FALSE;
 
   return !has_width || size == g_bytes_get_size (self->pattern) ||
-         cug_python_refuse ("The value has %zu bytes, but the width is %u",
+         cug_python_refuse ("The value has %zu bytes, but the width is %u: leave the width out",
                             g_bytes_get_size (self->pattern), self->width) != NULL;
 }

@@ -382,6 +382,11 @@ get_hint (const CugCompileRequest *request, const GError *failure)
   gsize size;
   const char *source = g_bytes_get_data (request->source, &size);
 
+  if (g_regex_match_simple ("cannot (execute|find) '|unable to execute command", failure->message,
+                            G_REGEX_RAW, 0))
+    return " (the C++ compiler lacks one of its own tools, such as the assembler: install binutils "
+           "and g++, and check PATH)";
+
   if (g_regex_match_simple ("fatal error: .*(No such file|file not found)", failure->message,
                             G_REGEX_RAW, 0))
     return " (a header is missing, and the CPU device has only some of the toolkit's)";
@@ -422,7 +427,8 @@ link_images (const CugDriver *driver, GBytes *const *images, gsize n_images, GEr
   GBytes *image;
 
   if (n_images == 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "There is no program to link");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "There is no program to link: pass at least one");
 
   for (gsize i = 0; i < n_images; i++)
     {
@@ -434,7 +440,9 @@ link_images (const CugDriver *driver, GBytes *const *images, gsize n_images, GEr
 
       g_ptr_array_add (objects, object);
       if (!is_relocatable)
-        return cug_fail_null (error, COMPILE, "Program %zu was not compiled as relocatable", i + 1);
+        return cug_fail_null (
+            error, COMPILE,
+            "Program %zu was not compiled as relocatable: set “relocatable” in its options", i + 1);
     }
 
   toolchain = cug_cpu_toolchain_new (error);

@@ -64,13 +64,14 @@ cug_cpu_image_open (GBytes *image, gboolean *is_relocatable, GError **error)
 
   if (size < sizeof MAGIC || memcmp (data, MAGIC, sizeof MAGIC) != 0)
     return cug_fail_null (error, COMPILE,
-                          "These %zu bytes are no binary of the CPU device, and GPU binaries "
+                          "These %zu bytes are not a binary of the CPU device, and GPU binaries "
                           "cannot run on the CPU device: compile the program from its source",
                           size);
 
   memcpy (&header, data, MIN (size, sizeof header));
   if (header.size <= sizeof header || header.size > size)
-    return cug_fail_null (error, COMPILE, "The binary is cut short after %zu bytes", size);
+    return cug_fail_null (error, COMPILE,
+                          "The binary is cut short after %zu bytes: load all of its bytes", size);
 
   compute_checksum ((const guint8 *) data, header.size, checksum);
   if (memcmp (checksum, header.checksum, sizeof checksum) != 0)

@@ -82,7 +82,9 @@ name_instances (CugCpuSurvey *self, char **instances, GError **error)
       const char *symbol = pointer != NULL ? find_target (self, pointer->st_shndx) : NULL;
 
       if (symbol == NULL || !cug_entities_name_instance (self->entities, symbol, instances[i]))
-        return cug_fail (error, COMPILE, "%s is not a __global__ function", instances[i]);
+        return cug_fail (error, COMPILE,
+                         "%s is not a __global__ function: name only kernels with add_instance()",
+                         instances[i]);
     }
 
   return TRUE;
@@ -96,7 +98,9 @@ cug_cpu_survey_new (GBytes *object, char **instances, GError **error)
   CugElf *elf = cug_elf_new (object);
 
   if (elf == NULL)
-    return cug_fail_null (error, COMPILE, "The C++ compiler made no 64-bit ELF object file");
+    return cug_fail_null (error, COMPILE,
+                          "The C++ compiler made no 64-bit ELF object file: name a compiler for "
+                          "this machine in CUG_CXX");
 
   self = g_new0 (CugCpuSurvey, 1);
   self->elf = elf;

@@ -48,7 +48,7 @@ find_command (GError **error)
 
       return cug_fail_null (error, NOT_SUPPORTED,
                             "The CPU device needs a C++ compiler, but CUG_CXX names “%s”, which is "
-                            "no program",
+                            "not a program: correct it, or unset it",
                             name);
     }
 
@@ -237,7 +237,10 @@ add_object (
   g_autoptr (CugElf) elf = cug_elf_new (object);
 
   if (elf == NULL)
-    return cug_fail (error, COMPILE, "Program %u is no object file", index + 1);
+    return cug_fail (
+        error, COMPILE,
+        "Program %u is not an object file: compile it with “relocatable” set in its options",
+        index + 1);
 
   /* All `extern __shared__` arrays start at the same address. */
   for (guint i = 0; i < elf->n_symbols; i++)

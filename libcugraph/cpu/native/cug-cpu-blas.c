@@ -48,7 +48,8 @@ enqueue_gemm (
 
   if (!supports (gemm->data_type))
     return cug_fail (error, NOT_SUPPORTED,
-                     "The CPU device multiplies only float32 and float64 matrices");
+                     "The CPU device multiplies only float32 and float64 matrices: convert the "
+                     "matrices, or use a GPU");
 
   return cug_driver_check (
       &cug_cpu_backend_get ()->driver,

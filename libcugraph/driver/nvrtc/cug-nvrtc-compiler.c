@@ -259,7 +259,9 @@ name_instances (const Job *job, GPtrArray *entities, char **instances, GError **
 
       if (job->nvrtc->GetLoweredName (job->program, *instances, &symbol) != CUG_NVRTC_SUCCESS ||
           !cug_entities_name_instance (entities, symbol, *instances))
-        return cug_fail (error, COMPILE, "%s is not a __global__ function", *instances);
+        return cug_fail (error, COMPILE,
+                         "%s is not a __global__ function: name only kernels with add_instance()",
+                         *instances);
     }
 
   return TRUE;
@@ -339,7 +341,8 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
   cubin = fetch (job, nvrtc->GetCUBINSize, nvrtc->GetCUBIN);
   if (*ptx->str == '\0')
     return cug_fail_null (error, COMPILE,
-                          "With these flags, NVRTC makes no code that can be loaded");
+                          "With these flags, NVRTC makes no code that can be loaded: remove the "
+                          "flags that change its kind of output");
 
   module = cug_ptx_new (ptx->str);
   list_entities (module, entities);

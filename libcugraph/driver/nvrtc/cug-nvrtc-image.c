@@ -46,8 +46,10 @@ get_kind (GBytes *image)
 static gboolean
 fail_as_damaged (const char *kind, GBytes *image, GError **error)
 {
-  return cug_fail (error, COMPILE, "The %s is cut short or damaged (it has %zu bytes)", kind,
-                   g_bytes_get_size (image));
+  return cug_fail (error, COMPILE,
+                   "The %s is cut short or damaged (it has %zu bytes): compile it again, and load "
+                   "all of its bytes",
+                   kind, g_bytes_get_size (image));
 }
 
 static gboolean
@@ -58,7 +60,9 @@ check_cubin (GBytes *image, GError **error)
   if (elf == NULL)
     return fail_as_damaged ("cubin", image, error);
   if (elf->header.e_machine != EM_CUDA)
-    return cug_fail (error, COMPILE, "This is no GPU binary, but an ELF file for the host");
+    return cug_fail (
+        error, COMPILE,
+        "This is an ELF file for the host, not a GPU binary: compile the source for the GPU");
 
   return TRUE;
 }
@@ -112,8 +116,8 @@ check_ptx (GBytes *image, GError **error)
   int depth = 0;
 
   if (code == NULL || !g_str_has_prefix (g_strstrip (code), ".version"))
-    return cug_fail (error, COMPILE, "These %zu bytes are no GPU binary (cubin, fatbin or PTX)",
-                     size);
+    return cug_fail (error, COMPILE,
+                     "These %zu bytes are not a GPU binary: pass a cubin, a fatbin or PTX", size);
 
   for (gsize i = strlen (text); i < size; i++)
     if (data[i] != '\0')
@@ -151,7 +155,9 @@ check_relocatable (GBytes *image, gsize index, GError **error)
   if (!cug_nvrtc_check_image (image, error))
     return FALSE;
   if (elf != NULL && elf->header.e_type != ET_REL)
-    return cug_fail (error, COMPILE, "Program %zu was not compiled as relocatable", index);
+    return cug_fail (
+        error, COMPILE,
+        "Program %zu was not compiled as relocatable: set “relocatable” in its options", index);
 
   return TRUE;
 }
@@ -199,7 +205,8 @@ cug_nvrtc_link (const CugDriver *driver, GBytes *const *images, gsize n_images, 
   CUresult result;
 
   if (n_images == 0)
-    return cug_fail_null (error, INVALID_ARGUMENT, "There is no program to link");
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "There is no program to link: pass at least one");
 
   for (gsize i = 0; i < n_images; i++)
     if (!check_relocatable (images[i], i, error))
@@ -207,7 +214,8 @@ cug_nvrtc_link (const CugDriver *driver, GBytes *const *images, gsize n_images, 
 
   if (driver->LinkCreate == NULL || driver->LinkAddData == NULL || driver->LinkComplete == NULL ||
       driver->LinkDestroy == NULL)
-    return cug_fail_null (error, NOT_SUPPORTED, "This NVIDIA driver has no linker");
+    return cug_fail_null (error, NOT_SUPPORTED,
+                          "This NVIDIA driver has no linker: compile the sources as one program");
 
   result = driver->LinkCreate (G_N_ELEMENTS (options), options, values, &state);
   if (result == CUDA_SUCCESS)

@@ -88,6 +88,9 @@ class Event(Waitable, Cug.Event, Closable):
     def new_from_ipc(device: Device, descriptor: Data) -> Event:
         return Cug.Event.new_from_ipc(device, _cug.to_bytes(descriptor))
 
+    def elapsed_since(self, start: Event) -> float:
+        return _cug.wait_in(super().elapsed_since, (start,))
+
     def synchronize(self) -> bool:
         return _cug.wait_in(super().synchronize, ())
 

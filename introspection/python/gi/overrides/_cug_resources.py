@@ -50,7 +50,8 @@ def guard_allocate(allocate: Callable[..., object]) -> Callable[..., object]:
         if not isinstance(block, Cug.Buffer):
             raise _cug_interop.new_error(
                 Cug.CudaError.INVALID_ARGUMENT,
-                f"{allocate.__qualname__}() returned no buffer, but a {type(block).__name__}",
+                f"{allocate.__qualname__}() returned no buffer, but a {type(block).__name__}: "
+                f"it must return a Cug.Buffer, or raise a GLib.Error",
             )
         return block
 

@@ -31,7 +31,8 @@ def capture(builder: Cug.GraphBuilder) -> Iterator[Any]:
     device = builder.get_device()
     if device is None or device.get_kind() != Cug.DeviceKind.CUDA:
         raise _cug_interop.new_error(
-            Cug.CudaError.NOT_SUPPORTED, "PyTorch can only be captured on a GPU"
+            Cug.CudaError.NOT_SUPPORTED,
+            "PyTorch can only be captured on a GPU: make the builder for one",
         )
 
     import torch
