@@ -277,6 +277,49 @@ test_missing_assembler (void)
   test_assert_refused (&cug_cpu_compiler, (TestRequest){ KERNEL }, "*assembler: install binutils*");
 }
 
+static gpointer
+compile_forever (gpointer n_compiled)
+{
+  for (;;)
+    {
+      CugBinary *binary = test_try_compile (&cug_nvrtc_compiler, (TestRequest){ KERNEL }, NULL);
+
+      g_clear_pointer (&binary, cug_binary_unref);
+      g_atomic_int_inc ((int *) n_compiled);
+      g_usleep (100);
+    }
+
+  return NULL;
+}
+
+/* This runs after NVRTC's destructors, and gives the other thread time to run into their effects. */
+static void
+linger (void)
+{
+  g_usleep (G_USEC_PER_SEC / 5);
+}
+
+static void
+test_exit_while_nvrtc_compiles (void)
+{
+  static int n_compiled;
+
+  if (!g_test_subprocess ())
+    {
+      if (!test_require_compiler (&cug_nvrtc_compiler))
+        return;
+      g_test_trap_subprocess (NULL, 60 * G_USEC_PER_SEC, G_TEST_SUBPROCESS_DEFAULT);
+      g_test_trap_assert_passed ();
+      return;
+    }
+
+  g_assert_cmpint (atexit (linger), ==, 0);
+  g_thread_unref (g_thread_new ("compiler", compile_forever, &n_compiled));
+  while (g_atomic_int_get (&n_compiled) == 0)
+    g_usleep (1000);
+  g_usleep (5000);
+}
+
 static void
 test_cpu_refusals (void)
 {
@@ -332,5 +375,6 @@ main (int argc, char **argv)
   g_test_add_func ("/cpu/missing-toolkit-header", test_missing_toolkit_header);
 
   g_test_add_func ("/compiler/missing-assembler", test_missing_assembler);
+  g_test_add_func ("/compiler/exit-while-nvrtc-compiles", test_exit_while_nvrtc_compiles);
   return g_test_run ();
 }

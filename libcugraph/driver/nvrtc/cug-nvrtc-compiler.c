@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "driver/nvrtc/cug-nvrtc-exit-private.h"
 #include "driver/nvrtc/cug-nvrtc-image-private.h"
 #include "driver/nvrtc/cug-nvrtc-includes-private.h"
 #include "driver/nvrtc/cug-nvrtc-library-private.h"
@@ -398,6 +399,19 @@ compile (const CugCompileRequest *request, GError **error)
   return binary;
 }
 
+static CugBinary *
+compile_unless_exiting (const CugCompileRequest *request, GError **error)
+{
+  CugBinary *binary;
+
+  if (!cug_nvrtc_enter (error))
+    return NULL;
+
+  binary = compile (request, error);
+  cug_nvrtc_leave ();
+  return binary;
+}
+
 static char *
 describe (GError **error)
 {
@@ -426,7 +440,7 @@ identify (void)
 const CugCompiler cug_nvrtc_compiler = {
   .describe = describe,
   .identify = identify,
-  .compile = compile,
+  .compile = compile_unless_exiting,
   .link = cug_nvrtc_link,
   .check_image = cug_nvrtc_check_image,
 };

@@ -2,6 +2,7 @@
 
 backend_sources += files(
   'cug-nvrtc-compiler.c',
+  'cug-nvrtc-exit.c',
   'cug-nvrtc-image.c',
   'cug-nvrtc-includes.c',
   'cug-nvrtc-library.c',
