@@ -57,6 +57,9 @@ def as_data_type(data_type: Any) -> Cug.DataType:
 
 def get_device(subject: Any) -> Cug.Device:
     """Finds the device that one of our objects works on."""
+    if isinstance(subject, Cug.Device):
+        return subject
+
     for getter in "get_kernel", "get_buffer", "get_upstream", "get_device":
         if hasattr(subject, getter):
             subject = getattr(subject, getter)()
@@ -141,7 +144,7 @@ def as_argument(array: Any, stream: Cug.Stream | None, place: tuple[Any, int]) -
     """Views an array for a parameter of a kernel, which each error then names."""
     kernel, index = place
     try:
-        return as_view(array, stream, kernel, opaque=True)
+        return as_view(array, stream, kernel.get_device(), opaque=True)
     except GLib.Error as error:
         error.message = f"Parameter {index} of {kernel.get_name()}: {error.message}"
         raise
@@ -265,7 +268,8 @@ def import_interface(
     data_type, shape, strides = read_layout(interface, opaque)
     reaches = [(length - 1) * stride for length, stride in zip(shape, strides)]
     below = -sum(reach for reach in reaches if reach < 0) if all(shape) else 0
-    extent = sum(map(abs, reaches)) + Cug.data_type_get_size(data_type) if all(shape) else 0
+    span = sum(abs(reach) for reach in reaches)
+    extent = span + Cug.data_type_get_size(data_type) if all(shape) else 0
     wrap = Cug.Buffer.new_from_address_read_only if read_only else Cug.Buffer.new_from_address
     buffer = wrap(device, operator.index(address) - below, extent, array)
 
