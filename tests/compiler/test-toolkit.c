@@ -3,6 +3,8 @@
 /* Which of the toolkits on a machine give NVRTC and its headers. */
 
 #include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "driver/cug-toolkit-private.h"
@@ -49,11 +51,11 @@ write_file (const char *folder, const char *name, const char *text)
   g_assert_true (g_file_set_contents (path, text, -1, NULL));
 }
 
-/* Makes a toolkit in the test's own cache folder, and returns its root. */
+/* Returns the toolkit's root. */
 static char *
-make_toolkit (const char *name, int version)
+make_toolkit (const char *parent, const char *name, int version)
 {
-  g_autofree char *root = g_build_filename (g_get_user_cache_dir (), name, NULL);
+  g_autofree char *root = g_build_filename (parent, name, NULL);
   g_autofree char *headers = g_build_filename (root, "include", NULL);
   g_autofree char *libraries = g_build_filename (root, "lib", NULL);
   g_autofree char *definition = g_strdup_printf ("#define CUDART_VERSION  %d\n", version);
@@ -82,13 +84,20 @@ list_folders (const char *toolkit, const char *home)
   return g_string_free (text, FALSE);
 }
 
+static int
+remove_entry (const char *path, const struct stat *status, int type, struct FTW *place)
+{
+  return remove (path);
+}
+
 static void
 test_headers_suit_the_library (void)
 {
-  g_autofree char *own = make_toolkit ("own", 72040);
-  g_autofree char *twin = make_toolkit ("twin", 72040);
-  g_autofree char *near = make_toolkit ("near", 72090);
-  g_autofree char *newer = make_toolkit ("newer", 73000);
+  g_autofree char *parent = g_dir_make_tmp ("cug-toolkits-XXXXXX", NULL);
+  g_autofree char *own = make_toolkit (parent, "own", 72040);
+  g_autofree char *twin = make_toolkit (parent, "twin", 72040);
+  g_autofree char *near = make_toolkit (parent, "near", 72090);
+  g_autofree char *newer = make_toolkit (parent, "newer", 73000);
   const struct
   {
     const char *beside_library, *home, *expected;
@@ -106,12 +115,14 @@ test_headers_suit_the_library (void)
 
       g_assert_cmpstr (found, ==, cases[i].expected);
     }
+
+  g_assert_no_errno (nftw (parent, remove_entry, 8, FTW_DEPTH | FTW_PHYS));
 }
 
 int
 main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/toolkit/library-suits-the-driver", test_library_suits_the_driver);
   g_test_add_func ("/toolkit/home-comes-first", test_home_comes_before_a_loaded_copy);
   g_test_add_func ("/toolkit/headers-suit-the-library", test_headers_suit_the_library);

@@ -2,6 +2,8 @@
 
 /* Wrapped memory and streams: their owners, their devices, and their number. */
 
+#include <semaphore.h>
+
 #include "core/fixture.h"
 #include "memory/cug-address-book-private.h"
 #include "memory/cug-buffer-private.h"
@@ -109,8 +111,9 @@ count_on_any_thread (gpointer counter)
 typedef struct
 {
   CugBuffer *memory;
-  GAsyncQueue *to_main;
-  GAsyncQueue *to_streamer;
+  CugBuffer *frames[2];
+  sem_t wrapped;
+  sem_t may_end;
   int released;
 } Streamer;
 
@@ -122,33 +125,32 @@ wrap_frames_and_idle (gpointer data)
   guint64 address = cug_buffer_get_address (self->memory);
 
   for (gsize i = 0; i < G_N_ELEMENTS (functions); i++)
-    g_async_queue_push (
-        self->to_main, checked (cug_buffer_new_from_address_full (
-                           test_get_device (), address, 4, &self->released, functions[i], &error)));
+    assert_ok (self->frames[i] = cug_buffer_new_from_address_full (
+                   test_get_device (), address, 4, &self->released, functions[i], &error));
 
-  return g_async_queue_pop (self->to_streamer);
+  sem_post (&self->wrapped);
+  sem_wait (&self->may_end);
+  return NULL;
 }
 
 static void
 test_thread_safe_owner_needs_no_home (void)
 {
   g_autoptr (CugBuffer) memory = test_allocate (4);
-  g_autoptr (GAsyncQueue) to_main = g_async_queue_new ();
-  g_autoptr (GAsyncQueue) to_streamer = g_async_queue_new ();
-  Streamer streamer = { .memory = memory, .to_main = to_main, .to_streamer = to_streamer };
-  CugBuffer *frames[2];
+  Streamer streamer = { .memory = memory };
   GThread *thread;
 
+  sem_init (&streamer.wrapped, FALSE, 0);
+  sem_init (&streamer.may_end, FALSE, 0);
   cug_declare_thread_safe (count_on_any_thread);
   thread = g_thread_new ("streamer", wrap_frames_and_idle, &streamer);
-  for (gsize i = 0; i < G_N_ELEMENTS (frames); i++)
-    frames[i] = g_async_queue_pop (to_main);
-  for (gsize i = 0; i < G_N_ELEMENTS (frames); i++)
-    g_object_unref (frames[i]);
+  sem_wait (&streamer.wrapped);
+  for (gsize i = 0; i < G_N_ELEMENTS (streamer.frames); i++)
+    g_object_unref (streamer.frames[i]);
   test_collect ();
   g_assert_cmpint (streamer.released, ==, 2);
 
-  g_async_queue_push (to_streamer, &streamer);
+  sem_post (&streamer.may_end);
   g_thread_join (thread);
   test_collect ();
   g_assert_cmpint (streamer.released, ==, 3);
