@@ -184,6 +184,7 @@ hold_for_query (CugEvent *self, GError **error)
   if (!check_open (self, error) || !cug_thread_check (error))
     return NULL;
 
+  cug_recorders_abort_abandoned ();
   if ((capture = cug_event_get_capture (self, &foreign)) != 0)
     recorder = cug_recorder_find (self->device->context->backend, capture);
   if (foreign || recorder != NULL)

@@ -25,6 +25,9 @@ typedef struct
 
   /* Foreign code is about to get @timeline's handle. */
   void (*expose) (CugRecorder *self, CugTimeline *timeline);
+
+  /* Gives the capture up. If this thread may not end it, it refuses work until one that may does. */
+  void (*abort) (CugRecorder *self);
 } CugRecorderClass;
 
 /* Receives the operations of the streams in one of our captures. */
@@ -32,12 +35,23 @@ struct _CugRecorder
 {
   CugLifetime lifetime;
   const CugRecorderClass *klass;
-  guint64 id; /* the driver's id of the capture */
+  guint64 id;  /* the driver's id of the capture */
+  int is_open; /* atomic, as the next is */
+  int abandoned;
 };
 
 /* A recorder is registered while its capture is open. */
 void cug_recorder_register (CugRecorder *self);
 void cug_recorder_unregister (CugRecorder *self);
+
+/* Notes that nobody is left to end the capture. It takes no lock, so a finalizer may call it. */
+void cug_recorder_abandon (CugRecorder *self);
+
+/* Not 0 while an abandoned capture may still be open. Atomic. */
+extern int cug_recorders_any_abandoned;
+
+/* Aborts those captures, so that their streams run work again. No capture may be locked. */
+void cug_recorders_abort_abandoned (void);
 
 /* Returns a hold, or NULL if that capture is foreign or has ended. */
 CugRecorder *cug_recorder_find (const CugBackend *backend, guint64 id);

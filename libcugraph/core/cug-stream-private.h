@@ -34,11 +34,12 @@ void cug_stream_adopt (CugStream *self, CugTimeline *timeline);
 
 CugTimeline *cug_stream_ensure_timeline (CugStream *self, GError **error);
 
-/* Fails if the stream is closed. */
+/* Fails if the stream is closed. It first frees the stream from the capture of a dropped builder. */
 static inline CugTimeline *
 cug_stream_get_timeline (CugStream *self, GError **error)
 {
-  return G_LIKELY (cug_setup_has_succeeded (&self->setup) && !g_atomic_int_get (&self->closed))
+  return G_LIKELY (cug_setup_has_succeeded (&self->setup) && !g_atomic_int_get (&self->closed) &&
+                   !g_atomic_int_get (&cug_recorders_any_abandoned))
              ? self->timeline
              : cug_stream_ensure_timeline (self, error);
 }

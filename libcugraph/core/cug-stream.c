@@ -119,9 +119,14 @@ cug_stream_ensure_timeline (CugStream *self, GError **error)
   if (!cug_setup_ensure (&self->setup, set_up, self, error))
     return NULL;
 
-  return G_LIKELY (!g_atomic_int_get (&self->closed))
-             ? self->timeline
-             : cug_fail_null (error, CLOSED, "The stream was closed: make a new one");
+  if (g_atomic_int_get (&self->closed))
+    return cug_fail_null (error, CLOSED, "The stream was closed: make a new one");
+
+  /* A new stream may be in use under a capture's lock, so this is not for every stream. */
+  if (cug_timeline_may_be_capturing (self->timeline))
+    cug_recorders_abort_abandoned ();
+
+  return self->timeline;
 }
 
 static CugTimeline *
@@ -560,6 +565,7 @@ cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
       !cug_event_operation_init (&wait, &cug_event_wait_class, event, error))
     return FALSE;
 
+  cug_recorders_abort_abandoned ();
   if ((capture = cug_event_get_capture (event, &foreign)) != 0)
     recorder = cug_recorder_find (cug_event_get_device (event)->context->backend, capture);
   if (recorder != NULL)

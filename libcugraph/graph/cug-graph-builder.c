@@ -41,6 +41,9 @@ forget_capture (CugStream *stream)
 {
   CugGraphBuilder *self = (CugGraphBuilder *) stream;
 
+  if (self->guard != NULL)
+    cug_recorder_abandon (&self->capture->recorder);
+
   g_clear_pointer (&self->guard, cug_lifetime_unhold);
   g_clear_pointer (&self->capture, cug_lifetime_unhold);
 }

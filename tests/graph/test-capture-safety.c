@@ -299,6 +299,28 @@ test_given_up (gconstpointer give_up)
   assert_ok (cug_device_synchronize (test_get_device (), &error));
 }
 
+static void
+test_dropped_builder_swallows_nothing (gconstpointer mode)
+{
+  for (guint first = 0; first < 3; first++)
+    {
+      g_autoptr (CugStream) stream = test_new_stream (), side = test_new_stream ();
+      CugGraphBuilder *builder = checked (cug_graph_builder_new_for_stream (stream, &error));
+      g_autoptr (CugStream) wrapper = checked (cug_stream_new_from_handle (
+          test_get_device (), cug_stream_get_handle (stream, NULL), G_OBJECT (stream), &error));
+      CugStream *target = (CugStream *[]){ stream, side, wrapper }[first];
+      g_autoptr (CugBuffer) buffer = test_allocate_filled (4, 0);
+
+      assert_ok (cug_graph_builder_begin (builder, GPOINTER_TO_UINT (mode), &error));
+      assert_ok (cug_stream_wait_stream (side, stream, &error));
+      g_object_unref (builder);
+
+      assert_ok (cug_buffer_fill (buffer, 7, 1, target, &error));
+      assert_ok (cug_stream_synchronize (target, &error));
+      test_assert_bytes (buffer, 0, 4, 7);
+    }
+}
+
 static gpointer
 end_in_vain (gpointer builder)
 {
@@ -354,8 +376,11 @@ main (int argc, char **argv)
   for (guint mode = 0; mode < G_N_ELEMENTS (modes); mode++)
     {
       g_autofree char *drops = g_strconcat ("/capture/survives/drops/", modes[mode], NULL);
+      g_autofree char *dropped = g_strconcat ("/capture/recovers/at-next-work/", modes[mode], NULL);
       g_autofree char *refusals = g_strconcat ("/capture/survives/refusals/", modes[mode], NULL);
 
+      g_test_add_data_func (dropped, GUINT_TO_POINTER (mode),
+                            test_dropped_builder_swallows_nothing);
       g_test_add_data_func (drops, GUINT_TO_POINTER (mode), test_drops);
       g_test_add_data_func (refusals, GUINT_TO_POINTER (mode), test_refusals);
     }

@@ -6,6 +6,7 @@
 
 #include "core/cug-event-private.h"
 #include "graph/capture/cug-allocation-nodes-private.h"
+#include "graph/capture/cug-capture-private.h"
 
 gboolean
 cug_capture_check_usable (CugCapture *self, GError **error)
@@ -204,10 +205,17 @@ expose_branch (CugRecorder *recorder, CugTimeline *timeline)
     }
 }
 
+static void
+abort_capture (CugRecorder *recorder)
+{
+  cug_capture_abort ((CugCapture *) recorder);
+}
+
 const CugRecorderClass cug_capture_recorder_class = {
   .record = record_operation,
   .follow = follow_branch_or_event,
   .expose = expose_branch,
+  .abort = abort_capture,
 };
 
 CugVertex *
