@@ -418,8 +418,7 @@ cug_graph_builder_keep_alive (CugGraphBuilder *self, GObject *owner, GError **er
   if (!cug_capture_check_usable (capture, error))
     return FALSE;
 
-  cug_topology_keep_owner (capture->topology, owner);
-  return TRUE;
+  return cug_topology_keep_owner (capture->topology, owner, error);
 }
 
 static gpointer

@@ -485,6 +485,9 @@ cug_graph_remove_node (CugGraph *self, CugNode *node, GError **error)
  * Keeps @owner until this graph, the graphs and executables made from it, earlier ones too, and their
  * launches are all gone.
  *
+ * The memory of a buffer or a view, and the code of a program or a kernel, are kept even if the
+ * object is closed later. One that is already released is refused.
+ *
  * Returns: whether it is kept
  *
  * Since: 1.0
@@ -501,8 +504,7 @@ cug_graph_keep_alive (CugGraph *self, GObject *owner, GError **error)
   if (topology == NULL)
     return FALSE;
 
-  cug_topology_keep_owner (topology, owner);
-  return TRUE;
+  return cug_topology_keep_owner (topology, owner, error);
 }
 
 /**

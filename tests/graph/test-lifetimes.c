@@ -108,6 +108,27 @@ test_keep_alive (void)
 }
 
 static void
+test_keep_alive_and_close (void)
+{
+  g_autoptr (CugProgram) program =
+      checked (cug_program_new (test_get_device (), "__device__ int number = 7;", &error));
+  g_autoptr (CugBuffer) variable = checked (cug_program_get_global (program, "number", &error));
+  g_autoptr (CugGraph) graph = checked (cug_graph_new (test_get_device (), &error));
+  guint64 address = cug_buffer_get_address (variable);
+  g_autoptr (CugBuffer) wrapper = NULL;
+
+  assert_ok (cug_graph_keep_alive (graph, G_OBJECT (program), &error));
+  cug_buffer_close (variable);
+  cug_program_close (program);
+  test_collect ();
+
+  assert_fails (cug_graph_keep_alive (graph, G_OBJECT (variable), &error), CLOSED,
+                "*before close()");
+  assert_ok (wrapper = cug_buffer_new_from_address (test_get_device (), address, 4, NULL, &error));
+  test_assert_bytes (wrapper, 0, 1, 7);
+}
+
+static void
 test_only_node_and_executable (void)
 {
   g_autoptr (CugMemoryResource) tracker = new_tracker ();
@@ -249,6 +270,7 @@ main (int argc, char **argv)
   g_test_add_func ("/lifetimes/temporaries", test_temporaries);
   g_test_add_func ("/lifetimes/callback", test_callback);
   g_test_add_func ("/lifetimes/keep-alive", test_keep_alive);
+  g_test_add_func ("/lifetimes/keep-alive-and-close", test_keep_alive_and_close);
   g_test_add_func ("/lifetimes/only-node-and-executable", test_only_node_and_executable);
   g_test_add_func ("/lifetimes/launch-keeps-its-operands", test_launch_keeps_its_operands);
   g_test_add_func ("/lifetimes/many-updates", test_many_updates);

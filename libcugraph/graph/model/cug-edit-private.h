@@ -40,8 +40,8 @@ gboolean cug_topology_replace_body (
     CugTopology *self, CugVertex *vertex, guint index, CugTopology *body, GError **error);
 
 /* Keeps @owner for as long as the graph or any copy of it exists. A buffer or a view has its memory
- * kept and marked, even if it gets closed. */
-void cug_topology_keep_owner (CugTopology *self, GObject *owner);
+ * kept and marked, and a program or a kernel its code, even if it gets closed. */
+gboolean cug_topology_keep_owner (CugTopology *self, GObject *owner, GError **error);
 
 /* Refuses what the driver cannot do with a tied graph. @refusal is a sentence of its own. */
 #define cug_fail_tied(error, refusal)                                                              \

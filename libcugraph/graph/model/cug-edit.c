@@ -4,6 +4,8 @@
 
 #include "graph/model/cug-cycles-private.h"
 #include "graph/model/cug-registry-private.h"
+#include "kernel/cug-kernel-private.h"
+#include "kernel/cug-program-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-strided-view-private.h"
 
@@ -263,17 +265,31 @@ cug_topology_replace_body (
   return TRUE;
 }
 
-void
-cug_topology_keep_owner (CugTopology *self, GObject *owner)
+static CugLifetime *
+get_module (GObject *owner)
+{
+  if (CUG_IS_KERNEL (owner))
+    return CUG_KERNEL (owner)->module;
+
+  return CUG_IS_PROGRAM (owner) ? (CugLifetime *) CUG_PROGRAM (owner)->module : NULL;
+}
+
+gboolean
+cug_topology_keep_owner (CugTopology *self, GObject *owner, GError **error)
 {
   CugBuffer *buffer = cug_operand_get_buffer (&(CugOperand){ .object = owner });
+  CugLifetime *resource = buffer != NULL ? (CugLifetime *) buffer->allocation : get_module (owner);
+
+  if (resource != NULL && !cug_lifetime_try_hold (resource))
+    return cug_fail (error, CLOSED,
+                     "The object was closed and released, so it cannot be kept alive: call "
+                     "keep_alive() before close()");
 
   cug_lifetime_keep (self->family, cug_owner_new_for_object (owner));
-  if (buffer == NULL || !cug_buffer_check_open (buffer, NULL) ||
-      !cug_lifetime_try_hold (buffer->allocation))
-    return;
+  cug_lifetime_keep (self->family, resource);
+  if (buffer != NULL && resource != NULL)
+    cug_topology_mark_memory (self, buffer->allocation, buffer->address,
+                              cug_buffer_get_size (buffer));
 
-  cug_topology_mark_memory (self, buffer->allocation, buffer->address,
-                            cug_buffer_get_size (buffer));
-  cug_lifetime_keep (self->family, buffer->allocation);
+  return TRUE;
 }
