@@ -53,7 +53,7 @@ cug_event_wait_node_class_init (CugEventWaitNodeClass *klass)
 }
 
 static gboolean
-set_event (gpointer self, GType type, CugEvent *event, GError **error)
+event_node_set_event (gpointer self, GType type, CugEvent *event, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   CugEventOperation operation;
@@ -64,9 +64,13 @@ set_event (gpointer self, GType type, CugEvent *event, GError **error)
   /* An event that was made without its constructor is set up here, before the executable is locked. */
   cug_event_get_handle (event, NULL);
 
-  return (old = cug_node_enter (&visit, self, type, error)) != NULL &&
-         cug_event_operation_init (&operation, old->klass, event, error) &&
-         cug_node_replace (&visit, &operation.operation, error);
+  old = cug_node_enter (&visit, self, type, error);
+  if (old == NULL)
+    return FALSE;
+  if (!cug_event_operation_init (&operation, old->klass, event, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &operation.operation, error);
 }
 
 /**
@@ -100,7 +104,7 @@ cug_event_record_node_get_event (CugEventRecordNode *self)
 gboolean
 cug_event_record_node_set_event (CugEventRecordNode *self, CugEvent *event, GError **error)
 {
-  return set_event (self, CUG_TYPE_EVENT_RECORD_NODE, event, error);
+  return event_node_set_event (self, CUG_TYPE_EVENT_RECORD_NODE, event, error);
 }
 
 /**
@@ -134,5 +138,5 @@ cug_event_wait_node_get_event (CugEventWaitNode *self)
 gboolean
 cug_event_wait_node_set_event (CugEventWaitNode *self, CugEvent *event, GError **error)
 {
-  return set_event (self, CUG_TYPE_EVENT_WAIT_NODE, event, error);
+  return event_node_set_event (self, CUG_TYPE_EVENT_WAIT_NODE, event, error);
 }

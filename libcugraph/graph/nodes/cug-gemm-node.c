@@ -185,17 +185,23 @@ cug_gemm_node_update (CugGemmNode *self,
   g_return_val_if_fail (b == NULL || CUG_IS_STRIDED_VIEW (b), FALSE);
   g_return_val_if_fail (c == NULL || CUG_IS_STRIDED_VIEW (c), FALSE);
 
-  if ((old = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, error)) == NULL ||
-      (copy = cug_operation_copy (old, error)) == NULL)
+  old = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, error);
+  if (old == NULL)
+    return FALSE;
+
+  copy = cug_operation_copy (old, error);
+  if (copy == NULL)
     return FALSE;
 
   for (guint i = 0; i < G_N_ELEMENTS (views); i++)
     {
       CugOperand operand;
 
-      if (views[i] != NULL &&
-          !(cug_strided_view_to_operand (views[i], old->operands[i].access, &operand, error) &&
-            cug_operation_set_operand (copy, i, &operand, error)))
+      if (views[i] == NULL)
+        continue;
+      if (!cug_strided_view_to_operand (views[i], old->operands[i].access, &operand, error))
+        return FALSE;
+      if (!cug_operation_set_operand (copy, i, &operand, error))
         return FALSE;
     }
 

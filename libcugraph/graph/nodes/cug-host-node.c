@@ -77,7 +77,11 @@ cug_host_node_set_callback (CugHostNode *self,
   g_return_val_if_fail (func != NULL, FALSE);
 
   cug_releases_run ();
-  return (call = cug_callback_operation_new (mode, func, user_data, destroy, error)) != NULL &&
-         cug_node_enter (&visit, self, CUG_TYPE_HOST_NODE, error) != NULL &&
-         cug_node_replace (&visit, call, error);
+  call = cug_callback_operation_new (mode, func, user_data, destroy, error);
+  if (call == NULL)
+    return FALSE;
+  if (cug_node_enter (&visit, self, CUG_TYPE_HOST_NODE, error) == NULL)
+    return FALSE;
+
+  return cug_node_replace (&visit, call, error);
 }

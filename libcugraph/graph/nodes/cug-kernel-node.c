@@ -49,15 +49,15 @@ cug_kernel_node_class_init (CugKernelNodeClass *klass)
 }
 
 static const CugLaunch *
-enter (CugNodeVisit *visit, CugKernelNode *self, GError **error)
+kernel_node_enter (CugNodeVisit *visit, CugKernelNode *self, GError **error)
 {
   return cug_node_enter (visit, self, CUG_TYPE_KERNEL_NODE, error);
 }
 
 static CugOperation *
-enter_and_copy (CugNodeVisit *visit, CugKernelNode *self, GError **error)
+kernel_node_enter_and_copy (CugNodeVisit *visit, CugKernelNode *self, GError **error)
 {
-  const CugLaunch *launch = enter (visit, self, error);
+  const CugLaunch *launch = kernel_node_enter (visit, self, error);
 
   return launch != NULL ? cug_operation_copy (&launch->operation, error) : NULL;
 }
@@ -92,7 +92,7 @@ CugLaunchConfig *
 cug_kernel_node_get_config (CugKernelNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugLaunch *launch = enter (&visit, self, NULL);
+  const CugLaunch *launch = kernel_node_enter (&visit, self, NULL);
 
   return launch != NULL ? cug_launch_config_copy (&launch->config) : NULL;
 }
@@ -111,7 +111,7 @@ guint
 cug_kernel_node_get_argument_count (CugKernelNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugLaunch *launch = enter (&visit, self, NULL);
+  const CugLaunch *launch = kernel_node_enter (&visit, self, NULL);
 
   return launch != NULL ? launch->parameters->len : 0;
 }
@@ -138,8 +138,11 @@ cug_kernel_node_get_argument (CugKernelNode *self, guint index, GValue *value, G
 
   g_return_val_if_fail (value != NULL, FALSE);
 
-  return (launch = enter (&visit, self, error)) != NULL &&
-         cug_launch_get_argument (launch, index, value, error);
+  launch = kernel_node_enter (&visit, self, error);
+  if (launch == NULL)
+    return FALSE;
+
+  return cug_launch_get_argument (launch, index, value, error);
 }
 
 /**
@@ -165,15 +168,20 @@ cug_kernel_node_set_argument (CugKernelNode *self, guint index, const GValue *va
 
   g_return_val_if_fail (value != NULL, FALSE);
 
-  if ((launch = enter (&visit, self, error)) == NULL)
+  launch = kernel_node_enter (&visit, self, error);
+  if (launch == NULL)
     return FALSE;
   if (visit.lock != NULL && cug_launch_convert_number (launch, index, value, &bits) &&
       cug_executable_poke (visit.lock, visit.node->topology, visit.node->vertex, 1 + index, bits))
     return TRUE;
 
-  return (copy = cug_operation_copy (&launch->operation, error)) != NULL &&
-         cug_launch_set_argument ((CugLaunch *) copy, index, value, error) &&
-         cug_node_replace (&visit, copy, error);
+  copy = cug_operation_copy (&launch->operation, error);
+  if (copy == NULL)
+    return FALSE;
+  if (!cug_launch_set_argument ((CugLaunch *) copy, index, value, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, copy, error);
 }
 
 /**
@@ -196,7 +204,7 @@ cug_kernel_node_set_arguments (CugKernelNode *self,
                                GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  g_autoptr (CugOperation) copy = enter_and_copy (&visit, self, error);
+  g_autoptr (CugOperation) copy = kernel_node_enter_and_copy (&visit, self, error);
 
   if (copy == NULL || !cug_launch_check_count ((CugLaunch *) copy, n_arguments, error))
     return FALSE;
@@ -229,7 +237,8 @@ cug_kernel_node_set_config (CugKernelNode *self, const CugLaunchConfig *config, 
 
   g_return_val_if_fail (config != NULL, FALSE);
 
-  if ((copy = enter_and_copy (&visit, self, error)) == NULL)
+  copy = kernel_node_enter_and_copy (&visit, self, error);
+  if (copy == NULL)
     return FALSE;
 
   ((CugLaunch *) copy)->config = *config;
@@ -263,7 +272,13 @@ cug_kernel_node_set_kernel (CugKernelNode *self,
 
   g_return_val_if_fail (CUG_IS_KERNEL (kernel), FALSE);
 
-  return (old = enter (&visit, self, error)) != NULL &&
-         (launch = cug_launch_new (kernel, &old->config, arguments, n_arguments, error)) != NULL &&
-         cug_node_replace (&visit, launch, error);
+  old = kernel_node_enter (&visit, self, error);
+  if (old == NULL)
+    return FALSE;
+
+  launch = cug_launch_new (kernel, &old->config, arguments, n_arguments, error);
+  if (launch == NULL)
+    return FALSE;
+
+  return cug_node_replace (&visit, launch, error);
 }

@@ -155,7 +155,10 @@ cug_memcpy_node_get_size (CugMemcpyNode *self)
 }
 
 static gboolean
-replace (CugNodeVisit *visit, const CugCopy *old, CugCopy *copy, GError **error)
+memcpy_node_replace_keeping_tags (CugNodeVisit *visit,
+                                  const CugCopy *old,
+                                  CugCopy *copy,
+                                  GError **error)
 {
   memcpy (copy->tags, old->tags, sizeof copy->tags);
   return cug_node_replace (visit, &copy->operation, error);
@@ -187,7 +190,8 @@ cug_memcpy_node_update (
   g_return_val_if_fail (destination == NULL || CUG_IS_BUFFER (destination), FALSE);
   g_return_val_if_fail (source == NULL || CUG_IS_BUFFER (source), FALSE);
 
-  if ((old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error)) == NULL)
+  old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
+  if (old == NULL)
     return FALSE;
   if (old->strided && (destination == NULL || source == NULL))
     return cug_fail (error, INVALID_ARGUMENT,
@@ -195,11 +199,14 @@ cug_memcpy_node_update (
 
   to = old->operands[CUG_DESTINATION];
   from = old->operands[CUG_SOURCE];
-  return (destination == NULL ||
-          cug_buffer_to_operand (destination, CUG_ACCESS_WRITE, &to, error)) &&
-         (source == NULL || cug_buffer_to_operand (source, CUG_ACCESS_READ, &from, error)) &&
-         cug_copy_init (&copy, &to, &from, size == -1 ? (gint64) old->size : size, error) &&
-         replace (&visit, old, &copy, error);
+  if (destination != NULL && !cug_buffer_to_operand (destination, CUG_ACCESS_WRITE, &to, error))
+    return FALSE;
+  if (source != NULL && !cug_buffer_to_operand (source, CUG_ACCESS_READ, &from, error))
+    return FALSE;
+  if (!cug_copy_init (&copy, &to, &from, size == -1 ? (gint64) old->size : size, error))
+    return FALSE;
+
+  return memcpy_node_replace_keeping_tags (&visit, old, &copy, error);
 }
 
 /**
@@ -230,19 +237,22 @@ cug_memcpy_node_update_views (CugMemcpyNode *self,
   g_return_val_if_fail (destination == NULL || CUG_IS_STRIDED_VIEW (destination), FALSE);
   g_return_val_if_fail (source == NULL || CUG_IS_STRIDED_VIEW (source), FALSE);
 
-  if ((old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error)) == NULL)
+  old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
+  if (old == NULL)
     return FALSE;
 
   to = old->operands[CUG_DESTINATION];
   from = old->operands[CUG_SOURCE];
-  if ((destination != NULL &&
-       !cug_strided_view_to_operand (destination, CUG_ACCESS_WRITE, &to, error)) ||
-      (source != NULL && !cug_strided_view_to_operand (source, CUG_ACCESS_READ, &from, error)))
+  if (destination != NULL &&
+      !cug_strided_view_to_operand (destination, CUG_ACCESS_WRITE, &to, error))
+    return FALSE;
+  if (source != NULL && !cug_strided_view_to_operand (source, CUG_ACCESS_READ, &from, error))
     return FALSE;
   if (cug_operand_get_view (&to) == NULL || cug_operand_get_view (&from) == NULL)
     return cug_fail (error, INVALID_ARGUMENT,
                      "This node copies buffers: give both views, or use update()");
+  if (!cug_copy_init_view_operands (&copy, &to, &from, error))
+    return FALSE;
 
-  return cug_copy_init_view_operands (&copy, &to, &from, error) &&
-         replace (&visit, old, &copy, error);
+  return memcpy_node_replace_keeping_tags (&visit, old, &copy, error);
 }

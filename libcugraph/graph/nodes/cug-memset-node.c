@@ -81,19 +81,21 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
 }
 
 static const CugFill *
-enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
+memset_node_enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
 {
   return cug_node_enter (visit, self, CUG_TYPE_MEMSET_NODE, error);
 }
 
 static gboolean
-enter_and_start (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError **error)
+memset_node_enter_and_copy (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError **error)
 {
-  const CugFill *old = enter (visit, self, error);
+  const CugFill *old = memset_node_enter (visit, self, error);
 
-  if (old != NULL)
-    cug_fill_init_from (fill, &old->operation);
-  return old != NULL;
+  if (old == NULL)
+    return FALSE;
+
+  cug_fill_init_from (fill, &old->operation);
+  return TRUE;
 }
 
 /**
@@ -142,7 +144,7 @@ guint64
 cug_memset_node_get_size (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
   return fill != NULL ? cug_fill_count_bytes (fill) : 0;
 }
@@ -162,7 +164,7 @@ gint64
 cug_memset_node_get_value (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
   gint64 value = 0;
 
   if (fill != NULL)
@@ -184,7 +186,7 @@ guint
 cug_memset_node_get_width (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
   return fill != NULL ? MIN (fill->pattern_size, G_MAXUINT) : 0;
 }
@@ -203,7 +205,7 @@ GBytes *
 cug_memset_node_get_pattern (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
   return fill != NULL ? cug_fill_get_pattern (fill) : NULL;
 }
@@ -227,9 +229,12 @@ cug_memset_node_set_value (CugMemsetNode *self, gint64 value, guint width, GErro
   g_auto (CugNodeVisit) visit = { 0 };
   CugFill fill;
 
-  return enter_and_start (&visit, self, &fill, error) &&
-         cug_fill_set_integer (&fill, value, width, error) &&
-         cug_node_replace (&visit, &fill.operation, error);
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_integer (&fill, value, width, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
 }
 
 /**
@@ -253,9 +258,12 @@ cug_memset_node_set_pattern (CugMemsetNode *self, GBytes *pattern, GError **erro
 
   g_return_val_if_fail (pattern != NULL, FALSE);
 
-  return enter_and_start (&visit, self, &fill, error) &&
-         cug_fill_set_pattern (&fill, pattern, &storage, error) &&
-         cug_node_replace (&visit, &fill.operation, error);
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_pattern (&fill, pattern, &storage, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
 }
 
 /**
@@ -278,13 +286,19 @@ cug_memset_node_set_element (CugMemsetNode *self, const GValue *value, GError **
 
   g_return_val_if_fail (value != NULL, FALSE);
 
-  return enter_and_start (&visit, self, &fill, error) &&
-         cug_fill_set_element (&fill, value, error) &&
-         cug_node_replace (&visit, &fill.operation, error);
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_element (&fill, value, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
 }
 
 static gboolean
-replace_keeping_pattern (CugNodeVisit *visit, const CugFill *old, CugFill *fill, GError **error)
+memset_node_replace_keeping_pattern (CugNodeVisit *visit,
+                                     const CugFill *old,
+                                     CugFill *fill,
+                                     GError **error)
 {
   fill->operands[CUG_SOURCE] = old->operands[CUG_SOURCE];
   fill->pattern_size = old->pattern_size;
@@ -314,8 +328,13 @@ cug_memset_node_set_destination (CugMemsetNode *self, CugBuffer *destination, GE
 
   g_return_val_if_fail (CUG_IS_BUFFER (destination), FALSE);
 
-  return (old = enter (&visit, self, error)) != NULL && cug_fill_init (&fill, destination, error) &&
-         replace_keeping_pattern (&visit, old, &fill, error);
+  old = memset_node_enter (&visit, self, error);
+  if (old == NULL)
+    return FALSE;
+  if (!cug_fill_init (&fill, destination, error))
+    return FALSE;
+
+  return memset_node_replace_keeping_pattern (&visit, old, &fill, error);
 }
 
 /**
@@ -342,8 +361,10 @@ cug_memset_node_set_destination_view (CugMemsetNode *self,
 
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (destination), FALSE);
 
-  if ((old = enter (&visit, self, error)) == NULL ||
-      !cug_fill_init_view (&fill, destination, error))
+  old = memset_node_enter (&visit, self, error);
+  if (old == NULL)
+    return FALSE;
+  if (!cug_fill_init_view (&fill, destination, error))
     return FALSE;
 
   view = cug_operand_get_view (&old->operands[CUG_DESTINATION]);
@@ -351,5 +372,5 @@ cug_memset_node_set_destination_view (CugMemsetNode *self,
                    : old->pattern_size != cug_data_type_get_size (destination->data_type))
     return cug_fail (error, INVALID_ARGUMENT, "The node's value is not of the new view's type");
 
-  return replace_keeping_pattern (&visit, old, &fill, error);
+  return memset_node_replace_keeping_pattern (&visit, old, &fill, error);
 }

@@ -112,7 +112,8 @@ cug_switch_node_class_init (CugSwitchNodeClass *klass)
 }
 
 static gboolean
-enter_body (CugNodeVisit *visit, gpointer self, GType type, guint index, GError **error)
+nesting_node_enter_body (
+    CugNodeVisit *visit, gpointer self, GType type, guint index, GError **error)
 {
   if (cug_node_enter (visit, self, type, error) == NULL)
     return FALSE;
@@ -124,11 +125,11 @@ enter_body (CugNodeVisit *visit, gpointer self, GType type, guint index, GError 
 }
 
 static CugGraph *
-get_body (gpointer self, GType type, guint index, GError **error)
+nesting_node_get_body (gpointer self, GType type, guint index, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
 
-  if (!enter_body (&visit, self, type, index, error))
+  if (!nesting_node_enter_body (&visit, self, type, index, error))
     return NULL;
 
   return cug_topology_get_graph (visit.node->vertex->bodies[index], visit.node->executable);
@@ -136,7 +137,7 @@ get_body (gpointer self, GType type, guint index, GError **error)
 
 /* An executable's body stays the same graph, and is updated. */
 static gboolean
-set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **error)
+nesting_node_set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   g_autoptr (GArray) changes = NULL;
@@ -148,7 +149,8 @@ set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **erro
   definition = cug_graph_get_definition (graph, error);
   if (definition == NULL)
     return FALSE;
-  if (!enter_body (&visit, self, type, index, error) || !cug_node_check_changeable (node, error))
+  if (!nesting_node_enter_body (&visit, self, type, index, error) ||
+      !cug_node_check_changeable (node, error))
     return FALSE;
   if (visit.lock == NULL)
     return cug_topology_replace_body (node->topology, node->vertex, index, definition, error);
@@ -174,7 +176,7 @@ set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **erro
 CugGraph *
 cug_child_graph_node_get_graph (CugChildGraphNode *self)
 {
-  return get_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, NULL);
+  return nesting_node_get_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, NULL);
 }
 
 /**
@@ -192,7 +194,7 @@ cug_child_graph_node_get_graph (CugChildGraphNode *self)
 gboolean
 cug_child_graph_node_set_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
 {
-  if (!set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error))
+  if (!nesting_node_set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error))
     return FALSE;
 
   if (self->parent_instance.executable == NULL)
@@ -251,7 +253,7 @@ cug_conditional_node_get_body_count (CugConditionalNode *self)
 CugGraph *
 cug_conditional_node_get_body (CugConditionalNode *self, guint index, GError **error)
 {
-  return get_body (self, CUG_TYPE_CONDITIONAL_NODE, index, error);
+  return nesting_node_get_body (self, CUG_TYPE_CONDITIONAL_NODE, index, error);
 }
 
 /**
@@ -273,5 +275,5 @@ cug_conditional_node_set_body (CugConditionalNode *self,
                                CugGraph *body,
                                GError **error)
 {
-  return set_body (self, CUG_TYPE_CONDITIONAL_NODE, index, body, error);
+  return nesting_node_set_body (self, CUG_TYPE_CONDITIONAL_NODE, index, body, error);
 }
