@@ -14,9 +14,23 @@ void cug_class_add_owning_getter (gpointer klass, const char *name, GType type, 
 
 #define CUG_ACCESSOR_FLAGS (G_PARAM_READWRITE | G_PARAM_EXPLICIT_NOTIFY | G_PARAM_STATIC_STRINGS)
 
-/* Installs a writable string or 64-bit property. */
+/* Installs a writable property. @setter is `void (*) (gpointer self, T value)`, and notifies if the
+ * value changes. */
 void
 cug_class_add_accessors (gpointer klass, GParamSpec *pspec, GCallback getter, GCallback setter);
+
+/* The same for a setter that can refuse: `gboolean (*) (gpointer self, T value, GError **error)`. A
+ * refused write logs a warning. NULL for an object or a boxed value is refused without a call. */
+void cug_class_add_fallible_accessors (gpointer klass,
+                                       GParamSpec *pspec,
+                                       GCallback getter,
+                                       GCallback setter);
+
+/* The same for a getter that returns a new reference or copy. */
+void cug_class_add_owning_fallible_accessors (gpointer klass,
+                                              GParamSpec *pspec,
+                                              GCallback getter,
+                                              GCallback setter);
 
 #define CUG_FIELD_FLAGS (G_PARAM_READWRITE | G_PARAM_CONSTRUCT_ONLY | G_PARAM_STATIC_STRINGS)
 

@@ -12,7 +12,8 @@ typedef struct
 {
   GCallback getter;
   GCallback setter;
-  gboolean owning;
+  gboolean owning;   /* the getter returns a reference or a copy */
+  gboolean fallible; /* the setter takes a GError */
   gssize offset;
 } Accessor;
 
@@ -62,46 +63,82 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     }
 }
 
-#define FIELD(type) G_STRUCT_MEMBER (type, object, accessor->offset)
 #define WRITE(type, new_value)                                                                     \
-  (accessor->setter != NULL ? ((void (*) (GObject *, type)) accessor->setter) (object, new_value)  \
-                            : (void) (FIELD (type) = (new_value)))
+  G_STMT_START                                                                                     \
+  {                                                                                                \
+    if (accessor->setter == NULL)                                                                  \
+      G_STRUCT_MEMBER (type, object, accessor->offset) = (new_value);                              \
+    else if (accessor->fallible)                                                                   \
+      ((gboolean (*) (GObject *, type, GError **)) accessor->setter) (object, new_value, error);   \
+    else                                                                                           \
+      ((void (*) (GObject *, type)) accessor->setter) (object, new_value);                         \
+  }                                                                                                \
+  G_STMT_END
+
+/* A field owns its value, and a setter borrows it. */
+static void
+accessor_write (const Accessor *accessor, GObject *object, const GValue *value, GError **error)
+{
+  const gboolean is_field = accessor->setter == NULL;
+
+  switch (G_TYPE_FUNDAMENTAL (G_VALUE_TYPE (value)))
+    {
+    case G_TYPE_BOOLEAN:
+      WRITE (gboolean, g_value_get_boolean (value));
+      break;
+    case G_TYPE_INT:
+      WRITE (int, g_value_get_int (value));
+      break;
+    case G_TYPE_UINT:
+      WRITE (guint, g_value_get_uint (value));
+      break;
+    case G_TYPE_INT64:
+      WRITE (gint64, g_value_get_int64 (value));
+      break;
+    case G_TYPE_UINT64:
+      WRITE (guint64, g_value_get_uint64 (value));
+      break;
+    case G_TYPE_DOUBLE:
+      WRITE (double, g_value_get_double (value));
+      break;
+    case G_TYPE_ENUM:
+      WRITE (int, g_value_get_enum (value));
+      break;
+    case G_TYPE_FLAGS:
+      WRITE (guint, g_value_get_flags (value));
+      break;
+    case G_TYPE_STRING:
+      WRITE (const char *, is_field ? g_value_dup_string (value) : g_value_get_string (value));
+      break;
+    case G_TYPE_BOXED:
+      WRITE (gpointer, is_field ? g_value_dup_boxed (value) : g_value_get_boxed (value));
+      break;
+    default:
+      WRITE (gpointer, is_field ? g_value_dup_object (value) : g_value_get_object (value));
+    }
+}
+
+static gboolean
+is_null_instance (const GValue *value)
+{
+  return (G_VALUE_HOLDS_OBJECT (value) || G_VALUE_HOLDS_BOXED (value)) &&
+         g_value_peek_pointer (value) == NULL;
+}
 
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   const Accessor *accessor = g_param_spec_get_qdata (pspec, ACCESSOR_KEY);
+  g_autoptr (GError) error = NULL;
 
-  switch (G_TYPE_FUNDAMENTAL (pspec->value_type))
-    {
-    case G_TYPE_BOOLEAN:
-      FIELD (gboolean) = g_value_get_boolean (value);
-      break;
-    case G_TYPE_INT:
-      FIELD (int) = g_value_get_int (value);
-      break;
-    case G_TYPE_INT64:
-      FIELD (gint64) = g_value_get_int64 (value);
-      break;
-    case G_TYPE_UINT64:
-      WRITE (guint64, g_value_get_uint64 (value));
-      break;
-    case G_TYPE_ENUM:
-      FIELD (int) = g_value_get_enum (value);
-      break;
-    case G_TYPE_FLAGS:
-      FIELD (guint) = g_value_get_flags (value);
-      break;
-    case G_TYPE_STRING:
-      WRITE (const char *,
-             accessor->setter != NULL ? g_value_get_string (value) : g_value_dup_string (value));
-      break;
-    case G_TYPE_BOXED:
-      FIELD (gpointer) = g_value_dup_boxed (value);
-      break;
-    default:
-      FIELD (gpointer) = g_value_dup_object (value);
-    }
+  if (accessor->fallible && is_null_instance (value))
+    (void) cug_fail (&error, INVALID_ARGUMENT, "It takes a %s, not NULL",
+                     g_type_name (pspec->value_type));
+  else
+    accessor_write (accessor, object, value, &error);
+
+  if (error != NULL)
+    g_warning ("Cannot set %s:%s: %s", G_OBJECT_TYPE_NAME (object), pspec->name, error->message);
 }
 
 static void
@@ -161,6 +198,25 @@ void
 cug_class_add_accessors (gpointer klass, GParamSpec *pspec, GCallback getter, GCallback setter)
 {
   install (klass, pspec, (Accessor){ .getter = getter, .setter = setter });
+}
+
+void
+cug_class_add_fallible_accessors (gpointer klass,
+                                  GParamSpec *pspec,
+                                  GCallback getter,
+                                  GCallback setter)
+{
+  install (klass, pspec, (Accessor){ .getter = getter, .setter = setter, .fallible = TRUE });
+}
+
+void
+cug_class_add_owning_fallible_accessors (gpointer klass,
+                                         GParamSpec *pspec,
+                                         GCallback getter,
+                                         GCallback setter)
+{
+  install (klass, pspec,
+           (Accessor){ .getter = getter, .setter = setter, .owning = TRUE, .fallible = TRUE });
 }
 
 void
