@@ -16,6 +16,10 @@ VERSIONS = ("MAJOR_VERSION", "MINOR_VERSION", "MICRO_VERSION")
 # Starts a fact that is wrong whatever was released.
 FAULT = "fault: "
 
+# That a property is writable is a fact of its own, so that becoming so is an addition. These two
+# were released before that, with lines that say it as well, and a released line never changes.
+FIRST_WRITABLE = ("Node.name", "TrackingMemoryResource.limit")
+
 Facts = dict[str, str]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 import gir
+from baseline import FIRST_WRITABLE
 
 FLAGS = ("abstract", "construct", "construct-only", "final", "throws", "writable")
 LINKS = ("error-domain", "parent", "value")
@@ -57,9 +58,20 @@ def spell_details(element: Element) -> Iterator[str]:
         yield f"since {element.get('version')}"
 
 
+def list_facts(name: str, element: Element) -> Iterator[tuple[str, str]]:
+    details = list(spell_details(element))
+    if element.tag == "property" and "writable" in details and "construct-only" not in details:
+        yield f"{name} property writable", ""
+        if name not in FIRST_WRITABLE:
+            details.remove("writable")
+
+    yield f"{name} {element.tag}", ", ".join(details)
+
+
 def describe(text: str) -> dict[str, str]:
-    return {
-        f"{name} {element.tag}": ", ".join(spell_details(element))
+    return dict(
+        fact
         for name, element in gir.walk(gir.parse(text))
         if element.get("introspectable") != "0"
-    }
+        for fact in list_facts(name, element)
+    )

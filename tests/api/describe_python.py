@@ -25,6 +25,16 @@ def list_function_facts(node: ast.FunctionDef, prefix: str) -> Iterator[tuple[st
     yield name, f"({spell(arguments)}) -> {spell(node.returns)}"
 
 
+def list_property_facts(node: ast.AnnAssign, prefix: str) -> Iterator[tuple[str, str]]:
+    """That a property is writable is a fact of its own, so that becoming so is an addition."""
+    name, kind = prefix + spell(node.target), node.annotation
+    if isinstance(kind, ast.Subscript) and spell(kind.value) == "Final":
+        yield name, spell(kind.slice)
+    else:
+        yield name, spell(kind)
+        yield f"{name} writable", ""
+
+
 def list_facts(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, str]]:
     for node in body:
         if isinstance(node, ast.ClassDef):
@@ -32,6 +42,8 @@ def list_facts(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, str]]:
             yield from list_facts(node.body, f"{prefix}{node.name}.")
         elif isinstance(node, ast.FunctionDef):
             yield from list_function_facts(node, prefix)
+        elif isinstance(node, ast.AnnAssign) and prefix.endswith(".Props."):
+            yield from list_property_facts(node, prefix)
         elif isinstance(node, ast.AnnAssign):
             yield prefix + spell(node.target), spell(node.annotation)
         elif isinstance(node, ast.Assign):

@@ -3,6 +3,8 @@
 
 import re
 
+from baseline import FIRST_WRITABLE
+
 # Attributes say how to reach C, whose side has its own list.
 NOISE = re.compile(r"/\*.*?\*/|^\s*\[[A-Z].*?\]$|\[CCode [^]]*\] |\bpublic |\bsealed ", re.M | re.S)
 OPENING = re.compile(r"(?:class|enum|errordomain|interface|namespace|struct) ([\w.]+).* \{$")
@@ -20,7 +22,11 @@ def describe(text: str) -> dict[str, str]:
             scope.append(opening[1])
             facts[".".join(scope)] = line.removesuffix(" {")
         else:
-            name = MEMBER.findall(line)[0]
-            facts[".".join([*scope, name])] = line.rstrip(";,")
+            name = ".".join([*scope, MEMBER.findall(line)[0]])
+            if " set;" in line:
+                facts[f"{name} writable"] = ""
+                if name.removeprefix("Cug.") not in FIRST_WRITABLE:
+                    line = line.replace(" set;", "")
+            facts[name] = line.rstrip(";,")
 
     return {name.removeprefix("Cug."): value for name, value in facts.items()}

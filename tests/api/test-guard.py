@@ -67,6 +67,14 @@ BREAKS = {
             '<property name="size".*?</property>', "", "Buffer.size property was removed"),
         "changed-property": (
             '(<property name="limit"[^>]*) writable="1"', r"\1", "limit property changed"),
+        "read-only-property": (
+            '(<property name="alpha"[^>]*) writable="1"', r"\1",
+            "GemmNode.alpha property writable was removed"),
+        "construct-only-property": (
+            '<property name="alpha"', r'\g<0> construct-only="1"',
+            "GemmNode.alpha property writable was removed"),
+        "unconstructible-property": (
+            '(<property name="priority"[^>]*) writable="1"', r"\1", "priority property changed"),
         "removed-enum-value": (
             '<member name="cpu".*?</member>', "", "DeviceKind.cpu member was removed"),
         "changed-enum-value": (
@@ -85,7 +93,10 @@ BREAKS = {
         "default": ("wait: bool=True", "wait: bool", "Device.collect changed"),
         "keyword": (", cooperative: bool=False", "", "cooperative= was removed"),
         "required-keyword": ("cooperative: bool=False", r"\g<0>, level: int", "method changed"),
-        "property": (" +peak_bytes: int\n", "", "Props.peak_bytes was removed"),
+        "property": (r" +peak_bytes: Final\[int]\n", "", "Props.peak_bytes was removed"),
+        "property-type": (r"(peak_bytes: Final\[)int", r"\1str", "Props.peak_bytes changed"),
+        "read-only-property": (
+            "  alpha: float\n", "  alpha: Final[float]\n", "Props.alpha writable was removed"),
         "enum-value": (" +CPU: DeviceKind\n", "", "DeviceKind.CPU was removed"),
         "virtual-method": ("def do_allocate", "def do_take", "do_allocate was removed"),
     },
@@ -94,6 +105,8 @@ BREAKS = {
         "parameter-name": (r"( slice \(uint64 )offset", r"\1start", "Buffer.slice changed"),
         "default": ("bool wait = true", "bool wait", "Device.collect changed"),
         "property": ("limit { get; set; }", "limit { get; }", "Resource.limit changed"),
+        "read-only-property": ("alpha { get; set; }", "alpha { get; }", "writable was removed"),
+        "owned-getter": ("destination { get;", "destination { owned get;", "destination changed"),
         "enum-value": (r"\t+NVRTC,\n", "", "Component.NVRTC was removed"),
         "virtual-method": ("abstract (int get_device_id)", r"\1", "get_device_id changed"),
         "required-member": (
@@ -109,13 +122,17 @@ ADDITIONS = {
     },
     "gir": {
         "method": ('<method name="slice"(.*?</method>)', r'\g<0><method name="cut"\1', "is new"),
+        "writable-property": (
+            '<property name="address"', r'\g<0> writable="1"', "address property writable is new"),
     },
     "python": {
         "keyword": ("cooperative: bool=False", r"\g<0>, level: int=0", "level= is new"),
+        "writable-property": (r"address: Final\[int]", "address: int", "address writable is new"),
     },
     "vala": {
         "optional-member": (
             "public abstract int", "public virtual void trim ();\n\\g<0>", "trim is new"),
+        "writable-property": ("address { get; }", "address { get; set; }", "writable is new"),
     },
 }
 

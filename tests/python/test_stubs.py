@@ -75,8 +75,15 @@ def test_a_class_matches_its_stub(name):
         return
 
     if issubclass(cls, GObject.Object):
-        properties = {item.name.replace("-", "_") for item in GObject.list_properties(cls)}
-        assert set(list_members(members.pop("Props"))) == properties
+        access = GObject.ParamFlags.WRITABLE | GObject.ParamFlags.CONSTRUCT_ONLY
+        is_writable = {
+            item.name.replace("-", "_"): item.flags & access == GObject.ParamFlags.WRITABLE
+            for item in GObject.list_properties(cls)
+        }
+        assert is_writable == {
+            member: not ast.unparse(stub.annotation).startswith("Final[")
+            for member, stub in list_members(members.pop("Props")).items()
+        }
 
     for member, stub in members.items():
         if member in ("props", "__init__", "__buffer__"):

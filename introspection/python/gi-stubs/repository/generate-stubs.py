@@ -15,7 +15,7 @@ PREAMBLE = """\
 
 import os
 from typing import (
-    Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence, TypeVar
+    Any, Awaitable, Callable, ContextManager, Final, Iterable, Protocol, Self, Sequence, TypeVar
 )
 
 from gi.repository import Gio, GLib, GObject  # type: ignore
@@ -175,7 +175,7 @@ def spell_enumeration(element: Element) -> str:
     return spell_class(name, "int", members)
 
 
-def spell_property(item: Element, owner: Element) -> str:
+def spell_property(item: Element, owner: Element) -> tuple[str, str]:
     """A GIR cannot say that a property may be None, but it says so of the getter."""
     name, kind = item.attrib["name"].replace("-", "_"), spell_type(item)
     getter = owner.find(f"method[@name='get_{name}']/return-value")
@@ -183,20 +183,25 @@ def spell_property(item: Element, owner: Element) -> str:
         kind = spell_type(getter)
     elif kind in ("Gio.File", "GLib.Bytes", "ProgramOptions"):
         kind += " | None"
-    return f"{name}: {kind}"
+    return name, kind
 
 
 def spell_properties(element: Element, classes: dict[str, Element]) -> list[str]:
-    spelt: dict[str, str | None] = {}
+    attributes, keywords = [], []
     ancestor: Element | None = element
     while ancestor is not None:
         for item in list_usable(ancestor, "property"):
-            spelt[spell_property(item, ancestor)] = item.get("writable")
+            name, kind = spell_property(item, ancestor)
+            is_writable = item.get("writable") and not item.get("construct-only")
+            attributes.append(f"{name}: {kind}" if is_writable else f"{name}: Final[{kind}]")
+            # A node that no graph made is empty, so its setters would refuse every value.
+            is_refused = ancestor.attrib["name"].endswith("Node") and name != "name"
+            if item.get("writable") and not is_refused:
+                keywords.append(f"{name}: {kind} = ...")
         ancestor = classes.get(ancestor.get("parent", ""))
 
-    keywords = [f"{text} = ..." for text, writable in spelt.items() if writable]
     return [
-        spell_class("Props", "", list(spelt)).rstrip(),
+        spell_class("Props", "", attributes).rstrip(),
         "props: Props  # type: ignore",
         f"def __init__({', '.join(['self'] + ['*'] * bool(keywords) + keywords)}) -> None: ...",
     ]
