@@ -11,4 +11,38 @@ namespace Cug {
 		[CCode (cname = "cug_program_link_async", finish_name = "cug_program_link_finish")]
 		public static async Cug.Program link_async ([CCode (array_length_type = "gsize")] Cug.Program[] programs, GLib.Cancellable? cancellable = null) throws GLib.Error;
 	}
+
+	// Left to vapigen, these would get an owned getter: see cug-vala.h.
+	public sealed class EventRecordNode : Cug.Node {
+		[Version (since = "1.0")]
+		public Cug.Event? event { get; [CCode (cname = "CUG_VALA_SET_EVENT", cheader_filename = "cug-vala.h")] set; }
+	}
+	public sealed class EventWaitNode : Cug.Node {
+		[Version (since = "1.0")]
+		public Cug.Event? event { get; [CCode (cname = "CUG_VALA_SET_EVENT", cheader_filename = "cug-vala.h")] set; }
+	}
+	public sealed class GemmNode : Cug.Node {
+		[Version (since = "1.0")]
+		public Cug.StridedView? a { get; [CCode (cname = "CUG_VALA_SET_A", cheader_filename = "cug-vala.h")] set; }
+		[Version (since = "1.0")]
+		public Cug.StridedView? b { get; [CCode (cname = "CUG_VALA_SET_B", cheader_filename = "cug-vala.h")] set; }
+		[Version (since = "1.0")]
+		public Cug.StridedView? c { get; [CCode (cname = "CUG_VALA_SET_C", cheader_filename = "cug-vala.h")] set; }
+	}
+	public sealed class MemcpyNode : Cug.Node {
+		[Version (since = "1.0")]
+		public Cug.Buffer? destination { get; [CCode (cname = "CUG_VALA_SET_DESTINATION", cheader_filename = "cug-vala.h")] set; }
+		[Version (since = "1.0")]
+		public Cug.StridedView? destination_view { get; [CCode (cname = "CUG_VALA_SET_DESTINATION_VIEW", cheader_filename = "cug-vala.h")] set; }
+		[Version (since = "1.0")]
+		public Cug.Buffer? source { get; [CCode (cname = "CUG_VALA_SET_SOURCE", cheader_filename = "cug-vala.h")] set; }
+		[Version (since = "1.0")]
+		public Cug.StridedView? source_view { get; [CCode (cname = "CUG_VALA_SET_SOURCE_VIEW", cheader_filename = "cug-vala.h")] set; }
+	}
+	public sealed class MemsetNode : Cug.Node {
+		[Version (since = "1.0")]
+		public Cug.Buffer? destination { get; [CCode (cname = "CUG_VALA_SET_DESTINATION", cheader_filename = "cug-vala.h")] set; }
+		[Version (since = "1.0")]
+		public Cug.StridedView? destination_view { get; [CCode (cname = "CUG_VALA_SET_DESTINATION_VIEW", cheader_filename = "cug-vala.h")] set; }
+	}
 }

@@ -33,7 +33,7 @@ version_header = configure_file(
 
 # Introspection reads these, and so not cug-version-macros.h, which only the other headers use.
 public_headers = files('cug-error.h', 'cug-types.h', 'cugraph-glib.h') + [version_header]
-install_headers(public_headers, 'cug-version-macros.h', subdir: api_name)
+install_headers(public_headers, 'cug-vala.h', 'cug-version-macros.h', subdir: api_name)
 library_sources = []
 subdir('core')
 subdir('memory')

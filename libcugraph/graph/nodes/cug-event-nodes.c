@@ -32,10 +32,13 @@ cug_event_record_node_class_init (CugEventRecordNodeClass *klass)
    *
    * The event that it records.
    *
+   * Writing it is [method@EventRecordNode.set_event], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "event", CUG_TYPE_EVENT,
-                        G_CALLBACK (cug_event_record_node_get_event));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("event", NULL, NULL, CUG_TYPE_EVENT, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_event_record_node_get_event), G_CALLBACK (cug_event_record_node_set_event));
 }
 
 static void
@@ -47,9 +50,13 @@ cug_event_wait_node_class_init (CugEventWaitNodeClass *klass)
    *
    * The event that it waits for.
    *
+   * Writing it is [method@EventWaitNode.set_event], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "event", CUG_TYPE_EVENT, G_CALLBACK (cug_event_wait_node_get_event));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("event", NULL, NULL, CUG_TYPE_EVENT, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_event_wait_node_get_event), G_CALLBACK (cug_event_wait_node_set_event));
 }
 
 static gboolean

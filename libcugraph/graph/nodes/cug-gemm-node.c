@@ -4,6 +4,8 @@
 #include "kernel/cug-blas-private.h"
 #include "memory/cug-strided-view-private.h"
 
+#include <math.h>
+
 /**
  * CugGemmNode:
  *
@@ -14,6 +16,79 @@
 CUG_DEFINE_NODE_TYPE (CugGemmNode, cug_gemm_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_gemm_class, cug_gemm_node)
 
+/* What is NULL stays as it is. */
+typedef struct
+{
+  CugStridedView *views[CUG_GEMM_C + 1];
+  const double *alpha;
+  const double *beta;
+} GemmChange;
+
+static gboolean
+gemm_node_change (CugGemmNode *self, const GemmChange *change, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_autoptr (CugOperation) copy = NULL;
+  const CugOperation *old;
+
+  old = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, error);
+  if (old == NULL)
+    return FALSE;
+
+  copy = cug_operation_copy (old, error);
+  if (copy == NULL)
+    return FALSE;
+
+  for (guint i = 0; i < G_N_ELEMENTS (change->views); i++)
+    {
+      CugOperand operand;
+
+      if (change->views[i] == NULL)
+        continue;
+      if (!cug_strided_view_to_operand (change->views[i], old->operands[i].access, &operand, error))
+        return FALSE;
+      if (!cug_operation_set_operand (copy, i, &operand, error))
+        return FALSE;
+    }
+
+  if (change->alpha != NULL)
+    ((CugGemmOperation *) copy)->alpha = *change->alpha;
+  if (change->beta != NULL)
+    ((CugGemmOperation *) copy)->beta = *change->beta;
+
+  return cug_node_replace (&visit, copy, error);
+}
+
+static gboolean
+gemm_node_write_a (CugGemmNode *self, CugStridedView *a, GError **error)
+{
+  return gemm_node_change (self, &(GemmChange){ .views[CUG_GEMM_A] = a }, error);
+}
+
+static gboolean
+gemm_node_write_b (CugGemmNode *self, CugStridedView *b, GError **error)
+{
+  return gemm_node_change (self, &(GemmChange){ .views[CUG_GEMM_B] = b }, error);
+}
+
+static gboolean
+gemm_node_write_c (CugGemmNode *self, CugStridedView *c, GError **error)
+{
+  return gemm_node_change (self, &(GemmChange){ .views[CUG_GEMM_C] = c }, error);
+}
+
+static gboolean
+gemm_node_write_alpha (CugGemmNode *self, double alpha, GError **error)
+{
+  return gemm_node_change (self, &(GemmChange){ .alpha = &alpha }, error);
+}
+
+static gboolean
+gemm_node_write_beta (CugGemmNode *self, double beta, GError **error)
+{
+  return gemm_node_change (self, &(GemmChange){ .beta = &beta }, error);
+}
+
 static void
 cug_gemm_node_class_init (CugGemmNodeClass *klass)
 {
@@ -23,45 +98,65 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    *
    * The left factor.
    *
+   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "a", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_a));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("a", NULL, NULL, CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_gemm_node_get_a), G_CALLBACK (gemm_node_write_a));
 
   /**
    * CugGemmNode:b:
    *
    * The right factor.
    *
+   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "b", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_b));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("b", NULL, NULL, CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_gemm_node_get_b), G_CALLBACK (gemm_node_write_b));
 
   /**
    * CugGemmNode:c:
    *
    * The result.
    *
+   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "c", CUG_TYPE_STRIDED_VIEW, G_CALLBACK (cug_gemm_node_get_c));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("c", NULL, NULL, CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_gemm_node_get_c), G_CALLBACK (gemm_node_write_c));
 
   /**
    * CugGemmNode:alpha:
    *
    * The factor of the product.
    *
+   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "alpha", G_TYPE_DOUBLE, G_CALLBACK (cug_gemm_node_get_alpha));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_double ("alpha", NULL, NULL, -INFINITY, INFINITY, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_gemm_node_get_alpha), G_CALLBACK (gemm_node_write_alpha));
 
   /**
    * CugGemmNode:beta:
    *
    * The factor of what the result held.
    *
+   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "beta", G_TYPE_DOUBLE, G_CALLBACK (cug_gemm_node_get_beta));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_double ("beta", NULL, NULL, -INFINITY, INFINITY, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_gemm_node_get_beta), G_CALLBACK (gemm_node_write_beta));
 }
 
 /**
@@ -176,36 +271,14 @@ cug_gemm_node_update (CugGemmNode *self,
                       double beta,
                       GError **error)
 {
-  CugStridedView *views[] = { a, b, c };
-  g_auto (CugNodeVisit) visit = { 0 };
-  g_autoptr (CugOperation) copy = NULL;
-  const CugOperation *old;
-
   g_return_val_if_fail (a == NULL || CUG_IS_STRIDED_VIEW (a), FALSE);
   g_return_val_if_fail (b == NULL || CUG_IS_STRIDED_VIEW (b), FALSE);
   g_return_val_if_fail (c == NULL || CUG_IS_STRIDED_VIEW (c), FALSE);
 
-  old = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, error);
-  if (old == NULL)
-    return FALSE;
-
-  copy = cug_operation_copy (old, error);
-  if (copy == NULL)
-    return FALSE;
-
-  for (guint i = 0; i < G_N_ELEMENTS (views); i++)
-    {
-      CugOperand operand;
-
-      if (views[i] == NULL)
-        continue;
-      if (!cug_strided_view_to_operand (views[i], old->operands[i].access, &operand, error))
-        return FALSE;
-      if (!cug_operation_set_operand (copy, i, &operand, error))
-        return FALSE;
-    }
-
-  ((CugGemmOperation *) copy)->alpha = alpha;
-  ((CugGemmOperation *) copy)->beta = beta;
-  return cug_node_replace (&visit, copy, error);
+  return gemm_node_change (
+      self,
+      &(GemmChange){ .views = { [CUG_GEMM_A] = a, [CUG_GEMM_B] = b, [CUG_GEMM_C] = c },
+                     .alpha = &alpha,
+                     .beta = &beta },
+      error);
 }

@@ -32,10 +32,13 @@ cug_kernel_node_class_init (CugKernelNodeClass *klass)
    *
    * The grid and the block.
    *
+   * Writing it is [method@KernelNode.set_config], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_owning_getter (klass, "config", CUG_TYPE_LAUNCH_CONFIG,
-                               G_CALLBACK (cug_kernel_node_get_config));
+  cug_class_add_owning_fallible_accessors (
+      klass, g_param_spec_boxed ("config", NULL, NULL, CUG_TYPE_LAUNCH_CONFIG, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_kernel_node_get_config), G_CALLBACK (cug_kernel_node_set_config));
 
   /**
    * CugKernelNode:argument-count:

@@ -18,6 +18,41 @@
 CUG_DEFINE_NODE_TYPE (CugMemcpyNode, cug_memcpy_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_copy_class, cug_memcpy_node)
 
+static gboolean
+memcpy_node_write_destination (CugMemcpyNode *self, CugBuffer *buffer, GError **error)
+{
+  return cug_memcpy_node_update (self, buffer, NULL, -1, error);
+}
+
+static gboolean
+memcpy_node_write_source (CugMemcpyNode *self, CugBuffer *buffer, GError **error)
+{
+  return cug_memcpy_node_update (self, NULL, buffer, -1, error);
+}
+
+static gboolean
+memcpy_node_write_destination_view (CugMemcpyNode *self, CugStridedView *view, GError **error)
+{
+  return cug_memcpy_node_update_views (self, view, NULL, error);
+}
+
+static gboolean
+memcpy_node_write_source_view (CugMemcpyNode *self, CugStridedView *view, GError **error)
+{
+  return cug_memcpy_node_update_views (self, NULL, view, error);
+}
+
+static gboolean
+memcpy_node_write_size (CugMemcpyNode *self, guint64 size, GError **error)
+{
+  /* As a signed number it would be negative, and -1 keeps the old size. */
+  if (size > G_MAXINT64)
+    return cug_fail (error, INVALID_ARGUMENT, "No buffer has %" G_GUINT64_FORMAT " bytes to copy",
+                     size);
+
+  return cug_memcpy_node_update (self, NULL, NULL, (gint64) size, error);
+}
+
 static void
 cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
 {
@@ -27,48 +62,70 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The buffer that it writes.
    *
+   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
-                        G_CALLBACK (cug_memcpy_node_get_destination));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("destination", NULL, NULL, CUG_TYPE_BUFFER, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_destination), G_CALLBACK (memcpy_node_write_destination));
 
   /**
    * CugMemcpyNode:source:
    *
    * The buffer that it reads.
    *
+   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "source", CUG_TYPE_BUFFER, G_CALLBACK (cug_memcpy_node_get_source));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("source", NULL, NULL, CUG_TYPE_BUFFER, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_source), G_CALLBACK (memcpy_node_write_source));
 
   /**
    * CugMemcpyNode:destination-view:
    *
    * The view that it writes, if it copies views.
    *
+   * Writing it is [method@MemcpyNode.update_views] of this alone, with a warning in place of an
+   * error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
-                        G_CALLBACK (cug_memcpy_node_get_destination_view));
+  cug_class_add_fallible_accessors (klass,
+                                    g_param_spec_object ("destination-view", NULL, NULL,
+                                                         CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+                                    G_CALLBACK (cug_memcpy_node_get_destination_view),
+                                    G_CALLBACK (memcpy_node_write_destination_view));
 
   /**
    * CugMemcpyNode:source-view:
    *
    * The view that it reads, if it copies views.
    *
+   * Writing it is [method@MemcpyNode.update_views] of this alone, with a warning in place of an
+   * error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "source-view", CUG_TYPE_STRIDED_VIEW,
-                        G_CALLBACK (cug_memcpy_node_get_source_view));
+  cug_class_add_fallible_accessors (
+      klass,
+      g_param_spec_object ("source-view", NULL, NULL, CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_source_view), G_CALLBACK (memcpy_node_write_source_view));
 
   /**
    * CugMemcpyNode:size:
    *
    * The number of bytes that it copies.
    *
+   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memcpy_node_get_size));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_uint64 ("size", NULL, NULL, 0, G_MAXUINT64, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_size), G_CALLBACK (memcpy_node_write_size));
 }
 
 /**

@@ -18,68 +18,6 @@
 CUG_DEFINE_NODE_TYPE (CugMemsetNode, cug_memset_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_fill_class, cug_memset_node)
 
-static void
-cug_memset_node_class_init (CugMemsetNodeClass *klass)
-{
-
-  /**
-   * CugMemsetNode:destination:
-   *
-   * The buffer that it fills.
-   *
-   * Since: 1.0
-   */
-  cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
-                        G_CALLBACK (cug_memset_node_get_destination));
-
-  /**
-   * CugMemsetNode:destination-view:
-   *
-   * The view that it fills, if it fills one.
-   *
-   * Since: 1.0
-   */
-  cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
-                        G_CALLBACK (cug_memset_node_get_destination_view));
-
-  /**
-   * CugMemsetNode:size:
-   *
-   * The number of bytes that it writes.
-   *
-   * Since: 1.0
-   */
-  cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_size));
-
-  /**
-   * CugMemsetNode:value:
-   *
-   * The pattern as an integer.
-   *
-   * Since: 1.0
-   */
-  cug_class_add_getter (klass, "value", G_TYPE_INT64, G_CALLBACK (cug_memset_node_get_value));
-
-  /**
-   * CugMemsetNode:width:
-   *
-   * The length of the pattern in bytes.
-   *
-   * Since: 1.0
-   */
-  cug_class_add_getter (klass, "width", G_TYPE_UINT, G_CALLBACK (cug_memset_node_get_width));
-
-  /**
-   * CugMemsetNode:pattern:
-   *
-   * The bytes that it repeats.
-   *
-   * Since: 1.0
-   */
-  cug_class_add_owning_getter (klass, "pattern", G_TYPE_BYTES,
-                               G_CALLBACK (cug_memset_node_get_pattern));
-}
-
 static const CugFill *
 memset_node_enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
 {
@@ -96,6 +34,158 @@ memset_node_enter_and_copy (CugNodeVisit *visit, CugMemsetNode *self, CugFill *f
 
   cug_fill_init_from (fill, &old->operation);
   return TRUE;
+}
+
+static gint64
+fill_get_value (const CugFill *fill)
+{
+  gint64 value = 0;
+
+  memcpy (&value, fill->pattern, MIN (fill->pattern_size, sizeof value));
+  return value;
+}
+
+static guint
+fill_get_width (const CugFill *fill)
+{
+  return MIN (fill->pattern_size, G_MAXUINT);
+}
+
+static gboolean
+memset_node_write_value (CugMemsetNode *self, gint64 value, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_integer (&fill, value, fill_get_width (&fill), error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
+}
+
+static gboolean
+memset_node_write_width (CugMemsetNode *self, guint width, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+
+  /* A pattern that is no integer keeps its width, too. */
+  if (width == fill.pattern_size)
+    return cug_node_check_changeable (visit.node, error);
+  if (!cug_fill_set_integer (&fill, fill_get_value (&fill), width, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
+}
+
+/* A property write must not wait for the device: PyGObject holds the GIL during it. */
+static gboolean
+memset_node_write_pattern (CugMemsetNode *self, GBytes *pattern, GError **error)
+{
+  g_autoptr (GBytes) old = NULL;
+
+  if (g_bytes_get_size (pattern) <= CUG_INLINE_PATTERN_SIZE)
+    return cug_memset_node_set_pattern (self, pattern, error);
+
+  old = cug_memset_node_get_pattern (self);
+  if (old != NULL && g_bytes_equal (old, pattern))
+    return TRUE;
+
+  return cug_fail (
+      error, INVALID_ARGUMENT,
+      "A pattern of %" G_GSIZE_FORMAT
+      " bytes must be uploaded, which a property write cannot wait for: use set_pattern()",
+      g_bytes_get_size (pattern));
+}
+
+static void
+cug_memset_node_class_init (CugMemsetNodeClass *klass)
+{
+
+  /**
+   * CugMemsetNode:destination:
+   *
+   * The buffer that it fills.
+   *
+   * Writing it is [method@MemsetNode.set_destination], with a warning in place of an error.
+   *
+   * Since: 1.0
+   */
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("destination", NULL, NULL, CUG_TYPE_BUFFER, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_destination), G_CALLBACK (cug_memset_node_set_destination));
+
+  /**
+   * CugMemsetNode:destination-view:
+   *
+   * The view that it fills, if it fills one.
+   *
+   * Writing it is [method@MemsetNode.set_destination_view], with a warning in place of an error.
+   *
+   * Since: 1.0
+   */
+  cug_class_add_fallible_accessors (klass,
+                                    g_param_spec_object ("destination-view", NULL, NULL,
+                                                         CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+                                    G_CALLBACK (cug_memset_node_get_destination_view),
+                                    G_CALLBACK (cug_memset_node_set_destination_view));
+
+  /**
+   * CugMemsetNode:size:
+   *
+   * The number of bytes that it writes.
+   *
+   * Since: 1.0
+   */
+  cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memset_node_get_size));
+
+  /**
+   * CugMemsetNode:value:
+   *
+   * The pattern as an integer.
+   *
+   * Writing it is [method@MemsetNode.set_value] with the same width, and with a warning in place of
+   * an error.
+   *
+   * Since: 1.0
+   */
+  cug_class_add_fallible_accessors (
+      klass,
+      g_param_spec_int64 ("value", NULL, NULL, G_MININT64, G_MAXINT64, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_value), G_CALLBACK (memset_node_write_value));
+
+  /**
+   * CugMemsetNode:width:
+   *
+   * The length of the pattern in bytes.
+   *
+   * Writing it is [method@MemsetNode.set_value] with what [property@MemsetNode:value] reads, and
+   * with a warning in place of an error. So a wider integer is padded with zeros.
+   *
+   * Since: 1.0
+   */
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_uint ("width", NULL, NULL, 0, G_MAXUINT, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_width), G_CALLBACK (memset_node_write_width));
+
+  /**
+   * CugMemsetNode:pattern:
+   *
+   * The bytes that it repeats.
+   *
+   * Writing it is [method@MemsetNode.set_pattern], with a warning in place of an error. Only that
+   * method takes a new pattern of more than 64 bytes, since it waits for their upload.
+   *
+   * Since: 1.0
+   */
+  cug_class_add_owning_fallible_accessors (
+      klass, g_param_spec_boxed ("pattern", NULL, NULL, G_TYPE_BYTES, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_pattern), G_CALLBACK (memset_node_write_pattern));
 }
 
 /**
@@ -165,11 +255,8 @@ cug_memset_node_get_value (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   const CugFill *fill = memset_node_enter (&visit, self, NULL);
-  gint64 value = 0;
 
-  if (fill != NULL)
-    memcpy (&value, fill->pattern, MIN (fill->pattern_size, sizeof value));
-  return value;
+  return fill != NULL ? fill_get_value (fill) : 0;
 }
 
 /**
@@ -188,7 +275,7 @@ cug_memset_node_get_width (CugMemsetNode *self)
   g_auto (CugNodeVisit) visit = { 0 };
   const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
-  return fill != NULL ? MIN (fill->pattern_size, G_MAXUINT) : 0;
+  return fill != NULL ? fill_get_width (fill) : 0;
 }
 
 /**

@@ -56,6 +56,18 @@ CUG_REGISTER_KIND (&cug_while_class.operation, cug_while_node)
 CUG_DEFINE_NODE_TYPE (CugSwitchNode, cug_switch_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_switch_class.operation, cug_switch_node)
 
+static gboolean
+child_graph_node_write_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
+{
+  g_autoptr (CugGraph) own = cug_child_graph_node_get_graph (self);
+
+  /* The setter would put a copy in its place, which would be notified as a change. */
+  if (graph == own)
+    return TRUE;
+
+  return cug_child_graph_node_set_graph (self, graph, error);
+}
+
 static void
 cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
 {
@@ -65,10 +77,15 @@ cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
    *
    * The node's own copy of the graph.
    *
+   * Writing it is [method@ChildGraphNode.set_graph], with a warning in place of an error, so it
+   * then reads as a copy of what was written. In an executable it stays the same object, whose
+   * nodes notify their changes. Writing what it reads does nothing.
+   *
    * Since: 1.0
    */
-  cug_class_add_owning_getter (klass, "graph", CUG_TYPE_GRAPH,
-                               G_CALLBACK (cug_child_graph_node_get_graph));
+  cug_class_add_owning_fallible_accessors (
+      klass, g_param_spec_object ("graph", NULL, NULL, CUG_TYPE_GRAPH, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_child_graph_node_get_graph), G_CALLBACK (child_graph_node_write_graph));
 }
 
 static void

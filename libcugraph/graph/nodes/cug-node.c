@@ -61,9 +61,13 @@ cug_node_class_init (CugNodeClass *klass)
    *
    * Whether it runs.
    *
+   * Writing it is [method@Node.set_enabled], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "enabled", G_TYPE_BOOLEAN, G_CALLBACK (cug_node_get_enabled));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_boolean ("enabled", NULL, NULL, TRUE, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_node_get_enabled), G_CALLBACK (cug_node_set_enabled));
 }
 
 static void
