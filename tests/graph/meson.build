@@ -2,7 +2,7 @@
 
 foreach topic : [
   'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'control-flow', 'driver-rules',
-  'editing', 'foreign', 'lifetimes', 'lowering', 'nodes', 'rebind', 'updates',
+  'editing', 'foreign', 'lifetimes', 'lowering', 'nodes', 'properties', 'rebind', 'updates',
 ]
   suites += {'graph-' + topic: files('test-@0@.c'.format(topic), 'fixture.c')}
 endforeach

@@ -12,6 +12,7 @@ import './graphs.js';
 import './kernels.js';
 import './memory.js';
 import './process.js';
+import './properties.js';
 import './resources.js';
 
 const loop = new GLib.MainLoop(null, false);

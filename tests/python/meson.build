@@ -5,8 +5,8 @@ if not with_python
 endif
 
 python_suites = [
-  'arguments', 'async', 'cupy', 'graphs', 'interop', 'memory', 'process', 'resources', 'stubs',
-  'torch',
+  'arguments', 'async', 'cupy', 'graphs', 'interop', 'memory', 'process', 'properties',
+  'resources', 'stubs', 'torch',
 ]
 if get_option('examples')
   python_suites += 'examples'
