@@ -143,6 +143,17 @@ def find_double_frees(api: Element) -> Iterator[str]:
             yield f"{name} should be (transfer container)"
 
 
+def find_unfit_setters(api: Element) -> Iterator[str]:
+    # A binding may call a property's setter directly, with the value and nothing else.
+    callables = list_callables(api)
+
+    for name, element in walk(api):
+        if element.tag == "property" and "setter" in element.attrib:
+            setter = callables[f"{name.partition('.')[0]}.{element.get('setter')}"]
+            if setter.get("throws") == "1" or len(list_parameters(setter)) != 1:
+                yield f"{name} names a setter that takes more than the value"
+
+
 # Each rule comes with faults, as replacements in the GIR, which show that it can fail.
 RULES = {
     "introspectable": (find_hidden, [('<method name="slice"', r'\g<0> introspectable="0"')]),
@@ -173,6 +184,9 @@ RULES = {
     "awaitable": (
         find_unawaitable,
         [("Gio.Cancellable", "GObject.Object"), ('name="read_finish"', 'name="read_end"')],
+    ),
+    "setters": (
+        find_unfit_setters, [('<property name="enabled"', r'\g<0> setter="set_enabled"')]
     ),
     "ownership": (find_double_frees, [('ownership="container"', 'ownership="full"')]),
 }
