@@ -38,6 +38,7 @@ typedef struct _CugNode CugNode;
 typedef struct _CugParameter CugParameter;
 typedef struct _CugPinnedMemoryResource CugPinnedMemoryResource;
 typedef struct _CugPoolMemoryResource CugPoolMemoryResource;
+typedef struct _CugPort CugPort;
 typedef struct _CugProgram CugProgram;
 typedef struct _CugProgramOptions CugProgramOptions;
 typedef struct _CugStream CugStream;
@@ -45,6 +46,7 @@ typedef struct _CugStridedView CugStridedView;
 typedef struct _CugSwitchNode CugSwitchNode;
 typedef struct _CugUnifiedMemoryResource CugUnifiedMemoryResource;
 typedef struct _CugWhileNode CugWhileNode;
+typedef struct _CugWorkspace CugWorkspace;
 
 /**
  * CugDeviceKind:
@@ -173,6 +175,21 @@ typedef enum
   CUG_INSTANTIATE_FLAGS_OVERLAP = 1 << 3,
   CUG_INSTANTIATE_FLAGS_OPTIMIZE = 1 << 4,
 } CugInstantiateFlags;
+
+/**
+ * CugPortDirection:
+ * @CUG_PORT_DIRECTION_INPUT: the caller supplies it; the graph may also change it in place
+ * @CUG_PORT_DIRECTION_OUTPUT: the graph writes it
+ *
+ * Which way data passes through a [class@Port].
+ *
+ * Since: 1.1
+ */
+typedef enum
+{
+  CUG_PORT_DIRECTION_INPUT,
+  CUG_PORT_DIRECTION_OUTPUT,
+} CugPortDirection;
 
 /**
  * CUG_MAX_NESTING:

@@ -291,7 +291,8 @@ print_operation (const CugOperation *self, GString *text)
 
 const CugOperationClass cug_event_record_class = {
   .name = "record",
-  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE,
+  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
+           CUG_OPERATION_SELF_CONTAINED,
   .check = check_operation,
   .enqueue = enqueue_record,
   .describe = describe_record,
@@ -300,7 +301,8 @@ const CugOperationClass cug_event_record_class = {
 
 const CugOperationClass cug_event_wait_class = {
   .name = "wait",
-  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE,
+  .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
+           CUG_OPERATION_SELF_CONTAINED,
   .check = check_operation,
   .enqueue = enqueue_wait,
   .describe = describe_wait,

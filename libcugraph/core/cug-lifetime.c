@@ -106,7 +106,7 @@ cug_lifetime_keep (gpointer lifetime, gpointer other)
     return;
 
   lock (self);
-  self->kept = g_slist_prepend (self->kept, other);
+  g_atomic_pointer_set (&self->kept, g_slist_prepend (self->kept, other));
   unlock (self);
 }
 

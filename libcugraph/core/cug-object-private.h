@@ -41,6 +41,9 @@ void cug_class_add_field (gpointer klass, GParamSpec *pspec, gssize offset);
 /* Installs the `device` property as a field. */
 void cug_class_add_device (gpointer klass, gssize offset);
 
+/* Whether anything is connected to its `notify` signal. */
+gboolean cug_object_has_listeners (gpointer object);
+
 /* The outcome of an object's set-up, which runs in g_initable_init() or else at first use. */
 typedef struct
 {

@@ -275,3 +275,15 @@ cug_enum_check (GType type, int value, GError **error)
          cug_fail (error, INVALID_ARGUMENT, "%d is not a value of %s: use one of its named members",
                    value, cug_type_get_short_name (type));
 }
+
+gboolean
+cug_object_has_listeners (gpointer object)
+{
+  static guint notify;
+
+  if (G_UNLIKELY (g_atomic_int_get (&notify) == 0))
+    g_atomic_int_set (&notify, g_signal_lookup ("notify", G_TYPE_OBJECT));
+
+  return g_signal_handler_find (object, G_SIGNAL_MATCH_ID, g_atomic_int_get (&notify), 0, NULL,
+                                NULL, NULL) != 0;
+}

@@ -18,6 +18,9 @@ typedef enum
   CUG_OPERAND_DIRECT,    /* the device gets it as it is */
   CUG_OPERAND_CONDITION, /* the object is a CugCondition, and an executable supplies its handle */
   CUG_OPERAND_SUSPECTED, /* one of the operation's words seems to point into this memory */
+  CUG_OPERAND_DECLARED,  /* the user has said that the operation touches it */
+  CUG_OPERAND_NAMED,     /* it is a port's memory, which one of the operation's words points into */
+  CUG_OPERAND_NUMBER_PORT, /* it is the value that a port had */
 } CugOperandTag;
 
 /* Something that an operation needs. Either pointer may be NULL. */
@@ -27,9 +30,14 @@ typedef struct
   gpointer object;       /* the GObject that the caller passed */
   guint64 address;
   guint64 size;
-  CugAccess access;
-  CugOperandTag tag;
+  CugAccess access : 16;
+  CugOperandTag tag : 16;
+  guint32 port; /* the id of the port that stands for it, or 0 */
 } CugOperand;
+
+/* Takes a hold and a reference, unless the last hold has gone. */
+gboolean cug_operand_retain (const CugOperand *self);
+void cug_operand_clear (CugOperand *self);
 
 /* What a kind of work allows. Leaving a flag out is always safe. */
 typedef enum
@@ -51,6 +59,9 @@ typedef enum
 
   /* It is no work: recording it only tells the graph that other code uses its operand. */
   CUG_OPERATION_ONLY_MARKS = 1 << 5,
+
+  /* It cannot be reordered, but it reaches no memory other than its operands. */
+  CUG_OPERATION_SELF_CONTAINED = 1 << 6,
 
   /* All that holds for plain work on the device's memory. */
   CUG_OPERATION_DEVICE_WORK = CUG_OPERATION_RECORDABLE | CUG_OPERATION_REORDERABLE |
@@ -152,6 +163,9 @@ typedef struct
   /* Searches the 64-bit words that it hands to the device as data, and that may be addresses. */
   gboolean (*find_word) (const CugOperation *self, CugWordFunc func, gpointer data);
 
+  /* Follows an operand that has been replaced, in the words that point into it. */
+  void (*moved) (CugOperation *self, guint index, guint64 old_address);
+
   /* Allocates scratch memory, which all operations that run in order may share. */
   CugLifetime *(*new_workspace) (const CugOperation *self, guint64 *address, GError **error);
 
@@ -201,6 +215,15 @@ gboolean cug_operation_set_operand (CugOperation *self,
                                     const CugOperand *operand,
                                     GError **error);
 
+/* The same with an operand that owns what it has, and that is left with what the old one had. */
+void cug_operation_exchange_operand (CugOperation *self, guint index, CugOperand *operand);
+
+/* Changes only the address that the device gets. It may also change a borrowing copy. */
+void cug_operation_set_address (CugOperation *self, guint index, guint64 address);
+
+/* Makes a copy in @room that borrows from @self, and so must not be cleared. NULL if it cannot. */
+CugOperation *cug_operation_borrow (const CugOperation *self, gpointer room, gsize size);
+
 static inline gboolean
 cug_operation_check (const CugOperation *self, CugContext *context, GError **error)
 {
@@ -242,6 +265,16 @@ static inline gboolean
 cug_operand_is_memory (const CugOperand *self)
 {
   return (self->access & CUG_ACCESS_READ_WRITE) != 0 && self->lifetime != NULL;
+}
+
+static inline gboolean
+cug_operation_sets_condition (const CugOperation *self)
+{
+  CUG_FOR_EACH_OPERAND (operand, self)
+    if (operand->tag == CUG_OPERAND_CONDITION)
+      return TRUE;
+
+  return FALSE;
 }
 
 #define cug_fail_operand_released(error)                                                           \

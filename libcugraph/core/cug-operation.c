@@ -2,40 +2,58 @@
 
 #include "core/cug-operation-private.h"
 
-static gboolean
-retain_operand (const CugOperand *operand)
+gboolean
+cug_operand_retain (const CugOperand *self)
 {
-  if (operand->lifetime != NULL && !cug_lifetime_try_hold (operand->lifetime))
+  if (self->lifetime != NULL && !cug_lifetime_try_hold (self->lifetime))
     return FALSE;
 
-  if (operand->object != NULL)
-    g_object_ref (operand->object);
+  if (self->object != NULL)
+    g_object_ref (self->object);
   return TRUE;
 }
 
-static void
-clear_operand (CugOperand *operand)
+void
+cug_operand_clear (CugOperand *self)
 {
-  g_clear_object (&operand->object);
-  g_clear_pointer (&operand->lifetime, cug_lifetime_unhold);
+  g_clear_object (&self->object);
+  g_clear_pointer (&self->lifetime, cug_lifetime_unhold);
+}
+
+static CugOperation *
+copy_block (CugOperation *copy, const CugOperation *self, int references)
+{
+  /* Other threads may be changing the original's count of references. */
+  *copy = (CugOperation){ self->klass, NULL, self->n_operands, self->size, references };
+  memcpy (copy + 1, self + 1, self->size - sizeof *self);
+  if (self->n_operands > 0)
+    copy->operands = G_STRUCT_MEMBER_P (copy, (const char *) self->operands - (const char *) self);
+
+  return copy;
+}
+
+CugOperation *
+cug_operation_borrow (const CugOperation *self, gpointer room, gsize size)
+{
+  if (self->size > size || self->klass->clear != NULL)
+    return NULL;
+
+  copy_block (room, self, 0);
+  if (self->klass->copied != NULL)
+    self->klass->copied (room);
+  return room;
 }
 
 gpointer
 cug_operation_copy (const CugOperation *self, GError **error)
 {
-  g_autofree CugOperation *copy = g_malloc (self->size);
-
-  /* Other threads may be changing the original's count of references. */
-  *copy = (CugOperation){ self->klass, NULL, self->n_operands, self->size, 1 };
-  memcpy (copy + 1, self + 1, self->size - sizeof *self);
-  if (self->n_operands > 0)
-    copy->operands = G_STRUCT_MEMBER_P (copy, (const char *) self->operands - (const char *) self);
+  g_autofree CugOperation *copy = copy_block (g_malloc (self->size), self, 1);
 
   for (guint i = 0; i < copy->n_operands; i++)
-    if (!retain_operand (&copy->operands[i]))
+    if (!cug_operand_retain (&copy->operands[i]))
       {
         while (i-- > 0)
-          clear_operand (&copy->operands[i]);
+          cug_operand_clear (&copy->operands[i]);
         (void) cug_fail_operand_released (error);
         return NULL;
       }
@@ -69,7 +87,7 @@ cug_operation_unref (CugOperation *self)
   if (self->klass->clear != NULL)
     self->klass->clear (self);
   CUG_FOR_EACH_OPERAND (operand, self)
-    clear_operand (operand);
+    cug_operand_clear (operand);
   g_free (self);
 }
 
@@ -79,10 +97,32 @@ cug_operation_set_operand (CugOperation *self,
                            const CugOperand *operand,
                            GError **error)
 {
-  if (!retain_operand (operand))
+  CugOperand exchanged = *operand;
+
+  if (!cug_operand_retain (&exchanged))
     return cug_fail_operand_released (error);
 
-  clear_operand (&self->operands[index]);
-  self->operands[index] = *operand;
+  cug_operation_exchange_operand (self, index, &exchanged);
+  cug_operand_clear (&exchanged);
   return TRUE;
+}
+
+void
+cug_operation_exchange_operand (CugOperation *self, guint index, CugOperand *operand)
+{
+  CugOperand old = self->operands[index];
+
+  self->operands[index] = *operand;
+  *operand = old;
+  if (self->klass->moved != NULL)
+    self->klass->moved (self, index, old.address);
+}
+
+void
+cug_operation_set_address (CugOperation *self, guint index, guint64 address)
+{
+  CugOperand operand = self->operands[index];
+
+  operand.address = address;
+  cug_operation_exchange_operand (self, index, &operand);
 }

@@ -47,6 +47,13 @@ cug_stream_get_timeline (CugStream *self, GError **error)
 /* Also fails if the stream records its work, so that there is nothing to wait for. */
 CugTimeline *cug_stream_get_running_timeline (CugStream *self, GError **error);
 
+/* For a resource of @device: sets a hold on what records the stream's work, if the stream is not NULL
+ * and is in one of our captures. */
+gboolean cug_stream_find_recorder (CugStream *self,
+                                   CugDevice *device,
+                                   CugRecorder **recorder,
+                                   GError **error);
+
 static inline gboolean
 cug_stream_submit (CugStream *self, const CugOperation *operation, GError **error)
 {

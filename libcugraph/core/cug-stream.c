@@ -142,6 +142,28 @@ get_plain_timeline (CugStream *self, GError **error)
   return timeline;
 }
 
+gboolean
+cug_stream_find_recorder (CugStream *self,
+                          CugDevice *device,
+                          CugRecorder **recorder,
+                          GError **error)
+{
+  guint64 id;
+
+  if (self == NULL)
+    return TRUE;
+  if (cug_stream_get_timeline (self, error) == NULL)
+    return FALSE;
+  if (!cug_timeline_get_capture (self->timeline, &id, recorder, error))
+    return FALSE;
+  if (*recorder != NULL && (*recorder)->lifetime.context->handle != device->context->handle)
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "The builder belongs to another device than this resource: make a resource for its device");
+
+  return TRUE;
+}
+
 CugTimeline *
 cug_stream_get_running_timeline (CugStream *self, GError **error)
 {

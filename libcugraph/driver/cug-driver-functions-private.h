@@ -113,6 +113,7 @@
   OPTIONAL (LinkDestroy, 5050) \
   /* Graphs */ \
   REQUIRED (GraphCreate, 10000) \
+  REQUIRED (GraphClone, 10000) \
   REQUIRED (GraphDestroy, 10000) \
   REQUIRED (GraphAddNode, 12030) \
   REQUIRED (GraphAddDependencies, 12030) \

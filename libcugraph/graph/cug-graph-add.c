@@ -16,6 +16,7 @@
 #include "memory/cug-copy-private.h"
 #include "memory/cug-fill-private.h"
 #include "memory/cug-strided-view.h"
+#include "memory/cug-temporary-private.h"
 
 static GPtrArray *
 find_vertices (
@@ -667,4 +668,32 @@ cug_graph_add_switch (CugGraph *self,
 {
   return add_structure (self, after, n_after, &cug_switch_class.operation, condition, bodies,
                         n_bodies, error);
+}
+
+/**
+ * cug_graph_add_temporary:
+ * @self: a graph
+ * @size: the size in bytes
+ * @error: return location for an error
+ *
+ * Makes a buffer for an intermediate result. It has no memory of its own, the address 0, and no contents
+ * between launches: each executable finds it a place in its [class@Workspace], which it shares with the
+ * temporaries that are not needed at the same time.
+ *
+ * It can be an operand of nodes, in any graph or body, and some node must write it. Any other use is
+ * refused.
+ *
+ * Returns: (transfer full): the temporary
+ *
+ * Since: 1.1
+ */
+CugBuffer *
+cug_graph_add_temporary (CugGraph *self, guint64 size, GError **error)
+{
+  CugTopology *topology;
+
+  g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
+
+  topology = cug_graph_get_definition (self, error);
+  return topology != NULL ? cug_buffer_new_temporary (topology->device, size, error) : NULL;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "graph/cug-graph-builder.h"
+#include "graph/cug-graph-builder-private.h"
 
 #include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
@@ -91,8 +91,8 @@ get_timeline (CugGraphBuilder *self, GError **error)
   return timeline != NULL && cug_thread_check (error) ? timeline : NULL;
 }
 
-static CugCapture *
-get_capture (CugGraphBuilder *self, GError **error)
+CugCapture *
+cug_graph_builder_get_capture (CugGraphBuilder *self, GError **error)
 {
   CugTimeline *timeline;
   CugRecorder *recorder = NULL;
@@ -309,7 +309,7 @@ cug_graph_builder_get_graph (CugGraphBuilder *self, GError **error)
 CugGraphBuilder *
 cug_graph_builder_fork (CugGraphBuilder *self, GError **error)
 {
-  g_autoptr (CugCapture) capture = get_capture (self, error);
+  g_autoptr (CugCapture) capture = cug_graph_builder_get_capture (self, error);
   g_autoptr (CugGraphBuilder) fork = NULL;
 
   if (capture == NULL)
@@ -350,7 +350,7 @@ cug_graph_builder_join (CugGraphBuilder *self, CugStream *other, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (other), FALSE);
 
-  capture = get_capture (self, error);
+  capture = cug_graph_builder_get_capture (self, error);
   if (capture == NULL || cug_stream_get_timeline (other, error) == NULL ||
       !cug_timeline_get_capture (other->timeline, &id, &recorder, error))
     return FALSE;
@@ -375,7 +375,7 @@ cug_graph_builder_join (CugGraphBuilder *self, CugStream *other, GError **error)
 CugNode *
 cug_graph_builder_get_last_node (CugGraphBuilder *self)
 {
-  g_autoptr (CugCapture) open = get_capture (self, NULL);
+  g_autoptr (CugCapture) open = cug_graph_builder_get_capture (self, NULL);
   g_autoptr (GMutexLocker) locker = NULL;
   CugCapture *capture;
 
@@ -410,7 +410,7 @@ cug_graph_builder_keep_alive (CugGraphBuilder *self, GObject *owner, GError **er
 
   g_return_val_if_fail (G_IS_OBJECT (owner), FALSE);
 
-  capture = get_capture (self, error);
+  capture = cug_graph_builder_get_capture (self, error);
   if (capture == NULL)
     return FALSE;
 
@@ -421,6 +421,60 @@ cug_graph_builder_keep_alive (CugGraphBuilder *self, GObject *owner, GError **er
   return cug_topology_keep_owner (capture->topology, owner, error);
 }
 
+/**
+ * cug_graph_builder_push_label:
+ * @self: a builder
+ * @text: any text
+ * @error: return location for an error
+ *
+ * Opens a label within those that are open. Each node that this builder records until
+ * [method@GraphBuilder.pop_label] has them in its [property@Node:label], and so do other libraries'
+ * nodes, and those of forks that are made meanwhile. The capture's end closes all labels.
+ *
+ * Returns: whether it was opened
+ *
+ * Since: 1.1
+ */
+gboolean
+cug_graph_builder_push_label (CugGraphBuilder *self, const char *text, GError **error)
+{
+  g_autoptr (CugCapture) capture = NULL;
+  g_autoptr (GMutexLocker) locker = NULL;
+
+  g_return_val_if_fail (text != NULL, FALSE);
+
+  capture = cug_graph_builder_get_capture (self, error);
+  if (capture == NULL)
+    return FALSE;
+
+  locker = g_mutex_locker_new (&capture->lock);
+  return cug_capture_push_label (capture, self->parent_instance.timeline, text, error);
+}
+
+/**
+ * cug_graph_builder_pop_label:
+ * @self: a builder
+ * @error: return location for an error
+ *
+ * Closes the label that this builder opened last.
+ *
+ * Returns: whether it had one
+ *
+ * Since: 1.1
+ */
+gboolean
+cug_graph_builder_pop_label (CugGraphBuilder *self, GError **error)
+{
+  g_autoptr (CugCapture) capture = cug_graph_builder_get_capture (self, error);
+  g_autoptr (GMutexLocker) locker = NULL;
+
+  if (capture == NULL)
+    return FALSE;
+
+  locker = g_mutex_locker_new (&capture->lock);
+  return cug_capture_pop_label (capture, self->parent_instance.timeline, error);
+}
+
 static gpointer
 add_structure (CugGraphBuilder *self,
                const CugOperationClass *klass,
@@ -429,7 +483,7 @@ add_structure (CugGraphBuilder *self,
                gsize n_graphs,
                GError **error)
 {
-  g_autoptr (CugCapture) capture = get_capture (self, error);
+  g_autoptr (CugCapture) capture = cug_graph_builder_get_capture (self, error);
   g_auto (CugNesting) nesting = { 0 };
   g_autoptr (GMutexLocker) locker = NULL;
   CugVertex *vertex;

@@ -56,4 +56,19 @@ CugSwitchNode *cug_graph_builder_add_switch (CugGraphBuilder *self,
                                              gsize n_bodies,
                                              GError **error);
 
+CUG_AVAILABLE_IN_1_1
+CugPort *cug_graph_builder_add_input (CugGraphBuilder *self,
+                                      const char *name,
+                                      const GValue *value,
+                                      GError **error);
+CUG_AVAILABLE_IN_1_1
+CugPort *cug_graph_builder_add_output (CugGraphBuilder *self,
+                                       const char *name,
+                                       const GValue *value,
+                                       GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_graph_builder_push_label (CugGraphBuilder *self, const char *text, GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_graph_builder_pop_label (CugGraphBuilder *self, GError **error);
+
 G_END_DECLS

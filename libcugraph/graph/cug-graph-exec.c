@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "graph/cug-graph-exec.h"
+#include "graph/cug-graph-exec-private.h"
 
 #include "core/cug-async-private.h"
 #include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
 #include "cug-enums.h"
 #include "graph/cug-graph-private.h"
+#include "graph/cug-port-private.h"
+#include "graph/cug-workspace-private.h"
+#include "graph/nodes/cug-node-search-private.h"
 #include "graph/nodes/cug-notices-private.h"
 #include "graph/passes/cug-pipeline-private.h"
 #include "graph/plan/cug-plan-dot-private.h"
@@ -33,7 +36,7 @@ struct _CugGraphExec
 
   CugDevice *device;
   CugExecutable *executable; /* owned, see cug_lifetime_disown() */
-  GHashTable *lent;          /* the nodes that callers have borrowed */
+  GHashTable *lent;          /* the nodes and ports that callers have borrowed */
 };
 
 G_DEFINE_FINAL_TYPE (CugGraphExec, cug_graph_exec, G_TYPE_OBJECT)
@@ -101,8 +104,8 @@ cug_graph_exec_init (CugGraphExec *self)
   self->lent = g_hash_table_new_full (NULL, NULL, g_object_unref, NULL);
 }
 
-static CugExecutableLock *
-lock_executable (CugGraphExec *self, GError **error)
+CugExecutableLock *
+cug_graph_exec_lock (CugGraphExec *self, GError **error)
 {
   g_return_val_if_fail (CUG_IS_GRAPH_EXEC (self), NULL);
 
@@ -113,6 +116,13 @@ lock_executable (CugGraphExec *self, GError **error)
     }
 
   return cug_executable_lock (self->executable, error);
+}
+
+gpointer
+cug_graph_exec_lend (CugGraphExec *self, gpointer object)
+{
+  g_hash_table_add (self->lent, object);
+  return object;
 }
 
 /* Takes the lock and the changes that were applied under it, or NULL if none were. */
@@ -131,20 +141,8 @@ unlock_and_notify (CugExecutableLock *lock, GArray *changes)
   return applied;
 }
 
-/**
- * cug_graph_instantiate:
- * @self: a graph
- * @flags: how to make it
- * @error: return location for an error
- *
- * Makes an executable from the graph as it is now. A graph can have many.
- *
- * Returns: (transfer full): the executable
- *
- * Since: 1.0
- */
-CugGraphExec *
-cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error)
+static CugGraphExec *
+instantiate_graph (CugGraph *self, CugInstantiateFlags flags, CugWorkArea *shared, GError **error)
 {
   CugExecutable *executable;
   CugTopology *topology;
@@ -161,13 +159,73 @@ cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error
   if (topology == NULL)
     return NULL;
 
-  executable = cug_topology_instantiate (topology, flags, error);
+  if (shared != NULL && shared->lifetime.context->handle != topology->lifetime.context->handle)
+    return cug_fail_null (
+        error, INVALID_ARGUMENT,
+        "The workspace belongs to another device than the graph: make one for each device");
+
+  executable = cug_topology_instantiate (topology, flags, shared, error);
   if (executable == NULL)
     return NULL;
 
   exec = g_object_new (CUG_TYPE_GRAPH_EXEC, NULL);
   exec->device = g_object_ref (topology->device);
   exec->executable = cug_lifetime_ref (executable);
+  return exec;
+}
+
+/**
+ * cug_graph_instantiate:
+ * @self: a graph
+ * @flags: how to make it
+ * @error: return location for an error
+ *
+ * Makes an executable from the graph as it is now. A graph can have many.
+ *
+ * Returns: (transfer full): the executable
+ *
+ * Since: 1.0
+ */
+CugGraphExec *
+cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error)
+{
+  return instantiate_graph (self, flags, NULL, error);
+}
+
+/**
+ * cug_graph_instantiate_with_workspace:
+ * @self: a graph
+ * @flags: how to make it
+ * @workspace: where its temporaries go
+ * @error: return location for an error
+ *
+ * Is [method@Graph.instantiate] with a workspace that other executables may share. It grows if this one
+ * needs more. The launches of all that share it run one after another.
+ *
+ * Returns: (transfer full): the executable
+ *
+ * Since: 1.1
+ */
+CugGraphExec *
+cug_graph_instantiate_with_workspace (CugGraph *self,
+                                      CugInstantiateFlags flags,
+                                      CugWorkspace *workspace,
+                                      GError **error)
+{
+  g_autoptr (CugWorkArea) area = NULL;
+  CugGraphExec *exec;
+  guint64 size;
+
+  g_return_val_if_fail (CUG_IS_WORKSPACE (workspace), NULL);
+
+  area = cug_workspace_hold (workspace, error);
+  if (area == NULL)
+    return NULL;
+
+  size = cug_workspace_get_size (workspace);
+  exec = instantiate_graph (self, flags, area, error);
+  if (cug_workspace_get_size (workspace) != size)
+    g_object_notify (G_OBJECT (workspace), "size");
   return exec;
 }
 
@@ -187,15 +245,23 @@ cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error
 gboolean
 cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error)
 {
+  g_auto (CugPortWatch) watch = { 0 };
   g_autoptr (CugExecutableLock) executable = NULL;
+  gboolean is_launched;
 
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
   if (cug_stream_get_timeline (stream, error) == NULL)
     return FALSE;
 
-  executable = lock_executable (self, error);
-  return executable != NULL && cug_executable_launch (executable, stream, error);
+  executable = cug_graph_exec_lock (self, error);
+  if (executable == NULL)
+    return FALSE;
+
+  cug_port_watch_add_pending (&watch, executable);
+  is_launched = cug_executable_launch (executable, stream, NULL, 0, error);
+  cug_port_watch_finish (&watch);
+  return is_launched;
 }
 
 /**
@@ -270,19 +336,19 @@ cug_graph_exec_upload (CugGraphExec *self, CugStream *stream, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
-  executable = lock_executable (self, error);
+  executable = cug_graph_exec_lock (self, error);
   return executable != NULL && cug_executable_upload (executable, stream, error);
 }
 
 /**
  * cug_graph_exec_update:
  * @self: an executable
- * @graph: a graph with the same types of node, in the same order and with the same edges
+ * @graph: a graph with the same types of node, in the same order, with the same edges and ports
  * @error: return location for an error
  *
  * Makes later launches do what @graph does now. That also undoes changes made through
- * [method@GraphExec.get_node] and [method@GraphExec.rebind]. Only the nodes that differ cost a
- * driver call.
+ * [method@GraphExec.get_node], [method@GraphExec.rebind] and its ports. Only the nodes that differ
+ * or use a port cost a driver call.
  *
  * Returns: whether it was applied
  *
@@ -291,6 +357,7 @@ cug_graph_exec_upload (CugGraphExec *self, CugStream *stream, GError **error)
 gboolean
 cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
 {
+  g_auto (CugPortWatch) watch = { 0 };
   CugExecutableLock *executable;
   CugTopology *definition;
 
@@ -300,9 +367,12 @@ cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
   if (definition == NULL)
     return FALSE;
 
-  executable = lock_executable (self, error);
+  executable = cug_graph_exec_lock (self, error);
   if (executable == NULL)
     return FALSE;
+
+  for (guint i = 0; i < cug_ports_count (executable->root->ports); i++)
+    cug_port_watch_add (&watch, executable, i, TRUE);
 
   return unlock_and_notify (
       executable, cug_executable_update (executable, executable->root, definition, error));
@@ -323,7 +393,8 @@ cug_graph_exec_update (CugGraphExec *self, CugGraph *graph, GError **error)
  *
  * It is refused if a use cannot be moved: an address within an original in a kernel that other code
  * launched, in an integer or in a struct, or marked memory that a node may reach through an address.
- * An address that is stored in memory is not seen unless its buffer is marked.
+ * An address that is stored in memory is not seen unless its buffer is marked. A port moves with its
+ * bytes, and must move whole.
  *
  * Returns: whether it was applied
  *
@@ -337,19 +408,16 @@ cug_graph_exec_rebind (CugGraphExec *self,
                        gsize n_replacements,
                        GError **error)
 {
-  CugExecutableLock *executable;
+  const CugSwaps swaps = {
+    .originals = originals,
+    .n_originals = n_originals,
+    .replacements = replacements,
+    .n_replacements = n_replacements,
+  };
+  CugExecutableLock *executable = cug_graph_exec_lock (self, error);
 
-  if (n_originals != n_replacements)
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "There are %zu replacements for %zu originals: give one for each",
-                     n_replacements, n_originals);
-
-  executable = lock_executable (self, error);
-  if (executable == NULL)
-    return FALSE;
-
-  return unlock_and_notify (
-      executable, cug_executable_rebind (executable, originals, replacements, n_originals, error));
+  return executable != NULL &&
+         unlock_and_notify (executable, cug_executable_rebind (executable, &swaps, error));
 }
 
 /**
@@ -372,11 +440,10 @@ cug_graph_exec_get_node (CugGraphExec *self, CugNode *node, GError **error)
   g_autoptr (CugExecutableLock) executable = NULL;
   CugTopology *topology;
   CugVertex *vertex;
-  CugNode *own;
 
   g_return_val_if_fail (CUG_IS_NODE (node), NULL);
 
-  executable = lock_executable (self, error);
+  executable = cug_graph_exec_lock (self, error);
   if (executable == NULL || !cug_node_check_made (node, error))
     return NULL;
 
@@ -384,9 +451,81 @@ cug_graph_exec_get_node (CugGraphExec *self, CugNode *node, GError **error)
   if (vertex == NULL)
     return NULL;
 
-  own = cug_vertex_get_node (executable, topology, vertex);
-  g_hash_table_add (self->lent, own);
-  return own;
+  return cug_graph_exec_lend (self, cug_vertex_get_node (executable, topology, vertex));
+}
+
+/**
+ * cug_graph_exec_get_nodes:
+ * @self: an executable
+ *
+ * Lists its own nodes in order of creation, without those in bodies and children.
+ *
+ * Returns: (transfer container) (element-type CugNode): the nodes; none if it is closed
+ *
+ * Since: 1.1
+ */
+GPtrArray *
+cug_graph_exec_get_nodes (CugGraphExec *self)
+{
+  g_autoptr (CugExecutableLock) executable = cug_graph_exec_lock (self, NULL);
+  GPtrArray *nodes = g_ptr_array_new_with_free_func (g_object_unref);
+
+  for (guint i = 0; executable != NULL && i < executable->root->count; i++)
+    {
+      CugNode *node = cug_vertex_get_node (executable, executable->root,
+                                           cug_topology_get (executable->root, i));
+
+      g_ptr_array_add (nodes, g_object_ref (cug_graph_exec_lend (self, node)));
+    }
+
+  return nodes;
+}
+
+/**
+ * cug_graph_exec_find_nodes:
+ * @self: an executable
+ * @pattern: text in which `*` stands for any characters, and `?` for one
+ *
+ * Is [method@Graph.find_nodes] for the executable's own nodes.
+ *
+ * Returns: (transfer container) (element-type CugNode): the nodes, in order of creation
+ *
+ * Since: 1.1
+ */
+GPtrArray *
+cug_graph_exec_find_nodes (CugGraphExec *self, const char *pattern)
+{
+  g_autoptr (CugExecutableLock) executable = NULL;
+
+  g_return_val_if_fail (pattern != NULL, NULL);
+
+  executable = cug_graph_exec_lock (self, NULL);
+  return executable != NULL ? cug_topology_find_nodes (executable->root, executable, pattern)
+                            : g_ptr_array_new ();
+}
+
+/**
+ * cug_graph_exec_keep_alive:
+ * @self: an executable
+ * @owner: an object that its work needs
+ * @error: return location for an error
+ *
+ * Keeps @owner until this executable and its launches are gone, as [method@Graph.keep_alive] does for a
+ * graph.
+ *
+ * Returns: whether it is kept
+ *
+ * Since: 1.1
+ */
+gboolean
+cug_graph_exec_keep_alive (CugGraphExec *self, GObject *owner, GError **error)
+{
+  g_autoptr (CugExecutableLock) executable = NULL;
+
+  g_return_val_if_fail (G_IS_OBJECT (owner), FALSE);
+
+  executable = cug_graph_exec_lock (self, error);
+  return executable != NULL && cug_topology_keep_owner (executable->root, owner, error);
 }
 
 /**
@@ -479,7 +618,7 @@ cug_graph_exec_get_rebuild_count (CugGraphExec *self)
 char *
 cug_graph_exec_to_dot (CugGraphExec *self, GError **error)
 {
-  g_autoptr (CugExecutableLock) executable = lock_executable (self, error);
+  g_autoptr (CugExecutableLock) executable = cug_graph_exec_lock (self, error);
 
   return executable != NULL ? cug_plan_to_dot (executable->plan, executable->root) : NULL;
 }
@@ -499,7 +638,7 @@ cug_graph_exec_to_dot (CugGraphExec *self, GError **error)
 char *
 cug_graph_exec_explain (CugGraphExec *self, GError **error)
 {
-  g_autoptr (CugExecutableLock) executable = lock_executable (self, error);
+  g_autoptr (CugExecutableLock) executable = cug_graph_exec_lock (self, error);
 
   return executable != NULL ? cug_plan_explain (executable->plan, executable->flags) : NULL;
 }

@@ -13,6 +13,13 @@ G_DECLARE_FINAL_TYPE (CugGraphExec, cug_graph_exec, CUG, GRAPH_EXEC, GObject)
 
 CUG_AVAILABLE_IN_1_0
 gboolean cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_graph_exec_launch_with (CugGraphExec *self,
+                                     CugStream *stream,
+                                     const char *const *names,
+                                     const GValue *values,
+                                     gsize n_values,
+                                     GError **error);
 CUG_AVAILABLE_IN_1_0
 void cug_graph_exec_launch_async (CugGraphExec *self,
                                   CugStream *stream,
@@ -34,6 +41,16 @@ gboolean cug_graph_exec_rebind (CugGraphExec *self,
                                 GError **error);
 CUG_AVAILABLE_IN_1_0
 CugNode *cug_graph_exec_get_node (CugGraphExec *self, CugNode *node, GError **error);
+CUG_AVAILABLE_IN_1_1
+GPtrArray *cug_graph_exec_get_nodes (CugGraphExec *self);
+CUG_AVAILABLE_IN_1_1
+GPtrArray *cug_graph_exec_find_nodes (CugGraphExec *self, const char *pattern);
+CUG_AVAILABLE_IN_1_1
+CugPort *cug_graph_exec_get_port (CugGraphExec *self, const char *name, GError **error);
+CUG_AVAILABLE_IN_1_1
+GPtrArray *cug_graph_exec_get_ports (CugGraphExec *self);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_graph_exec_keep_alive (CugGraphExec *self, GObject *owner, GError **error);
 CUG_AVAILABLE_IN_1_0
 CugDevice *cug_graph_exec_get_device (CugGraphExec *self);
 CUG_AVAILABLE_IN_1_0

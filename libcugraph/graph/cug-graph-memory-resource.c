@@ -40,18 +40,13 @@ allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError *
 {
   CugGraphMemoryResource *self = CUG_GRAPH_MEMORY_RESOURCE (resource);
   g_autoptr (CugRecorder) recorder = NULL;
-  guint64 id;
 
-  if (!cug_memory_resource_check_open (self, error) ||
-      (stream != NULL && (cug_stream_get_timeline (stream, error) == NULL ||
-                          !cug_timeline_get_capture (stream->timeline, &id, &recorder, error))))
+  if (!cug_memory_resource_check_open (self, error))
     return NULL;
-
+  if (!cug_stream_find_recorder (stream, self->device, &recorder, error))
+    return NULL;
   if (recorder == NULL)
     return cug_device_allocate_scratch (self->device, CUG_MEMORY_KIND_DEVICE, size, error);
-  if (recorder->lifetime.context->handle != self->device->context->handle)
-    return cug_fail_null (error, INVALID_ARGUMENT,
-                          "The builder belongs to another device than this resource");
 
   return cug_capture_allocate ((CugCapture *) recorder, stream->timeline, size, error);
 }

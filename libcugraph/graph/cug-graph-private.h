@@ -16,6 +16,12 @@ CugTopology *cug_graph_get_definition (CugGraph *self, GError **error);
 /* Also fails if its vertices and edges cannot change. */
 CugTopology *cug_graph_get_editable (CugGraph *self, GError **error);
 
+/* For reading a definition, or a part of an executable, whose lock it then takes. */
+CugTopology *cug_graph_enter (CugGraph *self, CugExecutableLock **lock, GError **error);
+
+/* Takes over a reference on a node or a port, which the graph keeps, and returns the object. */
+gpointer cug_graph_lend (CugGraph *self, gpointer object);
+
 /* The node of @vertex, which the graph keeps. NULL gives NULL. */
 gpointer cug_graph_lend_node (CugGraph *self, CugVertex *vertex);
 

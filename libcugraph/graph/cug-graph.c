@@ -4,8 +4,9 @@
 
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
+#include "graph/capture/cug-import-private.h"
 #include "graph/model/cug-dot-private.h"
-#include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-node-search-private.h"
 #include "graph/plan/cug-plan-dot-private.h"
 #include "kernel/cug-condition.h"
 
@@ -27,7 +28,7 @@ struct _CugGraph
   CugDevice *device;
   CugTopology *topology;     /* held */
   CugExecutable *executable; /* referenced; NULL for a definition */
-  GHashTable *lent;          /* the nodes that callers have borrowed */
+  GHashTable *lent;          /* the nodes and ports that callers have borrowed */
   int closed;
 };
 
@@ -145,9 +146,8 @@ cug_graph_get_definition (CugGraph *self, GError **error)
   return topology;
 }
 
-/* For reading a definition or a part of an executable, whose lock it then takes. */
-static CugTopology *
-enter_topology (CugGraph *self, CugExecutableLock **lock, GError **error)
+CugTopology *
+cug_graph_enter (CugGraph *self, CugExecutableLock **lock, GError **error)
 {
   CugTopology *topology = get_topology (self, error);
 
@@ -213,19 +213,22 @@ cug_nesting_clear (CugNesting *self)
 }
 
 gpointer
+cug_graph_lend (CugGraph *self, gpointer object)
+{
+  G_LOCK (handles);
+  g_hash_table_add (self->lent, object);
+  G_UNLOCK (handles);
+
+  return object;
+}
+
+gpointer
 cug_graph_lend_node (CugGraph *self, CugVertex *vertex)
 {
-  CugNode *node;
-
   if (vertex == NULL || vertex->operation == NULL)
     return NULL;
 
-  node = cug_vertex_get_node (self->executable, self->topology, vertex);
-  G_LOCK (handles);
-  g_hash_table_add (self->lent, node);
-  G_UNLOCK (handles);
-
-  return node;
+  return cug_graph_lend (self, cug_vertex_get_node (self->executable, self->topology, vertex));
 }
 
 CugVertex *
@@ -266,12 +269,49 @@ cug_graph_new (CugDevice *device, GError **error)
 }
 
 /**
+ * cug_graph_new_from_handle:
+ * @device: the device that it was made for
+ * @handle: another library's `CUgraph` or `cudaGraph_t`
+ * @owner: (nullable): an object that keeps the graph's memory and code alive
+ * @error: return location for an error
+ *
+ * Copies a graph that other code made, as typed nodes. The original may then be changed or destroyed.
+ * @owner is kept as [method@Graph.keep_alive] keeps it.
+ *
+ * The driver copies no graph with allocation nodes or conditional nodes.
+ *
+ * Returns: (transfer full): the copy
+ *
+ * Since: 1.1
+ */
+CugGraph *
+cug_graph_new_from_handle (CugDevice *device, guint64 handle, GObject *owner, GError **error)
+{
+  g_autoptr (CugTopology) topology = NULL;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
+  g_return_val_if_fail (owner == NULL || G_IS_OBJECT (owner), NULL);
+
+  if (handle == 0)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "0 is no graph's handle: pass a CUgraph or a cudaGraph_t");
+  if (cug_device_resolve (&device, error) == NULL)
+    return NULL;
+
+  topology = cug_topology_new_from_handle (device, cug_address_to_pointer (handle), error);
+  if (topology == NULL || (owner != NULL && !cug_topology_keep_owner (topology, owner, error)))
+    return NULL;
+
+  return cug_topology_get_graph (topology, NULL);
+}
+
+/**
  * cug_graph_clone:
  * @self: a graph
  * @error: return location for an error
  *
- * Copies the graph with its bodies. The copy has nodes of its own, in the same order, and the same
- * buffers.
+ * Copies the graph with its bodies. The copy has nodes and ports of its own, in the same order, and
+ * the same buffers.
  *
  * Returns: (transfer full): the copy
  *
@@ -337,7 +377,7 @@ cug_graph_get_node_count (CugGraph *self)
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), 0);
 
-  topology = enter_topology (self, &lock, NULL);
+  topology = cug_graph_enter (self, &lock, NULL);
   return topology != NULL ? topology->count : 0;
 }
 
@@ -361,7 +401,7 @@ cug_graph_get_nodes (CugGraph *self)
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
   nodes = g_ptr_array_new_with_free_func (g_object_unref);
-  topology = enter_topology (self, &lock, NULL);
+  topology = cug_graph_enter (self, &lock, NULL);
   if (topology == NULL)
     return nodes;
 
@@ -371,6 +411,30 @@ cug_graph_get_nodes (CugGraph *self)
                        g_object_ref (cug_graph_lend_node (self, cug_topology_get (topology, i))));
 
   return nodes;
+}
+
+/**
+ * cug_graph_find_nodes:
+ * @self: a graph
+ * @pattern: text in which `*` stands for any characters, and `?` for one
+ *
+ * Lists the nodes whose name, label or kernel's name matches, with those in bodies and children.
+ *
+ * Returns: (transfer container) (element-type CugNode): the nodes, in order of creation
+ *
+ * Since: 1.1
+ */
+GPtrArray *
+cug_graph_find_nodes (CugGraph *self, const char *pattern)
+{
+  g_autoptr (CugExecutableLock) lock = NULL;
+  CugTopology *topology;
+
+  g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
+  g_return_val_if_fail (pattern != NULL, NULL);
+
+  topology = cug_graph_enter (self, &lock, NULL);
+  return topology != NULL ? cug_topology_find_nodes (topology, lock, pattern) : g_ptr_array_new ();
 }
 
 static gboolean
@@ -542,7 +606,7 @@ cug_graph_keep_alive_full (CugGraph *self, gpointer data, GDestroyNotify destroy
  * @self: a graph
  * @error: return location for an error
  *
- * Draws the graph for Graphviz, with bodies and children as clusters.
+ * Draws the graph for Graphviz, with bodies, children and labels as clusters.
  *
  * Returns: (transfer full): the text
  *
@@ -556,7 +620,7 @@ cug_graph_to_dot (CugGraph *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_GRAPH (self), NULL);
 
-  topology = enter_topology (self, &lock, error);
+  topology = cug_graph_enter (self, &lock, error);
   if (topology == NULL)
     return NULL;
 

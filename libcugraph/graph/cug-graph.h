@@ -13,6 +13,9 @@ G_DECLARE_FINAL_TYPE (CugGraph, cug_graph, CUG, GRAPH, GObject)
 
 CUG_AVAILABLE_IN_1_0
 CugGraph *cug_graph_new (CugDevice *device, GError **error);
+CUG_AVAILABLE_IN_1_1
+CugGraph *
+cug_graph_new_from_handle (CugDevice *device, guint64 handle, GObject *owner, GError **error);
 CUG_AVAILABLE_IN_1_0
 CugGraph *cug_graph_clone (CugGraph *self, GError **error);
 CUG_AVAILABLE_IN_1_0
@@ -137,6 +140,21 @@ CugSwitchNode *cug_graph_add_switch (CugGraph *self,
                                      gsize n_bodies,
                                      GError **error);
 
+CUG_AVAILABLE_IN_1_1
+CugPort *
+cug_graph_add_input (CugGraph *self, const char *name, const GValue *value, GError **error);
+CUG_AVAILABLE_IN_1_1
+CugPort *
+cug_graph_add_output (CugGraph *self, const char *name, const GValue *value, GError **error);
+CUG_AVAILABLE_IN_1_1
+CugPort *cug_graph_get_port (CugGraph *self, const char *name, GError **error);
+CUG_AVAILABLE_IN_1_1
+GPtrArray *cug_graph_get_ports (CugGraph *self);
+CUG_AVAILABLE_IN_1_1
+CugBuffer *cug_graph_add_temporary (CugGraph *self, guint64 size, GError **error);
+CUG_AVAILABLE_IN_1_1
+GPtrArray *cug_graph_find_nodes (CugGraph *self, const char *pattern);
+
 CUG_AVAILABLE_IN_1_0
 gboolean cug_graph_add_edge (CugGraph *self, CugNode *before, CugNode *after, GError **error);
 CUG_AVAILABLE_IN_1_0
@@ -152,6 +170,11 @@ CUG_AVAILABLE_IN_1_0
 char *cug_graph_to_dot (CugGraph *self, GError **error);
 CUG_AVAILABLE_IN_1_0
 CugGraphExec *cug_graph_instantiate (CugGraph *self, CugInstantiateFlags flags, GError **error);
+CUG_AVAILABLE_IN_1_1
+CugGraphExec *cug_graph_instantiate_with_workspace (CugGraph *self,
+                                                    CugInstantiateFlags flags,
+                                                    CugWorkspace *workspace,
+                                                    GError **error);
 CUG_AVAILABLE_IN_1_0
 void cug_graph_close (CugGraph *self);
 

@@ -17,8 +17,8 @@
  * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5f, x, y, n), &error);
  * ```
  *
- * A value is a number, a buffer, a view, a condition, the `GBytes` of a struct, or %NULL. Anything
- * else does not compile. The values borrow what they hold, and are not unset.
+ * A value is a number, a buffer, a view, a condition, a port, the `GBytes` of a struct, or %NULL.
+ * Anything else does not compile. The values borrow what they hold, and are not unset.
  *
  * Since: 1.0
  */
@@ -41,6 +41,20 @@
  */
 #define CUG_ARG(value) ((const GValue[]){ CUG_VALUE_ (value) })
 
+/**
+ * CUG_NAMES:
+ * @...: one or more strings
+ *
+ * Lists the names of ports on the stack, in C.
+ *
+ * ```c
+ * cug_graph_exec_launch_with (run, stream, CUG_NAMES ("x", "gain"), CUG_ARGS (frame, 0.5), &error);
+ * ```
+ *
+ * Since: 1.1
+ */
+#define CUG_NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 #ifndef __GI_SCANNER__
 /* clang-format off */
 #define CUG_VALUE_(value) _Generic ((value),                                                        \
@@ -51,7 +65,8 @@
     unsigned long: cug_uint64_value_, unsigned long long: cug_uint64_value_,                       \
     float: cug_float_value_, double: cug_double_value_,                                            \
     CugBuffer *: cug_object_value_, CugStridedView *: cug_object_value_,                           \
-    CugCondition *: cug_object_value_, GBytes *: cug_bytes_value_, void *: cug_pointer_value_)     \
+    CugCondition *: cug_object_value_, CugPort *: cug_object_value_,                               \
+    GBytes *: cug_bytes_value_, void *: cug_pointer_value_)                                        \
   (value)
 
 #define CUG_EACH_VALUE_(first, ...) \

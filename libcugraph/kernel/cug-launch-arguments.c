@@ -2,9 +2,11 @@
 
 #include "core/cug-object-private.h"
 #include "cug-enums.h"
+#include "kernel/cug-arguments.h"
 #include "kernel/cug-condition.h"
-#include "kernel/cug-launch-private.h"
+#include "kernel/cug-launch-words-private.h"
 #include "kernel/cug-signature-private.h"
+#include "kernel/cug-stand-in-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-number-private.h"
 #include "memory/cug-strided-view-private.h"
@@ -189,6 +191,79 @@ convert (const CugParameter *parameter,
     }
 }
 
+static gboolean
+store_port_number (const CugParameter *parameter,
+                   const CugNumber *number,
+                   guint64 *bits,
+                   GError **error)
+{
+  guint64 stored = 0;
+
+  if (parameter->kind == CUG_PARAMETER_KIND_UNKNOWN)
+    return cug_fail (
+        error, INVALID_ARGUMENT,
+        "its type is unknown, so it cannot take a number port: declare() the kernel's signature");
+  if (parameter->kind != CUG_PARAMETER_KIND_SCALAR || parameter->size > sizeof stored)
+    return cug_fail (error, INVALID_ARGUMENT, "it takes no number, and so no number port");
+  if (!cug_number_store (number, parameter->data_type, &stored, error))
+    return FALSE;
+
+  *bits = stored;
+  return TRUE;
+}
+
+G_GNUC_NO_INLINE static gboolean
+convert_stand_in (const CugParameter *parameter,
+                  gpointer object,
+                  CugOperand *operand,
+                  gpointer storage,
+                  GSList **kept,
+                  GError **error)
+{
+  CugStandInValue value;
+
+  if (!cug_object_get_stand_in_func (object) (object, &value, error))
+    return FALSE;
+
+  if (value.memory != NULL)
+    {
+      *kept = g_slist_prepend (*kept, value.memory);
+      return convert (parameter, CUG_ARG ((CugBuffer *) value.memory), operand, storage, error);
+    }
+
+  operand->tag = CUG_OPERAND_NUMBER_PORT;
+  operand->port = value.name;
+  if (store_port_number (parameter, &value.number, &operand->address, error))
+    return TRUE;
+
+  g_prefix_error (error, "for port “%s”: ", g_quark_to_string (value.name));
+  return FALSE;
+}
+
+/* No parameter takes a stand-in as it is, so only a value that was refused is looked at again. */
+static inline gboolean
+convert_argument (const CugParameter *parameter,
+                  const GValue *value,
+                  CugOperand *operand,
+                  gpointer storage,
+                  GSList **kept,
+                  GError **error)
+{
+  GError *refusal = NULL;
+
+  if (G_LIKELY (convert (parameter, value, operand, storage, &refusal)))
+    return TRUE;
+
+  if (!G_IS_VALUE (value) || cug_object_get_stand_in_func (get_object (value)) == NULL)
+    {
+      g_propagate_error (error, refusal);
+      return FALSE;
+    }
+
+  g_error_free (refusal);
+  return convert_stand_in (parameter, get_object (value), operand, storage, kept, error);
+}
+
 gboolean
 cug_launch_blame (const CugLaunch *self, guint index, GError **error)
 {
@@ -219,10 +294,8 @@ cug_launch_check_count (const CugLaunch *self, gsize n_arguments, GError **error
 }
 
 gboolean
-cug_launch_init_arguments (CugLaunch *self,
-                           const GValue *arguments,
-                           gsize n_arguments,
-                           GError **error)
+cug_launch_init_arguments (
+    CugLaunch *self, const GValue *arguments, gsize n_arguments, GSList **kept, GError **error)
 {
   const CugParameter *parameters = (const CugParameter *) self->parameters->data;
   void **pointers = cug_launch_get_pointers (self);
@@ -231,7 +304,8 @@ cug_launch_init_arguments (CugLaunch *self,
     return FALSE;
 
   for (guint i = 0; i < n_arguments; i++)
-    if (!convert (&parameters[i], &arguments[i], &self->operands[1 + i], pointers[i], error))
+    if (!convert_argument (&parameters[i], &arguments[i], &self->operands[1 + i], pointers[i], kept,
+                           error))
       return cug_launch_blame (self, i, error);
 
   return TRUE;
@@ -251,6 +325,7 @@ get_parameter (const CugLaunch *self, guint index, GError **error)
 gboolean
 cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GError **error)
 {
+  g_autoslist (GObject) kept = NULL;
   const CugParameter *parameter;
   CugOperand operand = { 0 };
 
@@ -259,13 +334,27 @@ cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GErr
   if ((parameter = get_parameter (self, index, error)) == NULL)
     return FALSE;
 
-  if (!convert (parameter, value, &operand,
-                parameter->size > sizeof operand.address ? cug_launch_get_pointers (self)[index]
-                                                         : &operand.address,
-                error))
+  if (!convert_argument (parameter, value, &operand,
+                         parameter->size > sizeof operand.address
+                             ? cug_launch_get_pointers (self)[index]
+                             : &operand.address,
+                         &kept, error))
+    return cug_launch_blame (self, index, error);
+  if (!cug_operation_set_operand (&self->operation, 1 + index, &operand, error))
+    return FALSE;
+
+  cug_launch_match_words (self, index);
+  return TRUE;
+}
+
+gboolean
+cug_launch_store_number (
+    const CugLaunch *self, guint index, const CugNumber *number, guint64 *bits, GError **error)
+{
+  if (!store_port_number (get_parameter (self, index, NULL), number, bits, error))
     return cug_launch_blame (self, index, error);
 
-  return cug_operation_set_operand (&self->operation, 1 + index, &operand, error);
+  return TRUE;
 }
 
 gboolean
@@ -275,8 +364,14 @@ cug_launch_convert_number (const CugLaunch *self, guint index, const GValue *val
   CugNumber number;
 
   *bits = 0;
-  return parameter != NULL && parameter->kind == CUG_PARAMETER_KIND_SCALAR &&
-         self->operands[1 + index].object == NULL && cug_number_init (&number, value) &&
+  if (parameter == NULL || parameter->kind != CUG_PARAMETER_KIND_SCALAR)
+    return FALSE;
+  if (self->operands[1 + index].tag != CUG_OPERAND_DIRECT)
+    return FALSE;
+  if (self->owners_offset != 0 && cug_parameter_has_wide_integers (parameter))
+    return FALSE;
+
+  return cug_number_init (&number, value) &&
          cug_number_store (&number, parameter->data_type, bits, NULL);
 }
 

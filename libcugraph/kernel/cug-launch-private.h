@@ -5,12 +5,13 @@
 #include "core/cug-operation-private.h"
 #include "kernel/cug-kernel-private.h"
 #include "kernel/cug-launch-config.h"
+#include "memory/cug-number-private.h"
 
-/* Launches a kernel. Its block goes on with a pointer to each argument, and then the arguments that
- * are larger than 8 bytes.
+/* Launches a kernel. Its block goes on with a pointer to each argument, the arguments that are larger
+ * than 8 bytes, and if it has extra operands, the owner of each word (see cug-launch-words-private.h).
  *
  * Operand 0 is the kernel. Then each parameter has one, whose .address is the argument itself if it
- * fits. A foreign launch has more: the allocations that its arguments seem to point into. */
+ * fits. Any extra ones are memory that its words point into, or seem to. */
 typedef struct
 {
   CugOperation operation;
@@ -18,6 +19,8 @@ typedef struct
   CugLaunchConfig config;
   CugInheritedAttributes inherited;
   CUgraphNode original; /* the foreign node that it was read from */
+  guint owners_offset;
+  gboolean is_declared; /* its operands are all the memory that it touches */
   CugOperand operands[];
 } CugLaunch;
 
@@ -36,8 +39,14 @@ typedef struct
   CugKernel *kernel;
   const GArray *parameters;
   guint n_extra_operands;
+  gsize owners_offset;
   gsize size;
 } CugLaunchShape;
+
+void cug_launch_shape_init (CugLaunchShape *shape,
+                            CugKernel *kernel,
+                            const GArray *parameters,
+                            guint n_extra_operands);
 
 gboolean cug_launch_measure (CugLaunchShape *shape,
                              CugKernel *kernel,
@@ -46,10 +55,10 @@ gboolean cug_launch_measure (CugLaunchShape *shape,
 
 /* @self has the room that @shape asks for. All arguments are left 0. */
 void cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchConfig *config);
-gboolean cug_launch_init_arguments (CugLaunch *self,
-                                    const GValue *arguments,
-                                    gsize n_arguments,
-                                    GError **error);
+
+/* @kept gets references on objects that the launch borrows, and that the caller has none on. */
+gboolean cug_launch_init_arguments (
+    CugLaunch *self, const GValue *arguments, gsize n_arguments, GSList **kept, GError **error);
 
 gboolean cug_launch_check_count (const CugLaunch *self, gsize n_arguments, GError **error);
 
@@ -66,6 +75,10 @@ cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GErr
 /* Converts a plain number for a parameter that has one now. FALSE says nothing about why not. */
 gboolean
 cug_launch_convert_number (const CugLaunch *self, guint index, const GValue *value, guint64 *bits);
+
+/* Converts the value of a number port. @bits change only on success. */
+gboolean cug_launch_store_number (
+    const CugLaunch *self, guint index, const CugNumber *number, guint64 *bits, GError **error);
 
 gboolean
 cug_launch_get_argument (const CugLaunch *self, guint index, GValue *value, GError **error);

@@ -3,8 +3,8 @@
 #include "kernel/cug-launch-private.h"
 
 #include "core/cug-stream-private.h"
+#include "kernel/cug-launch-words-private.h"
 #include "memory/cug-allocation-private.h"
-#include "memory/cug-number-private.h"
 
 #define MAX_ARGUMENTS_SHOWN 12
 
@@ -110,6 +110,12 @@ check_launch (const CugOperation *operation, CugContext *context, GError **error
       if (!cug_operand_check_reach (operand, context, CUG_REACH_KERNEL, "the buffer", error))
         return cug_launch_blame (self, i, error);
     }
+
+  for (guint i = 1 + self->parameters->len; i < operation->n_operands; i++)
+    if (self->operands[i].tag != CUG_OPERAND_SUSPECTED &&
+        !cug_operand_check_reach (&self->operands[i], context, CUG_REACH_KERNEL,
+                                  "A buffer that the kernel uses", error))
+      return FALSE;
 
   return check_config (&self->config, kernel, error);
 }
@@ -235,7 +241,11 @@ print_argument (const CugParameter *parameter, const CugOperand *operand, GStrin
   else if (operand->tag == CUG_OPERAND_CONDITION)
     g_string_append (text, "condition");
   else if (parameter->kind == CUG_PARAMETER_KIND_SCALAR)
-    cug_number_print (parameter->data_type, &operand->address, text);
+    {
+      if (operand->tag == CUG_OPERAND_NUMBER_PORT)
+        g_string_append_printf (text, "%s=", g_quark_to_string (operand->port));
+      cug_number_print (parameter->data_type, &operand->address, text);
+    }
   else if (parameter->kind == CUG_PARAMETER_KIND_POINTER && operand->address == 0)
     g_string_append (text, "null");
   else
@@ -265,19 +275,6 @@ print_launch (const CugOperation *operation, GString *text)
   g_string_append (text, self->parameters->len > MAX_ARGUMENTS_SHOWN ? ", …)" : ")");
 }
 
-static gboolean
-is_plain (CugParameterKind kind)
-{
-  return kind == CUG_PARAMETER_KIND_SCALAR || kind == CUG_PARAMETER_KIND_VECTOR;
-}
-
-static gboolean
-has_wide_integers (const CugParameter *parameter)
-{
-  return parameter->data_type == CUG_DATA_TYPE_INT64 ||
-         parameter->data_type == CUG_DATA_TYPE_UINT64;
-}
-
 static const char *
 explain_opaque_argument (const CugParameter *parameter, const CugOperand *operand)
 {
@@ -286,9 +283,11 @@ explain_opaque_argument (const CugParameter *parameter, const CugOperand *operan
   if (operand->tag == CUG_OPERAND_CONDITION)
     return "it sets a condition";
   if (parameter->kind != CUG_PARAMETER_KIND_POINTER)
-    return is_plain (parameter->kind) ? NULL : "it takes a struct, which may hold pointers";
+    return cug_parameter_kind_is_plain (parameter->kind)
+               ? NULL
+               : "it takes a struct, which may hold pointers";
 
-  return is_plain (parameter->target_kind)
+  return cug_parameter_kind_is_plain (parameter->target_kind)
              ? NULL
              : "it takes a pointer to structs, to pointers or to void";
 }
@@ -299,6 +298,9 @@ get_launch_indirection (const CugOperation *operation, const char **reason)
   const CugLaunch *self = (const CugLaunch *) operation;
   const CugFunction *function = cug_launch_get_kernel (self)->function;
   gboolean takes_integers = FALSE, takes_table = FALSE;
+
+  if (self->is_declared && !cug_operation_sets_condition (operation))
+    return CUG_INDIRECTION_NONE;
 
   if (self->original != NULL)
     {
@@ -314,9 +316,9 @@ get_launch_indirection (const CugOperation *operation, const char **reason)
       if (*reason != NULL)
         return CUG_INDIRECTION_ANY;
 
-      takes_integers |= has_wide_integers (parameter);
-      takes_table |=
-          has_wide_integers (parameter) && cug_operand_is_memory (&self->operands[1 + i]);
+      takes_integers |= cug_parameter_has_wide_integers (parameter);
+      takes_table |= cug_parameter_has_wide_integers (parameter) &&
+                     cug_operand_is_memory (&self->operands[1 + i]);
     }
 
   if (function->uses_globals)
@@ -333,32 +335,6 @@ get_launch_indirection (const CugOperation *operation, const char **reason)
 
   *reason = "it takes a pointer to 64-bit integers, which may be addresses";
   return takes_table ? CUG_INDIRECTION_TABLES : CUG_INDIRECTION_NONE;
-}
-
-static gboolean
-find_launch_word (const CugOperation *operation, CugWordFunc func, gpointer data)
-{
-  const CugLaunch *self = (const CugLaunch *) operation;
-
-  for (guint i = 0; i < self->parameters->len; i++)
-    {
-      const CugParameter *parameter = &g_array_index (self->parameters, CugParameter, i);
-      const guint8 *argument = cug_launch_get_pointers (self)[i];
-      guint64 word;
-
-      if (self->operands[1 + i].object != NULL ||
-          (is_plain (parameter->kind) && !has_wide_integers (parameter)))
-        continue;
-
-      for (guint offset = 0; offset + sizeof word <= parameter->size; offset += sizeof word)
-        {
-          memcpy (&word, argument + offset, sizeof word);
-          if (func (word, data))
-            return TRUE;
-        }
-    }
-
-  return FALSE;
 }
 
 static void
@@ -387,9 +363,42 @@ const CugOperationClass cug_launch_class = {
   .describe = describe_launch,
   .print = print_launch,
   .get_indirection = get_launch_indirection,
-  .find_word = find_launch_word,
+  .find_word = cug_launch_find_word,
+  .moved = cug_launch_follow_operand,
   .copied = point_at_arguments,
 };
+
+void
+cug_launch_shape_init (CugLaunchShape *shape,
+                       CugKernel *kernel,
+                       const GArray *parameters,
+                       guint n_extra_operands)
+{
+  gsize n_words = 0;
+
+  *shape = (CugLaunchShape){
+    .kernel = kernel,
+    .parameters = parameters,
+    .n_extra_operands = n_extra_operands,
+    .size = sizeof (CugLaunch) + (1 + parameters->len + n_extra_operands) * sizeof (CugOperand) +
+            parameters->len * sizeof (void *),
+  };
+
+  for (guint i = 0; i < parameters->len; i++)
+    {
+      guint size = g_array_index (parameters, CugParameter, i).size;
+
+      shape->size += size > sizeof (guint64) ? size : 0;
+      n_words += size / sizeof (guint64);
+    }
+
+  if (n_extra_operands > 0)
+    {
+      shape->owners_offset =
+          (shape->size + sizeof (guint32) - 1) / sizeof (guint32) * sizeof (guint32);
+      shape->size = shape->owners_offset + n_words * sizeof (guint32);
+    }
+}
 
 gboolean
 cug_launch_measure (CugLaunchShape *shape,
@@ -397,20 +406,11 @@ cug_launch_measure (CugLaunchShape *shape,
                     guint n_extra_operands,
                     GError **error)
 {
-  const GArray *parameters;
-
   if (!cug_kernel_check_open (kernel, error))
     return FALSE;
 
-  parameters = g_atomic_pointer_get (&kernel->function->parameters);
-  *shape = (CugLaunchShape){ kernel, parameters, n_extra_operands,
-                             sizeof (CugLaunch) +
-                                 (1 + parameters->len + n_extra_operands) * sizeof (CugOperand) +
-                                 parameters->len * sizeof (void *) };
-  for (guint i = 0; i < parameters->len; i++)
-    if (g_array_index (parameters, CugParameter, i).size > sizeof (guint64))
-      shape->size += g_array_index (parameters, CugParameter, i).size;
-
+  cug_launch_shape_init (shape, kernel, g_atomic_pointer_get (&kernel->function->parameters),
+                         n_extra_operands);
   return TRUE;
 }
 
@@ -423,6 +423,7 @@ cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchCo
                       1 + shape->parameters->len + shape->n_extra_operands, shape->size };
   self->parameters = shape->parameters;
   self->config = *config;
+  self->owners_offset = shape->owners_offset;
   self->operands[0] = (CugOperand){ shape->kernel->module, shape->kernel };
   point_at_arguments (&self->operation);
 }
@@ -434,6 +435,7 @@ cug_launch_new (CugKernel *kernel,
                 gsize n_arguments,
                 GError **error)
 {
+  g_autoslist (GObject) kept = NULL;
   CugLaunchShape shape;
   CugLaunch *launch;
 
@@ -442,7 +444,7 @@ cug_launch_new (CugKernel *kernel,
 
   launch = g_alloca (shape.size);
   cug_launch_init (launch, &shape, config);
-  return cug_launch_init_arguments (launch, arguments, n_arguments, error)
+  return cug_launch_init_arguments (launch, arguments, n_arguments, &kept, error)
              ? cug_operation_copy (&launch->operation, error)
              : NULL;
 }
@@ -473,6 +475,7 @@ cug_kernel_launch (CugKernel *self,
                    gsize n_arguments,
                    GError **error)
 {
+  g_autoslist (GObject) kept = NULL;
   CugLaunchShape shape;
   CugLaunch *launch;
 
@@ -487,6 +490,6 @@ cug_kernel_launch (CugKernel *self,
 
   launch = g_alloca (shape.size);
   cug_launch_init (launch, &shape, config);
-  return cug_launch_init_arguments (launch, arguments, n_arguments, error) &&
+  return cug_launch_init_arguments (launch, arguments, n_arguments, &kept, error) &&
          cug_stream_submit (stream, &launch->operation, error);
 }

@@ -7,6 +7,9 @@
 
 typedef struct _CugAllocation CugAllocation;
 
+/* See cug-temporary-private.h. */
+#define CUG_FIRST_TEMPORARY_ADDRESS (G_GUINT64_CONSTANT (1) << 62)
+
 typedef struct
 {
   CugLifetimeClass lifetime;
@@ -28,7 +31,8 @@ struct _CugAllocation
   CugMemoryKind kind;
   gboolean pooled;
   gboolean read_only;
-  gboolean wrapped; /* it was made from an address, and does not own the memory */
+  gboolean temporary; /* it is dormant for good */
+  gboolean wrapped;   /* it was made from an address, and does not own the memory */
 
   /* A bit for each device whose kernels can reach it; NULL if all can. Atomic. */
   const guint *reach;
@@ -128,6 +132,9 @@ cug_operand_check_reach (const CugOperand *operand,
   return cug_operand_check_far_reach (operand, context, reach, role, error);
 }
 
+/* Says why the memory cannot be used outside a graph, and returns FALSE. */
+gboolean cug_allocation_fail_dormant (const CugAllocation *self, GError **error);
+
 /* Fails if the memory does not exist outside its graph. Only for work that runs at once. */
 static inline gboolean
 cug_operation_check_resident (const CugOperation *operation, GError **error)
@@ -135,10 +142,7 @@ cug_operation_check_resident (const CugOperation *operation, GError **error)
   CUG_FOR_EACH_OPERAND (operand, operation)
     if (cug_operand_is_memory (operand) &&
         G_UNLIKELY (g_atomic_int_get (&cug_operand_get_allocation (operand)->base->dormant)))
-      return cug_fail (
-          error, INVALID_ARGUMENT,
-          "A buffer from an allocation node exists outside its graph only after a launch that does "
-          "not free it: launch the graph first, or use the buffer only in its nodes");
+      return cug_allocation_fail_dormant (cug_operand_get_allocation (operand), error);
 
   return TRUE;
 }

@@ -273,7 +273,23 @@ cug_operand_print_memory (const CugOperand *operand, GString *text)
 {
   const CugAllocation *allocation = cug_operand_get_allocation (operand);
 
-  if (allocation->pooled)
+  if (allocation->base->temporary)
+    g_string_append (text, "temporary ");
+  else if (allocation->pooled)
     g_string_append (text, "pooled ");
   g_string_append (text, cug_enum_get_nick (CUG_TYPE_MEMORY_KIND, allocation->kind));
+}
+
+gboolean
+cug_allocation_fail_dormant (const CugAllocation *self, GError **error)
+{
+  if (self->base->temporary)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "A temporary has memory only within a launch of a graph: use it only as an "
+                     "operand of nodes, or allocate an ordinary buffer");
+
+  return cug_fail (
+      error, INVALID_ARGUMENT,
+      "A buffer from an allocation node exists outside its graph only after a launch that does "
+      "not free it: launch the graph first, or use the buffer only in its nodes");
 }

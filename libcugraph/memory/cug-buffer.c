@@ -317,6 +317,9 @@ cug_buffer_get_address (CugBuffer *self)
     return 0;
 
   hold = &self->allocation->lifetime;
+  if (self->allocation->base->temporary)
+    return 0;
+
   cug_address_book_add ((CugAllocation *) hold);
   return self->address;
 }
@@ -464,10 +467,19 @@ enqueue_nothing (const CugOperation *self, const CugSite *site, GError **error)
 }
 
 static gboolean
+check_use (const CugOperation *self, CugContext *context, GError **error)
+{
+  const CugAllocation *allocation = cug_operand_get_allocation (&self->operands[0]);
+
+  return !allocation->base->temporary || cug_allocation_fail_dormant (allocation, error);
+}
+
+static gboolean
 submit_use (CugOperand operand, CugTimeline *timeline, gboolean only_records, GError **error)
 {
   static const CugOperationClass use_class = {
     .name = "use",
+    .check = check_use,
     .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_ONLY_MARKS,
     .enqueue = enqueue_nothing,
   };

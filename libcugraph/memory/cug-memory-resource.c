@@ -366,8 +366,13 @@ cug_memory_resource_allocate (CugMemoryResource *self,
     }
 
   g_set_object (&buffer->resource, self);
-  return !capturing || cug_buffer_mark_used (buffer, stream, error) ? g_steal_pointer (&buffer)
-                                                                    : NULL;
+
+  /* The graph keeps it for other code's nodes, which cannot have a temporary. */
+  if (capturing && !buffer->allocation->base->temporary &&
+      !cug_allocation_mark_used (buffer->allocation, stream->timeline, FALSE, error))
+    return NULL;
+
+  return g_steal_pointer (&buffer);
 }
 
 /**
@@ -400,7 +405,8 @@ cug_memory_resource_deallocate (CugMemoryResource *self,
                      buffer->root != NULL ? "A slice cannot be deallocated: pass the whole buffer"
                                           : "The buffer was not allocated by this resource: give "
                                             "it to the resource that allocated it, or close() it");
-  if (stream != NULL && !cug_buffer_mark_used (buffer, stream, error))
+  if (stream != NULL && !buffer->allocation->base->temporary &&
+      !cug_buffer_mark_used (buffer, stream, error))
     return FALSE;
 
   cug_buffer_close (buffer);

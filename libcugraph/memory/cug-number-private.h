@@ -34,6 +34,9 @@ cug_number_store (const CugNumber *self, CugDataType type, gpointer destination,
 /* Initialises @value with the real number at @data, as a boolean, a double or a 64-bit integer. */
 void cug_number_load (CugDataType type, gconstpointer data, GValue *value);
 
+/* Initialises @value with it, as a boolean, a double or a 64-bit integer. */
+void cug_number_to_value (const CugNumber *self, GValue *value);
+
 /* Appends the value at @data, for people. */
 void cug_number_print (CugDataType type, gconstpointer data, GString *text);
 

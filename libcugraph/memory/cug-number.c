@@ -365,3 +365,16 @@ cug_number_print (CugDataType type, gconstpointer data, GString *text)
   else
     g_string_append (text, contents = g_strdup_value_contents (&value));
 }
+
+void
+cug_number_to_value (const CugNumber *self, GValue *value)
+{
+  if (self->own_type == CUG_DATA_TYPE_BOOL)
+    g_value_set_boolean (g_value_init (value, G_TYPE_BOOLEAN), self->as_unsigned != 0);
+  else if (self->form == CUG_NUMBER_REAL)
+    g_value_set_double (g_value_init (value, G_TYPE_DOUBLE), self->as_real);
+  else if (self->form == CUG_NUMBER_SIGNED)
+    g_value_set_int64 (g_value_init (value, G_TYPE_INT64), self->as_signed);
+  else
+    g_value_set_uint64 (g_value_init (value, G_TYPE_UINT64), self->as_unsigned);
+}

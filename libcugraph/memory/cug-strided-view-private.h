@@ -60,9 +60,14 @@ cug_operand_get_view (const CugOperand *operand)
              : NULL;
 }
 
-/* Makes @moved the same part of @buffer, from @offset on, with an object that the caller owns. */
+/* Makes @moved what @operand is at @offset in the bytes of @target, with an object that the caller
+ * owns. @moved may be @operand. */
 gboolean cug_operand_move (const CugOperand *operand,
-                           CugBuffer *buffer,
+                           const CugOperand *target,
                            guint64 offset,
                            CugOperand *moved,
                            GError **error);
+
+/* Does that to an operand of a copy that is not shared yet. */
+gboolean cug_operation_move_operand (
+    CugOperation *self, guint index, const CugOperand *target, guint64 offset, GError **error);

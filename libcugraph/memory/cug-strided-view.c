@@ -255,25 +255,63 @@ cug_operand_get_buffer (const CugOperand *operand)
   return view != NULL ? view->buffer : CUG_IS_BUFFER (operand->object) ? operand->object : NULL;
 }
 
-gboolean
-cug_operand_move (
-    const CugOperand *operand, CugBuffer *buffer, guint64 offset, CugOperand *moved, GError **error)
+static gboolean
+have_same_layout (const CugStridedView *a, const CugStridedView *b)
 {
-  CugStridedView *view = cug_operand_get_view (operand);
-  gpointer object;
+  return a->data_type == b->data_type && a->n_dimensions == b->n_dimensions &&
+         memcmp (a->shape, b->shape, a->n_dimensions * sizeof *a->shape) == 0 &&
+         memcmp (a->strides, b->strides, a->n_dimensions * sizeof *a->strides) == 0;
+}
 
-  if (view != NULL)
-    object = cug_strided_view_new_for_shape (
-        buffer, &(CugShape){ view->data_type, view->n_dimensions, view->shape, view->strides },
-        offset + view->offset - view->start, error);
-  else if (offset == 0 && operand->size == cug_buffer_get_size (buffer))
-    object = g_object_ref (buffer);
-  else
-    object = cug_buffer_slice (buffer, offset, operand->size, error);
+/* It makes no new object if @target has one that will do. */
+static gpointer
+move_object (const CugOperand *operand, const CugOperand *target, guint64 offset, GError **error)
+{
+  CugStridedView *view = cug_operand_get_view (operand), *other = cug_operand_get_view (target);
+  CugBuffer *buffer = other != NULL ? other->buffer : target->object;
+  guint64 start = target->address - buffer->address + offset;
 
-  *moved = (CugOperand){ &buffer->allocation->lifetime, object, buffer->address + offset,
-                         operand->size, operand->access };
+  if (view == NULL && start == 0 &&
+      operand->size == __atomic_load_n (&buffer->size, __ATOMIC_RELAXED))
+    return g_object_ref (buffer);
+  if (view == NULL)
+    return cug_buffer_slice (buffer, start, operand->size, error);
+  if (other != NULL && offset == 0 && have_same_layout (view, other))
+    return g_object_ref (other);
+
+  return cug_strided_view_new_for_shape (
+      buffer, &(CugShape){ view->data_type, view->n_dimensions, view->shape, view->strides },
+      start + view->offset - view->start, error);
+}
+
+gboolean
+cug_operand_move (const CugOperand *operand,
+                  const CugOperand *target,
+                  guint64 offset,
+                  CugOperand *moved,
+                  GError **error)
+{
+  gpointer object = move_object (operand, target, offset, error);
+
+  *moved = *operand;
+  moved->lifetime = target->lifetime;
+  moved->object = object;
+  moved->address = target->address + offset;
   return object != NULL;
+}
+
+gboolean
+cug_operation_move_operand (
+    CugOperation *self, guint index, const CugOperand *target, guint64 offset, GError **error)
+{
+  g_autoptr (GObject) object = NULL;
+  CugOperand moved;
+
+  if (!cug_operand_move (&self->operands[index], target, offset, &moved, error))
+    return FALSE;
+
+  object = moved.object;
+  return cug_operation_set_operand (self, index, &moved, error);
 }
 
 /**

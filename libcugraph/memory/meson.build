@@ -32,6 +32,7 @@ library_sources += files(
   'cug-pool.c',
   'cug-staging.c',
   'cug-strided-view.c',
+  'cug-temporary.c',
   'cug-tracking-memory-resource.c',
   'cug-transfer.c',
   'cug-virtual-memory-resource.c',

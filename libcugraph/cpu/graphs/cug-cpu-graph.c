@@ -325,6 +325,18 @@ cug_cpu_GraphCreate (CUgraph *graph, unsigned int flags)
 }
 
 CUresult
+cug_cpu_GraphClone (CUgraph *clone, CUgraph original)
+{
+  CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
+  CUG_CPU_CHECK_HANDLE (GRAPH, original);
+  CUG_CPU_REQUIRE (clone != NULL);
+  CUG_CPU_TRY (check_child (original, original));
+
+  *clone = clone_graph (original, NULL);
+  return CUDA_SUCCESS;
+}
+
+CUresult
 cug_cpu_GraphDestroy (CUgraph graph)
 {
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);

@@ -72,12 +72,14 @@ print_memory_node (const CugOperation *self, GString *text)
 
 const CugOperationClass cug_alloc_class = {
   .name = "alloc",
+  .flags = CUG_OPERATION_SELF_CONTAINED,
   .colour = "#e6d9f2",
   .print = print_memory_node,
 };
 
 const CugOperationClass cug_free_class = {
   .name = "free",
+  .flags = CUG_OPERATION_SELF_CONTAINED,
   .colour = "#e6d9f2",
   .print = print_memory_node,
 };

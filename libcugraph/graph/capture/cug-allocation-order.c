@@ -43,7 +43,7 @@ note_uses (CugTopology *topology, CugVertex *vertex, gpointer data)
                                 : NULL;
       Span *span;
 
-      if (base == NULL || !g_atomic_int_get (&base->dormant))
+      if (base == NULL || base->temporary || !g_atomic_int_get (&base->dormant))
         continue;
 
       if ((span = g_hash_table_lookup (survey->spans, base)) == NULL)

@@ -12,6 +12,8 @@ typedef struct
   CugTimeline *timeline; /* referenced, and held while the capture is open */
   GPtrArray *frontier;   /* the vertices that its next work comes after */
   CugVertex *last;       /* referenced */
+  char *label;           /* a GRefString or NULL, which a fork starts with too */
+  GSList *outer_labels;  /* what each push replaced */
   gboolean attached;     /* we drew it in, rather than foreign code */
   gboolean in_driver;    /* its driver stream is capturing */
   gboolean in_step;      /* foreign code has its handle */
@@ -50,6 +52,7 @@ typedef struct
 
 CugBranch *cug_branch_new (CugCapture *capture, CugTimeline *timeline, gboolean attached);
 void cug_branch_free (gpointer branch);
+void cug_branch_pop_label (CugBranch *self);
 void cug_branch_set_last (CugBranch *self, CugVertex *vertex);
 
 /* Reads what foreign code has added to the branch. */

@@ -23,10 +23,22 @@ cug_branch_new (CugCapture *capture, CugTimeline *timeline, gboolean attached)
 }
 
 void
+cug_branch_pop_label (CugBranch *self)
+{
+  g_ref_string_release (self->label);
+  self->label = self->outer_labels->data;
+  self->outer_labels = g_slist_delete_link (self->outer_labels, self->outer_labels);
+}
+
+void
 cug_branch_free (gpointer branch)
 {
   CugBranch *self = branch;
 
+  while (self->outer_labels != NULL)
+    cug_branch_pop_label (self);
+
+  g_clear_pointer (&self->label, g_ref_string_release);
   cug_lifetime_unref (self->timeline);
   g_ptr_array_unref (self->frontier);
   g_clear_pointer (&self->last, cug_vertex_unref);
@@ -130,8 +142,11 @@ cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
   g_ptr_array_set_size (self->frontier, 0);
   for (size_t i = 0; i < state.frontier_size; i++)
     {
-      CugVertex *vertex = cug_importer_resolve (&capture->importer, nodes[i], &failure);
+      CugVertex *vertex;
 
+      capture->importer.label = self->label;
+      vertex = cug_importer_resolve (&capture->importer, nodes[i], &failure);
+      capture->importer.label = NULL;
       if (vertex == NULL)
         return cug_capture_fail (capture, failure, error);
       g_ptr_array_add (self->frontier, vertex);

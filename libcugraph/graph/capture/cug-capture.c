@@ -20,6 +20,19 @@ release_capture (CugLifetime *lifetime)
   g_mutex_clear (&self->lock);
 }
 
+static void
+abort_capture (CugRecorder *recorder)
+{
+  cug_capture_abort ((CugCapture *) recorder);
+}
+
+static const CugRecorderClass recorder_class = {
+  .record = cug_capture_record,
+  .follow = cug_capture_follow,
+  .expose = cug_capture_expose,
+  .abort = abort_capture,
+};
+
 static CugCapture *
 new_capture (CugTopology *topology,
              CugGraph *graph,
@@ -34,7 +47,7 @@ new_capture (CugTopology *topology,
   topology->driver_graph = cug_driver_graph_new (context, begun->graph, FALSE);
 
   g_mutex_init (&self->lock);
-  self->recorder.klass = &cug_capture_recorder_class;
+  self->recorder.klass = &recorder_class;
   self->recorder.id = begun->id;
   self->open = TRUE;
   self->topology = cug_lifetime_hold (topology);
@@ -186,36 +199,6 @@ end_in_driver (CugCapture *self)
   g_clear_pointer (&self->link, context->driver->EventDestroy);
 }
 
-static gboolean
-freeze_bodies (CugTopology *topology, CugVertex *vertex, gpointer unused)
-{
-  for (guint i = 0; i < vertex->n_bodies; i++)
-    vertex->bodies[i]->frozen = TRUE;
-
-  return TRUE;
-}
-
-/* Unless the topology is tied to it, the driver graph matters only for what foreign code attached to it. */
-static void
-settle_driver_graph (CugCapture *self)
-{
-  CugTopology *topology = self->topology;
-
-  if (self->importer.n_imported > 0)
-    cug_topology_keep (topology, cug_lifetime_hold (topology->driver_graph));
-
-  if (!topology->tied)
-    {
-      g_clear_pointer (&topology->driver_graph, cug_lifetime_unhold);
-      cug_topology_drop_anchors (topology);
-      return;
-    }
-
-  for (guint i = 0; i < topology->vertices->len; i++)
-    if (cug_topology_get (topology, i)->anchor_is_real)
-      cug_vertex_walk (topology, cug_topology_get (topology, i), freeze_bodies, NULL);
-}
-
 static void
 detach_branch (gpointer key, gpointer value, gpointer capture)
 {
@@ -255,7 +238,7 @@ finish_capture (CugCapture *self)
   cug_recorder_unregister (&self->recorder);
   g_hash_table_foreach (self->branches, detach_branch, self);
   if (self->failure == NULL)
-    settle_driver_graph (self);
+    cug_importer_finish (&self->importer);
   else
     cug_topology_close (self->topology);
 

@@ -7,7 +7,7 @@
 #include "core/cug-callback-private.h"
 #include "core/cug-event-private.h"
 #include "graph/capture/cug-allocation-nodes-private.h"
-#include "kernel/cug-launch-private.h"
+#include "kernel/cug-launch-words-private.h"
 #include "memory/cug-address-book-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-copy-private.h"
@@ -307,6 +307,8 @@ read_launch (const CugImportTarget *target,
         .tag = CUG_OPERAND_SUSPECTED,
       };
     }
+  for (guint i = 0; i < arguments->len; i++)
+    cug_launch_match_words (launch, i);
 
   return cug_operation_copy (&launch->operation, NULL);
 }

@@ -13,6 +13,7 @@ typedef struct
   GHashTable *vertices;         /* anchor → vertex */
   GHashTable *functions;        /* CUfunction → CugKernel */
   GHashTable *kept;             /* the allocations that are kept for unreadable nodes */
+  char *label;                  /* borrowed: what the next vertices get */
   guint n_imported;
 } CugImporter;
 
@@ -31,7 +32,10 @@ void cug_importer_clear (CugImporter *self);
 CugVertex *cug_importer_resolve (CugImporter *self, CUgraphNode node, GError **error);
 gboolean cug_importer_read_all (CugImporter *self, CUgraph graph, GError **error);
 
-/* For a topology that is not tied, once it has been read whole. */
-void cug_topology_drop_anchors (CugTopology *self);
+/* Comes once the driver graph has been read whole. */
+void cug_importer_finish (CugImporter *self);
+
+/* Reads a copy of a graph that other code made. */
+CugTopology *cug_topology_new_from_handle (CugDevice *device, CUgraph handle, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugImporter, cug_importer_clear)

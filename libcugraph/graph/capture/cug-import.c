@@ -4,6 +4,7 @@
 
 #include "graph/capture/cug-allocation-nodes-private.h"
 #include "graph/capture/cug-import-operation-private.h"
+#include "graph/model/cug-driver-graph-private.h"
 #include "graph/model/cug-edit-private.h"
 #include "kernel/cug-launch-private.h"
 #include "memory/cug-address-book-private.h"
@@ -28,8 +29,8 @@ cug_importer_clear (CugImporter *self)
   g_clear_pointer (&self->kept, g_hash_table_unref);
 }
 
-void
-cug_topology_drop_anchors (CugTopology *self)
+static void
+drop_anchors (CugTopology *self)
 {
   for (guint i = 0; i < self->vertices->len; i++)
     {
@@ -101,7 +102,7 @@ read_child (CugImporter *self, CUgraphNode node)
   if (!cug_importer_read_all (&inner, graph, NULL) || child->tied)
     return NULL;
 
-  cug_topology_drop_anchors (child);
+  drop_anchors (child);
   return g_steal_pointer (&child);
 }
 
@@ -139,6 +140,7 @@ read_vertex (CugImporter *self, CUgraphNode node, CUgraphNodeType type)
     }
 
   vertex = cug_topology_append (self->topology, operation);
+  vertex->label = cug_name_acquire (self->label);
   vertex->anchor = node;
   vertex->anchor_is_real = TRUE;
   if (child != NULL)
@@ -241,4 +243,63 @@ cug_importer_read_all (CugImporter *self, CUgraph graph, GError **error)
       return FALSE;
 
   return TRUE;
+}
+
+static gboolean
+freeze_bodies (CugTopology *topology, CugVertex *vertex, gpointer unused)
+{
+  for (guint i = 0; i < vertex->n_bodies; i++)
+    vertex->bodies[i]->frozen = TRUE;
+
+  return TRUE;
+}
+
+/* Unless the topology is tied to it, the driver graph matters only for what foreign code attached to it. */
+void
+cug_importer_finish (CugImporter *self)
+{
+  CugTopology *topology = self->topology;
+
+  if (self->n_imported > 0)
+    cug_topology_keep (topology, cug_lifetime_hold (topology->driver_graph));
+
+  if (!topology->tied)
+    {
+      g_clear_pointer (&topology->driver_graph, cug_lifetime_unhold);
+      drop_anchors (topology);
+      return;
+    }
+
+  for (guint i = 0; i < topology->vertices->len; i++)
+    if (cug_topology_get (topology, i)->anchor_is_real)
+      cug_vertex_walk (topology, cug_topology_get (topology, i), freeze_bodies, NULL);
+}
+
+CugTopology *
+cug_topology_new_from_handle (CugDevice *device, CUgraph handle, GError **error)
+{
+  g_autoptr (CugTopology) self = cug_topology_new (device);
+  g_auto (CugImporter) importer = { 0 };
+  g_auto (CugScope) scope = { 0 };
+  CUresult result;
+  CUgraph copy;
+
+  if (!cug_scope_enter (&scope, device->context, error))
+    return NULL;
+
+  result = scope.driver->GraphClone (&copy, handle);
+  if (result == CUDA_ERROR_NOT_SUPPORTED)
+    return cug_fail_null (error, NOT_SUPPORTED,
+                          "The driver cannot copy a graph with allocation, conditional or "
+                          "device-updatable nodes: capture its work on a builder instead");
+  if (!cug_context_check (device->context, result, "copy the graph", error))
+    return NULL;
+
+  self->driver_graph = cug_driver_graph_new (device->context, copy, TRUE);
+  cug_importer_init (&importer, self, self->driver_graph);
+  if (!cug_importer_read_all (&importer, copy, error))
+    return NULL;
+
+  cug_importer_finish (&importer);
+  return g_steal_pointer (&self);
 }

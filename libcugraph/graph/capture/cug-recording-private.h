@@ -5,7 +5,17 @@
 #include "graph/capture/cug-branch-private.h"
 #include "graph/model/cug-edit-private.h"
 
-extern const CugRecorderClass cug_capture_recorder_class;
+/* The methods of the recorder, which take the capture's lock. */
+gboolean cug_capture_record (CugRecorder *recorder,
+                             CugTimeline *timeline,
+                             const CugOperation *operation,
+                             GError **error);
+gboolean cug_capture_follow (CugRecorder *recorder,
+                             CugTimeline *timeline,
+                             CugTimeline *other,
+                             CugEvent *event,
+                             GError **error);
+void cug_capture_expose (CugRecorder *recorder, CugTimeline *timeline);
 
 /* These need the capture's lock, which also keeps the vertices that they return. */
 gboolean cug_capture_check_usable (CugCapture *self, GError **error);
@@ -13,6 +23,9 @@ CugVertex *cug_capture_add (CugCapture *self,
                             CugTimeline *timeline,
                             const CugAddition *addition,
                             GError **error);
+gboolean
+cug_capture_push_label (CugCapture *self, CugTimeline *timeline, const char *text, GError **error);
+gboolean cug_capture_pop_label (CugCapture *self, CugTimeline *timeline, GError **error);
 CugVertex *cug_capture_get_last_vertex (CugCapture *self, CugTimeline *timeline);
 
 /* Records an alloc node. It takes the lock. */

@@ -6,7 +6,6 @@
 
 #include "core/cug-event-private.h"
 #include "graph/capture/cug-allocation-nodes-private.h"
-#include "graph/capture/cug-capture-private.h"
 
 gboolean
 cug_capture_check_usable (CugCapture *self, GError **error)
@@ -36,6 +35,7 @@ enter_branch (CugCapture *self, CugTimeline *timeline, GError **error)
 static gboolean
 advance_branch (CugCapture *self, CugBranch *branch, CugVertex *vertex, GError **error)
 {
+  vertex->label = cug_name_acquire (branch->label);
   cug_branch_set_last (branch, vertex);
   g_ptr_array_set_size (branch->frontier, 0);
   g_ptr_array_add (branch->frontier, vertex);
@@ -84,16 +84,16 @@ record_mark (CugCapture *self, const CugOperand *operand, GError **error)
     return cug_fail_operand_released (error);
 
   hold = operand->lifetime;
-  cug_topology_mark_memory (self->topology, (CugAllocation *) hold, operand->address,
-                            operand->size);
+  cug_topology_keep (self->topology, cug_marked_memory_new ((CugAllocation *) hold,
+                                                            operand->address, operand->size, TRUE));
   return TRUE;
 }
 
-static gboolean
-record_operation (CugRecorder *recorder,
-                  CugTimeline *timeline,
-                  const CugOperation *operation,
-                  GError **error)
+gboolean
+cug_capture_record (CugRecorder *recorder,
+                    CugTimeline *timeline,
+                    const CugOperation *operation,
+                    GError **error)
 {
   CugCapture *self = (CugCapture *) recorder;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
@@ -152,16 +152,18 @@ extend_frontier (CugCapture *self, CugBranch *branch, CugVertex *const *more, gu
       g_ptr_array_add (branch->frontier, more[i]);
 }
 
-static gboolean
-follow_branch_or_event (CugRecorder *recorder,
-                        CugTimeline *timeline,
-                        CugTimeline *other,
-                        CugEvent *event,
-                        GError **error)
+gboolean
+cug_capture_follow (CugRecorder *recorder,
+                    CugTimeline *timeline,
+                    CugTimeline *other,
+                    CugEvent *event,
+                    GError **error)
 {
   CugCapture *self = (CugCapture *) recorder;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   CugBranch *branch, *followed = NULL;
+  CugVertex *record;
+  gboolean is_new;
 
   if (!cug_capture_check_usable (self, error))
     return FALSE;
@@ -173,25 +175,26 @@ follow_branch_or_event (CugRecorder *recorder,
         return FALSE;
     }
 
+  is_new = !g_hash_table_contains (self->branches, timeline);
   branch = draw_in_timeline (self, timeline, error);
   if (branch == NULL)
     return FALSE;
 
+  record = followed == NULL ? g_hash_table_lookup (self->events, event) : NULL;
   if (followed != NULL)
     extend_frontier (self, branch, (CugVertex **) followed->frontier->pdata,
                      followed->frontier->len);
   else
-    {
-      CugVertex *record = g_hash_table_lookup (self->events, event);
+    extend_frontier (self, branch, &record, record != NULL);
 
-      extend_frontier (self, branch, &record, record != NULL);
-    }
+  if (is_new && (followed != NULL || record != NULL))
+    branch->label = cug_name_acquire (followed != NULL ? followed->label : record->label);
 
   return !branch->in_step || cug_branch_push (self, branch, error);
 }
 
-static void
-expose_branch (CugRecorder *recorder, CugTimeline *timeline)
+void
+cug_capture_expose (CugRecorder *recorder, CugTimeline *timeline)
 {
   CugCapture *self = (CugCapture *) recorder;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
@@ -205,18 +208,35 @@ expose_branch (CugRecorder *recorder, CugTimeline *timeline)
     }
 }
 
-static void
-abort_capture (CugRecorder *recorder)
+gboolean
+cug_capture_push_label (CugCapture *self, CugTimeline *timeline, const char *text, GError **error)
 {
-  cug_capture_abort ((CugCapture *) recorder);
+  CugBranch *branch = enter_branch (self, timeline, error);
+  g_autofree char *path = NULL;
+
+  if (branch == NULL)
+    return FALSE;
+
+  path = branch->label != NULL ? g_strconcat (branch->label, "/", text, NULL) : g_strdup (text);
+  branch->outer_labels = g_slist_prepend (branch->outer_labels, branch->label);
+  branch->label = cug_name_new (path);
+  return TRUE;
 }
 
-const CugRecorderClass cug_capture_recorder_class = {
-  .record = record_operation,
-  .follow = follow_branch_or_event,
-  .expose = expose_branch,
-  .abort = abort_capture,
-};
+gboolean
+cug_capture_pop_label (CugCapture *self, CugTimeline *timeline, GError **error)
+{
+  CugBranch *branch = enter_branch (self, timeline, error);
+
+  if (branch == NULL)
+    return FALSE;
+  if (branch->outer_labels == NULL)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "This builder has no open label: call pop_label() once for each push_label()");
+
+  cug_branch_pop_label (branch);
+  return TRUE;
+}
 
 CugVertex *
 cug_capture_get_last_vertex (CugCapture *self, CugTimeline *timeline)

@@ -6,6 +6,9 @@
 
 #define DEFAULT_COLOUR "#eeeeee"
 
+/* The rest of a deeper label is the title of its last cluster. */
+#define MOST_LABEL_LEVELS 32
+
 /* Graphviz reads backslash escapes and HTML entities in a label. */
 static void
 append_escaped (GString *dot, const char *text)
@@ -116,21 +119,78 @@ draw_body (const CugDrawing *self,
                             prefix);
 }
 
+static int
+rank_character (char c)
+{
+  return c == '/' ? 1 : c == '\0' ? 0 : 1 + (guchar) c;
+}
+
+/* A label comes right before those that are within it. */
+static int
+compare_labels (gconstpointer a, gconstpointer b)
+{
+  const CugVertex *first = *(CugVertex *const *) a, *second = *(CugVertex *const *) b;
+  const char *p = first->label != NULL ? first->label : "";
+  const char *q = second->label != NULL ? second->label : "";
+
+  for (; *p != '\0' && *p == *q; p++)
+    q++;
+
+  return rank_character (*p) - rank_character (*q);
+}
+
+/* Leaves the clusters of the open labels that @vertex lacks, and enters those of its own. */
+static void
+move_to_label (CugDrawing *self, GStrv *open, const CugVertex *vertex)
+{
+  g_auto (GStrv) former = *open;
+  guint n_shared = 0;
+
+  *open = g_strsplit (vertex != NULL && vertex->label != NULL ? vertex->label : "", "/",
+                      MOST_LABEL_LEVELS);
+  while (former[n_shared] != NULL && g_strcmp0 (former[n_shared], (*open)[n_shared]) == 0)
+    n_shared++;
+
+  for (guint i = n_shared; former[i] != NULL; i++)
+    {
+      self->indent -= 2;
+      g_string_append_printf (self->text, "%*s}\n", self->indent, "");
+    }
+
+  for (guint i = n_shared; (*open)[i] != NULL; i++)
+    {
+      g_string_append_printf (self->text, "%*ssubgraph cluster_%s%u_label%u {\n", self->indent, "",
+                              self->prefix, vertex->index, i);
+      self->indent += 2;
+      g_string_append_printf (self->text, "%*slabel=\"", self->indent, "");
+      append_escaped (self->text, (*open)[i]);
+      g_string_append (self->text, "\"; labeljust=l; style=dashed; color=gray;\n");
+    }
+}
+
 static void
 draw_topology (const CugDrawing *self, CugDrawEdgesFunc draw_edges, gpointer data)
 {
+  g_autoptr (GPtrArray) vertices = g_ptr_array_sized_new (self->topology->count);
+  g_auto (GStrv) open_labels = g_new0 (char *, 1);
+  CugDrawing within = *self;
+
   for (guint i = 0; i < self->topology->vertices->len; i++)
+    if (cug_topology_get (self->topology, i) != NULL)
+      g_ptr_array_add (vertices, cug_topology_get (self->topology, i));
+  g_ptr_array_sort (vertices, compare_labels);
+
+  for (guint i = 0; i < vertices->len; i++)
     {
-      const CugVertex *vertex = cug_topology_get (self->topology, i);
+      const CugVertex *vertex = vertices->pdata[i];
 
-      if (vertex == NULL)
-        continue;
-
-      draw_vertex (self, vertex);
+      move_to_label (&within, &open_labels, vertex);
+      draw_vertex (&within, vertex);
       for (guint j = 0; j < vertex->n_bodies; j++)
-        draw_body (self, vertex, j, draw_edges, data);
+        draw_body (&within, vertex, j, draw_edges, data);
     }
 
+  move_to_label (&within, &open_labels, NULL);
   if (draw_edges == NULL || !draw_edges (self, data))
     draw_own_edges (self);
 }

@@ -280,6 +280,8 @@ cug_topology_keep_owner (CugTopology *self, GObject *owner, GError **error)
   CugBuffer *buffer = cug_operand_get_buffer (&(CugOperand){ .object = owner });
   CugLifetime *resource = buffer != NULL ? (CugLifetime *) buffer->allocation : get_module (owner);
 
+  if (buffer != NULL && resource != NULL && buffer->allocation->base->temporary)
+    return cug_allocation_fail_dormant (buffer->allocation, error);
   if (resource != NULL && !cug_lifetime_try_hold (resource))
     return cug_fail (error, CLOSED,
                      "The object was closed and released, so it cannot be kept alive: call "
@@ -288,8 +290,10 @@ cug_topology_keep_owner (CugTopology *self, GObject *owner, GError **error)
   cug_lifetime_keep (self->family, cug_owner_new_for_object (owner));
   cug_lifetime_keep (self->family, resource);
   if (buffer != NULL && resource != NULL)
-    cug_topology_mark_memory (self, buffer->allocation, buffer->address,
-                              cug_buffer_get_size (buffer));
+    cug_lifetime_keep (
+        self->family,
+        cug_marked_memory_new (buffer->allocation, buffer->address, cug_buffer_get_size (buffer),
+                               g_atomic_int_get (&buffer->allocation->base->published)));
 
   return TRUE;
 }

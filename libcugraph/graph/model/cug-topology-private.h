@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/cug-device-private.h"
+#include "graph/model/cug-ports-private.h"
 #include "graph/model/cug-vertex-private.h"
 #include "memory/cug-allocation-private.h"
 
@@ -41,6 +42,7 @@ struct _CugTopology
   /* It changes with the vertices and edges. Two topologies with one version have the same shape. */
   guint64 version;
 
+  CugPorts *ports;     /* only a graph that is in no other has any */
   GSList *kept;        /* holds */
   CugJournal *journal; /* NULL until a vertex changes */
   GWeakRef graph;
@@ -62,8 +64,8 @@ CugTopology *cug_topology_new (CugDevice *device);
 /* An empty topology for a vertex of @parent to hold. */
 CugTopology *cug_topology_new_nested (CugTopology *parent, gboolean is_body);
 
-/* Three kinds of copy, which all share the operations. A clone is a graph of its own. The vertices
- * of an embedded copy remember their origin. Those of a snapshot keep their identities. */
+/* Three kinds of copy, which all share the operations. A clone is a graph of its own. An embedded
+ * copy has no ports, and its vertices remember their origin. Those of a snapshot keep their identities. */
 CugTopology *cug_topology_clone (const CugTopology *self);
 CugTopology *
 cug_topology_copy_into (const CugTopology *self, CugTopology *parent, gboolean is_body);
@@ -88,14 +90,24 @@ void cug_topology_keep (CugTopology *self, gpointer lifetime);
 /* Returns holds on all that a copy of it must keep. */
 GSList *cug_topology_copy_kept (const CugTopology *self);
 
-/* Marks memory, of which the caller has a hold, as used by the graph in a way that no node shows. */
-void cug_topology_mark_memory (CugTopology *self,
-                               CugAllocation *allocation,
-                               guint64 address,
-                               guint64 size);
+/* Memory that the graph uses in a way that no node shows. */
+typedef struct
+{
+  CugLifetime lifetime;
+  guint64 address;
+  guint64 size;
+  gboolean is_addressed; /* work may have its address; otherwise it is only kept */
+} CugMarkedMemory;
 
-/* Whether any of these bytes are marked, at any depth. */
-gboolean cug_topology_has_marked (CugTopology *self, guint64 address, guint64 size);
+/* Returns a hold for a topology or its family to keep. The caller has one on the memory. */
+CugMarkedMemory *cug_marked_memory_new (CugAllocation *allocation,
+                                        guint64 address,
+                                        guint64 size,
+                                        gboolean is_addressed);
+
+/* Searches the marked memory at any depth, until @func returns TRUE. */
+typedef gboolean (*CugMarkedMemoryFunc) (const CugMarkedMemory *marked, gpointer data);
+gboolean cug_topology_find_marked (CugTopology *self, CugMarkedMemoryFunc func, gpointer data);
 
 /* A mark that no vertex has yet. */
 static inline guint

@@ -5,13 +5,7 @@
 #include "graph/model/cug-structure-private.h"
 #include "memory/cug-address-book-private.h"
 
-typedef struct
-{
-  CugLifetime lifetime;
-  guint64 address;
-  guint64 size;
-} MarkedMemory;
-
+static const CugLifetimeClass family_class = { 0 };
 static const CugLifetimeClass marked_memory_class = { 0 };
 
 static guint64
@@ -25,8 +19,6 @@ new_serial (void)
 static CugFamily *
 new_family (void)
 {
-  static const CugLifetimeClass family_class = { 0 };
-
   return cug_lifetime_new (&family_class, sizeof (CugFamily), NULL);
 }
 
@@ -57,6 +49,7 @@ empty_topology (CugTopology *self, gboolean with_bodies)
 
   leave_family (self);
   g_ptr_array_set_size (self->vertices, 0);
+  g_clear_pointer (&self->ports, cug_ports_free);
   g_clear_slist (&self->kept, cug_lifetime_unhold);
   g_clear_pointer (&self->driver_graph, cug_lifetime_unhold);
   g_clear_pointer (&self->tie, cug_lifetime_unhold);
@@ -157,41 +150,57 @@ cug_topology_copy_kept (const CugTopology *self)
                           cug_lifetime_hold (self->family));
 }
 
-void
-cug_topology_mark_memory (CugTopology *self,
-                          CugAllocation *allocation,
-                          guint64 address,
-                          guint64 size)
+CugMarkedMemory *
+cug_marked_memory_new (CugAllocation *allocation,
+                       guint64 address,
+                       guint64 size,
+                       gboolean is_addressed)
 {
-  MarkedMemory *marked = cug_lifetime_new (&marked_memory_class, sizeof *marked, NULL);
+  CugMarkedMemory *marked = cug_lifetime_new (&marked_memory_class, sizeof *marked, NULL);
 
   marked->address = address;
   marked->size = size;
+  marked->is_addressed = is_addressed;
   cug_lifetime_keep (marked, cug_lifetime_hold (allocation));
-  cug_topology_keep (self, marked);
 
   /* Whatever uses it unseen has its address. */
   cug_address_book_add (allocation);
+  return marked;
+}
+
+/* A family's list only grows, at its head. */
+static gboolean
+find_marked_among (const GSList *kept, CugMarkedMemoryFunc func, gpointer data)
+{
+  for (; kept != NULL; kept = kept->next)
+    {
+      CugLifetime *lifetime = kept->data;
+
+      if (lifetime->klass == &marked_memory_class && func (kept->data, data))
+        return TRUE;
+      if (lifetime->klass == &family_class &&
+          find_marked_among (g_atomic_pointer_get (&lifetime->kept), func, data))
+        return TRUE;
+    }
+
+  return FALSE;
 }
 
 gboolean
-cug_topology_has_marked (CugTopology *self, guint64 address, guint64 size)
+cug_topology_find_marked (CugTopology *self, CugMarkedMemoryFunc func, gpointer data)
 {
-  for (GSList *link = self->kept; link != NULL; link = link->next)
-    {
-      const MarkedMemory *marked = link->data;
-
-      if (marked->lifetime.klass == &marked_memory_class &&
-          cug_ranges_overlap (marked->address, marked->size, address, size))
-        return TRUE;
-    }
+  if (self->depth == 0 &&
+      find_marked_among (g_atomic_pointer_get (&self->family->lifetime.kept), func, data))
+    return TRUE;
+  if (find_marked_among (self->kept, func, data))
+    return TRUE;
 
   for (guint i = 0; i < self->vertices->len; i++)
     {
       const CugVertex *vertex = cug_topology_get (self, i);
 
       for (guint j = 0; vertex != NULL && j < vertex->n_bodies; j++)
-        if (cug_topology_has_marked (vertex->bodies[j], address, size))
+        if (cug_topology_find_marked (vertex->bodies[j], func, data))
           return TRUE;
     }
 
@@ -301,6 +310,7 @@ copy_vertex (CugTopology *topology, const CugVertex *original, CopyMode mode)
 
   vertex = append_vertex (topology, cug_operation_ref (original->operation), identity);
   vertex->name = cug_name_acquire (original->name);
+  vertex->label = cug_name_acquire (original->label);
   vertex->priority = original->priority;
   vertex->enabled = original->enabled;
   vertex->level = original->level;
@@ -361,6 +371,7 @@ static CugTopology *
 fill_copy (CugTopology *copy, const CugTopology *original, CopyMode mode)
 {
   copy->kept = cug_topology_copy_kept (original);
+  copy->ports = mode != COPY_EMBEDDED ? cug_ports_copy (original->ports) : NULL;
   copy_contents (copy, original, mode);
   return copy;
 }

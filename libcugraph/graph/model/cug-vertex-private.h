@@ -33,6 +33,7 @@ struct _CugVertex
   /* An update compares these members of every vertex, so they lie together. */
   CugOperation *operation; /* NULL once the graph is closed */
   char *name;              /* a GRefString, or NULL */
+  char *label;             /* the same: the labels that were open, joined by slashes */
   guint n_bodies;
   gint16 priority; /* of the stream that it was captured from */
   guint8 enabled;
@@ -77,14 +78,14 @@ cug_edge_data_is_special (CUgraphEdgeData data)
   return data.type != CU_GRAPH_DEPENDENCY_TYPE_DEFAULT || data.from_port != 0 || data.to_port != 0;
 }
 
-/* A getter lends the vertex's name, or an object of its operation, with no reference. If another
+/* A getter lends the vertex's name or label, or an object of its operation, with no reference. If another
  * thread then changes the vertex, the borrower's thread is the one that lets go of them, in its next
  * call. So cug_vertex_end_loans() comes before each change of either. The caller's lock keeps the two
  * functions apart. */
 void cug_vertex_lend (CugVertex *self);
 void cug_vertex_end_loans (CugVertex *self);
 
-/* As in `memcpy node 3 “upload”`. */
+/* As in `memcpy node 3 “upload” in “layer1/attention”`. */
 char *cug_vertex_describe (const CugVertex *self);
 
 /* Puts the description before the message, and returns FALSE. */
@@ -99,5 +100,8 @@ cug_name_acquire (char *name)
 {
   return name != NULL ? g_ref_string_acquire (name) : NULL;
 }
+
+/* Any text as a name or a label. NULL gives NULL. */
+char *cug_name_new (const char *text);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugVertex, cug_vertex_unref)

@@ -9,6 +9,7 @@ typedef struct
 {
   CugOperation *operation;
   char *name;
+  char *label;
 } Loan;
 
 CugVertex *
@@ -57,6 +58,7 @@ cug_vertex_unref (CugVertex *self)
 
   cug_vertex_clear (self);
   g_clear_pointer (&self->name, g_ref_string_release);
+  g_clear_pointer (&self->label, g_ref_string_release);
   if (self->has_had_node)
     g_weak_ref_clear (&self->node);
   g_free (self);
@@ -150,6 +152,7 @@ free_loan (gpointer data)
 
   g_clear_pointer (&loan->operation, cug_operation_unref);
   g_clear_pointer (&loan->name, g_ref_string_release);
+  g_clear_pointer (&loan->label, g_ref_string_release);
   g_free (loan);
 }
 
@@ -161,6 +164,7 @@ send_loan_home (const CugVertex *self, CugHome *home)
 
   loan->operation = self->operation != NULL ? cug_operation_ref (self->operation) : NULL;
   loan->name = cug_name_acquire (self->name);
+  loan->label = cug_name_acquire (self->label);
   keepsake->home = cug_home_ref (home);
 }
 
@@ -181,9 +185,15 @@ char *
 cug_vertex_describe (const CugVertex *self)
 {
   const char *kind = self->operation != NULL ? self->operation->klass->name : "closed";
+  GString *text = g_string_new (NULL);
 
-  return self->name != NULL ? g_strdup_printf ("%s node %u “%s”", kind, self->index, self->name)
-                            : g_strdup_printf ("%s node %u", kind, self->index);
+  g_string_printf (text, "%s node %u", kind, self->index);
+  if (self->name != NULL)
+    g_string_append_printf (text, " “%s”", self->name);
+  if (self->label != NULL)
+    g_string_append_printf (text, " in “%s”", self->label);
+
+  return g_string_free (text, FALSE);
 }
 
 gboolean
@@ -193,4 +203,12 @@ cug_vertex_blame (const CugVertex *self, GError **error)
 
   g_prefix_error (error, "In %s: ", description);
   return FALSE;
+}
+
+char *
+cug_name_new (const char *text)
+{
+  g_autofree char *valid = text != NULL ? g_utf8_make_valid (text, -1) : NULL;
+
+  return valid != NULL ? g_ref_string_new (valid) : NULL;
 }

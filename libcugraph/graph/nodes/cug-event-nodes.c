@@ -2,6 +2,7 @@
 
 #include "core/cug-event-private.h"
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 
 /**
  * CugEventRecordNode:

@@ -3,6 +3,7 @@
 #include "graph/capture/cug-allocation-nodes-private.h"
 #include "graph/capture/cug-import-private.h"
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "memory/cug-buffer.h"
 
 /* The nodes that have nothing to set. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "kernel/cug-blas-private.h"
 #include "memory/cug-strided-view-private.h"
 

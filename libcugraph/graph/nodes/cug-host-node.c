@@ -4,6 +4,7 @@
 #include "core/cug-releases-private.h"
 #include "cug-enums.h"
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 
 /**
  * CugHostNode:

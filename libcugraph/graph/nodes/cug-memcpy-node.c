@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-copy-private.h"
 #include "memory/cug-strided-view-private.h"

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "graph/cug-graph-private.h"
+#include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "graph/nodes/cug-notices-private.h"
 #include "graph/update/cug-compare-private.h"
 #include "kernel/cug-condition.h"

@@ -4,21 +4,9 @@
 
 #include "core/cug-object-private.h"
 #include "graph/model/cug-registry-private.h"
-#include "graph/nodes/cug-nodes.h"
+#include "graph/nodes/cug-node-instance-private.h"
+#include "graph/nodes/cug-node.h"
 #include "graph/update/cug-apply-private.h"
-
-struct _CugNode
-{
-  GObject parent_instance;
-
-  CugTopology *topology;     /* held; NULL if the library did not make this object */
-  CugVertex *vertex;         /* referenced */
-  CugExecutable *executable; /* referenced; NULL in a definition */
-  GMutex lock;               /* stands in for the executable's in a definition */
-
-  /* Set in a stand-in that shows what the properties were before a change. */
-  const CugOperation *former;
-};
 
 struct _CugNodeClass
 {
@@ -60,6 +48,9 @@ gboolean cug_node_check_changeable (CugNode *self, GError **error);
 
 /* Checks @operation, and makes it the node's: in the definition, or in the executable. */
 gboolean cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **error);
+
+/* Makes changes, which have been checked, of the node and of those within it. */
+gboolean cug_node_apply (CugNodeVisit *visit, CugChange *changes, gsize n_changes, GError **error);
 
 /* For getters: lends one operand's object, its buffer or its view; NULL if the node is closed. */
 gpointer cug_node_get_object (gpointer node, GType type, guint operand);

@@ -57,6 +57,17 @@ cug_node_class_init (CugNodeClass *klass)
                            G_CALLBACK (cug_node_get_name), G_CALLBACK (cug_node_set_name));
 
   /**
+   * CugNode:label:
+   *
+   * The labels that were open when it was recorded, joined by `/`. Drawings group nodes by it.
+   *
+   * Since: 1.1
+   */
+  cug_class_add_accessors (klass,
+                           g_param_spec_string ("label", NULL, NULL, NULL, CUG_ACCESSOR_FLAGS),
+                           G_CALLBACK (cug_node_get_label), G_CALLBACK (cug_node_set_label));
+
+  /**
    * CugNode:enabled:
    *
    * Whether it runs.
@@ -167,16 +178,44 @@ cug_node_check_changeable (CugNode *self, GError **error)
   return TRUE;
 }
 
-/* If it succeeds, @change has the old state. */
 static gboolean
-apply_change (CugNodeVisit *visit, CugChange *change, GError **error)
+bind_to_ports (const CugExecutable *executable, CugChange *change, GError **error)
 {
-  if (visit->lock == NULL)
-    cug_change_exchange (change);
-  else if (!cug_executable_apply (visit->lock, change, 1, error))
+  CugOperation *bound = cug_ports_bind (executable->root->ports, change->operation, error);
+
+  if (bound == NULL)
+    return cug_vertex_blame (change->vertex, error);
+
+  cug_change_take_operation (change, bound);
+  return TRUE;
+}
+
+/* A definition is bound to its ports only when that is needed. */
+gboolean
+cug_node_apply (CugNodeVisit *visit, CugChange *changes, gsize n_changes, GError **error)
+{
+  for (gsize i = 0; visit->lock != NULL && i < n_changes; i++)
+    if (!bind_to_ports (visit->lock, &changes[i], error))
+      return FALSE;
+  if (visit->lock != NULL && !cug_executable_apply (visit->lock, changes, n_changes, error))
     return FALSE;
 
-  cug_notices_add (&visit->notices, visit->node, change);
+  for (CugChange *change = changes; change < changes + n_changes; change++)
+    {
+      if (visit->lock != NULL)
+        cug_bindings_follow_setter (visit->lock->lineage, change);
+      else
+        {
+          cug_change_exchange (change);
+          change->vertex->edited = TRUE;
+        }
+
+      if (change->vertex == visit->node->vertex)
+        cug_notices_add (&visit->notices, visit->node, change);
+      else
+        cug_notices_add_for_vertex (&visit->notices, change);
+    }
+
   return TRUE;
 }
 
@@ -198,14 +237,7 @@ cug_node_replace (CugNodeVisit *visit, const CugOperation *operation, GError **e
 
   cug_change_init (&change, self->topology, self->vertex, self->vertex);
   cug_change_take_operation (&change, kept);
-  if (!apply_change (visit, &change, error))
-    return FALSE;
-
-  if (visit->lock != NULL)
-    cug_bindings_follow_setter (visit->lock->lineage, &change);
-  else
-    self->vertex->edited = TRUE;
-  return TRUE;
+  return cug_node_apply (visit, &change, 1, error);
 }
 
 gpointer
@@ -236,6 +268,41 @@ cug_node_get_view (gpointer node, GType type, guint operand)
       &(CugOperand){ .object = cug_node_get_object (node, type, operand) });
 }
 
+/* A closed node keeps its name and its label, which can then no longer change. */
+static const char *
+lend_text (CugNode *self, gboolean is_label)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+
+  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL) != NULL)
+    cug_vertex_lend (self->vertex);
+  if (self->vertex == NULL)
+    return NULL;
+
+  return is_label ? self->vertex->label : self->vertex->name;
+}
+
+/* Neither means anything to the plan. */
+static void
+set_text (CugNode *self, gboolean is_label, const char *text)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  g_auto (CugChange) change = { 0 };
+  char **changed = is_label ? &change.label : &change.name;
+
+  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL) == NULL)
+    return;
+
+  cug_change_init (&change, self->topology, self->vertex, self->vertex);
+  if (g_strcmp0 (*changed, text) == 0)
+    return;
+
+  g_clear_pointer (changed, g_ref_string_release);
+  *changed = cug_name_new (text);
+  cug_change_exchange (&change);
+  cug_notices_add (&visit.notices, self, &change);
+}
+
 /**
  * cug_node_get_name:
  * @self: a node
@@ -249,15 +316,9 @@ cug_node_get_view (gpointer node, GType type, guint operand)
 const char *
 cug_node_get_name (CugNode *self)
 {
-  g_auto (CugNodeVisit) visit = { 0 };
-
   g_return_val_if_fail (CUG_IS_NODE (self), NULL);
 
-  /* A closed node keeps its name, which can then no longer change. */
-  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL) != NULL)
-    cug_vertex_lend (self->vertex);
-
-  return self->vertex != NULL ? self->vertex->name : NULL;
+  return lend_text (self, FALSE);
 }
 
 /**
@@ -272,20 +333,40 @@ cug_node_get_name (CugNode *self)
 void
 cug_node_set_name (CugNode *self, const char *name)
 {
-  g_autofree char *valid = name != NULL ? g_utf8_make_valid (name, -1) : NULL;
-  g_auto (CugNodeVisit) visit = { 0 };
-  g_auto (CugChange) change = { 0 };
+  set_text (self, FALSE, name);
+}
 
-  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, NULL) == NULL ||
-      g_strcmp0 (self->vertex->name, valid) == 0)
-    return;
+/**
+ * cug_node_get_label:
+ * @self: a node
+ *
+ * Gets the labels that were open when it was recorded, joined by `/`, or what was set since.
+ *
+ * Returns: (nullable): the label, if it has one
+ *
+ * Since: 1.1
+ */
+const char *
+cug_node_get_label (CugNode *self)
+{
+  g_return_val_if_fail (CUG_IS_NODE (self), NULL);
 
-  /* A name means nothing to the plan. */
-  cug_change_init (&change, self->topology, self->vertex, self->vertex);
-  g_clear_pointer (&change.name, g_ref_string_release);
-  change.name = valid != NULL ? g_ref_string_new (valid) : NULL;
-  cug_change_exchange (&change);
-  cug_notices_add (&visit.notices, self, &change);
+  return lend_text (self, TRUE);
+}
+
+/**
+ * cug_node_set_label:
+ * @self: a node
+ * @label: (nullable): any text, in which `/` parts an outer label from an inner one
+ *
+ * Says which part of the program the node belongs to, for messages, drawings and searches.
+ *
+ * Since: 1.1
+ */
+void
+cug_node_set_label (CugNode *self, const char *label)
+{
+  set_text (self, TRUE, label);
 }
 
 /**
@@ -348,7 +429,13 @@ cug_node_set_enabled (CugNode *self, gboolean enabled, GError **error)
 
   cug_change_init (&change, self->topology, self->vertex, self->vertex);
   change.enabled = enabled != FALSE;
-  return apply_change (&visit, &change, error);
+  if (visit.lock == NULL)
+    cug_change_exchange (&change);
+  else if (!cug_executable_apply (visit.lock, &change, 1, error))
+    return FALSE;
+
+  cug_notices_add (&visit.notices, self, &change);
+  return TRUE;
 }
 
 static GPtrArray *

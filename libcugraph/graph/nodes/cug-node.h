@@ -15,6 +15,10 @@ CUG_AVAILABLE_IN_1_0
 const char *cug_node_get_name (CugNode *self);
 CUG_AVAILABLE_IN_1_0
 void cug_node_set_name (CugNode *self, const char *name);
+CUG_AVAILABLE_IN_1_1
+const char *cug_node_get_label (CugNode *self);
+CUG_AVAILABLE_IN_1_1
+void cug_node_set_label (CugNode *self, const char *label);
 CUG_AVAILABLE_IN_1_0
 gboolean cug_node_get_enabled (CugNode *self);
 CUG_AVAILABLE_IN_1_0
@@ -23,8 +27,38 @@ CUG_AVAILABLE_IN_1_0
 GPtrArray *cug_node_get_dependencies (CugNode *self);
 CUG_AVAILABLE_IN_1_0
 GPtrArray *cug_node_get_dependents (CugNode *self);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_node_declare_access (CugNode *self,
+                                  CugBuffer *const *reads,
+                                  gsize n_reads,
+                                  CugBuffer *const *writes,
+                                  gsize n_writes,
+                                  GError **error);
+CUG_AVAILABLE_IN_1_1
+gboolean cug_node_rebind (CugNode *self,
+                          CugBuffer *const *originals,
+                          gsize n_originals,
+                          CugBuffer *const *replacements,
+                          gsize n_replacements,
+                          GError **error);
 CUG_AVAILABLE_IN_1_0
 char *cug_node_to_string (CugNode *self);
+
+/**
+ * CUG_BUFFERS:
+ * @...: one or more buffers
+ *
+ * Lists buffers on the stack, in C. It stands for two arguments: the array and its length.
+ *
+ * ```c
+ * cug_node_declare_access (node, CUG_BUFFERS (x, weights), CUG_BUFFERS (y), &error);
+ * ```
+ *
+ * Since: 1.1
+ */
+#define CUG_BUFFERS(...)                                                                           \
+  (CugBuffer *const[]){ __VA_ARGS__ },                                                             \
+      (sizeof ((CugBuffer *const[]){ __VA_ARGS__ }) / sizeof (CugBuffer *))
 
 /**
  * CUG_AFTER:

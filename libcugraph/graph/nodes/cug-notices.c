@@ -2,6 +2,9 @@
 
 #include "graph/nodes/cug-notices-private.h"
 
+#include <math.h>
+
+#include "core/cug-object-private.h"
 #include "kernel/cug-launch-config.h"
 
 typedef struct
@@ -9,19 +12,22 @@ typedef struct
   CugNode *node;
   CugOperation *former; /* NULL if the operation is the same */
   gboolean renamed;
+  gboolean relabelled;
   gboolean toggled;
 } Notice;
 
-static gboolean
-has_listeners (CugNode *node)
+static GObject *
+find_node (CugVertex *vertex)
 {
-  static guint notify;
+  return g_atomic_int_get (&vertex->has_had_node) ? g_weak_ref_get (&vertex->node) : NULL;
+}
 
-  if (G_UNLIKELY (g_atomic_int_get (&notify) == 0))
-    g_atomic_int_set (&notify, g_signal_lookup ("notify", G_TYPE_OBJECT));
+gboolean
+cug_vertex_has_listeners (CugVertex *self)
+{
+  g_autoptr (GObject) node = find_node (self);
 
-  return g_signal_handler_find (node, G_SIGNAL_MATCH_ID, g_atomic_int_get (&notify), 0, NULL, NULL,
-                                NULL) != 0;
+  return node != NULL && cug_object_has_listeners (node);
 }
 
 void
@@ -30,13 +36,14 @@ cug_notices_add (GArray **notices, CugNode *node, const CugChange *old)
   const CugVertex *vertex = old->vertex;
   Notice notice;
 
-  if (G_LIKELY (!has_listeners (node)))
+  if (G_LIKELY (!cug_object_has_listeners (node)))
     return;
 
   notice = (Notice){
     .node = g_object_ref (node),
     .former = old->operation != vertex->operation ? cug_operation_ref (old->operation) : NULL,
     .renamed = g_strcmp0 (old->name, vertex->name) != 0,
+    .relabelled = g_strcmp0 (old->label, vertex->label) != 0,
     .toggled = old->enabled != vertex->enabled,
   };
   if (*notices == NULL)
@@ -45,18 +52,19 @@ cug_notices_add (GArray **notices, CugNode *node, const CugChange *old)
 }
 
 void
+cug_notices_add_for_vertex (GArray **notices, const CugChange *old)
+{
+  g_autoptr (GObject) node = find_node (old->vertex);
+
+  if (node != NULL)
+    cug_notices_add (notices, (CugNode *) node, old);
+}
+
+void
 cug_notices_add_all (GArray **notices, const GArray *changes)
 {
   for (guint i = 0; i < changes->len; i++)
-    {
-      const CugChange *old = &g_array_index (changes, CugChange, i);
-      g_autoptr (GObject) node = g_atomic_int_get (&old->vertex->has_had_node)
-                                     ? g_weak_ref_get (&old->vertex->node)
-                                     : NULL;
-
-      if (node != NULL)
-        cug_notices_add (notices, (CugNode *) node, old);
-    }
+    cug_notices_add_for_vertex (notices, &g_array_index (changes, CugChange, i));
 }
 
 static gboolean
@@ -64,6 +72,8 @@ are_values_equal (GParamSpec *property, const GValue *a, const GValue *b)
 {
   gconstpointer first, second;
 
+  if (G_VALUE_HOLDS_DOUBLE (a) && isnan (g_value_get_double (a)) != isnan (g_value_get_double (b)))
+    return FALSE;
   if (!G_VALUE_HOLDS_BOXED (a))
     return g_param_values_cmp (property, a, b) == 0;
 
@@ -124,6 +134,8 @@ cug_notices_send (GArray *notices)
       g_object_freeze_notify (node);
       if (notice->renamed)
         g_object_notify (node, "name");
+      if (notice->relabelled)
+        g_object_notify (node, "label");
       if (notice->toggled)
         g_object_notify (node, "enabled");
       if (former != NULL)

@@ -34,8 +34,8 @@ describe_setter (const CugOperation *operation, CugContext *context, CugDescript
   const CugStep *conditional = self->conditional;
 
   description->values.words[0] = conditional->placement.handle;
-  description->values.words[1] =
-      conditional->vertex->operation->operands[CUG_CONDITION_VALUE].address;
+  description->values.words[1] = cug_plan_resolve_address (
+      conditional->block->plan, &conditional->vertex->operation->operands[CUG_CONDITION_VALUE]);
   description->values.words[2] = get_default (conditional);
   description->idle = self->is_in_root && get_default (conditional) == self->handle_default;
   cug_describe_builtin (context, CUG_BUILTIN_SET_CONDITION, 1, description);
@@ -231,16 +231,6 @@ conditions_hold (CugPassRun *run, const GArray *patches, GError **reason)
                                                                         : CUG_VERDICT_FAILED;
 }
 
-static gboolean
-sets_condition (const CugOperation *operation)
-{
-  CUG_FOR_EACH_OPERAND (operand, operation)
-    if (operand->tag == CUG_OPERAND_CONDITION)
-      return TRUE;
-
-  return FALSE;
-}
-
 /* A conditional keeps its handle. If conditions move, it is the kernels that get other handles. */
 static void
 conditions_follow (CugPassRun *run, GArray *patches)
@@ -262,7 +252,7 @@ conditions_follow (CugPassRun *run, GArray *patches)
 
   resolve_conditions (run->plan);
   for (guint i = 0; i < run->plan->steps->len; i++)
-    if (sets_condition (cug_step_get_operation (run->plan->steps->pdata[i])))
+    if (cug_operation_sets_condition (cug_step_get_operation (run->plan->steps->pdata[i])))
       cug_patches_add (patches, run->plan->steps->pdata[i]);
 }
 

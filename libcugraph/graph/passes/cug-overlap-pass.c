@@ -17,10 +17,8 @@ find_obstacle (const CugStep *step)
     return "it is disabled";
   if (step->block->topology->in_body)
     return "it is in the body of a conditional";
-
-  CUG_FOR_EACH_OPERAND (operand, &launch->operation)
-    if (operand->tag == CUG_OPERAND_CONDITION)
-      return "it sets a condition";
+  if (cug_operation_sets_condition (&launch->operation))
+    return "it sets a condition";
 
   return cug_launch_explain_no_overlap (launch);
 }

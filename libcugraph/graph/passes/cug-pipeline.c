@@ -6,14 +6,17 @@
 #include "graph/passes/cug-overlap-pass-private.h"
 #include "graph/passes/cug-parallel-pass-private.h"
 #include "graph/passes/cug-small-pass-private.h"
+#include "graph/passes/cug-temporaries-pass-private.h"
 #include "graph/plan/cug-build-private.h"
 
-/* PARALLEL replaces the links, so all that reads them comes later. */
+/* What PARALLEL may add to twice the workspace that the definition's order needs. */
+#define WORKSPACE_ALLOWANCE (64 << 20)
+
+/* PARALLEL replaces the links, so all that reads them comes later. The links that OVERLAP makes still
+ * order the kernels' uses of memory, unlike those of other code, and so it follows the layout. */
 static const CugPass *const pipeline[] = {
-  &cug_parallel_pass,
-  &cug_small_pass,
-  &cug_overlap_pass,
-  &cug_conditions_pass,
+  &cug_parallel_pass, &cug_temporaries_pass, &cug_small_pass,
+  &cug_overlap_pass,  &cug_conditions_pass,
 };
 
 static gboolean
@@ -22,28 +25,57 @@ is_asked_for (const CugPass *pass, CugInstantiateFlags flags)
   return (flags & (pass->flag | CUG_INSTANTIATE_FLAGS_OPTIMIZE)) != 0;
 }
 
+static gboolean
+run_pass (CugPlan *self, const CugPass *pass, CugInstantiateFlags flags, GError **error)
+{
+  CugPassRun *run;
+
+  if (pass->flag != 0 && (self->root->topology->tied || !is_asked_for (pass, flags)))
+    return TRUE;
+
+  run = cug_pass_run_new (pass, self);
+  g_ptr_array_add (self->passes, run);
+  self->is_optimised |= pass->flag != 0;
+  return pass->run (run, error);
+}
+
+/* With a budget for the workspace, the layout comes first. */
+static CugPlan *
+run_pipeline (CugTopology *snapshot, CugInstantiateFlags flags, guint64 budget, GError **error)
+{
+  g_autoptr (CugPlan) self = cug_plan_build (snapshot);
+  const CugPass *first = budget > 0 ? &cug_temporaries_pass : NULL;
+
+  self->passes = g_ptr_array_new_with_free_func (cug_pass_run_free);
+  self->workspace_budget = budget;
+  if (first != NULL && !run_pass (self, first, flags, error))
+    return NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (pipeline); i++)
+    if (pipeline[i] != first && !run_pass (self, pipeline[i], flags, error))
+      return NULL;
+
+  return g_steal_pointer (&self);
+}
+
 CugPlan *
 cug_plan_prepare (CugTopology *snapshot, CugInstantiateFlags flags, GError **error)
 {
-  g_autoptr (CugPlan) self = cug_plan_build (snapshot);
+  g_autoptr (CugPlan) self = run_pipeline (snapshot, flags, 0, error);
+  g_autoptr (CugPlan) sequential = NULL;
+  guint64 budget;
 
-  self->passes = g_ptr_array_new_with_free_func (cug_pass_run_free);
-  for (gsize i = 0; i < G_N_ELEMENTS (pipeline); i++)
-    {
-      const CugPass *pass = pipeline[i];
-      CugPassRun *run;
+  if (self == NULL || self->workspace_size <= WORKSPACE_ALLOWANCE ||
+      !is_asked_for (&cug_parallel_pass, flags))
+    return g_steal_pointer (&self);
 
-      if (pass->flag != 0 && (snapshot->tied || !is_asked_for (pass, flags)))
-        continue;
+  sequential = run_pipeline (snapshot, CUG_INSTANTIATE_FLAGS_NONE, 0, error);
+  if (sequential == NULL)
+    return NULL;
 
-      run = cug_pass_run_new (pass, self);
-      g_ptr_array_add (self->passes, run);
-      self->is_optimised |= pass->flag != 0;
-      if (!pass->run (run, error))
-        return NULL;
-    }
-
-  return g_steal_pointer (&self);
+  budget = 2 * sequential->workspace_size + WORKSPACE_ALLOWANCE;
+  return self->workspace_size <= budget ? g_steal_pointer (&self)
+                                        : run_pipeline (snapshot, flags, budget, error);
 }
 
 static void

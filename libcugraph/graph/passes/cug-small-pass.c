@@ -85,7 +85,8 @@ small_holds (CugPassRun *run, const GArray *patches, GError **reason)
       (void) cug_fail (reason, UPDATE_REFUSED,
                        "It runs as a kernel, which cannot reach its new memory");
       cug_step_blame (step, reason);
-      return CUG_VERDICT_REFUSED;
+      return g_array_index (patches, CugPatch, i).is_new ? CUG_VERDICT_REBUILD
+                                                         : CUG_VERDICT_REFUSED;
     }
 
   return CUG_VERDICT_HOLDS;

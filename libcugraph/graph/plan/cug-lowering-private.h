@@ -8,10 +8,11 @@
  * they cannot differ. The context is current. */
 typedef struct
 {
-  CugOperation *patched; /* the operation with its conditions' handles */
+  CugOperation *patched; /* the operation with its conditions' handles and temporaries' addresses */
   CugContext *context;   /* set if the description has a child graph to destroy */
   gboolean running;
   CugDescription description;
+  guint64 room[256]; /* for .patched, if it fits */
 } CugLowering;
 
 /* It sets up @self, which must be cleared whatever the outcome. It is not for children and

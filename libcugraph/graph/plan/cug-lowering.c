@@ -39,29 +39,38 @@ find_handle (const CugStep *step, gpointer condition, guint64 *handle, GError **
                    "one around it");
 }
 
+static gboolean
+ensure_patched (CugLowering *self, const CugOperation *operation, GError **error)
+{
+  if (self->patched == NULL)
+    self->patched = cug_operation_borrow (operation, self->room, sizeof self->room);
+  if (self->patched == NULL)
+    self->patched = cug_operation_copy (operation, error);
+
+  return self->patched != NULL;
+}
+
 /* A step that does not run may lack its handle. */
 static gboolean
-patch_conditions (CugLowering *self, const CugStep *step, GError **error)
+patch_operands (CugLowering *self, const CugStep *step, GError **error)
 {
   const CugOperation *operation = cug_step_get_operation (step);
 
   for (guint i = 0; i < operation->n_operands; i++)
     {
       const CugOperand *operand = &operation->operands[i];
-      gboolean found;
+      guint64 address = cug_plan_resolve_address (step->block->plan, operand);
 
-      if (G_LIKELY (operand->tag != CUG_OPERAND_CONDITION))
+      if (G_UNLIKELY (operand->tag == CUG_OPERAND_CONDITION) &&
+          !find_handle (step, operand->object, &address, self->running ? error : NULL) &&
+          self->running)
+        return FALSE;
+      if (G_LIKELY (address == operand->address))
         continue;
-
-      if (self->patched == NULL)
-        self->patched = cug_operation_copy (operation, error);
-      if (self->patched == NULL)
+      if (!ensure_patched (self, operation, error))
         return FALSE;
 
-      found = find_handle (step, operand->object, &self->patched->operands[i].address,
-                           self->running ? error : NULL);
-      if (!found && self->running)
-        return FALSE;
+      cug_operation_set_address (self->patched, i, address);
     }
 
   return TRUE;
@@ -149,7 +158,7 @@ cug_lowering_init (CugLowering *self, const CugStep *step, GError **error)
   self->patched = NULL;
   self->context = NULL;
   self->running = cug_step_is_enabled (step);
-  if (!patch_conditions (self, step, error))
+  if (!patch_operands (self, step, error))
     return FALSE;
   if (self->patched != NULL)
     operation = self->patched;
@@ -189,7 +198,8 @@ cug_lowering_place (const CugLowering *self, CugPlacement *placement)
 void
 cug_lowering_clear (CugLowering *self)
 {
-  g_clear_pointer (&self->patched, cug_operation_unref);
+  if (self->patched != (CugOperation *) self->room)
+    g_clear_pointer (&self->patched, cug_operation_unref);
   if (self->context != NULL)
     {
       g_auto (CugScope) scope = { 0 };

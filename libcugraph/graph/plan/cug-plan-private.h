@@ -4,6 +4,7 @@
 
 #include "graph/model/cug-structure-private.h"
 #include "graph/model/cug-topology-private.h"
+#include "memory/cug-temporary-private.h"
 
 /* What stands between an executable's topology and the driver. It is built from the topology, changed
  * by passes and then emitted, and it alone holds what is derived. */
@@ -41,6 +42,7 @@ struct _CugStep
   guint place; /* its index in the block's order, if it has one */
   guint first_link;
   guint n_links;
+  guint last_edit; /* see cug-port-users.c */
 
   /* A disabled conditional has none, nor has a child that is in the driver's graph already. */
   CugBlock **bodies;
@@ -80,6 +82,13 @@ struct _CugPlan
   GPtrArray *blocks;  /* all of them, each before its bodies */
   GHashTable *nested; /* topology → block, but for the root */
   GPtrArray *passes;  /* of CugPassRun */
+
+  GHashTable *offsets; /* temporary → its place in the workspace; NULL if there are none */
+  guint64 workspace_size;
+  guint64 workspace_address; /* where the driver's nodes have it */
+
+  /* If this is not 0, the temporaries are laid out within it before PARALLEL runs. */
+  guint64 workspace_budget;
 
   gboolean has_priorities;
   gboolean is_optimised; /* a pass has run that a flag asked for */
@@ -123,6 +132,25 @@ cug_plan_find_block (const CugPlan *self, const CugTopology *topology)
 {
   return G_LIKELY (topology == self->root->topology) ? self->root
                                                      : g_hash_table_lookup (self->nested, topology);
+}
+
+/* How far into the workspace an operand of @temporary is. */
+static inline guint64
+cug_plan_get_offset (const CugPlan *self, const CugAllocation *temporary, const CugOperand *operand)
+{
+  return cug_pointer_to_address (g_hash_table_lookup (self->offsets, temporary)) +
+         operand->address - temporary->address;
+}
+
+/* The address that the device gets for an operand. */
+static inline guint64
+cug_plan_resolve_address (const CugPlan *self, const CugOperand *operand)
+{
+  const CugAllocation *temporary = cug_operand_get_temporary (operand);
+
+  return temporary != NULL
+             ? self->workspace_address + cug_plan_get_offset (self, temporary, operand)
+             : operand->address;
 }
 
 static inline CugStep *

@@ -39,8 +39,11 @@ CugOrigin cug_bindings_get_origin (CugLineage *lineage,
                                    const CugVertex *vertex,
                                    guint operand);
 
-/* After a rebind, each operand stands for what it stood for. @old has the state before. */
-void cug_bindings_follow_rebind (CugLineage *lineage, const CugChange *old);
+/* Makes each operand go on standing for what it does in @operation, when a rebind or a port moves it. */
+void cug_bindings_remember (CugLineage *lineage,
+                            const CugTopology *topology,
+                            const CugVertex *vertex,
+                            const CugOperation *operation);
 
 /* After a setter, a new buffer stands for itself if it lies in an allocation that the definition gave
  * the node, and otherwise for the one that it replaced. */

@@ -2,6 +2,8 @@
 
 #include "graph/update/cug-bindings-private.h"
 
+#include "memory/cug-address-book-private.h"
+
 /* An allocation that the definition gave the node. */
 typedef struct
 {
@@ -74,19 +76,39 @@ cug_bindings_get_origin (CugLineage *lineage,
 }
 
 static Bindings **
-ensure_bindings (CugLineage *lineage, const CugChange *old)
+ensure_bindings (CugLineage *lineage,
+                 const CugTopology *topology,
+                 const CugVertex *vertex,
+                 const CugOperation *defined)
 {
-  Bindings **self = (Bindings **) cug_lineage_get_bindings (lineage, old->topology, old->vertex);
+  Bindings **self = (Bindings **) cug_lineage_get_bindings (lineage, topology, vertex);
 
   if (*self == NULL)
-    *self = new_bindings (old->operation);
+    *self = new_bindings (defined);
   return self;
 }
 
 void
-cug_bindings_follow_rebind (CugLineage *lineage, const CugChange *old)
+cug_bindings_remember (CugLineage *lineage,
+                       const CugTopology *topology,
+                       const CugVertex *vertex,
+                       const CugOperation *operation)
 {
-  ensure_bindings (lineage, old);
+  ensure_bindings (lineage, topology, vertex, operation);
+}
+
+/* Other code's allocator may have handed the address out again. */
+static gboolean
+is_still_allocated (const Given *given, const CugOperand *operand)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+
+  cug_address_book_find (operand->lifetime->context->backend, given->start.address, found);
+  for (guint i = 0; i < found->len; i++)
+    if (((CugAllocation *) found->pdata[i])->serial == given->serial)
+      return TRUE;
+
+  return given->start.serial != 0;
 }
 
 static gboolean
@@ -100,7 +122,8 @@ was_given (const Bindings *self, const CugOperand *operand)
         return TRUE;
       if (cug_origins_are_related (&given->start, &origin) &&
           origin.address >= given->start.address &&
-          origin.address + operand->size <= given->start.address + given->size)
+          origin.address + operand->size <= given->start.address + given->size &&
+          is_still_allocated (given, operand))
         return TRUE;
     }
 
@@ -130,7 +153,7 @@ void
 cug_bindings_follow_setter (CugLineage *lineage, const CugChange *old)
 {
   const CugOperation *now = old->vertex->operation;
-  Bindings **self = ensure_bindings (lineage, old);
+  Bindings **self = ensure_bindings (lineage, old->topology, old->vertex, old->operation);
 
   if (now->n_operands > old->operation->n_operands)
     *self = g_realloc (*self, measure_bindings ((*self)->n_given, now->n_operands));

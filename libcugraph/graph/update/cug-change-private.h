@@ -12,6 +12,7 @@ typedef struct
   CugVertex *vertex;
   CugOperation *operation;
   char *name;
+  char *label;
   CUgraphEdgeData *edge_data; /* for each of its dependencies, or NULL if those stay as they are */
   gint16 priority;
   guint8 enabled;
@@ -33,5 +34,8 @@ GArray *cug_changes_new (void);
 /* Appends what cug_change_init() makes. */
 CugChange *
 cug_changes_add (GArray *changes, CugTopology *topology, CugVertex *vertex, const CugVertex *model);
+
+/* Whether one of them is of @vertex. */
+gboolean cug_changes_have (const GArray *changes, const CugVertex *vertex);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugChange, cug_change_clear)

@@ -19,6 +19,7 @@ cug_change_init (CugChange *self, CugTopology *topology, CugVertex *vertex, cons
     .vertex = vertex,
     .operation = cug_operation_ref (model->operation),
     .name = cug_name_acquire (model->name),
+    .label = cug_name_acquire (model->label),
     .priority = model->priority,
     .enabled = model->enabled,
   };
@@ -29,6 +30,7 @@ cug_change_clear (CugChange *self)
 {
   g_clear_pointer (&self->operation, cug_operation_unref);
   g_clear_pointer (&self->name, g_ref_string_release);
+  g_clear_pointer (&self->label, g_ref_string_release);
   g_clear_pointer (&self->edge_data, g_free);
 }
 
@@ -47,6 +49,7 @@ cug_change_exchange (CugChange *self)
   cug_vertex_end_loans (vertex);
   EXCHANGE (vertex->operation, self->operation);
   EXCHANGE (vertex->name, self->name);
+  EXCHANGE (vertex->label, self->label);
   EXCHANGE (vertex->priority, self->priority);
   EXCHANGE (vertex->enabled, self->enabled);
   for (guint i = 0; self->edge_data != NULL && i < vertex->dependencies.length; i++)
@@ -72,4 +75,14 @@ cug_changes_add (GArray *changes, CugTopology *topology, CugVertex *vertex, cons
   cug_change_init (&change, topology, vertex, model);
   g_array_append_val (changes, change);
   return &g_array_index (changes, CugChange, changes->len - 1);
+}
+
+gboolean
+cug_changes_have (const GArray *changes, const CugVertex *vertex)
+{
+  for (guint i = changes->len; i-- > 0;)
+    if (g_array_index (changes, CugChange, i).vertex == vertex)
+      return TRUE;
+
+  return FALSE;
 }

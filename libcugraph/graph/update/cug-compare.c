@@ -21,6 +21,7 @@ typedef struct
 typedef struct
 {
   CugLineage *lineage;
+  const CugPorts *ports; /* those that the new operations are bound to */
   GArray *changes;
   GArray *pairs;
   GError **error;
@@ -150,15 +151,27 @@ compare_vertices (Comparison *self,
 {
   g_autofree CUgraphEdgeData *edge_data =
       places != NULL ? compare_edge_data (own, other, places) : NULL;
+  g_autoptr (CugOperation) bound = NULL;
+  CugChange *change;
 
-  if (G_LIKELY (own->operation == other->operation && own->name == other->name &&
-                own->enabled == other->enabled && own->priority == other->priority &&
-                edge_data == NULL))
+  if (G_UNLIKELY (self->ports != NULL || own->operation != other->operation))
+    {
+      bound = cug_ports_bind (self->ports, other->operation, self->error);
+      if (bound == NULL)
+        return cug_vertex_blame (other, self->error);
+    }
+
+  if (G_LIKELY ((bound == NULL || own->operation == bound) && own->name == other->name &&
+                own->label == other->label && own->enabled == other->enabled &&
+                own->priority == other->priority && edge_data == NULL))
     return TRUE;
   if (target->in_body && !cug_topology_check_operation (target, other->operation, self->error))
     return cug_vertex_blame (other, self->error);
 
-  cug_changes_add (self->changes, target, own, other)->edge_data = g_steal_pointer (&edge_data);
+  change = cug_changes_add (self->changes, target, own, other);
+  change->edge_data = g_steal_pointer (&edge_data);
+  if (bound != NULL)
+    cug_change_take_operation (change, g_steal_pointer (&bound));
   return TRUE;
 }
 
@@ -250,7 +263,8 @@ compare_topologies (Comparison *self, CugTopology *target, CugTopology *definiti
         return FALSE;
     }
 
-  if (list_suspects (&pair, descent, suspects, &n_suspects))
+  /* A port that has moved may stand for more operands, which no journal has. */
+  if (self->ports == NULL && list_suspects (&pair, descent, suspects, &n_suspects))
     {
       for (guint i = 0; i < n_suspects; i++)
         if ((i == 0 || suspects[i] != suspects[i - 1]) &&
@@ -314,12 +328,18 @@ cug_executable_update (CugExecutable *self,
   g_autoptr (GArray) pairs = g_array_new (FALSE, FALSE, sizeof (Pair));
   g_autoptr (GArray) changes = cug_changes_new ();
   Comparison comparison = {
-    .lineage = self->lineage, .changes = changes, .pairs = pairs, .error = error
+    .lineage = self->lineage,
+    .ports = target == self->root ? definition->ports : self->root->ports,
+    .changes = changes,
+    .pairs = pairs,
+    .error = error,
   };
 
   if (definition->lifetime.context->handle != self->lifetime.context->handle)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "The graph belongs to another device than the executable");
+  if (target == self->root && !cug_ports_check_alike (target->ports, definition->ports, error))
+    return NULL;
   if (!compare_topologies (&comparison, target, definition))
     return NULL;
 
@@ -341,6 +361,13 @@ cug_executable_update (CugExecutable *self,
 
   for (guint i = 0; i < pairs->len; i++)
     adopt_definition (self, &g_array_index (pairs, Pair, i));
+
+  if (target == self->root && target->ports != NULL)
+    {
+      cug_ports_assign (target->ports, definition->ports);
+      g_array_set_size (self->pending_ports, 0);
+      g_clear_pointer (&self->port_users, g_ptr_array_unref);
+    }
 
   return g_steal_pointer (&changes);
 }

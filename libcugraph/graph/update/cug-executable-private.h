@@ -4,6 +4,7 @@
 
 #include "graph/plan/cug-instance-private.h"
 #include "graph/update/cug-lineage-private.h"
+#include "graph/update/cug-work-area-private.h"
 
 /* What a CugGraphExec is, apart from its GObject: a snapshot of the definition, the plan that was made
  * from that, and the driver's instance of the plan.
@@ -23,6 +24,15 @@ typedef struct
   guint64 launch_count; /* atomic, as is the next */
   guint64 rebuild_count;
 
+  CugWorkArea *work_area; /* held */
+  gboolean shares_work_area;
+
+  /* See cug-port-users.c. */
+  GPtrArray *port_users;
+  GArray *pending_ports; /* their indices */
+  GArray *edits;
+  guint n_port_flushes;
+
   /* The driver orders the launches of one of its executables, but not those across a rebuild. */
   gboolean rebuilt;
 
@@ -30,10 +40,11 @@ typedef struct
   gboolean broken;
 } CugExecutable;
 
-/* It has a snapshot of @topology, but neither plan nor instance yet. */
-CugExecutable *cug_executable_new (const CugTopology *topology, CugInstantiateFlags flags);
+/* It has a snapshot of @topology, but neither plan nor instance yet. @shared may be NULL. */
+CugExecutable *
+cug_executable_new (const CugTopology *topology, CugInstantiateFlags flags, CugWorkArea *shared);
 
-/* For g_autoptr(): a hold with the lock. */
+/* For g_autoptr(): a hold with the lock, and with that of a workspace that it shares. */
 typedef CugExecutable CugExecutableLock;
 
 CugExecutableLock *cug_executable_lock (CugExecutable *self, GError **error);

@@ -20,6 +20,9 @@ release_executable (CugLifetime *lifetime)
   g_clear_pointer (&self->plan, cug_plan_free);
   cug_lineage_free (self->lineage);
   g_array_unref (self->patches);
+  g_array_unref (self->pending_ports);
+  g_clear_pointer (&self->port_users, g_ptr_array_unref);
+  g_clear_pointer (&self->edits, g_array_unref);
 
   /* The driver's executable goes before the memory and code that it refers to. */
   if (self->instance != NULL)
@@ -28,11 +31,12 @@ release_executable (CugLifetime *lifetime)
     close_snapshot (self->root);
 
   g_clear_pointer (&self->instance, cug_lifetime_unhold);
+  g_clear_pointer (&self->work_area, cug_lifetime_unhold);
   g_mutex_clear (&self->lock);
 }
 
 CugExecutable *
-cug_executable_new (const CugTopology *topology, CugInstantiateFlags flags)
+cug_executable_new (const CugTopology *topology, CugInstantiateFlags flags, CugWorkArea *shared)
 {
   static const CugLifetimeClass executable_class = { .release = release_executable };
   CugExecutable *self =
@@ -43,6 +47,10 @@ cug_executable_new (const CugTopology *topology, CugInstantiateFlags flags)
   self->root = cug_topology_snapshot (topology);
   self->lineage = cug_lineage_new ();
   self->patches = g_array_new (FALSE, FALSE, sizeof (CugPatch));
+  self->pending_ports = g_array_new (FALSE, FALSE, sizeof (guint));
+  self->work_area =
+      shared != NULL ? cug_lifetime_hold (shared) : cug_work_area_new (topology->device);
+  self->shares_work_area = shared != NULL;
   return self;
 }
 
@@ -55,6 +63,8 @@ cug_executable_lock (CugExecutable *self, GError **error)
     return cug_fail_null (error, CLOSED, "The executable was closed or dropped");
 
   g_mutex_lock (&self->lock);
+  if (self->shares_work_area)
+    g_mutex_lock (&self->work_area->lock);
   cug_releases_suspend ();
   return self;
 }
@@ -63,6 +73,8 @@ void
 cug_executable_unlock (CugExecutableLock *self)
 {
   cug_releases_resume ();
+  if (self->shares_work_area)
+    g_mutex_unlock (&self->work_area->lock);
   g_mutex_unlock (&self->lock);
   cug_lifetime_unhold (self);
 }
@@ -78,7 +90,7 @@ cug_executable_rebuild (CugExecutable *self, GError **error)
     return FALSE;
 
   plan = cug_plan_prepare (self->root, self->flags, error);
-  if (plan == NULL)
+  if (plan == NULL || !cug_work_area_take_in (self->work_area, plan, error))
     return FALSE;
 
   instance = cug_instance_new (plan, error);

@@ -10,6 +10,7 @@
 #include "graph/passes/cug-pipeline-private.h"
 #include "graph/plan/cug-emit-private.h"
 #include "graph/update/cug-compare-private.h"
+#include "graph/update/cug-port-definition-private.h"
 
 /* A tied topology's plan can be emitted only once. Each of its executables starts as what was emitted
  * then, and is updated to the definition. */
@@ -17,6 +18,7 @@ typedef struct
 {
   CugLifetime lifetime;
   CugTopology *snapshot;
+  CugWorkArea *work_area;    /* what was emitted points into it; kept */
   CugPlacement placements[]; /* by the steps' ids */
 } Tie;
 
@@ -26,14 +28,16 @@ make_tie (CugTopology *definition, GError **error)
   static const CugLifetimeClass tie_class = { 0 };
   g_autoptr (CugTopology) snapshot = cug_topology_snapshot (definition);
   CugDriverGraph *graph = definition->driver_graph;
+  g_autoptr (CugWorkArea) area = cug_work_area_new (definition->device);
   g_autoptr (CugPlan) plan = NULL;
   Tie *tie;
 
-  if (!cug_topology_check_allocations (snapshot, error))
+  if (!cug_topology_bind_ports (snapshot, error) ||
+      !cug_topology_check_allocations (snapshot, error))
     return FALSE;
 
   plan = cug_plan_prepare (snapshot, CUG_INSTANTIATE_FLAGS_NONE, error);
-  if (plan == NULL)
+  if (plan == NULL || !cug_work_area_take_in (area, plan, error))
     return FALSE;
 
   graph->spoiled = !cug_plan_emit (plan, graph->handle, &graph->lifetime, error);
@@ -42,6 +46,8 @@ make_tie (CugTopology *definition, GError **error)
 
   tie = cug_lifetime_new (&tie_class, sizeof *tie + plan->steps->len * sizeof (CugPlacement), NULL);
   tie->snapshot = snapshot;
+  tie->work_area = area;
+  cug_lifetime_keep (tie, cug_lifetime_hold (area));
   cug_lifetime_keep (tie, cug_lifetime_hold (snapshot));
   for (guint i = 0; i < plan->steps->len; i++)
     tie->placements[i] = ((CugStep *) plan->steps->pdata[i])->placement;
@@ -76,10 +82,14 @@ await_driver_graph (CugDriverGraph *graph, GError **error)
 }
 
 static CugExecutable *
-instantiate_claimed (CugTopology *definition, CugInstantiateFlags flags, GError **error)
+instantiate_claimed (CugTopology *definition,
+                     CugInstantiateFlags flags,
+                     CugWorkArea *shared,
+                     GError **error)
 {
   CugDriverGraph *graph = definition->driver_graph;
   g_autoptr (CugExecutable) self = NULL;
+  g_autoptr (CugExecutableLock) lock = NULL;
   g_autoptr (GArray) changes = NULL;
   Tie *tie;
 
@@ -89,11 +99,21 @@ instantiate_claimed (CugTopology *definition, CugInstantiateFlags flags, GError 
     return NULL;
 
   tie = (Tie *) definition->tie;
-  self = cug_executable_new (tie->snapshot, flags);
-  self->plan = cug_plan_prepare (self->root, flags, error);
-  if (self->plan == NULL)
+  self = cug_executable_new (tie->snapshot, flags, shared);
+  if (shared != NULL && (lock = cug_executable_lock (self, error)) == NULL)
     return NULL;
 
+  if (shared == NULL)
+    {
+      cug_lifetime_unhold (self->work_area);
+      self->work_area = cug_lifetime_hold (tie->work_area);
+    }
+
+  self->plan = cug_plan_prepare (self->root, flags, error);
+  if (self->plan == NULL || !cug_work_area_take_in (self->work_area, self->plan, error))
+    return NULL;
+
+  self->plan->workspace_address = cug_work_area_get_address (tie->work_area);
   for (guint i = 0; i < self->plan->steps->len; i++)
     ((CugStep *) self->plan->steps->pdata[i])->placement = tie->placements[i];
 
@@ -102,6 +122,9 @@ instantiate_claimed (CugTopology *definition, CugInstantiateFlags flags, GError 
   if (!cug_instance_instantiate (self->instance, self->plan, error))
     return NULL;
 
+  /* The definition may have gained ports since it was tied. */
+  g_clear_pointer (&self->root->ports, cug_ports_free);
+  self->root->ports = cug_ports_copy (definition->ports);
   changes = cug_executable_update (self, self->root, definition, error);
   if (changes == NULL)
     return NULL;
@@ -113,7 +136,10 @@ instantiate_claimed (CugTopology *definition, CugInstantiateFlags flags, GError 
 
 /* It runs users' code while it waits, so it claims the graph rather than locking it. */
 static CugExecutable *
-instantiate_tied (CugTopology *definition, CugInstantiateFlags flags, GError **error)
+instantiate_tied (CugTopology *definition,
+                  CugInstantiateFlags flags,
+                  CugWorkArea *shared,
+                  GError **error)
 {
   CugDriverGraph *graph = definition->driver_graph;
   CugExecutable *self;
@@ -125,16 +151,20 @@ instantiate_tied (CugTopology *definition, CugInstantiateFlags flags, GError **e
       return NULL;
     }
 
-  self = instantiate_claimed (definition, flags, error);
+  self = instantiate_claimed (definition, flags, shared, error);
   g_atomic_int_set (&graph->claimed, FALSE);
   return self;
 }
 
 CugExecutable *
-cug_topology_instantiate (CugTopology *definition, CugInstantiateFlags flags, GError **error)
+cug_topology_instantiate (CugTopology *definition,
+                          CugInstantiateFlags flags,
+                          CugWorkArea *shared,
+                          GError **error)
 {
   g_auto (CugScope) scope = { 0 };
   g_autoptr (CugExecutable) self = NULL;
+  g_autoptr (CugExecutableLock) lock = NULL;
 
   /* Other code's nodes were counted as they came, but could not be refused. */
   if (!cug_topology_check_room (definition, 0, error))
@@ -142,11 +172,16 @@ cug_topology_instantiate (CugTopology *definition, CugInstantiateFlags flags, GE
   if (!cug_scope_enter (&scope, definition->lifetime.context, error))
     return NULL;
   if (definition->tied)
-    return instantiate_tied (definition, flags, error);
+    return instantiate_tied (definition, flags, shared, error);
 
-  self = cug_executable_new (definition, flags);
-  if (!cug_topology_check_allocations (self->root, error) || !cug_executable_rebuild (self, error))
+  self = cug_executable_new (definition, flags, shared);
+  if (!cug_topology_bind_ports (self->root, error) ||
+      !cug_topology_check_allocations (self->root, error))
     return NULL;
 
-  return g_steal_pointer (&self);
+  /* No other thread knows the executable yet, but one may use its workspace. */
+  if (shared != NULL && (lock = cug_executable_lock (self, error)) == NULL)
+    return NULL;
+
+  return cug_executable_rebuild (self, error) ? g_steal_pointer (&self) : NULL;
 }

@@ -1,132 +1,49 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Swapping buffers throughout an executable. It goes by memory, not by object: every operand within an
- * original's bytes moves, however it was wrapped, or the call is refused. */
+/* Swapping buffers. It goes by memory, not by object: every operand within an original's bytes moves,
+ * however it was wrapped, or the call is refused. */
 
 #include "graph/update/cug-rebind-private.h"
 
 #include "graph/model/cug-edit-private.h"
-#include "graph/update/cug-bindings-private.h"
-#include "memory/cug-buffer-private.h"
-#include "memory/cug-strided-view-private.h"
+#include "graph/update/cug-port-following-private.h"
+#include "graph/update/cug-port-users-private.h"
+#include "memory/cug-address-book-private.h"
 
 typedef struct
 {
-  CugOrigin start;
-  guint64 size;
-  CugBuffer *replacement;
-  gsize index;
-  gboolean used;
-} Swap;
-
-typedef struct
-{
-  CugLineage *lineage;
-  GArray *swaps; /* sorted */
+  CugLineage *lineage; /* NULL if the originals are what the nodes have now */
+  GArray *swaps;
   GArray *changes;
-  const Swap *mentioned;         /* by a word of the vertex in hand */
   const CugVertex *far_reaching; /* the first that may use memory which it does not name */
   GError **error;
+
+  /* Of the vertex in hand. */
+  const CugOperation *before;
+  const CugOperation *after; /* NULL if nothing moves */
+  CugContext *context;
 } Rebinding;
-
-static int
-compare_swaps (gconstpointer a, gconstpointer b)
-{
-  const Swap *first = a, *second = b;
-
-  return (first->start.address > second->start.address) -
-         (first->start.address < second->start.address);
-}
-
-static gboolean
-swap_contains (const Swap *swap, guint64 address, guint64 size)
-{
-  return address >= swap->start.address && address + size <= swap->start.address + swap->size;
-}
-
-static gboolean
-swap_meets (const Swap *swap, guint64 address, guint64 size)
-{
-  return swap_contains (swap, address, size) ||
-         cug_ranges_overlap (swap->start.address, swap->size, address, size);
-}
-
-/* The swap that covers some bytes or part of them. */
-static Swap *
-find_swap (GArray *swaps, const CugOrigin *start, guint64 size)
-{
-  Swap *all = (Swap *) swaps->data;
-  guint low = 0, high = swaps->len;
-
-  while (low < high)
-    {
-      guint middle = (low + high) / 2;
-
-      if (all[middle].start.address < start->address + MAX (size, 1))
-        low = middle + 1;
-      else
-        high = middle;
-    }
-
-  /* Empty buffers and those of alloc nodes can have one address without being one memory. */
-  for (guint i = low; i-- > 0 && swap_meets (&all[i], start->address, size);)
-    if (cug_origins_are_related (&all[i].start, start))
-      return &all[i];
-
-  return NULL;
-}
-
-static gboolean
-moves_memory (const Swap *swap)
-{
-  return swap->replacement->address != swap->start.address;
-}
-
-static gboolean
-mentions_original (guint64 word, gpointer data)
-{
-  Rebinding *self = data;
-
-  self->mentioned = find_swap (self->swaps, &(CugOrigin){ .address = word }, 1);
-  return self->mentioned != NULL && moves_memory (self->mentioned);
-}
 
 static gboolean
 move_operand (
-    CugOperation *operation, guint index, guint64 address, const Swap *swap, GError **error)
+    CugOperation *operation, guint index, guint64 address, const CugSwap *swap, GError **error)
 {
   const CugOperand *operand = &operation->operands[index];
-  g_autoptr (GObject) object = NULL;
-  CugOperand moved;
 
   if (operand->tag == CUG_OPERAND_SUSPECTED)
-    return cug_fail (
-        error, UPDATE_REFUSED,
-        "Other code launched this kernel, so its reference to original %zu cannot be changed",
-        swap->index);
-  if (!swap_contains (swap, address, operand->size))
+    return cug_fail (error, UPDATE_REFUSED,
+                     "Other code launched this kernel, so its reference to original %zu cannot be "
+                     "changed: call declare_access() on the node, or make the buffer a port",
+                     swap->index);
+  if (!cug_swap_contains (swap, address, operand->size))
     return cug_fail (
         error, INVALID_ARGUMENT,
         "It uses bytes beyond original %zu, which is a slice or was replaced by a larger "
         "buffer: rebind the whole buffer, or use the node's setter",
         swap->index);
-  if (!cug_operand_move (operand, swap->replacement, address - swap->start.address, &moved, error))
-    return FALSE;
 
-  object = moved.object;
-  return cug_operation_set_operand (operation, index, &moved, error);
-}
-
-static gboolean
-may_use_unnamed_memory (const CugVertex *vertex)
-{
-  const CugOperation *operation = vertex->operation;
-  const char *reason;
-
-  if (cug_operation_has_flag (operation, CUG_OPERATION_REORDERABLE))
-    return cug_operation_get_indirection (operation, &reason) != CUG_INDIRECTION_NONE;
-
-  return vertex->n_bodies == 0;
+  return cug_operation_move_operand (operation, index, &swap->replacement,
+                                     address - swap->start.address, error);
 }
 
 static gboolean
@@ -136,13 +53,15 @@ rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugO
     {
       const CugOperand *operand = &vertex->operation->operands[i];
       CugOrigin origin;
-      Swap *swap;
+      CugSwap *swap;
 
       if (!cug_operand_is_memory (operand))
         continue;
 
-      origin = cug_bindings_get_origin (self->lineage, topology, vertex, i);
-      swap = find_swap (self->swaps, &origin, operand->size);
+      origin = self->lineage != NULL
+                   ? cug_bindings_get_origin (self->lineage, topology, vertex, i)
+                   : cug_origin_of (cug_operand_get_allocation (operand), operand->address);
+      swap = cug_swaps_find (self->swaps, &origin, operand->size);
       if (swap == NULL)
         continue;
 
@@ -157,6 +76,70 @@ rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugO
 }
 
 static gboolean
+starts_other_memory (const Rebinding *self, guint64 word)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+
+  cug_address_book_find (self->context->backend, word, found);
+  for (guint i = 0; i < found->len; i++)
+    if (((CugAllocation *) found->pdata[i])->address == word)
+      return TRUE;
+
+  return FALSE;
+}
+
+/* A kernel may be given an array and also its end. */
+static gboolean
+points_at_moved_operand (const Rebinding *self, guint64 word)
+{
+  for (guint i = 0; self->after != NULL && i < self->before->n_operands; i++)
+    {
+      const CugOperand *operand = &self->before->operands[i];
+      guint64 offset = word - operand->address;
+
+      if (operand->address != self->after->operands[i].address &&
+          (offset < operand->size ||
+           (offset == operand->size && !starts_other_memory (self, word))))
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
+static gboolean
+is_left_behind (guint64 word, gpointer data)
+{
+  const Rebinding *self = data;
+  const CugSwap *swap = cug_swaps_find (self->swaps, &(CugOrigin){ .address = word }, 1);
+
+  if (swap != NULL && cug_swap_moves_memory (swap))
+    return !cug_fail (
+        self->error, UPDATE_REFUSED,
+        "It has an address within original %zu in an integer or a struct, where that "
+        "cannot be told from a number: set the argument instead, or declare its access",
+        swap->index);
+  if (points_at_moved_operand (self, word))
+    return !cug_fail (
+        self->error, UPDATE_REFUSED,
+        "It has an address within or at the end of memory that would move, in an integer "
+        "or a struct: set the argument instead, or declare its access");
+
+  return FALSE;
+}
+
+static gboolean
+may_use_unnamed_memory (const CugVertex *vertex)
+{
+  const CugOperation *operation = vertex->operation;
+  const char *reason;
+
+  if (cug_operation_has_flag (operation, CUG_OPERATION_REORDERABLE))
+    return cug_operation_get_indirection (operation, &reason) != CUG_INDIRECTION_NONE;
+
+  return vertex->n_bodies == 0 && !cug_operation_has_flag (operation, CUG_OPERATION_SELF_CONTAINED);
+}
+
+static gboolean
 rebind_vertex (CugTopology *topology, CugVertex *vertex, gpointer data)
 {
   g_autoptr (CugOperation) copy = NULL;
@@ -164,12 +147,14 @@ rebind_vertex (CugTopology *topology, CugVertex *vertex, gpointer data)
 
   if (!rebind_operands (self, topology, vertex, &copy))
     return cug_vertex_blame (vertex, self->error);
-  if (cug_operation_find_word (vertex->operation, mentions_original, self))
-    return cug_vertex_fail (
-        vertex, self->error, UPDATE_REFUSED,
-        "It has an address within original %zu in an integer or a struct, where "
-        "that cannot be told from a number: set the argument instead",
-        self->mentioned->index);
+  if (copy != NULL && topology->frozen)
+    return cug_fail_tied (self->error, "A child that other code captured cannot be changed");
+
+  self->before = vertex->operation;
+  self->after = copy;
+  self->context = topology->lifetime.context;
+  if (cug_operation_find_word (vertex->operation, is_left_behind, self))
+    return cug_vertex_blame (vertex, self->error);
 
   if (self->far_reaching == NULL && may_use_unnamed_memory (vertex))
     self->far_reaching = vertex;
@@ -180,101 +165,100 @@ rebind_vertex (CugTopology *topology, CugVertex *vertex, gpointer data)
 }
 
 static gboolean
-check_swap (const Rebinding *self, CugTopology *root, const Swap *swap)
+is_marked_and_moved (const CugMarkedMemory *marked, gpointer data)
 {
-  if (self->far_reaching != NULL && moves_memory (swap) &&
-      cug_topology_has_marked (root, swap->start.address, swap->size))
-    return cug_vertex_fail (
-        self->far_reaching, self->error, UPDATE_REFUSED,
-        "It may use original %zu through an address that cannot be changed, since "
-        "that buffer was given to mark_used() or keep_alive()",
-        swap->index);
-  if (!swap->used)
-    return cug_fail (self->error, INVALID_ARGUMENT,
-                     "No node uses original %zu: originals are always the definition's buffers, "
-                     "also after an earlier rebind",
-                     swap->index);
+  const Rebinding *self = data;
+  const CugSwap *swap =
+      cug_swaps_find (self->swaps, &(CugOrigin){ .address = marked->address }, marked->size);
 
-  return TRUE;
+  if (!marked->is_addressed || swap == NULL || !cug_swap_moves_memory (swap))
+    return FALSE;
+
+  return !cug_vertex_fail (
+      self->far_reaching, self->error, UPDATE_REFUSED,
+      "It may use original %zu through an address that cannot be changed, since "
+      "that buffer was given to mark_used() or keep_alive(): declare the node's "
+      "access, or use the setters of the nodes",
+      swap->index);
 }
 
 static gboolean
-append_swap (GArray *swaps, CugBuffer *original, CugBuffer *replacement, GError **error)
+check_all_used (const Rebinding *self)
 {
-  Swap swap = { .replacement = replacement, .index = swaps->len };
+  for (guint i = 0; i < self->swaps->len; i++)
+    {
+      const CugSwap *swap = &g_array_index (self->swaps, CugSwap, i);
 
-  if (!cug_buffer_check_open (original, error) || !cug_buffer_check_open (replacement, error))
-    return FALSE;
+      if (!swap->used && self->lineage != NULL)
+        return cug_fail (
+            self->error, INVALID_ARGUMENT,
+            "No node uses original %zu: originals are always the definition's buffers, "
+            "also after an earlier rebind",
+            swap->index);
+      if (!swap->used)
+        return cug_fail (self->error, INVALID_ARGUMENT,
+                         "It does not use original %zu: name a buffer that it has now, after "
+                         "declare_access() if other code launched it",
+                         swap->index);
+    }
 
-  swap.start = cug_origin_of (original->allocation, original->address);
-  swap.size = cug_buffer_get_size (original);
-  if (swap.size != cug_buffer_get_size (replacement))
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "A replacement must have its original's size. At index %zu, the original has "
-                     "%" G_GUINT64_FORMAT " bytes and the replacement has %" G_GUINT64_FORMAT
-                     " bytes: pass a slice of the larger one",
-                     swap.index, swap.size, cug_buffer_get_size (replacement));
-
-  g_array_append_val (swaps, swap);
   return TRUE;
 }
 
-static GArray *
-list_swaps (CugBuffer *const *originals,
-            CugBuffer *const *replacements,
-            gsize count,
-            GError **error)
-{
-  g_autoptr (GArray) swaps = g_array_new (FALSE, FALSE, sizeof (Swap));
-
-  for (gsize i = 0; i < count; i++)
-    {
-      g_return_val_if_fail (CUG_IS_BUFFER (originals[i]) && CUG_IS_BUFFER (replacements[i]), NULL);
-
-      if (!append_swap (swaps, originals[i], replacements[i], error))
-        return NULL;
-    }
-
-  g_array_sort (swaps, compare_swaps);
-  for (guint i = 1; i < swaps->len; i++)
-    {
-      const Swap *swap = &g_array_index (swaps, Swap, i), *below = swap - 1;
-
-      if (cug_origins_are_related (&swap->start, &below->start) &&
-          swap->start.address < below->start.address + MAX (below->size, 1))
-        return cug_fail_null (error, INVALID_ARGUMENT,
-                              "Originals %zu and %zu overlap: name each byte only once",
-                              below->index, swap->index);
-    }
-
-  return g_steal_pointer (&swaps);
-}
-
 GArray *
-cug_executable_rebind (CugExecutable *self,
-                       CugBuffer *const *originals,
-                       CugBuffer *const *replacements,
-                       gsize count,
-                       GError **error)
+cug_executable_rebind (CugExecutable *self, const CugSwaps *given, GError **error)
 {
-  g_autoptr (GArray) swaps = list_swaps (originals, replacements, count, error);
+  g_autoptr (GArray) swaps = cug_swaps_list (given, error);
   g_autoptr (GArray) changes = cug_changes_new ();
+  g_autoptr (GArray) port_values = NULL;
   Rebinding rebinding = {
     .lineage = self->lineage, .swaps = swaps, .changes = changes, .error = error
   };
 
-  if (swaps == NULL || !cug_topology_walk (self->root, rebind_vertex, &rebinding))
+  if (swaps == NULL || !cug_executable_set_ports (self, NULL, 0, TRUE, error))
+    return NULL;
+  if (!cug_topology_walk (self->root, rebind_vertex, &rebinding))
+    return NULL;
+  if (rebinding.far_reaching != NULL &&
+      cug_topology_find_marked (self->root, is_marked_and_moved, &rebinding))
+    return NULL;
+  if (!check_all_used (&rebinding))
     return NULL;
 
-  for (guint i = 0; i < swaps->len; i++)
-    if (!check_swap (&rebinding, self->root, &g_array_index (swaps, Swap, i)))
-      return NULL;
-
-  if (!cug_executable_apply (self, (CugChange *) changes->data, changes->len, error))
+  port_values = cug_executable_follow_ports (self, changes, error);
+  if (port_values == NULL ||
+      !cug_executable_apply (self, (CugChange *) changes->data, changes->len, error))
     return NULL;
 
+  cug_ports_exchange_values (self->root->ports, port_values);
   for (guint i = 0; i < changes->len; i++)
-    cug_bindings_follow_rebind (self->lineage, &g_array_index (changes, CugChange, i));
+    {
+      const CugChange *old = &g_array_index (changes, CugChange, i);
+
+      cug_bindings_remember (self->lineage, old->topology, old->vertex, old->operation);
+    }
+
+  return g_steal_pointer (&changes);
+}
+
+GArray *
+cug_vertex_list_rebinding (CugTopology *topology,
+                           CugVertex *self,
+                           const CugSwaps *given,
+                           GError **error)
+{
+  g_autoptr (GArray) swaps = cug_swaps_list (given, error);
+  g_autoptr (GArray) changes = cug_changes_new ();
+  Rebinding rebinding = { .swaps = swaps, .changes = changes, .error = error };
+
+  if (swaps == NULL || !cug_vertex_walk (topology, self, rebind_vertex, &rebinding))
+    return NULL;
+
+  if (!check_all_used (&rebinding))
+    {
+      cug_vertex_blame (self, error);
+      return NULL;
+    }
 
   return g_steal_pointer (&changes);
 }

@@ -3,10 +3,14 @@
 #pragma once
 
 #include "core/cug-stream.h"
-#include "graph/update/cug-executable-private.h"
+#include "graph/update/cug-port-users-private.h"
 
 /* Sending an executable, which is locked, to a stream. */
 
-/* In a capture, this records a copy of it as it is now. */
-gboolean cug_executable_launch (CugExecutable *self, CugStream *stream, GError **error);
+/* It first sets some ports, and gives the nodes those that are pending. In a capture, it records a copy of it as it is now. */
+gboolean cug_executable_launch (CugExecutable *self,
+                                CugStream *stream,
+                                CugPortSetting *settings,
+                                gsize n_settings,
+                                GError **error);
 gboolean cug_executable_upload (CugExecutable *self, CugStream *stream, GError **error);

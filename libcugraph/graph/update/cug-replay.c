@@ -7,12 +7,16 @@
 #include "graph/capture/cug-allocation-nodes-private.h"
 #include "graph/capture/cug-recording-private.h"
 #include "graph/passes/cug-pipeline-private.h"
+#include "graph/update/cug-detach-private.h"
+#include "graph/update/cug-patch-private.h"
+#include "graph/update/cug-port-users-private.h"
 
-/* Its one operand is the executable, or an instance that goes into a foreign capture. */
+/* Its first operand is the executable, or an instance that goes into a foreign capture. A launch also
+ * has its workspace's block, and that workspace if it is shared. */
 typedef struct
 {
   CugOperation operation;
-  CugOperand operands[1];
+  CugOperand operands[3];
   GArray *earlier; /* the uses to wait for, or NULL */
 } Replay;
 
@@ -67,16 +71,24 @@ enqueue_upload (const CugOperation *self, const CugSite *site, GError **error)
 }
 
 static inline gboolean
-submit_replay (const CugOperationClass *klass,
-               gpointer operand,
-               GArray *earlier,
-               CugStream *stream,
-               GError **error)
+submit_replay (const CugOperationClass *klass, gpointer operand, CugStream *stream, GError **error)
 {
-  Replay replay = { .operands = { { .lifetime = operand } }, .earlier = earlier };
+  Replay replay = { .operands = { { .lifetime = operand } } };
 
   CUG_OPERATION_INIT (&replay, klass);
   return cug_stream_submit (stream, &replay.operation, error);
+}
+
+/* The driver orders the launches of one of its executables, and a stream all that it is given. */
+static GArray *
+list_earlier_uses (CugExecutable *self, const CugTimeline *timeline)
+{
+  if (self->shares_work_area)
+    return self->work_area->last_timeline != timeline
+               ? cug_lifetime_list_uses (&self->work_area->lifetime)
+               : NULL;
+
+  return self->rebuilt ? cug_lifetime_list_uses (&self->lifetime) : NULL;
 }
 
 static gboolean
@@ -87,13 +99,27 @@ launch_now (CugExecutable *self, CugStream *stream, GError **error)
     .check = check_replay,
     .enqueue = enqueue_replay,
   };
-  g_autoptr (GArray) earlier = self->rebuilt ? cug_lifetime_list_uses (&self->lifetime) : NULL;
+  g_autoptr (GArray) earlier = NULL;
+  Replay replay;
 
-  if (earlier != NULL)
-    cug_uses_fence (earlier);
-  if (!submit_replay (&replay_class, self, earlier, stream, error))
+  if (!cug_executable_follow_workspace (self, error))
     return FALSE;
 
+  earlier = list_earlier_uses (self, stream->timeline);
+  if (earlier != NULL)
+    cug_uses_fence (earlier);
+
+  replay = (Replay){
+    .operands = { { .lifetime = &self->lifetime },
+                  { .lifetime = (CugLifetime *) self->work_area->block },
+                  { .lifetime = self->shares_work_area ? &self->work_area->lifetime : NULL } },
+    .earlier = earlier,
+  };
+  CUG_OPERATION_INIT (&replay, &replay_class);
+  if (!cug_stream_submit (stream, &replay.operation, error))
+    return FALSE;
+
+  self->work_area->last_timeline = stream->timeline;
   if (self->root->tied && self->launch_count == 0)
     cug_topology_wake_allocations (self->root);
   self->rebuilt = FALSE;
@@ -131,6 +157,7 @@ launch_into_foreign_capture (CugExecutable *self, CugStream *stream, GError **er
     .enqueue = enqueue_as_child,
   };
   g_autoptr (CugTopology) snapshot = cug_topology_snapshot (self->root);
+  g_autoptr (CugWorkArea) area = cug_work_area_new (snapshot->device);
   g_auto (CugScope) scope = { 0 };
   g_autoptr (CugInstance) instance = NULL;
   g_autoptr (CugPlan) plan = NULL;
@@ -139,7 +166,7 @@ launch_into_foreign_capture (CugExecutable *self, CugStream *stream, GError **er
     return FALSE;
 
   plan = cug_plan_prepare (snapshot, CUG_INSTANTIATE_FLAGS_NONE, error);
-  if (plan == NULL)
+  if (plan == NULL || !cug_work_area_take_in (area, plan, error))
     return FALSE;
 
   plan->is_for_export = TRUE;
@@ -148,7 +175,8 @@ launch_into_foreign_capture (CugExecutable *self, CugStream *stream, GError **er
     return FALSE;
 
   cug_lifetime_keep (instance, cug_lifetime_hold (snapshot));
-  return submit_replay (&export_class, instance, NULL, stream, error);
+  cug_lifetime_keep (instance, cug_lifetime_hold (area));
+  return submit_replay (&export_class, instance, stream, error);
 }
 
 static gboolean
@@ -157,18 +185,38 @@ launch_into_own_capture (CugExecutable *self,
                          CugTimeline *timeline,
                          GError **error)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&capture->lock);
+  g_autoptr (CugTopology) copy = cug_executable_detach (self, error);
+  g_autoptr (GMutexLocker) locker = NULL;
   CugStructure child;
-  const CugAddition addition = { .operation = &child.operation,
-                                 .bodies = &self->root,
-                                 .n_bodies = 1 };
+  const CugAddition addition = { .operation = &child.operation, .bodies = &copy, .n_bodies = 1 };
+
+  if (copy == NULL)
+    return FALSE;
 
   cug_structure_init (&child, &cug_child_class, NULL, NULL);
+  locker = g_mutex_locker_new (&capture->lock);
   return cug_capture_add (capture, timeline, &addition, error) != NULL;
 }
 
+/* Finds what would refuse the launch before any port changes. */
+static gboolean
+check_destination (
+    CugExecutable *self, CugStream *stream, guint64 capture, gboolean is_own, GError **error)
+{
+  if (G_UNLIKELY (capture != 0 && self->root->tied))
+    return cug_fail_tied (error, "This graph cannot be embedded in a capture");
+  if (G_UNLIKELY (!is_own && CUG_STREAM_GET_CLASS (stream)->only_records))
+    return cug_fail_not_capturing (error);
+
+  return check_same_device (self, stream->device->context, error);
+}
+
 gboolean
-cug_executable_launch (CugExecutable *self, CugStream *stream, GError **error)
+cug_executable_launch (CugExecutable *self,
+                       CugStream *stream,
+                       CugPortSetting *settings,
+                       gsize n_settings,
+                       GError **error)
 {
   g_autoptr (CugRecorder) recorder = NULL;
   CugTimeline *timeline = stream->timeline;
@@ -177,13 +225,14 @@ cug_executable_launch (CugExecutable *self, CugStream *stream, GError **error)
   if (G_UNLIKELY (cug_timeline_may_be_capturing (timeline)) &&
       !cug_timeline_get_capture (timeline, &capture, &recorder, error))
     return FALSE;
+  if (!check_destination (self, stream, capture, recorder != NULL, error))
+    return FALSE;
+  if (n_settings + self->pending_ports->len > 0 &&
+      !cug_executable_set_ports (self, settings, n_settings, TRUE, error))
+    return FALSE;
+
   if (G_LIKELY (capture == 0))
     return launch_now (self, stream, error);
-
-  if (self->root->tied)
-    return cug_fail_tied (error, "This graph cannot be embedded in a capture");
-  if (!check_same_device (self, stream->device->context, error))
-    return FALSE;
 
   return recorder != NULL ? launch_into_own_capture (self, (CugCapture *) recorder, timeline, error)
                           : launch_into_foreign_capture (self, stream, error);
@@ -202,5 +251,9 @@ cug_executable_upload (CugExecutable *self, CugStream *stream, GError **error)
   if (!cug_scope_enter (&scope, self->lifetime.context, error))
     return FALSE;
 
-  return submit_replay (&upload_class, self, NULL, stream, error);
+  if (!cug_executable_set_ports (self, NULL, 0, TRUE, error) ||
+      !cug_executable_follow_workspace (self, error))
+    return FALSE;
+
+  return submit_replay (&upload_class, self, stream, error);
 }

@@ -42,9 +42,17 @@ void cug_range_index_find (
 static inline gboolean
 cug_range_init (CugRange *range, CugStep *step, const CugOperand *operand)
 {
+  const CugAllocation *temporary = cug_operand_get_temporary (operand);
+  guint64 start = operand->address;
+
+  /* Temporaries that have been laid out first conflict where they share bytes. */
+  if (temporary != NULL && step->block->plan->workspace_budget > 0)
+    start =
+        CUG_FIRST_TEMPORARY_ADDRESS + cug_plan_get_offset (step->block->plan, temporary, operand);
+
   *range = (CugRange){
-    .start = operand->address,
-    .end = operand->address + operand->size,
+    .start = start,
+    .end = start + operand->size,
     .step = step,
     .writes = (operand->access & CUG_ACCESS_WRITE) != 0,
   };

@@ -26,3 +26,7 @@ guint cug_reachability_count_leading (const CugReachability *self, guint place);
 gboolean cug_reachability_has_path (CugReachability *self, guint from, guint to, gsize *budget);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugReachability, cug_reachability_free)
+
+/* For each place, the last one whose step is not known to come after that step has ended. It is at
+ * least the place itself. */
+guint *cug_reachability_find_last_strangers (const CugReachability *self);

@@ -164,3 +164,41 @@ cug_reachability_has_path (CugReachability *self, guint from, guint to, gsize *b
 
   return FALSE;
 }
+
+/* Follows @skips to the first place at or after @place that has no answer yet, and shortens the way. */
+static guint
+find_unanswered (guint *skips, guint place)
+{
+  while (skips[place] != place)
+    place = skips[place] = skips[skips[place]];
+
+  return place;
+}
+
+/* Going backwards, each step answers for the places in the gaps of its label that no later one has. */
+guint *
+cug_reachability_find_last_strangers (const CugReachability *self)
+{
+  guint count = self->block->order->len;
+  g_autofree guint *skips = g_new (guint, count + 1);
+  guint *strangers = g_new (guint, count + 1);
+
+  for (guint i = 0; i <= count; i++)
+    strangers[i] = skips[i] = i;
+
+  for (guint later = count; later-- > 0;)
+    {
+      const Label *label = &self->labels[later];
+      const Run *runs = &g_array_index (self->runs, Run, label->first_run);
+
+      for (guint i = 0, gap = 0; i < label->n_runs; gap = runs[i++].last + 1)
+        for (guint place = find_unanswered (skips, gap); place < runs[i].first;
+             place = find_unanswered (skips, place))
+          {
+            strangers[place] = later;
+            skips[place] = place + 1;
+          }
+    }
+
+  return strangers;
+}

@@ -1,0 +1,340 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "graph/update/cug-port-users-private.h"
+
+#include "graph/model/cug-edit-private.h"
+#include "graph/update/cug-bindings-private.h"
+#include "graph/update/cug-patch-private.h"
+
+/* An operand that has been exchanged in its operation, with no copy of that. */
+typedef struct
+{
+  const CugPortRecord *port;
+  CugPortUser user;
+  CugOperand operand;
+} Edit;
+
+static gboolean
+index_port_users (CugTopology *topology, CugVertex *vertex, gpointer users_by_id)
+{
+  for (guint i = 0; i < vertex->operation->n_operands; i++)
+    {
+      guint32 id = vertex->operation->operands[i].port;
+      CugPortUser user = { .topology = topology, .vertex = vertex, .operand = i };
+      GArray *users = id != 0 ? g_hash_table_lookup (users_by_id, GUINT_TO_POINTER (id)) : NULL;
+
+      if (users != NULL)
+        g_array_append_val (users, user);
+    }
+
+  return TRUE;
+}
+
+const GArray *
+cug_executable_get_port_users (CugExecutable *self, guint port)
+{
+  g_autoptr (GHashTable) users_by_id = NULL;
+
+  if (G_LIKELY (self->port_users != NULL))
+    return self->port_users->pdata[port];
+
+  users_by_id = g_hash_table_new (NULL, NULL);
+  self->port_users = g_ptr_array_new_with_free_func ((GDestroyNotify) g_array_unref);
+  for (guint i = 0; i < cug_ports_count (self->root->ports); i++)
+    {
+      GArray *users = g_array_new (FALSE, FALSE, sizeof (CugPortUser));
+
+      g_ptr_array_add (self->port_users, users);
+      g_hash_table_insert (users_by_id, GUINT_TO_POINTER (cug_ports_get (self->root->ports, i)->id),
+                           users);
+    }
+
+  cug_topology_walk (self->root, index_port_users, users_by_id);
+  return self->port_users->pdata[port];
+}
+
+/* Exchanges a port's pending value, or the lack of one, with that of a setting. */
+static void
+exchange_pending (CugExecutable *self, CugPortSetting *setting)
+{
+  CugPortRecord *port = cug_ports_get (self->root->ports, setting->port);
+  CugPortValue value = port->pending;
+  gboolean was_pending = port->is_pending;
+
+  g_mutex_lock (&port->lock);
+  port->pending = setting->former;
+  port->is_pending = setting->was_pending;
+  g_mutex_unlock (&port->lock);
+
+  setting->former = value;
+  setting->was_pending = was_pending;
+  if (port->is_pending && !was_pending)
+    g_array_append_val (self->pending_ports, setting->port);
+
+  /* Settings are taken back in reverse order. */
+  if (!port->is_pending)
+    g_array_set_size (self->pending_ports, self->pending_ports->len - 1);
+}
+
+static gboolean
+stage_setting (CugExecutable *self, CugPortSetting *setting, GError **error)
+{
+  const CugPortRecord *port = cug_ports_get (self->root->ports, setting->port);
+  CugPortValue value;
+
+  if (!cug_port_record_read (port, self->lifetime.context, setting->given, &value, error))
+    return FALSE;
+
+  if (!cug_operand_retain (&value.memory))
+    {
+      (void) cug_fail_operand_released (error);
+      return cug_port_record_blame (port, error);
+    }
+
+  setting->former = value;
+  setting->was_pending = TRUE;
+  exchange_pending (self, setting);
+  return TRUE;
+}
+
+/* An operation is changed in place, and so must be the vertex's alone. */
+static gboolean
+take_operation_over (CugExecutable *self, const CugPortUser *user, GError **error)
+{
+  CugVertex *vertex = user->vertex;
+  CugOperation *copy;
+
+  cug_vertex_end_loans (vertex);
+  cug_bindings_remember (self->lineage, user->topology, vertex, vertex->operation);
+  cug_topology_touch (user->topology, vertex);
+  if (G_LIKELY (g_atomic_int_get (&vertex->operation->references) == 1))
+    return TRUE;
+
+  copy = cug_operation_copy (vertex->operation, error);
+  if (copy == NULL)
+    return FALSE;
+
+  cug_operation_unref (vertex->operation);
+  vertex->operation = copy;
+  return TRUE;
+}
+
+static void
+exchange_edit (Edit *edit)
+{
+  cug_operation_exchange_operand (edit->user.vertex->operation, edit->user.operand, &edit->operand);
+}
+
+static gboolean
+blame_edit (const Edit *edit, GError **error)
+{
+  cug_vertex_blame (edit->user.vertex, error);
+  return cug_port_record_blame (edit->port, error);
+}
+
+static gboolean
+edit_users (CugExecutable *self, guint index, GError **error)
+{
+  const CugPortRecord *port = cug_ports_get (self->root->ports, index);
+  const GArray *users = cug_executable_get_port_users (self, index);
+
+  for (guint i = 0; i < users->len; i++)
+    {
+      Edit edit = { .port = port, .user = g_array_index (users, CugPortUser, i) };
+
+      if (!take_operation_over (self, &edit.user, error) ||
+          !cug_port_move_operand (port, edit.user.vertex->operation, edit.user.operand,
+                                  &port->pending, &edit.operand, error))
+        return blame_edit (&edit, error);
+
+      exchange_edit (&edit);
+      g_array_append_val (self->edits, edit);
+    }
+
+  return TRUE;
+}
+
+static gboolean
+overlaps_other_operand (const CugOperation *operation, const CugOperand *operand)
+{
+  CUG_FOR_EACH_OPERAND (other, operation)
+    if (other != operand && cug_operand_is_memory (other) && cug_operand_is_memory (operand) &&
+        cug_ranges_overlap (other->address, other->size, operand->address, operand->size))
+      return TRUE;
+
+  return FALSE;
+}
+
+/* Checks each edited operation once, and lists its step. REFUSED means that it failed with operands
+ * that overlap, which the next setting may mend. */
+static CugVerdict
+list_edited_steps (CugExecutable *self, GError **reason)
+{
+  guint mark = ++self->n_port_flushes;
+
+  g_array_set_size (self->patches, 0);
+  for (guint i = 0; i < self->edits->len; i++)
+    {
+      const Edit *edit = &g_array_index (self->edits, Edit, i);
+      CugVertex *vertex = edit->user.vertex;
+      CugBlock *block = cug_plan_find_block (self->plan, edit->user.topology);
+      CugStep *step = block != NULL ? &block->vertex_steps[vertex->index] : NULL;
+
+      if (step != NULL && step->last_edit == mark)
+        continue;
+
+      if (!cug_topology_check_operation (edit->user.topology, vertex->operation, reason))
+        {
+          blame_edit (edit, reason);
+          return overlaps_other_operand (vertex->operation,
+                                         &vertex->operation->operands[edit->user.operand])
+                     ? CUG_VERDICT_REFUSED
+                     : CUG_VERDICT_FAILED;
+        }
+
+      if (step == NULL && edit->user.topology->frozen)
+        {
+          (void) cug_fail_tied (reason, "A child that other code captured cannot be changed");
+          blame_edit (edit, reason);
+          return CUG_VERDICT_FAILED;
+        }
+
+      if (step != NULL)
+        {
+          step->last_edit = mark;
+          g_array_append_vals (self->patches, (&(CugPatch){ .step = step, .is_new = TRUE }), 1);
+        }
+    }
+
+  return CUG_VERDICT_HOLDS;
+}
+
+typedef enum
+{
+  FLUSH_DONE,
+  FLUSH_DEFERRED,
+  FLUSH_FAILED,
+} Flush;
+
+static void
+blame_pending_ports (CugExecutable *self, GError **error)
+{
+  for (guint i = MIN (self->pending_ports->len, 4); i-- > 0;)
+    cug_port_record_blame (
+        cug_ports_get (self->root->ports, g_array_index (self->pending_ports, guint, i)), error);
+}
+
+/* A port takes memory of any class, so what only the driver refuses needs no flag. */
+static Flush
+patch_edited_steps (CugExecutable *self, CugAttempt *attempt, gboolean for_launch, GError **error)
+{
+  g_autoptr (GError) reason = NULL;
+  CugVerdict verdict = list_edited_steps (self, &reason);
+
+  if (verdict == CUG_VERDICT_REFUSED && !for_launch)
+    return FLUSH_DEFERRED;
+
+  if (verdict != CUG_VERDICT_HOLDS)
+    {
+      g_propagate_error (error, g_steal_pointer (&reason));
+      return FLUSH_FAILED;
+    }
+
+  verdict = cug_executable_patch (self, attempt, &reason);
+  if (G_LIKELY (verdict == CUG_VERDICT_HOLDS))
+    return FLUSH_DONE;
+  if (verdict != CUG_VERDICT_FAILED && !for_launch && !self->root->tied)
+    return FLUSH_DEFERRED;
+
+  if (verdict == CUG_VERDICT_REFUSED && attempt->passes_followed)
+    verdict = CUG_VERDICT_REBUILD;
+  if (cug_executable_rebuild_for (self, verdict, reason, error))
+    return FLUSH_DONE;
+
+  blame_pending_ports (self, error);
+  return FLUSH_FAILED;
+}
+
+static void
+commit_pending_ports (CugExecutable *self)
+{
+  for (guint i = 0; i < self->edits->len; i++)
+    {
+      CugLifetime *replaced = g_array_index (self->edits, Edit, i).operand.lifetime;
+
+      if (replaced != NULL)
+        cug_lifetime_inherit_uses (replaced, &self->lifetime);
+    }
+
+  for (guint i = 0; i < self->pending_ports->len; i++)
+    {
+      CugPortRecord *port =
+          cug_ports_get (self->root->ports, g_array_index (self->pending_ports, guint, i));
+      g_auto (CugPortValue) replaced = port->value;
+
+      g_mutex_lock (&port->lock);
+      port->value = port->pending;
+      port->pending = (CugPortValue){ 0 };
+      port->is_pending = FALSE;
+      g_mutex_unlock (&port->lock);
+    }
+
+  g_array_set_size (self->pending_ports, 0);
+}
+
+static Flush
+flush_pending_ports (CugExecutable *self, gboolean for_launch, GError **error)
+{
+  g_auto (CugScope) scope = { 0 };
+  CugAttempt attempt = { 0 };
+  Flush flush = FLUSH_DONE;
+
+  if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
+      !cug_executable_follow_workspace (self, error))
+    return FLUSH_FAILED;
+
+  if (G_UNLIKELY (self->edits == NULL))
+    self->edits = g_array_new (FALSE, FALSE, sizeof (Edit));
+  for (guint i = 0; i < self->pending_ports->len && flush == FLUSH_DONE; i++)
+    if (!edit_users (self, g_array_index (self->pending_ports, guint, i), error))
+      flush = FLUSH_FAILED;
+
+  if (flush == FLUSH_DONE)
+    flush = patch_edited_steps (self, &attempt, for_launch, error);
+
+  if (flush == FLUSH_DONE)
+    commit_pending_ports (self);
+  else
+    {
+      for (guint i = 0; i < self->edits->len; i++)
+        exchange_edit (&g_array_index (self->edits, Edit, i));
+      cug_executable_unpatch (self, &attempt);
+    }
+
+  for (guint i = 0; i < self->edits->len; i++)
+    cug_operand_clear (&g_array_index (self->edits, Edit, i).operand);
+  g_array_set_size (self->edits, 0);
+  return flush;
+}
+
+gboolean
+cug_executable_set_ports (
+    CugExecutable *self, CugPortSetting *settings, gsize count, gboolean for_launch, GError **error)
+{
+  gsize n_staged = 0;
+  gboolean is_set;
+
+  while (n_staged < count && stage_setting (self, &settings[n_staged], error))
+    n_staged++;
+
+  is_set = n_staged == count && (self->pending_ports->len == 0 ||
+                                 flush_pending_ports (self, for_launch, error) != FLUSH_FAILED);
+  while (n_staged-- > 0)
+    {
+      if (!is_set)
+        exchange_pending (self, &settings[n_staged]);
+      cug_port_value_clear (&settings[n_staged].former);
+    }
+
+  return is_set;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "kernel/cug-launch-private.h"
+
+/* Returns a copy whose extra operands are @operands, which are tagged DECLARED and are all the memory
+ * that it touches beside its pointer arguments. */
+CugOperation *
+cug_launch_declare (const CugLaunch *self, const CugOperand *operands, guint count, GError **error);
+
+/* Returns a copy with one more extra operand, which takes over the words that point into it. */
+CugOperation *
+cug_launch_claim_words (const CugLaunch *self, const CugOperand *operand, GError **error);
