@@ -8,7 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 TOP_LEVEL = "the top level"
-LAYERS = [TOP_LEVEL, "driver", "cpu", "core", "memory", "kernel", "graph"]
+LAYERS = [
+    TOP_LEVEL, "driver", "cpu", "core", "memory", "kernel",
+    "graph/model", "graph/capture", "graph/plan", "graph/passes", "graph/update", "graph",
+]
+# Each subfolder of graph/ is a layer of its own, but for these. Other folders are one layer each.
+PART_OF = {"graph/nodes": "graph", "graph/plan/analysis": "graph/plan"}
 UMBRELLA_HEADER = "cugraph-glib.h"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
@@ -16,8 +21,10 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 def get_layer(library: Path, file: Path) -> str:
     if file.name == UMBRELLA_HEADER:
         return LAYERS[-1]
-    parts = file.relative_to(library).parts
-    return parts[0] if len(parts) > 1 else TOP_LEVEL
+    folder = file.relative_to(library).parent
+    if folder.is_relative_to("graph"):
+        return PART_OF.get(folder.as_posix(), folder.as_posix())
+    return folder.parts[0] if folder.parts else TOP_LEVEL
 
 
 def find_included_layer(library: Path, file: Path, name: str) -> str:

@@ -29,6 +29,7 @@ lint_c() {
   check layering build-aux/lint/check-layering.py libcugraph
   configure "$1" --werror
   check warnings ninja -C "$1" -k 0
+  check cycles build-aux/lint/check-cycles.py libcugraph graph "$1"
   check clang-tidy build-aux/lint/run-clang-tidy.py "$1"
 }
 
