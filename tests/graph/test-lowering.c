@@ -66,18 +66,18 @@ test_overlap_keeps_the_order (void)
   guint expected[N_VALUES], actual[N_VALUES];
   g_autofree char *dot = NULL;
   CugKernelNode *middle;
-  g_autoptr (CugGraphExec) exec =
-      instantiate_steps (values, CUG_INSTANTIATE_FLAGS_OVERLAP, &middle);
+  g_autoptr (CugGraphExec) exec = NULL;
 
+  require_overlap ();
+  exec = instantiate_steps (values, CUG_INSTANTIATE_FLAGS_OVERLAP, &middle);
   assert_ok (dot = cug_graph_exec_to_dot (exec, &error));
-  g_assert_cmpint (strstr (dot, "programmatic") != NULL, ==,
-                   cug_device_get_compute_capability (test_get_device ()) >= 90);
+  assert_matches (dot, "*programmatic*");
 
   for (guint i = 0; i < N_VALUES; i++)
     expected[i] = i;
   assert_ok (cug_buffer_write_data (values, expected, sizeof expected, stream, &error));
 
-  for (guint pass = 0; pass < (is_gpu () ? 1000 : 3); pass++)
+  for (guint pass = 0; pass < 1000; pass++)
     {
       assert_ok (cug_kernel_node_set_argument (middle, 2, CUG_ARG (pass), &error));
       assert_ok (cug_graph_exec_launch (exec, stream, &error));
@@ -94,12 +94,14 @@ test_overlapping_kernel_is_disabled_by_a_rebuild (void)
 {
   g_autoptr (CugBuffer) values = test_allocate (N_VALUES * sizeof (guint));
   CugKernelNode *middle;
-  g_autoptr (CugGraphExec) exec = instantiate_steps (
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  require_overlap ();
+  exec = instantiate_steps (
       values, CUG_INSTANTIATE_FLAGS_OVERLAP | CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD, &middle);
 
   assert_ok (cug_node_set_enabled (CUG_NODE (middle), FALSE, &error));
-  g_assert_cmpuint (cug_graph_exec_get_rebuild_count (exec), ==,
-                    cug_device_get_compute_capability (test_get_device ()) >= 90);
+  g_assert_cmpuint (cug_graph_exec_get_rebuild_count (exec), ==, 1);
 }
 
 static void

@@ -58,10 +58,15 @@ explain_no_overlap (CugProgram *program, const char *name, const CugLaunchConfig
   return reason;
 }
 
-static gboolean
-can_overlap (void)
+static void
+test_lack_of_overlap_is_explained (void)
 {
-  return cug_device_get_compute_capability (test_get_device ()) >= 90;
+  g_autoptr (CugProgram) program = test_compile (source, NULL);
+
+  if (test_can_overlap ())
+    g_test_skip ("The device can overlap kernels");
+  else
+    assert_matches (explain_no_overlap (program, "plain", ONE_THREAD), "the *device*");
 }
 
 static void
@@ -70,12 +75,7 @@ test_overlap_is_explained (void)
   g_autoptr (CugProgram) program = test_compile (source, NULL);
   CugLaunchConfig cooperative = *ONE_THREAD;
 
-  if (!can_overlap ())
-    {
-      assert_matches (explain_no_overlap (program, "plain", ONE_THREAD), "the *device*");
-      return;
-    }
-
+  require_overlap ();
   cooperative.cooperative = TRUE;
   g_assert_cmpstr (explain_no_overlap (program, "plain", ONE_THREAD), ==, NULL);
   g_assert_cmpstr (explain_no_overlap (program, "late<int>", ONE_THREAD), ==, NULL);
@@ -94,12 +94,7 @@ test_overlap_keeps_the_architecture (void)
   g_autoptr (CugGraph) graph = NULL;
   g_autoptr (CugGraphExec) exec = NULL;
 
-  if (!can_overlap ())
-    {
-      g_test_skip ("The device cannot overlap kernels");
-      return;
-    }
-
+  require_overlap ();
   cug_program_options_add_flag (options, "-arch=compute_80");
   program = test_compile ("__global__ void put (int *y) { *y = __CUDA_ARCH__; }", options);
   g_assert_cmpstr (explain_no_overlap (program, "put", ONE_THREAD), ==, NULL);
@@ -120,6 +115,7 @@ main (int argc, char **argv)
 
   g_test_add_func ("/effects/survive-the-cache", test_effects_survive_the_cache);
   g_test_add_func ("/effects/a-binary-may-do-anything", test_a_binary_may_do_anything);
+  g_test_add_func ("/overlap/its-lack-is-explained", test_lack_of_overlap_is_explained);
   g_test_add_func ("/overlap/is-explained", test_overlap_is_explained);
   g_test_add_func ("/overlap/keeps-the-architecture", test_overlap_keeps_the_architecture);
 

@@ -33,6 +33,13 @@ test_get_device (void)
   return device;
 }
 
+gboolean
+test_can_overlap (void)
+{
+  return cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CUDA &&
+         cug_device_get_compute_capability (test_get_device ()) >= 90;
+}
+
 CugStream *
 test_new_stream (void)
 {

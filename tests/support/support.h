@@ -68,10 +68,23 @@
   }                                                                                                \
   G_STMT_END
 
+/* Skips the test unless the OVERLAP flag can change anything on the device. */
+#define require_overlap()                                                                          \
+  G_STMT_START                                                                                     \
+  {                                                                                                \
+    if (!test_can_overlap ())                                                                      \
+      {                                                                                            \
+        g_test_skip ("Only a GPU of compute capability 9.0 or later can overlap kernels");         \
+        return;                                                                                    \
+      }                                                                                            \
+  }                                                                                                \
+  G_STMT_END
+
 /* Starts GTest. With no CUG_DEVICE, the tests run on the CPU device. */
 void test_init (int *argc, char ***argv);
 
 CugDevice *test_get_device (void);
+gboolean test_can_overlap (void);
 CugStream *test_new_stream (void);
 
 /* A builder that is capturing in the relaxed mode. */
