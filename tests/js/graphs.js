@@ -28,6 +28,23 @@ test('/graphs/capture/replays', () => {
     assertEqual(run.launch_count, 2);
 });
 
+test('/graphs/optimize/explains-itself', () => {
+    const left = integers(1), right = integers(2);
+    const graph = capture(builder => {
+        add(left, 10, builder);
+        add(right, 20, builder);
+    });
+    const run = graph.instantiate(Cug.InstantiateFlags.OPTIMIZE);
+
+    run.launch(stream);
+    assertEqual([...download(left), ...download(right)], [11, 22]);
+    assertEqual(run.flags, Cug.InstantiateFlags.OPTIMIZE);
+    assertMatches(run.explain(), /PARALLEL: the longest path went from 2 nodes to 1/);
+    assertMatches(instantiate(graph).explain(), /PARALLEL: not asked for/);
+    run.close();
+    assertFails(() => run.explain(), 'CLOSED', /closed/);
+});
+
 test('/graphs/capture/fork-and-join', () => {
     const left = integers(0), right = integers(0);
     const graph = capture(builder => {

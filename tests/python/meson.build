@@ -5,7 +5,7 @@ if not with_python
 endif
 
 python_suites = [
-  'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'process',
+  'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'passes', 'process',
   'properties', 'resources', 'stubs', 'torch', 'waits',
 ]
 if get_option('examples')

@@ -16,6 +16,25 @@ void add_graph_tests () {
         assert_true (run.launch_count == 2);
     });
 
+    add_test ("/graphs/optimize/explains-itself", () => {
+        var left = integers ({ 1 });
+        var right = integers ({ 2 });
+        var graph = capture (builder => {
+            launch ("add", builder, { left, 10 });
+            launch ("add", builder, { right, 20 });
+        });
+        var run = graph.instantiate (OPTIMIZE);
+
+        run.launch (stream);
+        assert_integers (left, { 11 });
+        assert_integers (right, { 22 });
+        assert_true (run.flags == Cug.InstantiateFlags.OPTIMIZE);
+        assert_true ("PARALLEL: the longest path went from 2 nodes to 1" in run.explain ());
+        assert_true ("PARALLEL: not asked for" in graph.instantiate ().explain ());
+        run.close ();
+        assert_fails (new Cug.CudaError.CLOSED (""), () => run.explain ());
+    });
+
     add_test ("/graphs/capture/fork-and-join", () => {
         var total = integers ({ 0 });
         var graph = capture (builder => {
