@@ -8,6 +8,11 @@ static const char kernels[] =
     "__global__ void append (int *log, int digit) { *log = *log * 10 + digit; }\n"
     "__global__ void add (int *sum, int amount) { atomicAdd (sum, amount); }\n"
     "__global__ void add_from (int *sum, const int *amount) { *sum += *amount; }\n"
+    "__global__ void copy (const int *in, int *out, size_t n) { while (n--) out[n] = in[n]; }\n"
+    "__global__ void read_address (size_t address, int *out) { *out = *(int *) address; }\n"
+    "__global__ void read_table (const size_t *table, int *out) { *out = *(int *) *table; }\n"
+    "struct Link { const int *target; };\n"
+    "__global__ void read_struct (Link link, int *out) { *out = *link.target; }\n"
     "__global__ void store (double *out, float real, size_t size, unsigned count)\n"
     "{ out[0] = real; out[1] = size; out[2] = count; }\n"
     "__global__ void decide (cudaGraphConditionalHandle condition, const int *value)\n"
@@ -94,6 +99,27 @@ add_add (CugGraph *graph, CugNode *const *after, gsize n_after, CugBuffer *sum, 
                                         CUG_ARGS (sum, amount), &error));
 }
 
+gpointer
+add_last (CugGraph *graph, const char *name, const GValue *arguments, gsize n_arguments)
+{
+  g_autoptr (CugKernel) kernel = get_kernel (name);
+  guint count = cug_graph_get_node_count (graph);
+  CugNode *last = count > 0 ? get_node (graph, count - 1) : NULL;
+
+  return checked (cug_graph_add_kernel (graph, &last, count > 0, kernel, ONE_THREAD, arguments,
+                                        n_arguments, &error));
+}
+
+CugBuffer *
+new_table (guint64 address)
+{
+  g_autoptr (CugStream) stream = test_new_stream ();
+  CugBuffer *table = test_allocate (sizeof address);
+
+  assert_ok (cug_buffer_write_data (table, &address, sizeof address, stream, &error));
+  return table;
+}
+
 CugGraph *
 new_graph (void)
 {
@@ -176,6 +202,14 @@ void
 assert_prints (gpointer node, const char *pattern)
 {
   g_autofree char *text = cug_node_to_string (node);
+
+  assert_matches (text, pattern);
+}
+
+void
+assert_explains (CugGraphExec *exec, const char *pattern)
+{
+  g_autofree char *text = checked (cug_graph_exec_explain (exec, &error));
 
   assert_matches (text, pattern);
 }

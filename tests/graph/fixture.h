@@ -8,6 +8,8 @@
 #define BUFFERS(...) (CugBuffer *[]){ __VA_ARGS__ }, G_N_ELEMENTS (((CugBuffer *[]){ __VA_ARGS__ }))
 #define ONE_THREAD CUG_LAUNCH_CONFIG (1, 1)
 #define IN_PLACE CUG_INSTANTIATE_FLAGS_NONE
+#define PARALLEL CUG_INSTANTIATE_FLAGS_PARALLEL
+#define OPTIMIZE CUG_INSTANTIATE_FLAGS_OPTIMIZE
 #define ALLOW_REBUILD CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD
 
 /* One of the kernels in fixture.c. */
@@ -29,6 +31,12 @@ add_append (CugGraph *graph, CugNode *const *after, gsize n_after, CugBuffer *lo
 gpointer
 add_add (CugGraph *graph, CugNode *const *after, gsize n_after, CugBuffer *sum, int amount);
 
+/* Adds one of the kernels in fixture.c after the graph's newest node. */
+gpointer add_last (CugGraph *graph, const char *name, const GValue *arguments, gsize n_arguments);
+
+/* A table of one address, for the kernel `read_table`. */
+CugBuffer *new_table (guint64 address);
+
 CugGraph *new_graph (void);
 CugGraph *new_append_graph (CugBuffer *log, int digit);
 CugGraph *end_capture (CugGraphBuilder *builder);
@@ -45,6 +53,7 @@ gpointer get_exec_node (CugGraphExec *exec, gpointer node);
 
 void assert_dependencies (gpointer node, CugNode *const *expected, gsize n_expected);
 void assert_prints (gpointer node, const char *pattern);
+void assert_explains (CugGraphExec *exec, const char *pattern);
 
 void fill_now (CugBuffer *buffer, guint8 byte);
 CugEvent *new_event (void);

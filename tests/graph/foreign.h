@@ -34,3 +34,26 @@ foreign_append (CUstream stream, guint64 log, int digit)
 
   foreign (LaunchKernel (function, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL));
 }
+
+static inline void
+foreign_wait (CUstream waiter, CUstream other)
+{
+  CUevent event;
+
+  foreign (EventCreate (&event, CU_EVENT_DISABLE_TIMING));
+  foreign (EventRecord (event, other));
+  foreign (StreamWaitEvent (waiter, event, 0));
+  foreign (EventDestroy (event));
+}
+
+static inline void
+append_with_attribute (CUstream stream, CugBuffer *log, int digit, CUlaunchAttribute attribute)
+{
+  g_autoptr (CugKernel) append = get_kernel ("append");
+  CUfunction function = cug_address_to_pointer (checked (cug_kernel_get_handle (append, &error)));
+  CUlaunchConfig config = { 1, 1, 1, 1, 1, 1, 0, stream, &attribute, 1 };
+  guint64 address = cug_buffer_get_address (log);
+  void *parameters[] = { &address, &digit };
+
+  foreign (LaunchKernelEx (&config, function, parameters, NULL));
+}

@@ -307,18 +307,6 @@ test_library_kernel_keeps_its_context (void)
 }
 
 static void
-append_with_attribute (CUstream stream, CugBuffer *log, int digit, CUlaunchAttribute attribute)
-{
-  g_autoptr (CugKernel) append = get_kernel ("append");
-  CUfunction function = cug_address_to_pointer (checked (cug_kernel_get_handle (append, &error)));
-  CUlaunchConfig config = { 1, 1, 1, 1, 1, 1, 0, stream, &attribute, 1 };
-  guint64 address = cug_buffer_get_address (log);
-  void *parameters[] = { &address, &digit };
-
-  foreign (LaunchKernelEx (&config, function, parameters, NULL));
-}
-
-static void
 test_device_updatable_kernel_stays (void)
 {
   g_autoptr (CugBuffer) log = new_number (0);
