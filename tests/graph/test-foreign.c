@@ -271,6 +271,88 @@ test_in_foreign_capture (void)
   foreign (StreamDestroy (handle));
 }
 
+static CUresult
+refuse_to_read (CUgraphNode node, CUDA_MEMSET_NODE_PARAMS *parameters)
+{
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+/* A GPU records the write as a node that we cannot read. The CPU device records a fill, so reading
+ * fills is made to fail. */
+static CugGraph *
+capture_unreadable_write (guint64 address, guint value)
+{
+  CugDriver *table = (CugDriver *) test_get_device ()->context->driver, real = *table;
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+  CugGraph *graph;
+
+  table->GraphMemsetNodeGetParams = refuse_to_read;
+  foreign (StreamWriteValue32 (get_handle (builder), address, value, 0));
+  graph = end_capture (builder);
+  table->GraphMemsetNodeGetParams = real.GraphMemsetNodeGetParams;
+  return graph;
+}
+
+static void
+test_unreadable_node_keeps_handed_out_buffers (void)
+{
+  g_autoptr (CugMemoryResource) tracker = new_tracker ();
+  g_autoptr (CugBuffer) written = allocate_from (tracker, 4), other = allocate_from (tracker, 4);
+  g_autoptr (CugBuffer) hidden = allocate_from (tracker, 4), out = new_number (0);
+  guint64 address = cug_buffer_get_address (written);
+  g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+
+  if (test_get_device ()->context->driver->StreamWriteValue32 == NULL)
+    {
+      g_test_skip ("The driver has no memory operations on streams");
+      return;
+    }
+
+  g_assert_cmpuint (cug_buffer_get_address (other), !=, 0);
+  graph = capture_unreadable_write (address, 7);
+  g_assert_true (CUG_IS_FOREIGN_NODE (get_node (graph, 0)));
+  exec = instantiate (graph, IN_PLACE);
+  g_clear_object (&graph);
+  g_clear_object (&written);
+  g_clear_object (&other);
+  g_clear_object (&hidden);
+  g_assert_cmpuint (count_live (tracker), ==, 2);
+
+  test_launch (exec);
+  graph = new_graph ();
+  add_last (graph, "read_address", CUG_ARGS (address, out));
+  g_assert_cmpint (run_and_take (graph, out), ==, 7);
+  g_clear_object (&graph);
+  g_clear_object (&exec);
+  g_assert_cmpuint (count_live (tracker), ==, 0);
+}
+
+/* Libraries set the limit before each launch, to what that one needs. */
+static void
+test_lowered_shared_memory_limit (void)
+{
+  g_autoptr (CugKernel) append = get_kernel ("append");
+  CUfunction function = cug_address_to_pointer (checked (cug_kernel_get_handle (append, &error)));
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraphBuilder) builder = test_begin_capture ();
+  guint64 address = cug_buffer_get_address (log);
+  CUstream stream = get_handle (builder);
+  g_autoptr (CugGraph) graph = NULL;
+
+  for (int digit = 1; digit <= 2; digit++)
+    {
+      int size = digit == 1 ? 60 << 10 : 50 << 10;
+      void *parameters[] = { &address, &digit };
+
+      foreign (FuncSetAttribute (function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, size));
+      foreign (LaunchKernel (function, 1, 1, 1, 1, 1, 1, size, stream, parameters, NULL));
+    }
+
+  graph = end_capture (builder);
+  g_assert_cmpint (run_and_take (graph, log), ==, 12);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -285,6 +367,9 @@ main (int argc, char **argv)
   g_test_add_func ("/foreign/our-work-in-its-capture", test_in_foreign_capture);
   g_test_add_func ("/foreign/unjoined-fork", test_unjoined_fork);
   g_test_add_func ("/foreign/update-from-new-capture", test_update_from_new_capture);
+  g_test_add_func ("/foreign/unreadable-node-keeps-handed-out-buffers",
+                   test_unreadable_node_keeps_handed_out_buffers);
+  g_test_add_func ("/foreign/lowered-shared-memory-limit", test_lowered_shared_memory_limit);
 
   return g_test_run ();
 }

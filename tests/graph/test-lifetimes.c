@@ -262,6 +262,27 @@ test_beyond_four_gibibytes (void)
   assert_fails (cug_memcpy_node_update (node, NULL, NULL, -2, &error), INVALID_ARGUMENT, "*-2*");
 }
 
+static void
+test_keep_alive_reaches_an_earlier_executable (void)
+{
+  g_autoptr (CugMemoryResource) tracker = new_tracker ();
+  g_autoptr (CugBuffer) x = allocate_from (tracker, 4), out = new_number (0);
+  g_autoptr (CugBuffer) table = new_table (cug_buffer_get_address (x));
+  g_autoptr (CugGraph) graph = new_graph ();
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  write_number (x, 7);
+  add_last (graph, "read_table", CUG_ARGS (table, out));
+  exec = instantiate (graph, IN_PLACE);
+  assert_ok (cug_graph_keep_alive (graph, G_OBJECT (x), &error));
+  g_clear_object (&x);
+  g_clear_object (&graph);
+  g_assert_cmpuint (count_live (tracker), ==, 1);
+  g_assert_cmpint (launch_and_take (exec, out), ==, 7);
+  g_clear_object (&exec);
+  g_assert_cmpuint (count_live (tracker), ==, 0);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -276,6 +297,8 @@ main (int argc, char **argv)
   g_test_add_func ("/lifetimes/many-updates", test_many_updates);
   g_test_add_func ("/lifetimes/close-releases", test_close_releases);
   g_test_add_func ("/lifetimes/beyond-four-gibibytes", test_beyond_four_gibibytes);
+  g_test_add_func ("/lifetimes/keep-alive-reaches-an-earlier-executable",
+                   test_keep_alive_reaches_an_earlier_executable);
 
   return g_test_run ();
 }
