@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
+graph_helpers = {
+  'parallel': files('../promises/dot-order.c'),
+}
+
 foreach topic : [
   'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'control-flow', 'driver-rules',
-  'editing', 'foreign', 'lifetimes', 'lowering', 'nodes', 'properties', 'rebind', 'updates',
+  'editing', 'explain', 'foreign', 'lifetimes', 'lowering', 'nodes', 'parallel', 'properties',
+  'rebind', 'updates',
 ]
-  suites += {'graph-' + topic: files('test-@0@.c'.format(topic), 'fixture.c')}
+  sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
+  suites += {'graph-' + topic: sources}
 endforeach
