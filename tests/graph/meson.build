@@ -5,9 +5,9 @@ graph_helpers = {
 }
 
 foreach topic : [
-  'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'control-flow', 'driver-rules',
-  'editing', 'explain', 'foreign', 'lifetimes', 'lowering', 'nodes', 'parallel', 'properties',
-  'rebind', 'updates',
+  'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'condition-updates', 'control-flow',
+  'driver-rules', 'editing', 'explain', 'foreign', 'lifetimes', 'lowering', 'nodes', 'notices',
+  'parallel', 'properties', 'rebind', 'rebind-memory', 'updates',
 ]
   sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
   suites += {'graph-' + topic: sources}
