@@ -6,8 +6,8 @@ graph_helpers = {
 
 foreach topic : [
   'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'condition-updates', 'control-flow',
-  'driver-rules', 'editing', 'explain', 'foreign', 'lifetimes', 'lowering', 'nodes', 'notices',
-  'parallel', 'properties', 'rebind', 'rebind-memory', 'updates',
+  'driver-rules', 'editing', 'explain', 'foreign', 'lifetimes', 'lowering', 'node-limit', 'nodes',
+  'notices', 'parallel', 'properties', 'races', 'rebind', 'rebind-memory', 'splicing', 'updates',
 ]
   sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
   suites += {'graph-' + topic: sources}
