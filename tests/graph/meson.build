@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 graph_helpers = {
+  'foreign-order': files('spy.c'),
   'parallel': files('../promises/dot-order.c'),
+  'priorities': files('spy.c'),
 }
 
 foreach topic : [
   'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'condition-updates', 'control-flow',
-  'driver-rules', 'editing', 'explain', 'foreign', 'lifetimes', 'lowering', 'node-limit', 'nodes',
-  'notices', 'parallel', 'properties', 'races', 'rebind', 'rebind-memory', 'splicing', 'updates',
+  'driver-rules', 'editing', 'explain', 'foreign', 'foreign-order', 'lifetimes', 'lowering',
+  'node-limit', 'nodes', 'notices', 'parallel', 'priorities', 'properties', 'races', 'rebind',
+  'rebind-memory', 'splicing', 'updates',
 ]
   sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
   suites += {'graph-' + topic: sources}
