@@ -2,6 +2,7 @@
 
 graph_helpers = {
   'foreign-order': files('spy.c'),
+  'new-kind': files('../promises/dot-order.c'),
   'parallel': files('../promises/dot-order.c'),
   'priorities': files('spy.c'),
 }
@@ -9,8 +10,8 @@ graph_helpers = {
 foreach topic : [
   'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'condition-updates', 'control-flow',
   'driver-rules', 'editing', 'explain', 'foreign', 'foreign-order', 'lifetimes', 'lowering',
-  'node-limit', 'nodes', 'notices', 'parallel', 'priorities', 'properties', 'races', 'rebind',
-  'rebind-memory', 'splicing', 'updates',
+  'new-kind', 'node-limit', 'nodes', 'notices', 'parallel', 'priorities', 'properties', 'races',
+  'rebind', 'rebind-memory', 'splicing', 'updates',
 ]
   sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
   suites += {'graph-' + topic: sources}
