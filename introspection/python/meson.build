@@ -21,6 +21,7 @@ python_extension_sources = files(
   'extension/cug-python-graphs.c',
   'extension/cug-python-memory.c',
   'extension/cug-python-module.c',
+  'extension/cug-python-ports.c',
   'extension/cug-python-signals.c',
   'extension/cug-python-values.c',
 )

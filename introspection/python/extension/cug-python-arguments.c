@@ -229,6 +229,27 @@ cug_python_call_helper (const char *module_name,
   return function != NULL ? PyObject_CallFunctionObjArgs (function, first, second, NULL) : NULL;
 }
 
+gboolean
+cug_python_make_room (void)
+{
+  g_autoptr (PyObject) answer = NULL;
+  PyObject *type, *error, *traceback;
+
+  PyErr_Fetch (&type, &error, &traceback);
+  PyErr_NormalizeException (&type, &error, &traceback);
+  answer = cug_python_call_helper ("gi.overrides._cug_waits", "make_room", error, NULL);
+  if (answer == Py_False)
+    {
+      PyErr_Restore (type, error, traceback);
+      return FALSE;
+    }
+
+  Py_XDECREF (type);
+  Py_XDECREF (error);
+  Py_XDECREF (traceback);
+  return answer != NULL;
+}
+
 CugStream *
 cug_python_get_stream (PyObject *object, PyObject *subject, PyObject **keeper)
 {

@@ -4,8 +4,6 @@
 
 /* The methods of kernels, graphs, executables and nodes. */
 
-#define CLAIMS_MODULE "gi.overrides._cug_claims"
-
 static const CugLaunchConfig *
 get_config (PyObject *object)
 {
@@ -54,7 +52,7 @@ CUG_DEFINE_METHOD (launch_graph, "launch", 1, "stream")
 
   done = CUG_CALL (cug_graph_exec_launch (exec, stream, &error));
   if (done != NULL && cug_python_has_claims (exec))
-    return cug_python_call_helper (CLAIMS_MODULE, "note_launch", self,
+    return cug_python_call_helper (CUG_CLAIMS_MODULE, "note_launch", self,
                                    keeper != NULL ? keeper : given[0]);
 
   return g_steal_pointer (&done);
@@ -71,7 +69,7 @@ CUG_DEFINE_METHOD (get_node, "get_node", 1, "node")
 
   own_node = CUG_CALL_FOR_OBJECT (cug_graph_exec_get_node (exec, node, &error), FALSE);
   if (own_node != NULL && cug_python_has_claims (exec) && CUG_IS_HOST_NODE (node))
-    return cug_python_call_helper (CLAIMS_MODULE, "note_host_node", own_node, self);
+    return cug_python_call_helper (CUG_CLAIMS_MODULE, "note_host_node", own_node, self);
 
   return g_steal_pointer (&own_node);
 }

@@ -158,29 +158,6 @@ allocate_once (CugMemoryResource *resource, guint64 size, CugStream *stream)
   return pygobject_new_full (G_OBJECT (g_steal_pointer (&buffer)), TRUE, NULL);
 }
 
-/* Takes the exception that is set, and tells whether collecting garbage may have cured it. If not,
- * an exception stays set. */
-static gboolean
-make_room (void)
-{
-  g_autoptr (PyObject) answer = NULL;
-  PyObject *type, *error, *traceback;
-
-  PyErr_Fetch (&type, &error, &traceback);
-  PyErr_NormalizeException (&type, &error, &traceback);
-  answer = cug_python_call_helper ("gi.overrides._cug_waits", "make_room", error, NULL);
-  if (answer == Py_False)
-    {
-      PyErr_Restore (type, error, traceback);
-      return FALSE;
-    }
-
-  Py_XDECREF (type);
-  Py_XDECREF (error);
-  Py_XDECREF (traceback);
-  return answer != NULL;
-}
-
 CUG_DEFINE_METHOD (allocate, "allocate", 1, "size", "stream")
 {
   CugMemoryResource *resource = cug_python_get_object (self, CUG_TYPE_MEMORY_RESOURCE, "self");
@@ -195,7 +172,7 @@ CUG_DEFINE_METHOD (allocate, "allocate", 1, "size", "stream")
     return NULL;
 
   buffer = allocate_once (resource, size, stream);
-  if (buffer == NULL && make_room ())
+  if (buffer == NULL && cug_python_make_room ())
     buffer = allocate_once (resource, size, stream);
 
   return buffer;

@@ -10,13 +10,17 @@ static const struct
   PyMethodDef *methods;
 } classes[] = {
   { cug_buffer_get_type, cug_python_buffer_methods },
+  { cug_graph_builder_get_type, cug_python_port_making_methods },
   { cug_graph_exec_get_type, cug_python_graph_exec_methods },
+  { cug_graph_exec_get_type, cug_python_port_launching_methods },
   { cug_graph_get_type, cug_python_graph_methods },
+  { cug_graph_get_type, cug_python_port_making_methods },
   { cug_kernel_get_type, cug_python_kernel_methods },
   { cug_kernel_node_get_type, cug_python_kernel_node_methods },
   { cug_memcpy_node_get_type, cug_python_memcpy_node_methods },
   { cug_memory_resource_get_type, cug_python_memory_resource_methods },
   { cug_memset_node_get_type, cug_python_memset_node_methods },
+  { cug_port_get_type, cug_python_port_methods },
   { cug_stream_get_type, cug_python_stream_methods },
   { cug_strided_view_get_type, cug_python_strided_view_methods },
 };

@@ -104,6 +104,9 @@ extern PyMethodDef cug_python_kernel_node_methods[];
 extern PyMethodDef cug_python_memcpy_node_methods[];
 extern PyMethodDef cug_python_memory_resource_methods[];
 extern PyMethodDef cug_python_memset_node_methods[];
+extern PyMethodDef cug_python_port_launching_methods[];
+extern PyMethodDef cug_python_port_making_methods[];
+extern PyMethodDef cug_python_port_methods[];
 extern PyMethodDef cug_python_stream_methods[];
 extern PyMethodDef cug_python_strided_view_methods[];
 
@@ -125,6 +128,8 @@ PyObject *cug_python_anchor_unwrap (PyObject *callback);
 gboolean cug_python_anchor_note_taken (PyObject *callback);
 void cug_python_anchor_note_released (PyObject *callback);
 
+#define CUG_CLAIMS_MODULE "gi.overrides._cug_claims"
+
 /* Marks the objects that have claims. It is 0 until one has, so that most programs never look. */
 extern GQuark cug_python_claimant_quark;
 
@@ -141,6 +146,10 @@ PyObject *cug_python_raise (GError *taken_error);
 PyObject *cug_python_refuse (const char *format, ...) G_GNUC_PRINTF (1, 2);
 PyObject *cug_python_raise_type (const char *role, const char *expected, PyObject *object);
 gpointer cug_python_raise_object (PyObject *object, GType type, const char *role);
+
+/* Takes the exception that is set, and tells whether collecting garbage may have cured it. If not,
+ * an exception stays set. */
+gboolean cug_python_make_room (void);
 
 /* Arguments. Each returns FALSE or NULL with an exception set. Objects are borrowed. */
 

@@ -14,6 +14,8 @@ typedef struct
   CugKernel *kernel;        /* whose arguments these are, if any */
   CugKernelNode *node;      /* or the node that has that kernel */
   CugDataType element_type; /* or the type of the view that is filled */
+  const char *port_name;    /* or the name of the port that the next value is for */
+  PyObject *port_owner;     /* with that port, or its graph, builder or executable */
   PyObject *stream;         /* the stream that will use them, or None */
   gsize first_index;        /* of the parameter that the first value is for */
   GValue *values;
@@ -31,6 +33,10 @@ typedef struct
 /* A kernel's arguments: a sequence, or NULL or None for none. */
 gboolean cug_python_values_set_arguments (CugPythonValues *self, PyObject *arguments);
 gboolean cug_python_values_set_argument (CugPythonValues *self, PyObject *argument);
+
+/* Makes room for @count values, which are then appended one by one. */
+gboolean cug_python_values_reserve (CugPythonValues *self, gsize count);
+gboolean cug_python_values_append (CugPythonValues *self, PyObject *object);
 
 /* What a view is filled with. */
 gboolean

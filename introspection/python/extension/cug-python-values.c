@@ -184,6 +184,17 @@ round_to_odd (PyObject *integer, double nearest)
                     PyObject_RichCompareBool (integer, rounded, Py_GT) ? INFINITY : -INFINITY);
 }
 
+static gboolean
+refuse_value (const CugPythonValues *self, const char *reason)
+{
+  if (self->port_name != NULL)
+    cug_python_refuse ("For port “%s”: %s", self->port_name, reason);
+  else
+    cug_python_refuse ("%s", reason);
+
+  return FALSE;
+}
+
 /* An integer beyond 64 bits still suits a float, and any other type will refuse it. */
 static gboolean
 convert_huge_integer (const CugPythonValues *self, PyObject *integer, GValue *value)
@@ -203,11 +214,12 @@ convert_huge_integer (const CugPythonValues *self, PyObject *integer, GValue *va
   if (PyErr_Occurred ())
     {
       PyErr_Clear ();
-      return cug_python_refuse (
-                 "The integer is too large for any type: even a float64 ends at 1.8e308") != NULL;
+      return refuse_value (self,
+                           "The integer is too large for any type: even a float64 ends at 1.8e308");
     }
 
-  type = get_wanted_type (self);
+  /* A port keeps such a number as a double, whatever its users take. */
+  type = self->port_name != NULL ? CUG_DATA_TYPE_FLOAT64 : get_wanted_type (self);
   if (type != CUG_DATA_TYPE_FLOAT64 && type != CUG_DATA_TYPE_COMPLEX128)
     real = round_to_odd (integer, real);
 
@@ -240,10 +252,13 @@ convert_integer (const CugPythonValues *self, PyObject *integer, GValue *value)
   return TRUE;
 }
 
-/* Returns the kernel and the index of the parameter that the next value is for. */
+/* Returns what the next value is for: a kernel and an index, or a port's owner and name. */
 static PyObject *
 new_place (const CugPythonValues *self)
 {
+  if (self->port_name != NULL)
+    return Py_BuildValue ("Os", self->port_owner, self->port_name);
+
   return Py_BuildValue ("Nn", pygobject_new (G_OBJECT (get_kernel (self))),
                         (Py_ssize_t) (self->first_index + self->n_values));
 }
@@ -253,8 +268,9 @@ convert_array (CugPythonValues *self, PyObject *array, GValue *value)
 {
   g_autoptr (PyObject) place = new_place (self);
   PyObject *stream = self->stream != NULL ? self->stream : Py_None;
+  const char *importer = self->port_name != NULL ? "as_port_value" : "as_argument";
   g_autoptr (PyObject) wrapper =
-      place != NULL ? cug_python_call_interop ("as_argument", array, stream, place) : NULL;
+      place != NULL ? cug_python_call_interop (importer, array, stream, place) : NULL;
   CugStridedView *view;
 
   if (wrapper == NULL || (self->views == NULL && (self->views = PyList_New (0)) == NULL) ||
@@ -262,9 +278,10 @@ convert_array (CugPythonValues *self, PyObject *array, GValue *value)
       (view = cug_python_get_object (wrapper, CUG_TYPE_STRIDED_VIEW, "the view")) == NULL)
     return FALSE;
 
-  /* A transposed or sliced array looks like any other, and the kernel gets only its address. */
+  /* A transposed or sliced array looks like any other, and the kernel gets only its address. A
+   * port compares the strides with its own. */
   *value = VALUE (G_TYPE_OBJECT, v_pointer, view);
-  return cug_strided_view_is_contiguous (view) ||
+  return self->port_name != NULL || cug_strided_view_is_contiguous (view) ||
          cug_python_refuse ("Parameter %zu of %s got an array that is not contiguous: copy it, or "
                             "pass StridedView.from_array() if the kernel knows its strides",
                             self->first_index + self->n_values,
@@ -309,7 +326,11 @@ refuse_type (const CugPythonValues *self, PyObject *object)
   g_autoptr (PyObject) type = PyType_GetName (Py_TYPE (object));
   const char *name = type != NULL ? PyUnicode_AsUTF8AndSize (type, NULL) : NULL;
 
-  if (name != NULL && get_kernel (self) == NULL)
+  if (name != NULL && self->port_name != NULL)
+    cug_python_refuse ("For port “%s”: It cannot take a Python %s: pass a buffer, a view, an array "
+                       "or a real number",
+                       self->port_name, name);
+  else if (name != NULL && get_kernel (self) == NULL)
     cug_python_refuse ("The value cannot be a Python %s: pass a number or bytes", name);
   else if (name != NULL)
     cug_python_refuse ("Parameter %zu of %s cannot take a Python %s: pass a number, a buffer, a "
@@ -327,12 +348,28 @@ is_array (PyObject *object)
          PyObject_HasAttrString (object, "__cuda_array_interface__");
 }
 
+/* A port that is being added takes whatever it is given. */
+static gboolean
+port_takes_memory (const CugPythonValues *self)
+{
+  CugGraphExec *exec = cug_python_peek_object (self->port_owner, CUG_TYPE_GRAPH_EXEC);
+  CugPort *port = exec != NULL
+                      ? CUG_WITHOUT_GIL (cug_graph_exec_get_port (exec, self->port_name, NULL))
+                      : cug_python_peek_object (self->port_owner, CUG_TYPE_PORT);
+  g_autoptr (CugBuffer) buffer = port != NULL ? CUG_WITHOUT_GIL (cug_port_get_buffer (port)) : NULL;
+
+  return port == NULL || buffer != NULL;
+}
+
 /* An array with no dimensions looks like a NumPy scalar, but those are never writable. */
 static gboolean
 is_array_for_pointer (const CugPythonValues *self, PyObject *object, const Scalar *scalar)
 {
-  return scalar->is_writable && is_array (object) &&
-         get_parameter_kind (self) == CUG_PARAMETER_KIND_POINTER;
+  if (!scalar->is_writable || !is_array (object))
+    return FALSE;
+
+  return self->port_name != NULL ? port_takes_memory (self)
+                                 : get_parameter_kind (self) == CUG_PARAMETER_KIND_POINTER;
 }
 
 /* A struct or a vector is given the bytes of an array on the host. */
@@ -382,7 +419,7 @@ convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
     return convert_integer (self, object, value);
   if (is_array (object))
     {
-      if (get_kernel (self) == NULL)
+      if (self->port_name == NULL && get_kernel (self) == NULL)
         return refuse_type (self, object);
       return (is_array_by_value (self, object) ? convert_array_by_value
                                                : convert_array) (self, object, value);
@@ -390,7 +427,7 @@ convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
 
   if (PyFloat_Check (object))
     *value = VALUE (G_TYPE_DOUBLE, v_double, PyFloat_AsDouble (object));
-  else if (is_plain_data (object))
+  else if (self->port_name == NULL && is_plain_data (object))
     *value = VALUE (G_TYPE_BYTES, v_pointer, cug_python_dup_bytes (object, "The value"));
   else if (!peek_typed_by_hand (object, value))
     return refuse_type (self, object);
@@ -398,8 +435,15 @@ convert_unusual (CugPythonValues *self, PyObject *object, GValue *value)
   return !PyErr_Occurred ();
 }
 
-static gboolean
-append (CugPythonValues *self, PyObject *object)
+gboolean
+cug_python_values_reserve (CugPythonValues *self, gsize count)
+{
+  self->values = count <= CUG_INLINE_VALUES ? self->room : g_try_new (GValue, count);
+  return self->values != NULL || PyErr_NoMemory () != NULL;
+}
+
+gboolean
+cug_python_values_append (CugPythonValues *self, PyObject *object)
 {
   GValue *value = &self->values[self->n_values];
 
@@ -438,12 +482,11 @@ cug_python_values_set_arguments (CugPythonValues *self, PyObject *arguments)
     return FALSE;
 
   n_items = PyTuple_Size (self->items);
-  self->values = n_items <= CUG_INLINE_VALUES ? self->room : g_try_new (GValue, n_items);
-  if (self->values == NULL)
-    return PyErr_NoMemory () != NULL;
+  if (!cug_python_values_reserve (self, n_items))
+    return FALSE;
 
   for (Py_ssize_t i = 0; i < n_items; i++)
-    if (!append (self, PyTuple_GetItem (self->items, i)))
+    if (!cug_python_values_append (self, PyTuple_GetItem (self->items, i)))
       return FALSE;
 
   return TRUE;
@@ -453,7 +496,7 @@ gboolean
 cug_python_values_set_argument (CugPythonValues *self, PyObject *argument)
 {
   self->values = self->room;
-  return append (self, argument);
+  return cug_python_values_append (self, argument);
 }
 
 static gboolean

@@ -15,7 +15,8 @@ PREAMBLE = """\
 
 import os
 from typing import (
-    Any, Awaitable, Callable, ContextManager, Final, Iterable, Protocol, Self, Sequence, TypeVar
+    Any, Awaitable, Callable, ContextManager, Final, Iterable, Mapping, Protocol, Self, Sequence,
+    TypeVar
 )
 
 from gi.repository import Gio, GLib, GObject  # type: ignore
@@ -28,11 +29,12 @@ Array = Any
 DataTypeLike = Any
 Callback = Callable[..., object]
 After = Sequence[Node] | Node | None
+Memories = Iterable[Array] | Array | None
 _NodeType = TypeVar("_NodeType", bound=Node)
 """
 
 # The module does not have the preamble's names, so the stubs make them private.
-HELPER_TYPES = re.compile(r"\b(After|Array|Callback|Data|DataTypeLike|StreamLike)\b")
+HELPER_TYPES = re.compile(r"\b(After|Array|Callback|Data|DataTypeLike|Memories|StreamLike)\b")
 
 # The extension's methods, whose types are written nowhere else.
 NATIVE_METHODS = {
@@ -52,6 +54,8 @@ NATIVE_METHODS = {
     ],
     "GraphExec": [
         "launch(self, stream: StreamLike) -> bool",
+        "launch_with(self, stream: StreamLike, values: Mapping[str, Any] | None = None, /, "
+        "**ports: Any) -> bool",
         "get_node(self, node: _NodeType) -> _NodeType",
     ],
     "Graph": [

@@ -7,17 +7,21 @@ The hot methods are in C, in _cug.
 from __future__ import annotations
 
 import atexit
+import contextlib
 import inspect
 import numbers
 import os
 import weakref
 from functools import partial
-from typing import Any, Awaitable, ContextManager, Iterable, Protocol, Self, Sequence, Union
+from typing import (
+    Any, Awaitable, ContextManager, Iterable, Iterator, Protocol, Self, Sequence, Union
+)
 
 from gi.module import get_introspection_module
 from gi.overrides import (
     _cug, _cug_async, _cug_claims, _cug_interop, _cug_resources, _cug_torch, override
 )
+from gi.overrides._cug_access import list_buffers, list_swaps
 from gi.overrides._cug_claims import note_derived, note_nested, note_part
 from gi.overrides._cug_interop import as_data_type, as_stream, as_view
 from gi.overrides._cug_mixins import (
@@ -41,6 +45,7 @@ class StreamLike(Protocol):
 
 
 After = Union[Sequence["Node"], "Node", None]
+Memories = Union[Iterable[Array], Array, None]
 
 # The names that each program has been asked for. With an attribute of its own, PyGObject would take
 # the GIL whenever one of the program's kernels is released.
@@ -513,12 +518,27 @@ class Node(Cug.Node):
         self.set_name(name)
 
     @property
+    def label(self) -> str | None:
+        return self.get_label()
+
+    @label.setter
+    def label(self, label: str | None) -> None:
+        self.set_label(label)
+
+    @property
     def enabled(self) -> bool:
         return self.get_enabled()
 
     @enabled.setter
     def enabled(self, enabled: bool) -> None:
         self.set_enabled(enabled)
+
+    def declare_access(self, reads: Memories = None, writes: Memories = None) -> bool:
+        """Takes buffers, views, arrays and memory ports."""
+        return super().declare_access(list_buffers(reads, self), list_buffers(writes, self))
+
+    def rebind(self, originals: Memories, replacements: Memories) -> bool:
+        return super().rebind(*list_swaps(originals, replacements, self))
 
     def __repr__(self) -> str:
         return describe(self, self.to_string())
@@ -583,7 +603,35 @@ class ChildGraphNode(Cug.ChildGraphNode):
 
 
 @publish
+class Port(Cug.Port):
+    @property
+    def name(self) -> str:
+        return self.get_name()
+
+    @property
+    def direction(self) -> Cug.PortDirection:
+        return self.get_direction()
+
+    def get_value(self) -> Any:
+        """Gets a view, a buffer if the port has no type, or a number."""
+        return super().get_value()[1]
+
+    def __repr__(self) -> str:
+        return describe(self, self.direction.value_nick, repr(self.name))
+
+
+@publish
+class Workspace(Cug.Workspace, Closable):
+    def __repr__(self) -> str:
+        return describe(self, "of", self.get_size(), "bytes")
+
+
+@publish
 class Graph(Cug.Graph, Closable):
+    @staticmethod
+    def new_from_handle(device: Device, handle: int, owner: object = None) -> Graph:
+        return Cug.Graph.new_from_handle(device, handle, as_owner(owner))
+
     def add_memcpy(
         self, after: After, destination: Buffer, source: Buffer, size: int = -1
     ) -> MemcpyNode:
@@ -633,8 +681,21 @@ class Graph(Cug.Graph, Closable):
     def instantiate(self, flags: Cug.InstantiateFlags | int = 0) -> GraphExec:
         return note_derived(call_with_room(super().instantiate, Cug.InstantiateFlags(flags)), self)
 
+    def instantiate_with_workspace(
+        self, flags: Cug.InstantiateFlags | int, workspace: Workspace
+    ) -> GraphExec:
+        instantiate = super().instantiate_with_workspace
+        return note_derived(
+            call_with_room(instantiate, Cug.InstantiateFlags(flags), workspace), self
+        )
+
     def __repr__(self) -> str:
         return describe(self, "of", self.get_node_count(), "nodes")
+
+
+def takes_after(method: Any) -> bool:
+    arguments = method.get_arguments() if hasattr(method, "get_arguments") else ()
+    return any(argument.get_name() == "after" for argument in arguments)
 
 
 def check_after(add: Any) -> Callback:
@@ -653,8 +714,17 @@ def check_after(add: Any) -> Callback:
 
 @publish
 class GraphExec(Cug.GraphExec, Closable):
-    def rebind(self, originals: Sequence[Buffer], replacements: Sequence[Buffer]) -> bool:
-        return super().rebind(as_list(originals, Buffer), as_list(replacements, Buffer))
+    def get_nodes(self) -> list[Node]:
+        return _cug_claims.note_host_nodes(super().get_nodes(), self)
+
+    def find_nodes(self, pattern: str) -> list[Node]:
+        return _cug_claims.note_host_nodes(super().find_nodes(pattern), self)
+
+    def keep_alive(self, owner: object) -> bool:
+        return all(map(super().keep_alive, list_owners(owner)))
+
+    def rebind(self, originals: Memories, replacements: Memories) -> bool:
+        return super().rebind(*list_swaps(originals, replacements, self))
 
     def update(self, graph: Graph) -> bool:
         super().update(graph)
@@ -681,6 +751,22 @@ class GraphExec(Cug.GraphExec, Closable):
 
     def __repr__(self) -> str:
         return describe(self, "launched", self.get_launch_count(), "times")
+
+
+@contextlib.contextmanager
+def open_label(builder: GraphBuilder, text: str) -> Iterator[None]:
+    builder.push_label(text)
+    try:
+        yield
+    except BaseException:
+        # The failure may have ruined the capture, which a second error would only hide.
+        with contextlib.suppress(GLib.Error):
+            builder.pop_label()
+        raise
+
+    # The end of a capture closes its labels.
+    if builder.is_capturing():
+        builder.pop_label()
 
 
 @publish
@@ -732,6 +818,10 @@ class GraphBuilder(Cug.GraphBuilder):
     def keep_alive(self, owner: object) -> bool:
         return all(map(super().keep_alive, list_owners(owner)))
 
+    def label(self, text: str) -> ContextManager[None]:
+        """Labels the nodes that the block records, within the labels that are open."""
+        return open_label(self, text)
+
     def capture_torch(self) -> ContextManager[Any]:
         """Records PyTorch's operations, whose temporaries come from a pool that the graph keeps.
 
@@ -757,7 +847,7 @@ class GraphBuilder(Cug.GraphBuilder):
 
 _cug.attach_methods()
 for name, add in vars(Cug.Graph).items():
-    if name.startswith("add_") and name != "add_edge" and name not in vars(Graph):
+    if name not in vars(Graph) and takes_after(add):
         setattr(Graph, name, check_after(add))
 
 atexit.register(_cug.stop_callbacks)

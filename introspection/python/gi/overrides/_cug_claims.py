@@ -87,6 +87,13 @@ def note_host_node(node: Result, owner: object) -> Result:
     return node
 
 
+def note_host_nodes(nodes: list[Result], owner: object) -> list[Result]:
+    for node in nodes:
+        if isinstance(node, Cug.HostNode):
+            note_host_node(node, owner)
+    return nodes
+
+
 def get_host_owner(node: object) -> object:
     owner = host_owners.get(node)
     return None if owner is None else owner()

@@ -7,7 +7,7 @@ import math
 import operator
 import sys
 import weakref
-from typing import Any
+from typing import Any, Sequence
 
 from gi.overrides import _cug
 from gi.overrides._cug_values import as_shape
@@ -140,20 +140,31 @@ def as_view(
     return import_interface(array, interface, stream, device, opaque)
 
 
-def as_argument(array: Any, stream: Cug.Stream | None, place: tuple[Any, int]) -> Cug.StridedView:
-    """Views an array for a parameter of a kernel, which each error then names."""
-    kernel, index = place
+def import_for(
+    array: Any, stream: Cug.Stream | None, subject: object, role: str, taker: str
+) -> Cug.StridedView:
+    """Views an array, and begins each error with its role."""
     try:
-        return as_view(array, stream, kernel.get_device(), opaque=True)
+        return as_view(array, stream, subject, opaque=True)
     except GLib.Error as error:
-        error.message = f"Parameter {index} of {kernel.get_name()}: {error.message}"
+        error.message = f"{role}: {error.message}"
         raise
     except (BufferError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise new_error(
             Cug.CudaError.INVALID_ARGUMENT,
-            f"Parameter {index} of {kernel.get_name()}: "
-            f"This {type(array).__name__} cannot be shared with the kernel. {error}",
+            f"{role}: This {type(array).__name__} cannot be shared with the {taker}. {error}",
         ) from error
+
+
+def as_argument(array: Any, stream: Cug.Stream | None, place: tuple[Any, int]) -> Cug.StridedView:
+    kernel, index = place
+    role = f"Parameter {index} of {kernel.get_name()}"
+    return import_for(array, stream, kernel.get_device(), role, "kernel")
+
+
+def as_port_value(array: Any, stream: Cug.Stream | None, place: tuple[Any, str]) -> Cug.StridedView:
+    owner, name = place
+    return import_for(array, stream, owner, f"For port “{name}”", "graph")
 
 
 def check_vector(array: Any, place: tuple[Any, int]) -> None:
@@ -253,6 +264,18 @@ def read_layout(interface: Any, opaque: bool) -> tuple[Cug.DataType, list[int], 
     return (data_type, [*shape, size], [*strides, 1]) if is_struct else (data_type, shape, strides)
 
 
+def measure_reach(
+    data_type: Cug.DataType, shape: Sequence[int], strides: Sequence[int]
+) -> tuple[int, int]:
+    """Gets how many of an array's bytes lie below its first element, and how many it spans."""
+    if not all(shape):
+        return 0, 0
+
+    reaches = [(length - 1) * stride for length, stride in zip(shape, strides)]
+    below = -sum(reach for reach in reaches if reach < 0)
+    return below, sum(map(abs, reaches)) + Cug.data_type_get_size(data_type)
+
+
 def import_interface(
     array: Any, interface: Any, stream: Cug.Stream | None, device: Cug.Device, opaque: bool
 ) -> Cug.StridedView:
@@ -266,10 +289,7 @@ def import_interface(
 
     address, read_only = interface["data"]
     data_type, shape, strides = read_layout(interface, opaque)
-    reaches = [(length - 1) * stride for length, stride in zip(shape, strides)]
-    below = -sum(reach for reach in reaches if reach < 0) if all(shape) else 0
-    span = sum(abs(reach) for reach in reaches)
-    extent = span + Cug.data_type_get_size(data_type) if all(shape) else 0
+    below, extent = measure_reach(data_type, shape, strides)
     wrap = Cug.Buffer.new_from_address_read_only if read_only else Cug.Buffer.new_from_address
     buffer = wrap(device, operator.index(address) - below, extent, array)
 

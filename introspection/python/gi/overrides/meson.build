@@ -23,6 +23,7 @@ python_targets = [
 
 foreach module : [
   'Cug.py',
+  '_cug_access.py',
   '_cug_async.py',
   '_cug_claims.py',
   '_cug_exports.py',
