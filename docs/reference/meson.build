@@ -14,7 +14,7 @@ custom_target(
     gi_docgen, 'generate', '--quiet', '--fatal-warnings', '--no-namespace-dir',
     '--config=@INPUT0@', '--content-dir=@CURRENT_SOURCE_DIR@', '--output-dir=@OUTPUT@', '@INPUT1@',
   ],
-  depend_files: 'urlmap.js',
+  depend_files: ['ports.md', 'urlmap.js'],
   install: true,
   install_dir: get_option('datadir') / 'doc',
 )
