@@ -12,13 +12,25 @@ typedef struct
   guint8 is_stale;    /* that union must be made again */
 } Span;
 
+#define N_RECENT_READS 32
+#define MOST_PIECES 64 /* two spans at each level of the tree */
+
+/* The writers that a read of several spans needed. */
+typedef struct
+{
+  CugBundle *pieces[MOST_PIECES];
+  guint n_pieces;
+  CugBundle *united; /* made when a second read needs the same */
+} RecentRead;
+
 struct _CugHazards
 {
   const CugReachability *order;
   CugBundles *bundles;
   GArray *cuts;
-  Span *spans;   /* the whole is at 1, and the halves of i are at 2i and 2i + 1 */
-  guint n_cells; /* a power of two */
+  Span *spans;        /* the whole is at 1, and the halves of i are at 2i and 2i + 1 */
+  guint n_cells;      /* a power of two */
+  RecentRead *recent; /* NULL until a read has several pieces */
 };
 
 /* One walk down the tree. */
@@ -65,6 +77,7 @@ cug_hazards_new (const GArray *touches, const CugReachability *order, CugBundles
 {
   CugHazards *self = g_new (CugHazards, 1);
 
+  self->recent = NULL;
   self->order = order;
   self->bundles = bundles;
   self->cuts = list_cuts (touches);
@@ -78,6 +91,7 @@ cug_hazards_free (CugHazards *self)
 {
   g_array_unref (self->cuts);
   g_free (self->spans);
+  g_free (self->recent);
   g_free (self);
 }
 
@@ -129,6 +143,36 @@ read_span (const Visit *visit, guint index, guint first_cell, guint n_cells)
     read_span (visit, 2 * index, first_cell, n_cells / 2);
   if (visit->end_cell > middle)
     read_span (visit, 2 * index + 1, middle, n_cells / 2);
+}
+
+/* Readers of one range then wait for one bundle, and so share a join. */
+static void
+unite_repeated_needs (const Visit *visit, guint first_need)
+{
+  CugBundle **pieces = (CugBundle **) visit->needs->pdata + first_need;
+  guint n_pieces = visit->needs->len - first_need;
+  CugHazards *self = visit->hazards;
+  RecentRead *recent;
+
+  if (self->recent == NULL)
+    self->recent = g_new0 (RecentRead, N_RECENT_READS);
+
+  recent = &self->recent[(31 * visit->first_cell + visit->end_cell) % N_RECENT_READS];
+  if (recent->n_pieces != n_pieces ||
+      memcmp (recent->pieces, pieces, n_pieces * sizeof (gpointer)) != 0)
+    {
+      memcpy (recent->pieces, pieces, n_pieces * sizeof (gpointer));
+      recent->n_pieces = n_pieces;
+      recent->united = NULL;
+      return;
+    }
+
+  if (recent->united == NULL)
+    for (guint i = 0; i < n_pieces; i++)
+      recent->united = cug_bundle_unite (self->bundles, recent->united, pieces[i]);
+
+  g_ptr_array_set_size (visit->needs, (int) first_need);
+  g_ptr_array_add (visit->needs, recent->united);
 }
 
 static void
@@ -203,6 +247,8 @@ cug_hazards_add (CugHazards *self, const CugTouch *touch, CugBundle *step, GPtrA
 
   for (guint i = n_earlier; i < needs->len && ordered; i++)
     ordered = cug_bundle_precedes (needs->pdata[i], self->order, touch->position);
+  if (ordered && !touch->writes && needs->len > n_earlier + 1)
+    unite_repeated_needs (&visit, n_earlier);
   if (ordered)
     return TRUE;
 
