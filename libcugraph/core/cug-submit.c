@@ -27,7 +27,7 @@ enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError
 }
 
 /* Returns a hold on the lifetime that the foreign graph holds for us, which a broken capture may drop
- * at any time. Each user object slows every launch of that graph, so there is one for the capture
+ * at any time. User objects hold back bursts of launches, so there is one for the capture
  * rather than one for each operation. */
 static CugHold *
 get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
