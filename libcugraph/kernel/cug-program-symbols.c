@@ -47,9 +47,25 @@ find_symbol (GPtrArray *symbols, const char *key, GError **error)
   return found;
 }
 
+/* A compiler's own warnings may tell why a kernel is missing. */
 static void
-set_unknown_error (
-    GPtrArray *symbols, const char *what, const char *name, const GError *cause, GError **error)
+append_warnings (GString *message, const char *log, const char *name)
+{
+  g_auto (GStrv) lines = g_strsplit (log != NULL ? log : "", "\n", -1);
+  g_autofree char *about_name = g_strdup_printf ("warning: %s ", name);
+
+  for (char **line = lines; *line != NULL; line++)
+    if (g_str_has_prefix (*line, about_name) || g_str_has_prefix (*line, "warning: __CUDA_ARCH__ "))
+      g_string_append_printf (message, "\n%s", *line);
+}
+
+static void
+set_unknown_error (const CugBinary *binary,
+                   GPtrArray *symbols,
+                   const char *what,
+                   const char *name,
+                   const GError *cause,
+                   GError **error)
 {
   g_autofree char *shown = g_utf8_make_valid (name, -1);
   g_autoptr (GString) known = g_string_new (symbols->len > 0 ? "It has " : "It has none");
@@ -63,6 +79,7 @@ set_unknown_error (
     g_string_append (known, ". For a template, name an instance, as in f<float>");
   if (cause != NULL)
     g_string_append_printf (known, ". Nor is it an instance of a template. %s", cause->message);
+  append_warnings (known, binary->log, name);
 
   (void) cug_fail (error, INVALID_ARGUMENT, "The program has no %s “%s”. %s", what, shown,
                    known->str);
@@ -108,7 +125,7 @@ load_late_instance (CugProgram *self, const char *name, const char *key, GError 
   if ((instance = cug_program_new_instance (self, name, &failure)) == NULL ||
       (symbol = find_symbol (instance->binary->kernels, key, &failure)) == NULL)
     {
-      set_unknown_error (self->binary->kernels, "kernel", name, failure, error);
+      set_unknown_error (self->binary, self->binary->kernels, "kernel", name, failure, error);
       return NULL;
     }
 
@@ -187,7 +204,7 @@ cug_program_get_kernel (CugProgram *self, const char *name, GError **error)
   else if (function == NULL && self->source != NULL && g_str_has_suffix (key, ">"))
     function = remember (self, key, load_late_instance (self, name, key, error));
   else if (function == NULL)
-    set_unknown_error (self->binary->kernels, "kernel", name, NULL, error);
+    set_unknown_error (self->binary, self->binary->kernels, "kernel", name, NULL, error);
 
   return function != NULL ? cug_kernel_new (self->device, self, function) : NULL;
 }
@@ -253,7 +270,7 @@ cug_program_get_global (CugProgram *self, const char *name, GError **error)
                                           symbol != NULL ? symbol->symbol : key);
   if (result == CUDA_ERROR_NOT_FOUND || *key == '\0')
     {
-      set_unknown_error (self->binary->variables, "variable", name, NULL, error);
+      set_unknown_error (self->binary, self->binary->variables, "variable", name, NULL, error);
       return NULL;
     }
 

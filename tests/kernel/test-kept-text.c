@@ -98,6 +98,22 @@ test_header_that_cannot_be_redirected (void)
                 "*value.h has changed since the program was made*");
 }
 
+static void
+test_header_with_host_code (void)
+{
+  g_autoptr (TestFolder) folder = test_folder_new ();
+  g_autoptr (GFile) file = test_folder_write (folder, "k.cu", "#include \"common.h\"" KERNEL);
+  g_autoptr (CugProgram) program = NULL;
+
+  write_file (folder, "common.h",
+              "#define VALUE 1\ninline void check () { if (cudaGetLastError ()) exit (1); }");
+  program = compile_file (file, NULL);
+  assert_matches (cug_program_get_log (program), "*host code was left out*common.h:2:*");
+
+  write_file (folder, "common.h", "#define VALUE 2\n");
+  g_assert_cmpint (test_evaluate (program, "put<int>"), ==, 1);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -105,6 +121,7 @@ main (int argc, char **argv)
 
   g_test_add_func ("/kept-text/changed-header", test_changed_header);
   g_test_add_func ("/kept-text/removed-files", test_removed_files);
+  g_test_add_func ("/kept-text/header-with-host-code", test_header_with_host_code);
   g_test_add_func ("/kept-text/hidden-header", test_hidden_header);
   g_test_add_func ("/kept-text/header-that-cannot-be-redirected",
                    test_header_that_cannot_be_redirected);

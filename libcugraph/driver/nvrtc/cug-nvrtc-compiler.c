@@ -7,14 +7,22 @@
 
 #include "driver/nvrtc/cug-nvrtc-exit-private.h"
 #include "driver/nvrtc/cug-nvrtc-image-private.h"
-#include "driver/nvrtc/cug-nvrtc-includes-private.h"
 #include "driver/nvrtc/cug-nvrtc-library-private.h"
+#include "driver/nvrtc/cug-nvrtc-stand-ins-private.h"
 #include "driver/nvrtc/cug-ptx-effects-private.h"
+#include "driver/signature/cug-attempt-private.h"
 #include "driver/signature/cug-entity-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
-#define REVISION "2"
+#define REVISION "3"
+
+typedef enum
+{
+  FALLBACK_NONE,
+  FALLBACK_PLAIN_HEADERS, /* the C library's headers have only their commonest macros */
+  FALLBACK_DEVICE_CUB,    /* <cub/cub.cuh> has only its parts for device code */
+} Fallback;
 
 typedef struct
 {
@@ -25,6 +33,7 @@ typedef struct
   GPtrArray *includes;
   GPtrArray *header_names;
   GPtrArray *header_texts;
+  Fallback fallback;
   CugNvrtcProgram program; /* of the latest pass */
 } Job;
 
@@ -55,24 +64,41 @@ add_header (Job *job, const char *name, const char *text)
   g_ptr_array_add (job->header_texts, g_strdup (text));
 }
 
+/* They give way to the user's own headers among @files, unless that is NULL. */
 static void
-add_headers (Job *job, const CugProgramOptions *options)
+add_stand_ins (Job *job, const CugStandIn *stand_ins, const CugUserFiles *files)
 {
-  static const char *const c_library[] = {
-    "assert.h", "float.h",  "limits.h", "math.h",  "stddef.h", "stdint.h",
-    "stdio.h",  "stdlib.h", "string.h", "cassert", "cfloat",   "climits",
-    "cmath",    "cstddef",  "cstdint",  "cstdio",  "cstdlib",  "cstring",
-  };
-  g_autofree char *defines = cug_source_text_format_defines (options);
+  g_autoptr (GHashTable) headers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  GHashTableIter iter;
+  gpointer name, text;
 
+  cug_stand_ins_add_to (stand_ins, headers);
+  g_hash_table_iter_init (&iter, headers);
+  while (g_hash_table_iter_next (&iter, &name, &text))
+    if (files == NULL || !cug_user_files_have_own (files, name))
+      add_header (job, name, text);
+}
+
+static void
+add_headers (Job *job, const CugAttempt *attempt)
+{
   job->header_names = g_ptr_array_new_with_free_func (g_free);
   job->header_texts = g_ptr_array_new_with_free_func (g_free);
 
-  add_header (job, CUG_DEFINES_HEADER, defines);
+  add_header (job, CUG_DEFINES_HEADER, attempt->preamble);
   for (guint i = 0; i < cug_nvrtc_headers.count; i++)
     add_header (job, cug_nvrtc_headers.names[i], cug_nvrtc_headers.texts[i]);
-  for (gsize i = 0; i < G_N_ELEMENTS (c_library); i++)
-    add_header (job, c_library[i], "#include <cug-nvrtc-libc.cuh>\n");
+
+  /* NVRTC takes time for each header that it is given. */
+  if (strstr (attempt->files->text->str, "include") == NULL &&
+      strstr (attempt->preamble, "include") == NULL)
+    return;
+
+  if (job->fallback == FALLBACK_DEVICE_CUB)
+    add_stand_ins (job, cug_nvrtc_cub_stand_ins, NULL);
+  add_stand_ins (job, cug_nvrtc_libc_stand_ins, NULL);
+  add_stand_ins (job, cug_nvrtc_standard_stand_ins, attempt->files);
+  add_stand_ins (job, cug_library_stand_ins, attempt->files);
 }
 
 /* NVRTC takes a byte-order mark for a token, so it is given a copy of such a file without one. It
@@ -368,33 +394,62 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
 }
 
 static CugBinary *
-compile (const CugCompileRequest *request, GError **error)
+compile_attempt (const CugAttempt *attempt, gpointer fallback, GError **error)
 {
-  g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
+  const CugCompileRequest *request = attempt->request;
   g_autofree char *folder = NULL;
-  g_autoptr (GHashTable) spellings =
-      g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-  g_auto (Job) job = { NULL };
-  CugBinary *binary;
-
-  if (!cug_source_text_check (request, error))
-    return NULL;
+  g_auto (Job) job = { .fallback = GPOINTER_TO_INT (fallback) };
 
   job.nvrtc = cug_nvrtc_get (error);
   if (job.nvrtc == NULL || !add_options (&job, request, error))
     return NULL;
+  if (job.fallback == FALLBACK_PLAIN_HEADERS)
+    g_ptr_array_add (job.options, g_strdup ("-D__CUG_PLAIN_HEADERS"));
 
   /* Source that is in no folder must not find headers in the current one. */
   folder = g_canonicalize_filename (request->directory ? request->directory : "/dev/null", NULL);
   job.file_name = g_build_filename (folder, "cug-program.cu", NULL);
   job.text = cug_source_text_assemble (request, "cug-nvrtc-prelude.cuh");
-  job.includes = cug_nvrtc_list_includes (request, spellings);
-  add_headers (&job, request->options);
-  g_hash_table_foreach (spellings, add_unmarked_header, &job);
+  job.includes = g_ptr_array_ref (attempt->files->includes);
+  add_headers (&job, attempt);
+  g_hash_table_foreach (attempt->files->spellings, add_unmarked_header, &job);
+  return compile_job (&job, request, error);
+}
 
-  binary = compile_job (&job, request, error);
+/* Source that was written for NVRTC may make up for what a standard header lacks there. */
+static gboolean
+may_define_standard_names (const CugUserFiles *files)
+{
+  return cug_user_files_mention (
+      files,
+      "\\bnamespace\\s+std\\s*\\{|\\b(M_\\w+|FP_\\w+|HUGE_\\w+|[A-Z_]+_(MIN|MAX|DIG|EXP))\\s*=[^=]|"
+      "\\btypedef\\b[\\w\\s]+\\b(u_?(int|short|long)|\\w+_t)\\s*;");
+}
+
+static CugBinary *
+compile (const CugCompileRequest *request, GError **error)
+{
+  g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
+  g_autoptr (CugUserFiles) files = NULL;
+  g_autoptr (GError) failure = NULL;
+  CugBinary *binary;
+
+  if (!cug_source_text_check (request, error) || cug_nvrtc_get (error) == NULL)
+    return NULL;
+
+  files = cug_user_files_new (request);
+  binary = cug_attempt_until_compiled (request, files, compile_attempt, NULL, &failure);
+  if (binary == NULL && cug_user_files_mention (files, "cub/cub\\.cuh"))
+    {
+      g_clear_error (&failure);
+      binary = cug_attempt_until_compiled (request, files, compile_attempt,
+                                           GINT_TO_POINTER (FALLBACK_DEVICE_CUB), &failure);
+    }
+  if (binary == NULL && may_define_standard_names (files))
+    binary = cug_attempt_until_compiled (request, files, compile_attempt,
+                                         GINT_TO_POINTER (FALLBACK_PLAIN_HEADERS), NULL);
   if (binary == NULL)
-    g_prefix_error (error, "Cannot compile %s:\n", name);
+    g_propagate_prefixed_error (error, g_steal_pointer (&failure), "Cannot compile %s:\n", name);
 
   return binary;
 }

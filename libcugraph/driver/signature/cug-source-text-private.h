@@ -18,10 +18,13 @@ extern const CugHeaders cug_cpu_headers;
 
 #define CUG_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* The header that a compiler must supply, with the text of cug_source_text_format_defines(). */
+/* The header that a compiler must supply, with the preamble of its attempt. */
 #define CUG_DEFINES_HEADER "cug-defines.cuh"
 
-/* Refuses source with a NUL byte, and options that could be read as more than they claim to be. */
+/* Refuses text that is in UTF-16 or UTF-32, or that has a NUL byte for another reason. */
+gboolean cug_source_text_check_encoding (GBytes *source, const char *name, GError **error);
+
+/* Refuses such source, and options that could be read as more than they claim to be. */
 gboolean cug_source_text_check (const CugCompileRequest *request, GError **error);
 
 char *cug_source_text_format_defines (const CugProgramOptions *options);
@@ -41,8 +44,14 @@ char *cug_source_text_format_standard (const CugProgramOptions *options);
 /* A compiler's output as valid UTF-8, with no white space at its end. */
 char *cug_source_text_clean_log (const char *log, gssize length);
 
+/* The first line of @log that tells of an error, or else its first line. */
+char *cug_source_text_find_first_error (const char *log);
+
 /* NULL if @path is no regular file that can be read. */
 GBytes *cug_read_header (const char *path);
+
+/* Removes a compiler's temporary folder with all that is in it. */
+void cug_remove_folder (const char *path);
 
 /* Text that changes when the file at @path is replaced. NULL if there is none. */
 char *cug_identify_file (const char *path);

@@ -2,6 +2,7 @@
 
 #include "driver/signature/cug-source-text-private.h"
 
+#include <ftw.h>
 #include <glib/gstdio.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -53,25 +54,57 @@ check_options (const CugProgramOptions *options, GError **error)
   return TRUE;
 }
 
+/* Source starts with a byte order mark or with ASCII, so its first four bytes tell. */
+static const char *
+guess_wide_encoding (const guchar *text, gsize size)
+{
+  gboolean has_mark;
+
+  if (size < 4)
+    return NULL;
+
+  has_mark = (text[0] == 0xff && text[1] == 0xfe) || (text[0] == 0xfe && text[1] == 0xff);
+  if ((text[0] == 0 && text[1] == 0 && text[3] != 0) ||
+      (text[0] != 0 && text[2] == 0 && text[3] == 0))
+    return "UTF-32";
+  if (has_mark || ((text[0] == 0) != (text[1] == 0) && (text[0] == 0) == (text[2] == 0) &&
+                   (text[1] == 0) == (text[3] == 0)))
+    return "UTF-16";
+
+  return NULL;
+}
+
 gboolean
-cug_source_text_check (const CugCompileRequest *request, GError **error)
+cug_source_text_check_encoding (GBytes *source, const char *name, GError **error)
 {
   gsize size;
-  const char *text = g_bytes_get_data (request->source, &size);
+  const char *text = g_bytes_get_data (source, &size);
+  const char *encoding = guess_wide_encoding ((const guchar *) text, size);
   const char *nul = size > 0 ? memchr (text, '\0', size) : NULL;
-  g_autofree char *name = NULL;
+  g_autofree char *valid_name = g_utf8_make_valid (name, -1);
   guint line = 1;
 
+  if (encoding != NULL)
+    return cug_fail (error, COMPILE,
+                     "%s is in %s, which the compiler cannot read: save it as UTF-8", valid_name,
+                     encoding);
   if (nul == NULL)
-    return check_options (request->options, error);
+    return TRUE;
 
   for (const char *c = text; c < nul; c++)
     line += *c == '\n';
 
-  name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
   return cug_fail (error, COMPILE,
-                   "%s:%u: the source holds a NUL byte: it must be text, such as UTF-8", name,
+                   "%s:%u: the source holds a NUL byte: it must be text, such as UTF-8", valid_name,
                    line);
+}
+
+gboolean
+cug_source_text_check (const CugCompileRequest *request, GError **error)
+{
+  return cug_source_text_check_encoding (request->source, cug_source_text_get_name (request),
+                                         error) &&
+         check_options (request->options, error);
 }
 
 char *
@@ -147,6 +180,18 @@ cug_source_text_clean_log (const char *log, gssize length)
   return g_strchomp (g_utf8_make_valid (log != NULL ? log : "", length));
 }
 
+char *
+cug_source_text_find_first_error (const char *log)
+{
+  const char *word = strstr (log, "error");
+  const char *start = word != NULL ? word : log;
+
+  while (start > log && start[-1] != '\n')
+    start--;
+
+  return g_strndup (start, strcspn (start, "\n"));
+}
+
 GBytes *
 cug_read_header (const char *path)
 {
@@ -158,6 +203,19 @@ cug_read_header (const char *path)
     return NULL;
 
   return g_bytes_new_take (text, size);
+}
+
+static int
+remove_folder_entry (const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+  g_remove (path);
+  return 0;
+}
+
+void
+cug_remove_folder (const char *path)
+{
+  nftw (path, remove_folder_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 char *

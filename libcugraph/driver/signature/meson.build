@@ -3,7 +3,12 @@
 common_kernel_headers = files('include/cug-signature.cuh')
 
 backend_sources += files(
+  'cug-attempt.c',
   'cug-elf.c',
   'cug-entity.c',
+  'cug-host-code.c',
+  'cug-includes.c',
+  'cug-mirror.c',
   'cug-source-text.c',
+  'cug-stand-ins.c',
 )

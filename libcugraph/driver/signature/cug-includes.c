@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "driver/nvrtc/cug-nvrtc-includes-private.h"
+#include "driver/signature/cug-includes-private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -157,7 +157,7 @@ scan_options (Scan *self, const char *folder, const CugProgramOptions *options)
 }
 
 GPtrArray *
-cug_nvrtc_list_includes (const CugCompileRequest *request, GHashTable *spellings)
+cug_list_includes (const CugCompileRequest *request, GHashTable *spellings)
 {
   GPtrArray *includes = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, free, NULL);
