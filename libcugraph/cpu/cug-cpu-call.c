@@ -144,6 +144,7 @@ cug_cpu_read_debug_settings (void)
 {
   static const GDebugKey keys[] = {
     { "poison", CUG_CPU_DEBUG_POISON },
+    { "kernels", CUG_CPU_DEBUG_KERNELS },
     { "forbidden", CUG_CPU_DEBUG_FORBIDDEN },
     { "delay", CUG_CPU_DEBUG_DELAY },
   };

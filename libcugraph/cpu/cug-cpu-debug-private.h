@@ -10,6 +10,7 @@ typedef enum
   CUG_CPU_DEBUG_POISON = 1 << 0,    /* mark fresh and freed memory, and report use of the latter */
   CUG_CPU_DEBUG_FORBIDDEN = 1 << 1, /* report calls that the driver forbids */
   CUG_CPU_DEBUG_DELAY = 1 << 2,     /* vary timing and order, seeded by CUG_CPU_SEED */
+  CUG_CPU_DEBUG_KERNELS = 1 << 3,   /* compile kernels so that their faults are reported */
 } CugCpuDebugFlags;
 
 /* Each byte of poisoned memory. Of a block over 2 MiB, only the first and last MiB are marked. */

@@ -2,6 +2,7 @@
 
 backend_suites += {
   'compiler-effects': files('compile.c', 'test-effects.c'),
+  'compiler-everyday': files('compile.c', 'test-everyday.c'),
   'compiler-images': files('compile.c', 'test-images.c'),
   'compiler-signatures': files('compile.c', 'test-signatures.c'),
   'compiler-sources': files('compile.c', 'test-sources.c'),

@@ -135,8 +135,8 @@ test_everyday_headers (const CugCompiler *compiler)
 static void
 test_missing_toolkit_header (void)
 {
-  test_assert_refused (&cug_cpu_compiler, (TestRequest){ "#include <cub/cub.cuh>" },
-                       "*CPU device has only some*cub/cub.cuh*");
+  test_assert_refused (&cug_cpu_compiler, (TestRequest){ "#include <cuda/pipeline>" },
+                       "*CPU device has only some*cuda/pipeline*");
 }
 
 static char *

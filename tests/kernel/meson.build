@@ -5,6 +5,16 @@ suites += {
   'signature': files('test-signature.c'),
 }
 
-foreach name : ['arguments', 'binaries', 'effects', 'kept-text', 'launches', 'programs', 'sources']
+foreach name : [
+  'arguments',
+  'binaries',
+  'effects',
+  'kept-text',
+  'launches',
+  'programs',
+  'sources',
+  'strict',
+  'warps',
+]
   suites += {'kernel-' + name: files('fixture.c', 'test-' + name + '.c')}
 endforeach

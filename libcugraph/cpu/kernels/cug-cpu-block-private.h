@@ -13,6 +13,10 @@ struct _CugCpuLaunch
   CugCpuShape shape;
   void **parameters;
   CugCpuSetConditional set_conditional;
+  const GArray *signature; /* of CugParameter */
+  gboolean is_strict;
+  gboolean prints;
+  int *was_reported; /* atomic: see cug_cpu_watch_report() */
 
   /* Waits for the other blocks of a cooperative launch. FALSE if one of them has failed. */
   gboolean (*synchronize) (CugCpuLaunch *self);

@@ -7,9 +7,10 @@
 
 #include "cpu/kernels/cug-cpu-block-private.h"
 
+#include <locale.h>
 #include <time.h>
 
-#include "cpu/kernels/cug-cpu-fiber-private.h"
+#include "cpu/kernels/cug-cpu-runner-private.h"
 
 #define MAX_THREADS CUG_CPU_MAX_THREADS_PER_BLOCK
 #define LANES CUG_CPU_WARP_SIZE
@@ -17,55 +18,6 @@
 /* The kernel's timer slack makes a shorter sleep last this long too. */
 #define SHORTEST_SLEEP_NS 50000
 #define LONGEST_SLEEP_NS 1000000
-
-typedef struct
-{
-  CugCpuFiber *fiber;
-  guint64 value;
-  guint64 result;
-  guint32 mask;
-  guint8 operation;
-  guint8 source;
-} Thread;
-
-typedef struct
-{
-  guint32 live;    /* lanes that exist and have not ended */
-  guint32 waiting; /* in an exchange that names its lanes */
-  guint32 polling; /* in __activemask() */
-} Warp;
-
-typedef struct
-{
-  CugCpuBlock block;
-  CugCpuLaunch *launch;
-  CUresult result;
-
-  CugCpuFiber *home;
-  CugCpuFiber *current;
-  GPtrArray *fibers;
-  CugCpuFiber *idle[MAX_THREADS];
-  guint n_idle;
-
-  guint n_threads;
-  guint n_started; /* not counting those of the loop that is running */
-  guint n_live;
-  gboolean in_loop; /* the current fiber's thread has never waited */
-  guint resumed;    /* otherwise, which thread that is */
-
-  guint16 ready[MAX_THREADS]; /* a ring */
-  guint ready_head;
-  guint ready_tail;
-
-  guint16 at_barrier[MAX_THREADS];
-  guint n_at_barrier;
-  guint n_true;
-  guint barrier_result;
-  gboolean barrier_is_for_grid;
-
-  Warp warps[MAX_THREADS / LANES];
-  Thread threads[MAX_THREADS];
-} Runner;
 
 static void run_fiber (gpointer data);
 
@@ -79,7 +31,7 @@ cug_cpu_get_time (void)
 }
 
 static void
-switch_to (Runner *self, CugCpuFiber *next)
+switch_to (CugCpuRunner *self, CugCpuFiber *next)
 {
   CugCpuFiber *previous = self->current;
 
@@ -88,9 +40,8 @@ switch_to (Runner *self, CugCpuFiber *next)
     cug_cpu_fiber_switch (previous, next);
 }
 
-/* Leaves the block for good: its fibers are dropped where they stand. */
-G_GNUC_NORETURN static void
-abandon (Runner *self, CUresult result)
+void
+cug_cpu_runner_abandon (CugCpuRunner *self, CUresult result)
 {
   self->result = result;
   switch_to (self, self->home);
@@ -98,30 +49,40 @@ abandon (Runner *self, CUresult result)
 }
 
 G_GNUC_NORETURN static void
-abandon_because (Runner *self, const char *reason)
+abandon_because (CugCpuRunner *self, const char *reason)
 {
   g_printerr ("%s: block: [%u,%u,%u] %s\n", self->launch->kernel->symbol, self->block.index[0],
               self->block.index[1], self->block.index[2], reason);
-  abandon (self, CUDA_ERROR_LAUNCH_FAILED);
+  cug_cpu_runner_abandon (self, CUDA_ERROR_LAUNCH_FAILED);
 }
 
 static void
-make_ready (Runner *self, guint thread)
+make_ready (CugCpuRunner *self, guint thread)
 {
   self->ready[self->ready_tail++ % MAX_THREADS] = thread;
 }
 
 static void
-release_barrier_if_full (Runner *self)
+reset_locksteps (CugCpuRunner *self)
+{
+  for (guint warp = 0; warp * LANES < self->n_threads; warp++)
+    cug_cpu_lockstep_reset (&self->locksteps[warp]);
+}
+
+static void
+release_barrier_if_full (CugCpuRunner *self)
 {
   if (self->n_at_barrier == 0 || self->n_at_barrier < self->n_live)
     return;
 
   if (self->barrier_is_for_grid && !self->launch->synchronize (self->launch))
-    abandon (self, CUDA_ERROR_LAUNCH_FAILED);
+    cug_cpu_runner_abandon (self, CUDA_ERROR_LAUNCH_FAILED);
 
   for (guint i = 0; i < self->n_at_barrier; i++)
     make_ready (self, self->at_barrier[i]);
+
+  if (self->uses_locksteps)
+    reset_locksteps (self);
 
   self->barrier_result = self->n_true;
   self->n_at_barrier = self->n_true = 0;
@@ -135,7 +96,7 @@ next_lane (guint64 mask, guint lane)
 }
 
 static guint32
-match_lanes (const Thread *lanes, guint32 group, guint64 value)
+match_lanes (const CugCpuThread *lanes, guint32 group, guint64 value)
 {
   guint32 matches = 0;
 
@@ -145,18 +106,35 @@ match_lanes (const Thread *lanes, guint32 group, guint64 value)
   return matches;
 }
 
-static void
-release_lanes (Runner *self, guint warp, guint32 group)
+/* CUDA leaves the value of a lane that takes no part undefined. A GPU gives 0 if that lane is not
+ * running, and otherwise its value, which is not to be had here. */
+static guint64
+read_shuffle_source (CugCpuRunner *self, guint warp, guint lane, guint32 group)
 {
-  Thread *lanes = &self->threads[warp * LANES];
+  const CugCpuThread *lanes = &self->threads[warp * LANES];
+  guint source = lanes[lane].source;
+
+  if (G_LIKELY (group >> source & 1))
+    return lanes[source].value;
+
+  if (self->is_strict && !(lanes[lane].mask >> source & 1))
+    cug_cpu_watch_report (self, warp * LANES + lane,
+                          "shuffles from a lane that its mask leaves out");
+  return 0;
+}
+
+static void
+release_lanes (CugCpuRunner *self, guint warp, guint32 group)
+{
+  CugCpuThread *lanes = &self->threads[warp * LANES];
   guint32 ballot = group & ~match_lanes (lanes, group, 0);
 
   for (guint lane = next_lane (group, 0); lane < LANES; lane = next_lane (group, lane + 1))
     {
-      Thread *thread = &lanes[lane];
+      CugCpuThread *thread = &lanes[lane];
 
       if (thread->operation == CUG_CPU_WARP_SHUFFLE)
-        thread->result = lanes[group >> thread->source & 1 ? thread->source : lane].value;
+        thread->result = read_shuffle_source (self, warp, lane, group);
       else if (thread->operation == CUG_CPU_WARP_BALLOT)
         thread->result = ballot;
       else
@@ -170,7 +148,7 @@ release_lanes (Runner *self, guint warp, guint32 group)
 }
 
 static void
-release_exchange_if_full (Runner *self, guint warp, guint32 mask)
+release_exchange_if_full (CugCpuRunner *self, guint warp, guint32 mask)
 {
   guint32 live = self->warps[warp].live;
   guint32 group = mask & live;
@@ -197,7 +175,7 @@ lanes_below (guint warp, guint end)
 
 /* As on a GPU, nobody waits for a thread that has ended. */
 static void
-retire (Runner *self, guint first, guint end)
+retire (CugCpuRunner *self, guint first, guint end)
 {
   if (first == end)
     return;
@@ -217,7 +195,7 @@ retire (Runner *self, guint first, guint end)
 }
 
 static CugCpuFiber *
-take_fiber (Runner *self)
+take_fiber (CugCpuRunner *self)
 {
   CugCpuFiber *fiber;
 
@@ -231,18 +209,38 @@ take_fiber (Runner *self)
 }
 
 static void
-start_next_thread (Runner *self)
+start_next_thread (CugCpuRunner *self)
 {
   CugCpuFiber *fiber = take_fiber (self);
 
   if (fiber == NULL)
-    abandon (self, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    cug_cpu_runner_abandon (self, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 
   switch_to (self, fiber);
 }
 
+/* No thread can run, so each lane that can reach a step or an __activemask() has done so. */
 static void
-run_others (Runner *self)
+release_warp (CugCpuRunner *self, guint warp)
+{
+  guint32 next;
+
+  if (!self->uses_locksteps || self->locksteps[warp].waiting == 0)
+    {
+      release_lanes (self, warp, self->warps[warp].polling);
+      return;
+    }
+
+  next = cug_cpu_lockstep_take_next (&self->locksteps[warp]);
+  for (guint lane = next_lane (next, 0); lane < LANES; lane = next_lane (next, lane + 1))
+    make_ready (self, warp * LANES + lane);
+
+  if (cug_cpu_lockstep_has_given_up (&self->locksteps[warp]))
+    release_lanes (self, warp, self->warps[warp].polling);
+}
+
+static void
+run_others (CugCpuRunner *self)
 {
   if (G_UNLIKELY (self->ready_head == self->ready_tail))
     {
@@ -252,9 +250,8 @@ run_others (Runner *self)
           return;
         }
 
-      /* Every lane that can reach an __activemask() has now done so. */
       for (guint warp = 0; warp * LANES < self->n_threads; warp++)
-        release_lanes (self, warp, self->warps[warp].polling);
+        release_warp (self, warp);
 
       if (self->ready_head == self->ready_tail)
         abandon_because (self, "Deadlock: its threads wait for each other in different places.");
@@ -267,7 +264,7 @@ run_others (Runner *self)
 static void
 run_fiber (gpointer data)
 {
-  Runner *self = data;
+  CugCpuRunner *self = data;
 
   while (TRUE)
     {
@@ -294,7 +291,7 @@ run_fiber (gpointer data)
 
 /* Gives the current fiber to @thread, which is about to wait. */
 static void
-leave_loop (Runner *self, guint thread)
+leave_loop (CugCpuRunner *self, guint thread)
 {
   guint first = self->n_started;
 
@@ -303,7 +300,7 @@ leave_loop (Runner *self, guint thread)
 
   if (first == 0)
     for (guint warp = 0; warp * LANES < self->n_threads; warp++)
-      self->warps[warp] = (Warp){ .live = lanes_below (warp, self->n_threads) };
+      self->warps[warp] = (CugCpuWarp){ .live = lanes_below (warp, self->n_threads) };
 
   self->in_loop = FALSE;
   self->n_started = thread + 1;
@@ -311,10 +308,18 @@ leave_loop (Runner *self, guint thread)
   retire (self, first, thread);
 }
 
-static unsigned
-block_barrier (CugCpuBlock *block, unsigned thread, int predicate, int whole_grid)
+void
+cug_cpu_runner_wait_for_warp (CugCpuRunner *self, guint thread)
 {
-  Runner *self = (Runner *) block;
+  leave_loop (self, thread);
+  self->locksteps[thread / LANES].waiting |= 1u << thread % LANES;
+  run_others (self);
+}
+
+static unsigned
+block_barrier (CugCpuThreadBlock *block, unsigned thread, int predicate, int whole_grid)
+{
+  CugCpuRunner *self = (CugCpuRunner *) block;
 
   if (whole_grid && !block->cooperative)
     abandon_because (self, "Only a cooperative launch can synchronize its grid.");
@@ -329,16 +334,22 @@ block_barrier (CugCpuBlock *block, unsigned thread, int predicate, int whole_gri
 }
 
 static unsigned long
-block_exchange (CugCpuBlock *block,
+block_exchange (CugCpuThreadBlock *block,
                 unsigned rank,
                 CugCpuWarpOperation operation,
                 unsigned mask,
                 unsigned long value,
                 unsigned source)
 {
-  Runner *self = (Runner *) block;
-  Thread *thread = &self->threads[rank];
+  CugCpuRunner *self = (CugCpuRunner *) block;
+  CugCpuThread *thread = &self->threads[rank];
   guint32 lane = 1u << rank % LANES;
+
+  if (self->is_strict && operation != CUG_CPU_WARP_ACTIVE && (mask & lane) == 0)
+    cug_cpu_watch_report (self, rank,
+                          "calls a function of its warp with a mask that leaves it out");
+  if (self->uses_locksteps)
+    cug_cpu_lockstep_forget_trail (&self->locksteps[rank / LANES], rank % LANES);
 
   leave_loop (self, rank);
   thread->operation = operation;
@@ -361,9 +372,9 @@ block_exchange (CugCpuBlock *block,
 }
 
 static void
-block_sleep (CugCpuBlock *block, unsigned thread, unsigned nanoseconds)
+block_sleep (CugCpuThreadBlock *block, unsigned thread, unsigned nanoseconds)
 {
-  Runner *self = (Runner *) block;
+  CugCpuRunner *self = (CugCpuRunner *) block;
   gint64 end = cug_cpu_get_time () + MIN (nanoseconds, LONGEST_SLEEP_NS);
   gint64 left;
 
@@ -383,36 +394,52 @@ block_sleep (CugCpuBlock *block, unsigned thread, unsigned nanoseconds)
 }
 
 static void
-block_fail (CugCpuBlock *block, int is_assertion)
+block_fail (CugCpuThreadBlock *block, unsigned thread, int is_assertion)
 {
-  abandon ((Runner *) block, is_assertion ? CUDA_ERROR_ASSERT : CUDA_ERROR_LAUNCH_FAILED);
+  CugCpuRunner *self = (CugCpuRunner *) block;
+
+  if (self->is_strict && !is_assertion)
+    g_printerr ("%s: block: [%u,%u,%u], thread: [%u,%u,%u] Trap.\n", self->launch->kernel->symbol,
+                block->index[0], block->index[1], block->index[2], thread % block->size[0],
+                thread / block->size[0] % block->size[1], thread / block->size[0] / block->size[1]);
+
+  cug_cpu_runner_abandon (self, is_assertion ? CUDA_ERROR_ASSERT : CUDA_ERROR_LAUNCH_FAILED);
+}
+
+static void
+block_refuse (CugCpuThreadBlock *block, const char *reason)
+{
+  abandon_because ((CugCpuRunner *) block, reason);
 }
 
 static void
 free_runner (gpointer data)
 {
-  Runner *self = data;
+  CugCpuRunner *self = data;
 
   g_ptr_array_unref (self->fibers);
   cug_cpu_fiber_free (self->home);
+  g_free (self->locksteps);
   g_free (self);
 }
 
 static GPrivate thread_runner = G_PRIVATE_INIT (free_runner);
 
-static Runner *
+static CugCpuRunner *
 get_runner (void)
 {
-  Runner *self = g_private_get (&thread_runner);
+  CugCpuRunner *self = g_private_get (&thread_runner);
 
   if (self != NULL)
     return self;
 
-  self = g_new0 (Runner, 1);
+  self = g_new0 (CugCpuRunner, 1);
   self->block.barrier = block_barrier;
   self->block.exchange = block_exchange;
   self->block.sleep = block_sleep;
+  self->block.notify = cug_cpu_watch_notify;
   self->block.fail = block_fail;
+  self->block.refuse = block_refuse;
   self->block.get_time = cug_cpu_get_time;
   self->home = self->current = cug_cpu_fiber_new_for_thread ();
   self->fibers = g_ptr_array_new_with_free_func ((GDestroyNotify) cug_cpu_fiber_free);
@@ -420,15 +447,30 @@ get_runner (void)
   return self;
 }
 
-CUresult
-cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count)
+static void
+log_report (CugCpuRunner *self)
 {
-  Runner *self = get_runner ();
+  g_autofree char *report = g_steal_pointer (&self->report);
+
+  g_critical ("%s", report);
+}
+
+static CUresult
+run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count)
+{
+  CugCpuRunner *self = get_runner ();
   const CugCpuShape *shape = &launch->shape;
-  CugCpuBlock *block = &self->block;
+  CugCpuThreadBlock *block = &self->block;
 
   self->launch = launch;
   self->n_threads = shape->block[0] * shape->block[1] * shape->block[2];
+  self->is_strict = launch->is_strict;
+  self->uses_locksteps = launch->kernel->runs_in_step;
+  if (self->uses_locksteps && self->locksteps == NULL)
+    self->locksteps = g_new (CugCpuLockstep, CUG_CPU_MAX_WARPS);
+  if (self->is_strict || self->uses_locksteps)
+    self->checker = (CugCpuChecker){ .launch = launch };
+
   block->cooperative = shape->cooperative;
   block->parameters = launch->parameters;
   block->set_conditional = launch->set_conditional;
@@ -448,9 +490,15 @@ cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count)
       if (fiber == NULL)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
 
+      if (self->uses_locksteps)
+        reset_locksteps (self);
+
       self->n_started = 0;
       self->n_live = self->n_threads;
       switch_to (self, fiber);
+
+      if (self->report != NULL)
+        log_report (self);
 
       result = self->result;
       if (result != CUDA_SUCCESS)
@@ -464,4 +512,27 @@ cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count)
     }
 
   return CUDA_SUCCESS;
+}
+
+static gpointer
+create_c_locale (gpointer unused)
+{
+  return newlocale (LC_ALL_MASK, "C", (locale_t) 0);
+}
+
+CUresult
+cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count)
+{
+  static GOnce c_locale = G_ONCE_INIT;
+  locale_t previous;
+  CUresult result;
+
+  if (!launch->prints)
+    return run_blocks (launch, first, count);
+
+  /* A kernel prints a decimal point whatever the host's locale is. */
+  previous = uselocale (g_once (&c_locale, create_c_locale, NULL));
+  result = run_blocks (launch, first, count);
+  uselocale (previous);
+  return result;
 }

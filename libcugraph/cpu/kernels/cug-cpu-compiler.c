@@ -1,139 +1,37 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Compiles CUDA C++ with the host's compiler, in two passes. A quick one shows which kernels and
- * variables there are. The real one has a table of them appended to the source, which wraps each
- * kernel in the loop that runs its threads, and asks for its signature. */
+/* Compiles CUDA C++ with the host's compiler, in two passes. A quick one, the survey, shows which
+ * kernels and variables there are. The real one is in cug-cpu-build.c. */
 
 #include <string.h>
 
+#include "cpu/cug-cpu-debug-private.h"
 #include "cpu/cug-cpu-function-private.h"
+#include "cpu/kernels/cug-cpu-headers-private.h"
 #include "cpu/kernels/cug-cpu-image-private.h"
-#include "cpu/kernels/cug-cpu-survey-private.h"
-#include "cpu/kernels/cug-cpu-toolchain-private.h"
+#include "cpu/kernels/cug-cpu-job-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
-#define REVISION "2"
+#define REVISION "3"
 
-#define SOURCE_FILE "cug-program.cu"
-#define OBJECT_FILE "cug-program.o"
-#define RULE_FILE "cug-program.d"
+/* As on a GPU. */
+#define MAX_PARAMETER_BYTES 32764
 
-typedef enum
-{
-  PASS_SURVEY,
-  PASS_CHECK,
-  PASS_BUILD,
-} Pass;
+#define PTX_REFUSAL "inline PTX cannot run on the CPU device"
 
-typedef struct
-{
-  const CugCompileRequest *request;
-  CugCpuToolchain *toolchain;
-  CugCpuSurvey *survey;
-} Job;
-
-static void
-add_path (GStrvBuilder *arguments, const char *option, const char *path, const char *folder)
-{
-  /* An absolute path cannot be taken for an option, nor for a file of options. */
-  g_autofree char *absolute = g_canonicalize_filename (path, folder);
-
-  g_strv_builder_add_many (arguments, option, absolute, NULL);
-}
-
-static void
-add_pass_arguments (const Job *job, Pass pass, GStrvBuilder *arguments)
-{
-  const CugProgramOptions *options = job->request->options;
-
-  switch (pass)
-    {
-    case PASS_SURVEY:
-      g_strv_builder_add_many (
-          arguments, "-O0", "-ffunction-sections", "-fdata-sections", "-D__CUG_SURVEY",
-          "-D__CUG_KERNEL_ALIGNMENT=" G_STRINGIFY (CUG_CPU_KERNEL_ALIGNMENT),
-          "-D__CUG_BOUND_BASE=" G_STRINGIFY (CUG_CPU_BOUND_BASE), "-MMD", "-MT", "program", NULL);
-      add_path (arguments, "-MF", RULE_FILE, job->toolchain->folder);
-      break;
-    case PASS_CHECK:
-      g_strv_builder_add (arguments, "-fsyntax-only");
-      break;
-    case PASS_BUILD:
-      if (options->fast_math)
-        g_strv_builder_add_many (arguments, "-freciprocal-math", "-fno-signed-zeros", NULL);
-      if (options->line_info)
-        g_strv_builder_add (arguments, "-g1");
-      if (!options->relocatable && !job->toolchain->is_clang)
-        g_strv_builder_add (arguments, "-fwhole-program");
-      break;
-    }
-}
-
-/* Compiles the source followed by @epilogue, and returns the log. */
-static char *
-run_pass (const Job *job, Pass pass, const char *epilogue, GError **error)
-{
-  const CugProgramOptions *options = job->request->options;
-  const char *folder = job->toolchain->folder;
-  g_autoptr (GString) text = cug_source_text_assemble (job->request, "cug-cpu-prelude.cuh");
-  g_autoptr (GStrvBuilder) arguments = g_strv_builder_new ();
-  g_autofree char *standard = cug_source_text_format_standard (options);
-
-  if (*epilogue != '\0')
-    g_string_append_printf (text, "#line 1 \"<%s>\"\n%s",
-                            pass == PASS_SURVEY ? "instances" : "kernels", epilogue);
-  if (!cug_cpu_toolchain_write (job->toolchain, SOURCE_FILE, text->str, text->len, error))
-    return NULL;
-
-  g_strv_builder_add_many (arguments, standard, "-O2", "-pipe", "-fPIC", "-fvisibility=hidden",
-                           "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics",
-                           "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math",
-                           "-fno-stack-protector", "-U_FORTIFY_SOURCE", "-Wno-narrowing", NULL);
-
-  /* GCC would quote the line of an error from whichever file has the source's name. */
-  if (job->toolchain->is_clang)
-    g_strv_builder_add_many (arguments, "-Wno-pass-failed", "-Wno-unused-command-line-argument",
-                             NULL);
-  else
-    g_strv_builder_add_many (arguments, "-fno-extern-tls-init", "-fno-diagnostics-show-caret",
-                             NULL);
-
-  if (options->relocatable)
-    g_strv_builder_add (arguments, "-D__CUG_RELOCATABLE");
-  if (g_regex_match_simple ("__shared__\\s+alignas\\b", text->str, G_REGEX_RAW, 0))
-    g_strv_builder_add (arguments, "-D__CUG_SHARED_ALIGNAS");
-
-  add_path (arguments, "-I", folder, NULL);
-  if (job->request->directory != NULL)
-    add_path (arguments, "-iquote", job->request->directory, NULL);
-  for (char **path = options->include_paths; *path != NULL; path++)
-    add_path (arguments, "-I", *path, NULL);
-
-  g_strv_builder_addv (arguments, (const char **) options->flags);
-  add_pass_arguments (job, pass, arguments);
-  add_path (arguments, "-o", OBJECT_FILE, folder);
-  g_strv_builder_add_many (arguments, "-x", "c++", NULL);
-  add_path (arguments, "-c", SOURCE_FILE, folder);
-  return cug_cpu_toolchain_run (job->toolchain, arguments, error);
-}
-
-static gboolean
-write_headers (const Job *job, GError **error)
-{
-  g_autofree char *defines = cug_source_text_format_defines (job->request->options);
-
-  for (guint i = 0; i < cug_cpu_headers.count; i++)
-    if (!cug_cpu_toolchain_write (job->toolchain, cug_cpu_headers.names[i],
-                                  cug_cpu_headers.texts[i], -1, error))
-      return FALSE;
-
-  return cug_cpu_toolchain_write (job->toolchain, CUG_DEFINES_HEADER, defines, -1, error);
-}
+/* The first of these that compiles is taken. Code for an older GPU, or for none, has less PTX. */
+static const CugCpuDialect dialects[] = {
+  { .architecture = 900, .ptx = CUG_CPU_PTX_REFUSED },
+  { .architecture = 900, .ptx = CUG_CPU_PTX_UNREACHED },
+  { .architecture = 700, .ptx = CUG_CPU_PTX_UNREACHED },
+  { .architecture = 0, .ptx = CUG_CPU_PTX_UNREACHED },
+  { .architecture = 900, .ptx = CUG_CPU_PTX_LEAVES_OUT },
+};
 
 /* A word of the rule is a relative path if a flag named a folder in that way. */
 static void
-note_include (const Job *job, GPtrArray *includes, const char *word)
+note_include (const CugCpuJob *job, GPtrArray *includes, const char *word)
 {
   g_autofree char *working_folder = g_get_current_dir ();
   g_autofree char *path =
@@ -149,9 +47,9 @@ note_include (const Job *job, GPtrArray *includes, const char *word)
 
 /* Reads the rule that the compiler wrote for make. */
 static gboolean
-list_includes (const Job *job, GPtrArray *includes, GError **error)
+list_includes (const CugCpuJob *job, GPtrArray *includes, GError **error)
 {
-  g_autoptr (GBytes) rule = cug_cpu_toolchain_read (job->toolchain, RULE_FILE, error);
+  g_autoptr (GBytes) rule = cug_cpu_toolchain_read (job->toolchain, CUG_CPU_RULE_FILE, error);
   g_autoptr (GString) word = g_string_new (NULL);
 
   if (rule == NULL)
@@ -179,9 +77,9 @@ list_includes (const Job *job, GPtrArray *includes, GError **error)
 }
 
 static CugCpuSurvey *
-survey (const Job *job, GError **error)
+survey_program (const CugCpuJob *job, GError **error)
 {
-  char **instances = job->request->options->instances;
+  char **instances = job->attempt->request->options->instances;
   g_autoptr (GString) epilogue = g_string_new (NULL);
   g_autofree char *log = NULL;
   g_autoptr (GBytes) object = NULL;
@@ -190,13 +88,45 @@ survey (const Job *job, GError **error)
     g_string_append_printf (epilogue, "auto " CUG_CPU_INSTANCE_PREFIX "%u = &%s;\n", i,
                             instances[i]);
 
-  log = run_pass (job, PASS_SURVEY, epilogue->str, error);
-  object = log != NULL ? cug_cpu_toolchain_read (job->toolchain, OBJECT_FILE, error) : NULL;
+  log = cug_cpu_job_run_pass (job, CUG_CPU_PASS_SURVEY, epilogue->str, error);
+  if (log == NULL)
+    return NULL;
+
+  object = cug_cpu_toolchain_read (job->toolchain, CUG_CPU_OBJECT_FILE, error);
   return object != NULL ? cug_cpu_survey_new (object, instances, error) : NULL;
 }
 
+/* Takes the kernels that get to inline PTX out of the survey, if the dialect allows that. */
 static gboolean
-check_shared_memory (const Job *job, GError **error)
+leave_out_ptx_kernels (const CugCpuJob *job, GString *notes, GError **error)
+{
+  GPtrArray *entities = job->survey->entities;
+  gboolean has_kernel = FALSE;
+
+  for (guint i = entities->len; i-- > 0 && job->dialect.ptx != CUG_CPU_PTX_REFUSED;)
+    {
+      const CugEntity *entity = entities->pdata[i];
+
+      if (entity->is_kernel && cug_cpu_survey_has_inline_ptx (job->survey, entity->symbol))
+        {
+          g_string_append_printf (notes, "\nwarning: %s is left out, since " PTX_REFUSAL,
+                                  entity->name);
+          g_ptr_array_remove_index (entities, i);
+        }
+      else
+        {
+          has_kernel |= entity->is_kernel;
+        }
+    }
+
+  if (notes->len > 0 && (job->dialect.ptx != CUG_CPU_PTX_LEAVES_OUT || !has_kernel))
+    return cug_fail (error, COMPILE, PTX_REFUSAL);
+
+  return TRUE;
+}
+
+static gboolean
+check_shared_memory (const CugCpuJob *job, GError **error)
 {
   for (guint i = 0; i < job->survey->entities->len; i++)
     {
@@ -214,122 +144,43 @@ check_shared_memory (const Job *job, GError **error)
   return TRUE;
 }
 
-static char *
-format_tables (const Job *job, CugEntity *const *entities, guint n_entities)
+static guint64
+measure_parameters (const GArray *parameters)
 {
-  g_autoptr (GString) kernels = g_string_new (NULL);
-  g_autoptr (GString) variables = g_string_new (NULL);
-  GString *text = g_string_new (NULL);
+  guint64 size = 0;
 
-  for (guint i = 0; i < n_entities; i++)
+  for (guint i = 0; i < parameters->len; i++)
     {
-      const char *symbol = entities[i]->symbol;
-      const char *address = entities[i]->address;
+      const CugParameter *parameter = &g_array_index (parameters, CugParameter, i);
+      guint64 alignment =
+          parameter->kind == CUG_PARAMETER_KIND_POINTER ? parameter->size : parameter->alignment;
 
-      if (address == NULL)
-        continue;
-
-      g_string_append_printf (text,
-                              "static constexpr __cug::Signature<decltype (%s)>::type "
-                              "__cug_signature_%u __asm__ (\"__cug_signature_%u\") "
-                              "__attribute__ ((__used__)) {};\n",
-                              address, i, i);
-
-      if (entities[i]->is_kernel)
-        g_string_append_printf (
-            kernels,
-            "{ \"%s\", __cug::Entry<decltype (%s), %s>::run, &__cug_signature_%u, %u, %u },\n",
-            symbol, address, address, i,
-            (guint) cug_cpu_survey_get_shared_memory (job->survey, symbol),
-            cug_cpu_survey_get_max_threads (job->survey, symbol));
-      else
-        g_string_append_printf (variables, "{ \"%s\", %s, sizeof *%s },\n", symbol, address,
-                                address);
+      size = (size + alignment - 1) / alignment * alignment + parameter->size;
     }
 
-  if (job->survey->has_dynamic_shared)
-    g_string_append_printf (text,
-                            "__attribute__ ((__weak__, __used__, __aligned__ (1024))) "
-                            "__thread char " CUG_CPU_DYNAMIC_SHARED "[%d];\n",
-                            CUG_CPU_SHARED_MEMORY_OPT_IN);
-
-  g_string_append_printf (
-      text,
-      "static const CugCpuKernelRecord __cug_kernels[] = {\n%s{} };\n"
-      "static const CugCpuVariableRecord __cug_variables[] = {\n%s{} };\n"
-      "static const CugCpuUnit __cug_unit = { __cug_kernels, __cug_variables, %d };\n"
-      "__attribute__ ((__used__, __section__ (\"cug_units\")))\n"
-      "static const CugCpuUnit *__cug_unit_address = &__cug_unit;\n",
-      kernels->str, variables->str, job->survey->prints);
-  return g_string_free (text, FALSE);
+  return size;
 }
 
 static gboolean
-probe (CugEntity *const *entities, guint n_entities, gpointer job)
+check_parameters (const CugCpuJob *job, GError **error)
 {
-  g_autofree char *tables = format_tables (job, entities, n_entities);
-  g_autofree char *log = run_pass (job, PASS_CHECK, tables, NULL);
-
-  return log != NULL;
-}
-
-static char *
-build (const Job *job, GError **error)
-{
-  GPtrArray *entities = job->survey->entities;
-  g_autofree char *tables = format_tables (job, (CugEntity **) entities->pdata, entities->len);
-
-  return run_pass (job, PASS_BUILD, tables, error);
-}
-
-/* The source itself has compiled by now, so a failure is most likely a name that we misspelt. */
-static char *
-build_with_repair (Job *job, GError **error)
-{
-  g_autoptr (GString) notes = g_string_new (NULL);
-  g_autofree char *log = build (job, NULL);
-
-  if (log == NULL)
+  for (guint i = 0; i < job->survey->entities->len; i++)
     {
-      if (probe (NULL, 0, job))
-        cug_entities_repair (job->survey->entities, job->request->source, probe, job, notes,
-                             "the CPU device leaves it out");
-      log = build (job, error);
-    }
+      const CugEntity *entity = job->survey->entities->pdata[i];
+      guint64 size = entity->is_kernel ? measure_parameters (entity->signature) : 0;
 
-  return log != NULL ? g_strchug (g_strconcat (log, notes->str, NULL)) : NULL;
-}
-
-static gboolean
-read_signatures (GPtrArray *entities, GBytes *object, GError **error)
-{
-  g_autoptr (CugElf) elf = cug_elf_new (object);
-
-  for (guint i = entities->len; i-- > 0;)
-    {
-      CugEntity *entity = entities->pdata[i];
-      g_autofree char *name = g_strdup_printf ("__cug_signature_%u", i);
-      const Elf64_Sym *symbol = elf != NULL ? cug_elf_find_symbol (elf, name) : NULL;
-      g_autofree guint64 *words = NULL;
-
-      if (symbol != NULL)
-        words = cug_elf_read (elf, cug_elf_get_section_of (elf, symbol), symbol->st_value,
-                              symbol->st_size);
-
-      /* The signature of a kernel without parameters is all zeros, which the file may omit. */
-      if (symbol != NULL)
-        entity->signature = cug_parameters_decode (words != NULL ? words : &(guint64){ 0 });
-      else if (entity->address != NULL)
-        return cug_fail (error, COMPILE, "The object file does not describe %s", entity->name);
-      else if (entity->is_kernel)
-        g_ptr_array_remove_index (entities, i);
+      if (size > MAX_PARAMETER_BYTES)
+        return cug_fail (error, COMPILE,
+                         "The parameters of %s take too much space (%" G_GUINT64_FORMAT " bytes, "
+                         "%d at most): pass a pointer instead",
+                         entity->name, size, MAX_PARAMETER_BYTES);
     }
 
   return TRUE;
 }
 
 static void
-describe_contents (const Job *job, CugBinary *binary)
+describe_contents (const CugCpuJob *job, CugBinary *binary)
 {
   for (guint i = 0; i < job->survey->entities->len; i++)
     {
@@ -337,7 +188,7 @@ describe_contents (const Job *job, CugBinary *binary)
 
       if (entity->is_kernel)
         entity->traits = cug_cpu_survey_get_traits (job->survey, entity->symbol,
-                                                    job->request->options->relocatable);
+                                                    job->attempt->request->options->relocatable);
     }
 
   binary->has_mutable_globals = job->survey->has_writable_data;
@@ -345,34 +196,100 @@ describe_contents (const Job *job, CugBinary *binary)
 }
 
 static CugBinary *
-compile_with (CugCpuToolchain *toolchain, const CugCompileRequest *request, GError **error)
+compile_attempt (const CugAttempt *attempt, gpointer template, GError **error)
 {
-  Job job = { request, toolchain };
+  CugCpuJob job = *(const CugCpuJob *) template;
   g_autoptr (CugBinary) binary = cug_binary_new ();
-  g_autoptr (CugCpuSurvey) contents = NULL;
-  g_autoptr (GPtrArray) objects = g_ptr_array_new ();
-  g_autoptr (GBytes) object = NULL;
+  g_autoptr (CugCpuSurvey) survey = NULL;
+  g_autoptr (GPtrArray) objects = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  g_autoptr (GString) notes = g_string_new (NULL);
+  g_autofree char *log = NULL;
 
-  if (!write_headers (&job, error))
+  job.attempt = attempt;
+  if (!cug_cpu_toolchain_write (job.toolchain, CUG_DEFINES_HEADER, attempt->preamble, -1, error))
     return NULL;
 
-  job.survey = contents = survey (&job, error);
-  if (contents == NULL || !check_shared_memory (&job, error) ||
-      !list_includes (&job, binary->includes, error))
+  job.survey = survey = survey_program (&job, error);
+  if (survey == NULL || !leave_out_ptx_kernels (&job, notes, error) ||
+      !check_shared_memory (&job, error) || !list_includes (&job, binary->includes, error))
     return NULL;
 
-  binary->log = build_with_repair (&job, error);
-  object = binary->log != NULL ? cug_cpu_toolchain_read (toolchain, OBJECT_FILE, error) : NULL;
-  if (object == NULL || !read_signatures (contents->entities, object, error))
+  log = cug_cpu_job_build (&job, objects, error);
+  if (log == NULL || !check_parameters (&job, error))
     return NULL;
 
   describe_contents (&job, binary);
-  g_ptr_array_add (objects, object);
-  binary->image = request->options->relocatable
-                      ? cug_cpu_image_new (object, TRUE)
-                      : cug_cpu_toolchain_link (toolchain, objects, error);
+  binary->log = g_strchug (g_strconcat (log, notes->str, NULL));
+  binary->image = attempt->request->options->relocatable
+                      ? cug_cpu_image_new (objects->pdata[0], TRUE)
+                      : cug_cpu_toolchain_link (job.toolchain, objects, error);
 
   return binary->image != NULL ? g_steal_pointer (&binary) : NULL;
+}
+
+static gboolean
+defines_architecture (const CugProgramOptions *options)
+{
+  for (char **define = options->defines; *define != NULL; define++)
+    if (g_str_has_prefix (*define, "__CUDA_ARCH__"))
+      return TRUE;
+
+  for (char **flag = options->flags; *flag != NULL; flag++)
+    if (g_str_has_prefix (*flag, "-D__CUDA_ARCH__") || g_str_equal (*flag, "-U__CUDA_ARCH__"))
+      return TRUE;
+
+  return FALSE;
+}
+
+static void
+warn_of_dialect (CugBinary *binary, const CugCpuDialect *dialect, const GError *first_failure)
+{
+  g_autofree char *cause = cug_source_text_find_first_error (first_failure->message);
+  g_autofree char *state = dialect->architecture != 0
+                               ? g_strdup_printf ("%d", dialect->architecture)
+                               : g_strdup ("undefined");
+  g_autofree char *old_log = binary->log;
+
+  binary->log = g_strchug (g_strdup_printf (
+      "%s\nwarning: __CUDA_ARCH__ is %s, since the CPU device cannot compile the code for %d (%s); "
+      "to choose a value, define __CUDA_ARCH__ in the program's options",
+      old_log, state, dialects[0].architecture, cause));
+}
+
+/* The error is that of the first dialect, which has the source's own line. */
+static CugBinary *
+compile_in_any_dialect (const CugCompileRequest *request,
+                        const CugUserFiles *files,
+                        CugCpuJob *job,
+                        GError **error)
+{
+  gboolean is_chosen = defines_architecture (request->options);
+  gboolean has_choice =
+      !is_chosen &&
+      cug_user_files_mention (files, "__CUDA_ARCH__|__CUDACC_(RTC|VER)_|CUDART_VERSION");
+  gboolean has_ptx = cug_user_files_mention (files, "\\basm\\b");
+  g_autoptr (GError) first_failure = NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (dialects); i++)
+    {
+      gboolean is_older = dialects[i].architecture != dialects[0].architecture;
+      CugBinary *binary;
+
+      if (i > 0 && !(is_older ? has_choice : has_ptx))
+        continue;
+
+      job->dialect.architecture = is_chosen ? 0 : dialects[i].architecture;
+      job->dialect.ptx = has_ptx ? dialects[i].ptx : CUG_CPU_PTX_REFUSED;
+      binary = cug_attempt_until_compiled (request, files, compile_attempt, job,
+                                           i == 0 ? &first_failure : NULL);
+      if (binary != NULL && is_older)
+        warn_of_dialect (binary, &dialects[i], first_failure);
+      if (binary != NULL)
+        return binary;
+    }
+
+  g_propagate_error (error, g_steal_pointer (&first_failure));
+  return NULL;
 }
 
 /* Says what a GPU might have compiled, since the host's compiler knows of no CPU device. */
@@ -403,6 +320,8 @@ compile (const CugCompileRequest *request, GError **error)
 {
   g_autoptr (CugCpuToolchain) toolchain = NULL;
   g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
+  g_autoptr (CugUserFiles) files = NULL;
+  CugCpuJob job = { .is_strict = cug_cpu_is_debugging (CUG_CPU_DEBUG_KERNELS) };
   CugBinary *binary;
 
   if (!cug_source_text_check (request, error))
@@ -412,7 +331,13 @@ compile (const CugCompileRequest *request, GError **error)
   if (toolchain == NULL)
     return NULL;
 
-  binary = compile_with (toolchain, request, error);
+  files = cug_user_files_new (request);
+  if (!cug_cpu_headers_write (toolchain, files, error))
+    return NULL;
+
+  job.toolchain = toolchain;
+  job.mentions_volatile = cug_user_files_mention (files, "\\bvolatile\\b(?!\\s*\\()");
+  binary = compile_in_any_dialect (request, files, &job, error);
   if (binary == NULL && error != NULL && *error != NULL)
     g_prefix_error (error, "Cannot compile %s%s:\n", name, get_hint (request, *error));
 
@@ -469,9 +394,10 @@ static char *
 identify (void)
 {
   g_autofree char *toolchain = cug_cpu_toolchain_identify ();
+  const char *mode = cug_cpu_is_debugging (CUG_CPU_DEBUG_KERNELS) ? " strict\n" : "\n";
 
   return toolchain != NULL
-             ? g_strconcat ("cpu " REVISION " ", cug_cpu_headers.digest, "\n", toolchain, NULL)
+             ? g_strconcat ("cpu " REVISION " ", cug_cpu_headers.digest, mode, toolchain, NULL)
              : NULL;
 }
 

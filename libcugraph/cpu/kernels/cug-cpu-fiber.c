@@ -29,6 +29,7 @@ struct _CugCpuFiber
 {
   gpointer stack_pointer;
   gpointer mapping;
+  gconstpointer first_frame;
   gboolean has_guard;
   void (*function) (gpointer data);
   gpointer data;
@@ -135,6 +136,7 @@ cug_cpu_fiber_new (void (*function) (gpointer data), gpointer data)
   frame[SLOT_ARGUMENT] = self;
   frame[SLOT_RETURN] = (gpointer) cug_cpu_enter_stack;
   self->stack_pointer = frame;
+  self->first_frame = frame;
 
 #ifdef WITH_ASAN
   self->bottom = mapping;
@@ -173,6 +175,18 @@ cug_cpu_fiber_free (CugCpuFiber *self)
     }
 
   g_free (self);
+}
+
+gboolean
+cug_cpu_fiber_has_address (const CugCpuFiber *self, guint64 address)
+{
+  return address - (guintptr) self->mapping < STACK_SIZE;
+}
+
+gsize
+cug_cpu_fiber_get_depth (const CugCpuFiber *self, gconstpointer frame)
+{
+  return (guintptr) self->first_frame - (guintptr) frame;
 }
 
 void

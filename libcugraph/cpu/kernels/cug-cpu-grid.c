@@ -243,7 +243,16 @@ cug_cpu_function_run (CUfunction function,
                       void **parameters,
                       CugCpuSetConditional set_conditional)
 {
-  CugCpuLaunch launch = { function->kernel, *shape, parameters, set_conditional };
+  CugCpuLaunch launch = {
+    .kernel = function->kernel,
+    .shape = *shape,
+    .parameters = parameters,
+    .set_conditional = set_conditional,
+    .signature = function->parameters,
+    .is_strict = function->is_strict,
+    .prints = function->prints,
+    .was_reported = &function->was_reported,
+  };
   guint64 n_blocks = (guint64) shape->grid[0] * shape->grid[1] * shape->grid[2];
   CUresult result;
 

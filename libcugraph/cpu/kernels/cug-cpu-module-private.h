@@ -13,11 +13,13 @@ struct CUfunc_st
   const CugCpuNativeKernel *native;
   GArray *parameters; /* of CugParameter */
   gboolean prints;
+  gboolean is_strict; /* it was compiled in strict mode */
   guint max_threads;
   guint static_shared_memory;
 
   /* Atomic, since launches read them. */
   int max_dynamic_shared_memory;
   int carveout;
+  int was_reported;
   int block_time; /* in nanoseconds, as last measured; 0 before the first launch */
 };

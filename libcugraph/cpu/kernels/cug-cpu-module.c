@@ -134,6 +134,7 @@ add_unit (CUmodule self, const CugCpuUnit *unit, gboolean prints)
       function = add_function (self, kernel->symbol, cug_parameters_decode (kernel->signature));
       function->kernel = kernel;
       function->prints = prints;
+      function->is_strict = unit->is_strict;
       function->static_shared_memory = kernel->shared_memory;
       function->max_dynamic_shared_memory -= kernel->shared_memory;
       if (kernel->max_threads > 0)

@@ -24,6 +24,7 @@ typedef struct
   gboolean prints;
   gboolean has_dynamic_shared;
   gboolean has_writable_data;
+  gboolean has_volatile_access; /* shows only in the survey of a watched program */
 } CugCpuSurvey;
 
 CugCpuSurvey *cug_cpu_survey_new (GBytes *object, char **instances, GError **error);
@@ -35,6 +36,11 @@ guint64 cug_cpu_survey_get_shared_memory (CugCpuSurvey *self, const char *kernel
 /* In a relocatable program, a function that is not defined may be another part's. */
 CugKernelTraits
 cug_cpu_survey_get_traits (CugCpuSurvey *self, const char *kernel, gboolean is_relocatable);
+
+/* Whether @kernel, or anything that it calls, does these things. */
+gboolean cug_cpu_survey_accesses_volatile (CugCpuSurvey *self, const char *kernel);
+gboolean cug_cpu_survey_uses_variables (CugCpuSurvey *self, const char *kernel);
+gboolean cug_cpu_survey_has_inline_ptx (CugCpuSurvey *self, const char *kernel);
 
 /* 0 for a kernel without __launch_bounds__. */
 guint cug_cpu_survey_get_max_threads (CugCpuSurvey *self, const char *kernel);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define CONSTRUCTORS ".init_array."
+#define VOLATILE_HOOKS "__tsan_*volatile_*"
 
 static void
 read_references (CugCpuSurvey *self)
@@ -42,13 +43,17 @@ is_kernel (const CugElf *elf, const Elf64_Sym *symbol)
 }
 
 static gboolean
+is_writable_section (const CugElf *elf, const Elf64_Shdr *section)
+{
+  return section != NULL && (section->sh_flags & (SHF_WRITE | SHF_TLS)) == SHF_WRITE &&
+         !g_str_has_prefix (cug_elf_get_section_name (elf, section), ".data.rel.ro");
+}
+
+static gboolean
 is_mutable_variable (const CugElf *elf, const Elf64_Sym *symbol)
 {
-  const Elf64_Shdr *section = cug_elf_get_section_of (elf, symbol);
-
-  return ELF64_ST_TYPE (symbol->st_info) == STT_OBJECT && section != NULL &&
-         (section->sh_flags & SHF_WRITE) != 0 &&
-         !g_str_has_prefix (cug_elf_get_section_name (elf, section), ".data.rel.ro");
+  return ELF64_ST_TYPE (symbol->st_info) == STT_OBJECT &&
+         is_writable_section (elf, cug_elf_get_section_of (elf, symbol));
 }
 
 gboolean
@@ -118,6 +123,7 @@ cug_cpu_survey_new (GBytes *object, char **instances, GError **error)
       if (is_mutable_variable (elf, symbol) && !g_str_has_prefix (name, CUG_CPU_INSTANCE_PREFIX))
         self->has_writable_data = TRUE;
 
+      self->has_volatile_access |= g_pattern_match_simple (VOLATILE_HOOKS, name);
       self->prints |= g_strv_contains (printers, name);
       self->has_dynamic_shared |= cug_cpu_is_dynamic_shared (symbol);
     }
@@ -211,7 +217,7 @@ cug_cpu_survey_get_traits (CugCpuSurvey *self, const char *kernel, gboolean is_r
       const char *name = cug_elf_get_symbol_name (self->elf, symbol);
 
       if (symbol->st_shndx != SHN_UNDEF || cug_cpu_is_dynamic_shared (symbol) ||
-          g_strv_contains (linkers_own, name))
+          g_strv_contains (linkers_own, name) || g_str_has_prefix (name, "__tsan_"))
         continue;
 
       if (is_relocatable || g_strv_contains (heap, name))
@@ -219,6 +225,42 @@ cug_cpu_survey_get_traits (CugCpuSurvey *self, const char *kernel, gboolean is_r
     }
 
   return CUG_KERNEL_TRAITS_ALL;
+}
+
+static gboolean
+reaches_symbol (CugCpuSurvey *self, const char *kernel, const char *pattern)
+{
+  g_autoptr (GPtrArray) reached = list_reachable_symbols (self, kernel);
+
+  for (guint i = 0; i < reached->len; i++)
+    if (g_pattern_match_simple (pattern, cug_elf_get_symbol_name (self->elf, reached->pdata[i])))
+      return TRUE;
+
+  return FALSE;
+}
+
+gboolean
+cug_cpu_survey_accesses_volatile (CugCpuSurvey *self, const char *kernel)
+{
+  return reaches_symbol (self, kernel, VOLATILE_HOOKS);
+}
+
+gboolean
+cug_cpu_survey_has_inline_ptx (CugCpuSurvey *self, const char *kernel)
+{
+  return reaches_symbol (self, kernel, "__cug_inline_ptx");
+}
+
+gboolean
+cug_cpu_survey_uses_variables (CugCpuSurvey *self, const char *kernel)
+{
+  g_autoptr (GPtrArray) reached = list_reachable_symbols (self, kernel);
+
+  for (guint i = 0; i < reached->len; i++)
+    if (is_writable_section (self->elf, cug_elf_get_section_of (self->elf, reached->pdata[i])))
+      return TRUE;
+
+  return FALSE;
 }
 
 guint

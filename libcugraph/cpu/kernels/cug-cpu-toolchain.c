@@ -220,6 +220,13 @@ cug_cpu_toolchain_write (
   g_autofree char *path = get_path (self, name);
   g_autoptr (GError) cause = NULL;
 
+  if (strchr (name, '/') != NULL)
+    {
+      g_autofree char *folder = g_path_get_dirname (path);
+
+      g_mkdir_with_parents (folder, 0700);
+    }
+
   /* Writing in place does not truncate, before GLib 2.76. */
   g_remove (path);
   if (!g_file_set_contents_full (path, data, size, G_FILE_SET_CONTENTS_NONE, 0600, &cause))
@@ -251,6 +258,9 @@ add_object (
 
         g_strv_builder_add_many (arguments, "-Xlinker", alias, NULL);
       }
+
+  if (cug_elf_find_symbol (elf, "__wrap_malloc") != NULL)
+    g_strv_builder_add (arguments, "-Wl,--wrap=malloc,--wrap=free");
 
   g_strv_builder_add (arguments, path);
   return cug_cpu_toolchain_write (self, name, g_bytes_get_data (object, NULL),

@@ -7,7 +7,7 @@
 /* clang-format off */
 namespace __cug
 {
-template <class Value, class Change> inline Value
+template <class Value, class Change> __CUG_UNWATCHED inline Value
 update (Value *address, Change change)
 {
   Value old, next;
@@ -20,10 +20,12 @@ update (Value *address, Change change)
 }
 }
 
+#define __CUG_ATOMIC(name, Value, parameters, result) \
+  template <class = void> __CUG_UNWATCHED inline Value name parameters \
+  { return __CUG_NOTIFY (ATOMIC, address, sizeof *address), result; }
 #define __CUG_SCOPES(name, Value, parameters, result) \
-  template <class = void> inline Value name parameters { return result; } \
-  template <class = void> inline Value name##_block parameters { return result; } \
-  template <class = void> inline Value name##_system parameters { return result; }
+  __CUG_ATOMIC (name, Value, parameters, (result)) __CUG_ATOMIC (name##_block, Value, parameters, (result)) \
+  __CUG_ATOMIC (name##_system, Value, parameters, (result))
 #define __CUG_FETCH(name, Value, builtin) \
   __CUG_SCOPES (name, Value, (Value *address, Value value), builtin (address, value, __ATOMIC_SEQ_CST))
 #define __CUG_UPDATE(name, Value, next) \
@@ -55,4 +57,7 @@ __CUG_UPDATE (atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
 __CUG_UPDATE (atomicAdd, float, old + value)
 __CUG_UPDATE (atomicAdd, double, old + value)
 __CUG_UPDATE (atomicExch, float, value)
+__CUG_SCOPES (atomicAdd, float2, (float2 *address, float2 value), make_float2 (atomicAdd (&address->x, value.x), atomicAdd (&address->y, value.y)))
+__CUG_SCOPES (atomicAdd, float4, (float4 *address, float4 value),
+              make_float4 (atomicAdd (&address->x, value.x), atomicAdd (&address->y, value.y), atomicAdd (&address->z, value.z), atomicAdd (&address->w, value.w)))
 /* clang-format on */

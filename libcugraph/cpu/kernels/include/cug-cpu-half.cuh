@@ -17,12 +17,12 @@ template <int digits> struct Narrow
   static constexpr int bias = (1 << (14 - digits)) - 1;
   static constexpr unsigned infinity = 0x7fff >> digits << digits;
 
-  static double power (int exponent) { return bit_cast<double> (uint64_t (exponent + 1023) << 52); }
+  static double power (int exponent) { return bit_cast<double> ((exponent + 1023ul) << 52); }
 
   static unsigned short
   encode (double value, Rounding rounding = round_rn)
   {
-    const uint64_t bits = bit_cast<uint64_t> (value);
+    const unsigned long bits = bit_cast<unsigned long> (value);
     const unsigned sign = bits >> 63 << 15;
 
     if (!__builtin_isfinite (value))
@@ -58,10 +58,14 @@ template <int digits> struct Narrow
     unsigned short __x; \
     Half () = default; \
     constexpr Half (Half##_raw raw) : __x (raw.x) {} \
-    template <class Value, class = typename __cug::If<!__is_class (Value), void>::type, class = decltype (Value () * 1.0)> \
+    template <class Value, class = typename __cug::If<!__is_class (Value), void>::type, class = decltype (static_cast<double> (Value ()))> \
     Half (Value value) : __x (__format::encode (value)) {} \
+    template <class Other, class = typename Other::__format> explicit Half (Other other, int = 0) : Half (float (other)) {} \
     operator float () const { return __format::decode (__x); } \
     operator Half##_raw () const { return { __x }; } \
+    operator Half##_raw () const volatile { return { __x }; } \
+    Half &operator= (const Half##_raw &raw) { return __x = raw.x, *this; } \
+    void operator= (const Half##_raw &raw) volatile { __x = raw.x; } \
   }; \
   struct alignas (4) Pair \
   { \
@@ -89,6 +93,8 @@ template <int digits> struct Narrow
   __CUG_HALF_ROUNDED (Half, name, rn, rintf) __CUG_HALF_ROUNDED (Half, name, rz, truncf) \
   __CUG_HALF_ROUNDED (Half, name, rd, floorf) __CUG_HALF_ROUNDED (Half, name, ru, ceilf) \
   inline Half __float2##name (float value) { return value; } \
+  inline signed char __##name##2char_rz (Half value) { return __cug::saturate<signed char> (truncf (value)); } \
+  inline unsigned char __##name##2uchar_rz (Half value) { return __cug::saturate<unsigned char> (truncf (value)); } \
   inline Half __double2##name (double value) { return value; } \
   inline float __##name##2float (Half value) { return value; } \
   inline short __##name##_as_short (Half value) { return value.__x; } \
@@ -133,6 +139,7 @@ template <int digits> struct Narrow
 #define __CUG_HALF_TEST(Half, Pair, name, result) \
   inline bool __h##name (Half a, Half b) { float x = a, y = b; return result; } \
   inline Pair __h##name##2 (Pair a, Pair b) { return { __h##name (a.x, b.x), __h##name (a.y, b.y) }; } \
+  inline unsigned __h##name##2_mask (Pair a, Pair b) { return __h##name (a.x, b.x) * 0xffffu | __h##name (a.y, b.y) * 0xffff0000u; } \
   inline bool __hb##name##2 (Pair a, Pair b) { return __h##name (a.x, b.x) && __h##name (a.y, b.y); }
 #define __CUG_HALF_ORDER(Half, Pair, name, sign, operation) \
   __CUG_HALF_TEST (Half, Pair, name, x sign y && !__builtin_isunordered (x, y)) \
@@ -146,7 +153,11 @@ template <int digits> struct Narrow
   __CUG_HALF_THREE (Half, Pair, __hfma, __hfma2, x) \
   __CUG_HALF_THREE (Half, Pair, __hfma_sat, __hfma2_sat, __saturatef (x)) \
   __CUG_HALF_THREE (Half, Pair, __hfma_relu, __hfma2_relu, x < 0 ? 0 : x) \
-  __CUG_HALF_TWO (Half, Pair, __hmin, __hmin2, fmin (x, y)) __CUG_HALF_TWO (Half, Pair, __hmax, __hmax2, fmax (x, y)) \
+  __CUG_HALF_TWO (Half, Pair, __hmin, __hmin2, x == y && __builtin_signbit (x) ? x : x == y ? y : fmin (x, y)) \
+  __CUG_HALF_TWO (Half, Pair, __hmax, __hmax2, x == y && __builtin_signbit (x) ? y : x == y ? x : fmax (x, y)) \
+  __CUG_HALF_TWO (Half, Pair, __hmin_nan, __hmin2_nan, __builtin_isunordered (x, y) ? x + y : float (__hmin (a, b))) \
+  __CUG_HALF_TWO (Half, Pair, __hmax_nan, __hmax2_nan, __builtin_isunordered (x, y) ? x + y : float (__hmax (a, b))) \
+  __CUG_HALF_ONE (Half, Pair, htanh_approx, h2tanh_approx, tanhf (x)) \
   __CUG_HALF_ONE (Half, Pair, __hneg, __hneg2, -x) __CUG_HALF_ONE (Half, Pair, __habs, __habs2, fabsf (x)) \
   __CUG_HALF_ONE (Half, Pair, hrcp, h2rcp, 1 / x) \
   __CUG_HALF_MATH (Half, Pair, ceil) __CUG_HALF_MATH (Half, Pair, floor) __CUG_HALF_MATH (Half, Pair, rint) \
@@ -165,10 +176,18 @@ template <int digits> struct Narrow
   inline Half &operator-- (Half &value) { return value -= Half (1); } \
   inline Half operator++ (Half &value, int) { Half old = value; return ++value, old; } \
   inline Half operator-- (Half &value, int) { Half old = value; return --value, old; } \
+  inline Pair &operator++ (Pair &value) { return value += Pair (1, 1); } \
+  inline Pair &operator-- (Pair &value) { return value -= Pair (1, 1); } \
+  inline Pair operator++ (Pair &value, int) { Pair old = value; return ++value, old; } \
+  inline Pair operator-- (Pair &value, int) { Pair old = value; return --value, old; } \
+  inline Pair __hcmadd (Pair a, Pair b, Pair c) \
+  { return { __hfma (-a.y, b.y, __hfma (a.x, b.x, c.x)), __hfma (a.y, b.x, __hfma (a.x, b.y, c.y)) }; } \
   inline bool __hisnan (Half value) { return value != value; } \
+  inline Pair __hisnan2 (Pair value) { return { __hisnan (value.x), __hisnan (value.y) }; } \
   inline int __hisinf (Half value) { return __builtin_isinf_sign (float (value)); } \
-  inline Half atomicAdd (Half *address, Half value) \
+  __CUG_UNWATCHED inline Half atomicAdd (Half *address, Half value) \
   { \
+    __CUG_NOTIFY (ATOMIC, address, sizeof value); \
     return Half##_raw{ __cug::update (&address->__x, [value] (unsigned short old) { return (Half (Half##_raw{ old }) + value).__x; }) }; \
   } \
   inline Pair atomicAdd (Pair *address, Pair value) { return { atomicAdd (&address->x, value.x), atomicAdd (&address->y, value.y) }; }

@@ -61,6 +61,8 @@ __CUG_INLINE unsigned __usad (unsigned x, unsigned y, unsigned z) { return max (
   }
 __CUG_DOT (int, int8_t)
 __CUG_DOT (unsigned, uint8_t)
+__CUG_INLINE int __dp4a (char4 x, char4 y, int sum) { return __dp4a (__cug::bit_cast<int> (x), __cug::bit_cast<int> (y), sum); }
+__CUG_INLINE unsigned __dp4a (uchar4 x, uchar4 y, unsigned sum) { return __dp4a (__cug::bit_cast<unsigned> (x), __cug::bit_cast<unsigned> (y), sum); }
 
 #define __CUG_CAST(name, To, From) __CUG_INLINE To name (From x) { return __cug::bit_cast<To> (x); }
 __CUG_CAST (__float_as_int, int, float) __CUG_CAST (__int_as_float, float, int)
@@ -153,4 +155,6 @@ __CUG_STORE (__stwb) __CUG_STORE (__stcg) __CUG_STORE (__stcs) __CUG_STORE (__st
 #ifndef __clang__
 #define __builtin_assume(condition) ((void) 0)
 #endif
+#define __assume(condition) ((void) 0)
+#define alloca(size) __builtin_alloca (size)
 /* clang-format on */

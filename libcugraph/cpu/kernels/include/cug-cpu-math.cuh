@@ -16,11 +16,18 @@ template <class Result> struct IfReal<double, Result> { typedef Result type; };
 constexpr double pi = 3.14159265358979323846;
 }
 
+/* A GPU's compiler lets a constexpr function call these. */
+#if __cplusplus >= 201402L
+#define __CUG_CONSTEXPR constexpr
+#else
+#define __CUG_CONSTEXPR inline
+#endif
+
 /* The C library's pair of functions, and the overload for float. */
 #define __CUG_LIBM(name, Double, Float, doubles, floats, overload, arguments) \
   extern "C" Double name doubles noexcept; \
   extern "C" Float name##f floats noexcept; \
-  template <class Value> inline typename __cug::IfFloat<Value, Float>::type name overload { return name##f arguments; }
+  template <class Value> __CUG_CONSTEXPR typename __cug::IfFloat<Value, Float>::type name overload { return name##f arguments; }
 #define __CUG_ONE(name) __CUG_LIBM (name, double, float, (double), (float), (Value x), (x))
 #define __CUG_TWO(name) __CUG_LIBM (name, double, float, (double, double), (float, float), (Value x, Value y), (x, y))
 #define __CUG_TO(Result, name) __CUG_LIBM (name, Result, Result, (double), (float), (Value x), (x))

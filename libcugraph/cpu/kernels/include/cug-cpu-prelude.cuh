@@ -12,6 +12,10 @@
 #define __CUDACC__ 1
 #define __CUG_CPU__ 1
 
+#define __cudart_builtin__
+#define __device_builtin__
+#define __inline_hint__
+#define __builtin_align__(size) __align__ (size)
 #define __host__
 #define __device__
 #define __constant__
@@ -47,6 +51,17 @@
 #define __CUG_STATE static __thread
 #endif
 
+/* A watched program tells the library of each access: see cug-cpu-hooks.cuh. */
+#if !defined(__CUG_WATCHED)
+#define __CUG_UNWATCHED
+#elif defined(__clang__)
+#define __CUG_UNWATCHED __attribute__ ((disable_sanitizer_instrumentation, no_sanitize ("thread", "undefined", "coverage")))
+#elif __GNUC__ >= 12
+#define __CUG_UNWATCHED __attribute__ ((no_sanitize ("thread", "undefined"), no_sanitize_coverage))
+#else
+#error "on the CPU device, volatile and strict mode need GCC 12 or Clang 14: name one in CUG_CXX"
+#endif
+
 #include <cug-cpu-abi.h>
 #include <cug-cpu-vectors.cuh>
 
@@ -58,6 +73,15 @@
 #include <cug-cpu-math.cuh>
 
 #include <cug-cpu-intrinsics.cuh>
+
+/* These come last, since cug-signature.cuh takes __CUDACC_RTC__ for a sign of NVRTC. */
+#if __CUG_ARCHITECTURE
+#define __CUDA_ARCH__ __CUG_ARCHITECTURE
+#define __CUDACC_RTC__ 1
+#define __CUDACC_VER_MAJOR__ 13
+#define __CUDACC_VER_MINOR__ 0
+#define CUDART_VERSION 13000
+#endif
 
 /* clang-format off */
 
@@ -72,7 +96,17 @@ template <class Value> constexpr size_t __cug_alignment () { return alignof (Val
 #define __CUG_REFUSE(message) __CUG_PRAGMA (GCC error message)
 #define __CUG_NO_CLUSTERS __CUG_REFUSE ("clusters cannot run on the CPU device")
 
+/* Where PTX is put up with, `asm (…)` and `asm volatile (…)` both become a call that the survey sees. */
+#ifdef __CUG_TOLERATES_PTX
+extern "C" inline void __cug_inline_ptx () { __cug::refuse ("Inline PTX cannot run on the CPU device."); }
+#define __cug_inline_ptx(...) __cug_inline_ptx ()
+#define asm __cug_inline_ptx
+#define volatile(...) ()
+#define __volatile__(...) ()
+#else
 #define asm __CUG_REFUSE ("inline PTX cannot run on the CPU device") __asm__
+#endif
+
 #define __cluster_dims__(...) __CUG_NO_CLUSTERS
 #define __clusterDim __CUG_NO_CLUSTERS
 #define __clusterIdx __CUG_NO_CLUSTERS

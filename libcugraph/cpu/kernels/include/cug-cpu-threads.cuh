@@ -37,9 +37,18 @@ __cug_get_unit (unsigned index)
 
 namespace __cug
 {
-__CUG_STATE CugCpuBlock *block;
+__CUG_STATE CugCpuThreadBlock *block;
 __CUG_STATE bool has_yielded;
+}
 
+#ifdef __CUG_WATCHED
+#include <cug-cpu-hooks.cuh>
+#else
+#define __CUG_NOTIFY(kind, address, size) ((void) 0)
+#endif
+
+namespace __cug
+{
 template <class Value> struct Same { typedef Value type; };
 template <bool condition, class Value> struct If {};
 template <class Value> struct If<true, Value> { typedef Value type; };
@@ -98,7 +107,14 @@ reduce (unsigned mask, Value value, Combine combine)
 [[noreturn]] inline void
 fail (bool is_assertion)
 {
-  block->fail (block, is_assertion);
+  block->fail (block, rank (), is_assertion);
+  __builtin_unreachable ();
+}
+
+[[noreturn]] inline void
+refuse (const char *reason)
+{
+  block->refuse (block, reason);
   __builtin_unreachable ();
 }
 
@@ -107,7 +123,7 @@ template <class Value> struct Argument
 {
   union { Value value; };
 
-  explicit Argument (const void *bytes) { __builtin_memcpy ((void *) &value, bytes, sizeof value); }
+  __CUG_UNWATCHED explicit Argument (const void *bytes) { __builtin_memcpy ((void *) &value, bytes, sizeof value); }
   ~Argument () {}
 };
 
@@ -116,7 +132,7 @@ template <class Value> struct Argument<Value &>
 {
   Value &value;
 
-  explicit Argument (const void *bytes) : value (*Argument<Value *> (bytes).value) {}
+  __CUG_UNWATCHED explicit Argument (const void *bytes) : value (*Argument<Value *> (bytes).value) {}
 };
 
 template <unsigned... indices> struct Indices {};
@@ -126,7 +142,7 @@ template <unsigned... indices> struct Count<0, indices...> : Indices<indices...>
 /* The kernel is a constant here, so that it is inlined, and a thread costs one turn of a loop. */
 template <class Address, Address kernel> struct Entry
 {
-  template <class... Values> __attribute__ ((always_inline)) static void
+  template <class... Values> __CUG_UNWATCHED __attribute__ ((always_inline)) static void
   loop (unsigned first, Values &...arguments)
   {
     const unsigned width = blockDim.x, height = blockDim.y, depth = blockDim.z;
@@ -143,17 +159,17 @@ template <class Address, Address kernel> struct Entry
           }
   }
 
-  template <class... Values> __attribute__ ((always_inline)) static void
+  template <class... Values> __CUG_UNWATCHED __attribute__ ((always_inline)) static void
   unwrap (unsigned first, Argument<Values> &&...arguments) { loop (first, arguments.value...); }
 
-  template <class... Values, unsigned... indices> __attribute__ ((always_inline)) static void
+  template <class... Values, unsigned... indices> __CUG_UNWATCHED __attribute__ ((always_inline)) static void
   unpack (unsigned first, void (*) (Values...), Indices<indices...>)
   { unwrap (first, Argument<Values> (block->parameters[indices])...); }
 
   template <class... Values> static Count<sizeof... (Values)> count (void (*) (Values...));
 
-  static void
-  run (CugCpuBlock *self, unsigned first)
+  __CUG_UNWATCHED static void
+  run (CugCpuThreadBlock *self, unsigned first)
   {
     block = self;
     has_yielded = false;
@@ -220,8 +236,8 @@ __match_all_sync (unsigned mask, Value value, int *predicate)
 __CUG_REDUCE (add, a + b) __CUG_REDUCE (min, a < b ? a : b) __CUG_REDUCE (max, a > b ? a : b)
 __CUG_REDUCE (and, a & b) __CUG_REDUCE (or, a | b) __CUG_REDUCE (xor, a ^ b)
 
-inline void __threadfence_block () { __atomic_signal_fence (__ATOMIC_SEQ_CST); }
-inline void __threadfence () { __atomic_thread_fence (__ATOMIC_SEQ_CST); }
+__CUG_UNWATCHED inline void __threadfence_block () { __atomic_signal_fence (__ATOMIC_SEQ_CST); }
+__CUG_UNWATCHED inline void __threadfence () { __atomic_thread_fence (__ATOMIC_SEQ_CST); }
 inline void __threadfence_system () { __threadfence (); }
 
 inline void
@@ -231,13 +247,14 @@ __nanosleep (unsigned nanoseconds)
   __cug::block->sleep (__cug::block, __cug::rank (), nanoseconds);
 }
 
+typedef long clock_t;
 inline long long clock64 () { return __cug::block->get_time (); }
 template <class = void> inline long clock () { return clock64 (); }
 
 [[noreturn]] inline void __trap () { __cug::fail (false); }
 [[noreturn]] inline void __brkpt () { __trap (); }
 
-inline void
+extern "C" inline void
 cudaGraphSetConditional (cudaGraphConditionalHandle handle, unsigned value)
 {
   if (__cug::block->set_conditional == nullptr)
