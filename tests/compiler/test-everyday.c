@@ -57,6 +57,10 @@ test_own_definitions (const CugCompiler *compiler)
     "typedef unsigned long uint; const float M_PI = 3;" KERNEL ("*y = uint (M_PI);"),
     "extern \"C\" __device__ __cudart_builtin__ void cudaGraphSetConditional ("
     "cudaGraphConditionalHandle, unsigned);" KERNEL ("cudaGraphSetConditional (*y, 1);"),
+    "typedef unsigned long long ulong;" KERNEL ("*y = ulong (1) + uint (NAN);"),
+    "#include <limits>\nstruct Fixed;\n"
+    "namespace std { template <> struct numeric_limits<Fixed> { enum { digits = 8 }; }; }" KERNEL (
+        "register int n = std::numeric_limits<Fixed>::digits; new (y) float (std::powf (n, 2));"),
     "constexpr float gain (float x) { return log (x); }" KERNEL ("*y = gain (*y);"),
   };
 

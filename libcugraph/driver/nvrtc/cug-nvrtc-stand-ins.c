@@ -27,6 +27,9 @@ const CugStandIn cug_nvrtc_standard_stand_ins[] = {
   { "complex", STD ("COMPLEX") },
   { "functional", STD ("FUNCTIONAL") },
   { "limits", STD ("LIMITS_CLASS") },
+  { "numbers", STD ("NUMBERS") },
+  { "optional", STD ("OPTIONAL") },
+  { "span", STD ("SPAN") },
   { "tuple", STD ("TUPLE") },
   { "type_traits", STD ("TYPE_TRAITS") },
   { "utility", STD ("UTILITY") },
@@ -34,7 +37,8 @@ const CugStandIn cug_nvrtc_standard_stand_ins[] = {
   /* NVRTC itself has what device code can use of these, if there is any. */
   { "atomic cctype cerrno chrono cstdarg cstdbool ctype.h deque errno.h exception fcntl.h "
     "fstream getopt.h initializer_list iomanip ios iosfwd iostream istream iterator list map "
-    "memory mutex new numeric omp.h ostream pthread.h queue random set sstream stack stdarg.h "
+    "memory mutex new numeric omp.h ostream pthread.h queue random set sstream stack stdalign.h "
+    "stdarg.h "
     "stdbool.h stdexcept string strings.h sys/mman.h sys/stat.h sys/time.h thread typeinfo "
     "unistd.h "
     "unordered_map unordered_set vector",

@@ -30,7 +30,7 @@ typedef struct
   { "error.*(conflicting|redefinition|redeclaration).*\\b" name "\\b", "", \
     "#ifdef __CUG_CPU__\n#include <stdint.h>\n#include <stddef.h>\n#include <sys/types.h>\n" \
     "typedef " on_cpu " __cug_own_" name ";\n#else\n" \
-    "#if __has_include(<cuda/std/cstdint>)\n#include <cuda/std/cstdint>\n#endif\n" \
+    "#include <stdlib.h>\n#if __cplusplus >= 201703L && __has_include(<cuda/std/cstdint>)\n#include <cuda/std/cstdint>\n#endif\n" \
     "typedef " on_gpu " __cug_own_" name ";\n#endif\n" \
     "#define " name " __cug_own_" name "\n" }
 
@@ -45,6 +45,7 @@ static const Remedy remedies[] = {
   { ERROR_ABOUT ("uint|ushort|ulong|u_(char|short|int|long|int\\d+_t)|ssize_t"), "", "#include <sys/types.h>\n" },
   { ERROR_ABOUT ("RAND_MAX|EXIT_(SUCCESS|FAILURE)"), "", "#include <stdlib.h>\n" },
   { ERROR_ABOUT ("CLOCKS_PER_SEC|time_t"), "", "#include <time.h>\n" },
+  { "error.*operator new", "", "#include <new>\n" },
   { "error.*initializer_list", "", "#include <initializer_list>\n" },
   { "error", "\\boffsetof\\b", "#include <stddef.h>\n" },
   { ERROR_ABOUT_STD, "\\bstd\\b", "#include <cmath>\n#include <cstddef>\n#include <cstdint>\n#include <cstdio>\n#include <cstdlib>\n#include <cstring>\n" },
@@ -53,8 +54,10 @@ static const Remedy remedies[] = {
   { "error", USE_OF_STD ("move|forward|swap|pair|make_pair|declval|initializer_list|\\w+_sequence"), "#include <utility>\n" },
   { "error", USE_OF_STD ("is_\\w+|(enable_if|conditional|decay|remove_\\w+|make_\\w*signed|common_type)(_t)?|\\w+_constant|(true|false)_type"),
     "#include <type_traits>\n" },
-  { ERROR_ABOUT ("__\\w+|tex\\w+|surf\\w+|cuda\\w+|r?normf?|erfcxf?|cyl_bessel_\\w+|\\w+4_(16|32)a"), "",
+  { ERROR_ABOUT ("__\\w+|tex\\w+|surf\\w+|cuda\\w+|r?normf?|erfcxf?|cyl_bessel_\\w+|\\w+4_(16|32)a") "|error.*f' .*'std'", "",
     "#ifdef __CUG_CPU__\n#include <cug-cpu-rare.cuh>\n#endif\n" },
+  { "error.*\"register\"", "", "#define register\n" },
+  OWN_TYPE ("ulong", "unsigned long long", "unsigned long long"),
   OWN_TYPE ("int8_t", "char", "char"),
   OWN_TYPE ("int64_t", "long long", "long"),
   OWN_TYPE ("uint64_t", "unsigned long long", "unsigned long"),

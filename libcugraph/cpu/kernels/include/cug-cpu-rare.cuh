@@ -100,6 +100,15 @@ int __finitef (float) noexcept;
 int __signbitf (float) noexcept;
 }
 
+/* GCC's <cmath> lacked these before version 14. */
+namespace std
+{
+using ::acosf; using ::asinf; using ::atanf; using ::atan2f; using ::ceilf; using ::cosf; using ::coshf;
+using ::expf; using ::fabsf; using ::floorf; using ::fmodf; using ::frexpf; using ::ldexpf; using ::logf;
+using ::log10f; using ::modff; using ::powf; using ::sinf; using ::sinhf; using ::sqrtf; using ::tanf;
+using ::tanhf;
+}
+
 /* SIMD within a word. Each lane is worked out as a 64-bit number, and then cut to its width. */
 namespace __cug
 {

@@ -111,6 +111,30 @@
 #define UINT32_C(number) number##U
 #define UINT64_C(number) number##ULL
 #define UINTMAX_C(number) number##ULL
+#define INT_LEAST8_MIN INT8_MIN
+#define INT_LEAST8_MAX INT8_MAX
+#define UINT_LEAST8_MAX UINT8_MAX
+#define INT_LEAST16_MIN INT16_MIN
+#define INT_LEAST16_MAX INT16_MAX
+#define UINT_LEAST16_MAX UINT16_MAX
+#define INT_LEAST32_MIN INT32_MIN
+#define INT_LEAST32_MAX INT32_MAX
+#define UINT_LEAST32_MAX UINT32_MAX
+#define INT_LEAST64_MIN INT64_MIN
+#define INT_LEAST64_MAX INT64_MAX
+#define UINT_LEAST64_MAX UINT64_MAX
+#define INT_FAST8_MIN INT8_MIN
+#define INT_FAST8_MAX INT8_MAX
+#define UINT_FAST8_MAX UINT8_MAX
+#define INT_FAST16_MIN INT16_MIN
+#define INT_FAST16_MAX INT16_MAX
+#define UINT_FAST16_MAX UINT16_MAX
+#define INT_FAST32_MIN INT32_MIN
+#define INT_FAST32_MAX INT32_MAX
+#define UINT_FAST32_MAX UINT32_MAX
+#define INT_FAST64_MIN INT64_MIN
+#define INT_FAST64_MAX INT64_MAX
+#define UINT_FAST64_MAX UINT64_MAX
 #define INTMAX_MIN INT64_MIN
 #define INTMAX_MAX INT64_MAX
 #define UINTMAX_MAX UINT64_MAX
@@ -186,7 +210,19 @@ namespace std { typedef long clock_t; using ::clock; }
 #define M_1_PI 0.31830988618379067154
 #define M_2_PI 0.63661977236758134308
 #define M_2_SQRTPI 1.12837916709551257390
+#define M_Ef ((float) M_E)
+#define M_LOG2Ef ((float) M_LOG2E)
+#define M_LOG10Ef ((float) M_LOG10E)
+#define M_LN2f ((float) M_LN2)
+#define M_LN10f ((float) M_LN10)
 #define M_PIf ((float) M_PI)
+#define M_PI_2f ((float) M_PI_2)
+#define M_PI_4f ((float) M_PI_4)
+#define M_1_PIf ((float) M_1_PI)
+#define M_2_PIf ((float) M_2_PI)
+#define M_2_SQRTPIf ((float) M_2_SQRTPI)
+#define M_SQRT2f ((float) M_SQRT2)
+#define M_SQRT1_2f ((float) M_SQRT1_2)
 #define FP_NAN 0
 #define FP_INFINITE 1
 #define FP_ZERO 2
@@ -218,14 +254,15 @@ template <class First, class Second> using RealOfBoth = decltype (RealOf<First> 
   template <class Value, class Real = __cug::RealOf<Value>> auto name (Value x) -> decltype (::name (0.0)) { return ::name (Real (x)); }
 #define __CUG_TWO(name) \
   template <class First, class Second, class Real = __cug::RealOfBoth<First, Second>> Real name (First x, Second y) { return ::name (Real (x), Real (y)); }
+#define __CUG_TESTS __CUG_ONE (isfinite) __CUG_ONE (isinf) __CUG_ONE (isnan) __CUG_ONE (signbit)
 #define __CUG_COMPARE(name, result) template <class First, class Second> constexpr bool name (First x, Second y) { return result; }
 
 /* The forms for integers and mixed pairs are global only on request, since they would take over
  * calls such as fmax (x, 0), which NVRTC works out in single precision. */
 #ifdef __CUG_WANTS_GLOBAL_MATH
-__CUG_FUNCTIONS (__CUG_ONE, __CUG_TWO)
+__CUG_FUNCTIONS (__CUG_ONE, __CUG_TWO) __CUG_TESTS
 #else
-namespace std { __CUG_FUNCTIONS (__CUG_ONE, __CUG_TWO) }
+namespace std { __CUG_FUNCTIONS (__CUG_ONE, __CUG_TWO) __CUG_TESTS }
 #endif
 
 namespace std

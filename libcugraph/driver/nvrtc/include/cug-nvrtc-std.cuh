@@ -20,7 +20,13 @@
 #if defined(__CUG_WANTS_LIMITS_CLASS) && !defined(__CUG_HAS_LIMITS_CLASS)
 #define __CUG_HAS_LIMITS_CLASS
 #include <cuda/std/limits>
-namespace std { __CUG_TAKE (numeric_limits) __CUG_TAKE (float_round_style) }
+
+/* It is a class of its own, since programs specialise it for their types. */
+namespace std
+{
+template <class Value> struct numeric_limits : ::cuda::std::numeric_limits<Value> {};
+__CUG_TAKE (float_round_style)
+}
 #endif
 
 #if defined(__CUG_WANTS_TYPE_TRAITS) && !defined(__CUG_HAS_TYPE_TRAITS)
@@ -114,6 +120,24 @@ __CUG_TAKE (countr_one) __CUG_TAKE (rotl) __CUG_TAKE (rotr) __CUG_TAKE (has_sing
 __CUG_TAKE (bit_floor) __CUG_TAKE (bit_width)
 template <class To, class From> constexpr To bit_cast (const From &from) { return __builtin_bit_cast (To, from); }
 }
+#endif
+
+#if defined(__CUG_WANTS_OPTIONAL) && !defined(__CUG_HAS_OPTIONAL) && __cplusplus >= 201703L
+#define __CUG_HAS_OPTIONAL
+#include <cuda/std/optional>
+namespace std { __CUG_TAKE (optional) __CUG_TAKE (make_optional) __CUG_TAKE (nullopt) __CUG_TAKE (nullopt_t) }
+#endif
+
+#if defined(__CUG_WANTS_SPAN) && !defined(__CUG_HAS_SPAN) && __cplusplus >= 202002L
+#define __CUG_HAS_SPAN
+#include <cuda/std/span>
+namespace std { __CUG_TAKE (span) __CUG_TAKE (dynamic_extent) }
+#endif
+
+#if defined(__CUG_WANTS_NUMBERS) && !defined(__CUG_HAS_NUMBERS) && __cplusplus >= 202002L
+#define __CUG_HAS_NUMBERS
+#include <cuda/std/numbers>
+namespace std { namespace numbers = ::cuda::std::numbers; }
 #endif
 
 #if defined(__CUG_WANTS_COMPLEX) && !defined(__CUG_HAS_COMPLEX)
