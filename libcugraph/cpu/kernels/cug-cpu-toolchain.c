@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "cpu/kernels/cug-cpu-image-private.h"
-#include "cpu/kernels/cug-cpu-scratch-folder-private.h"
 #include "cpu/kernels/cug-cpu-survey-private.h"
+#include "driver/signature/cug-scratch-folder-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 /* @text is a program, or words such as `ccache g++`. The result starts with an absolute path. */
@@ -171,7 +171,7 @@ cug_cpu_toolchain_new (GError **error)
   if (self == NULL)
     return NULL;
 
-  self->folder = cug_cpu_scratch_folder_make (&cause);
+  self->folder = cug_scratch_folder_make (&cause);
   if (self->folder == NULL)
     return cug_fail_null (error, NOT_SUPPORTED,
                           "The C++ compiler has no folder to work in (%s): "
@@ -185,7 +185,7 @@ void
 cug_cpu_toolchain_free (CugCpuToolchain *self)
 {
   if (self->folder != NULL)
-    cug_cpu_scratch_folder_remove (self->folder);
+    cug_scratch_folder_remove (self->folder);
 
   g_strfreev (self->command);
   g_free (self->version);

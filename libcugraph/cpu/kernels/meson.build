@@ -13,7 +13,6 @@ backend_sources += files(
   'cug-cpu-lockstep.c',
   'cug-cpu-module.c',
   'cug-cpu-pass.c',
-  'cug-cpu-scratch-folder.c',
   'cug-cpu-survey.c',
   'cug-cpu-toolchain.c',
   'cug-cpu-watch.c',

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
+#include "driver/signature/cug-scratch-folder-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 static gboolean
@@ -157,7 +158,7 @@ cug_mirror_new (const CugCompileRequest *request,
                 GError **error)
 {
   g_autoptr (GError) cause = NULL;
-  g_autofree char *folder = g_dir_make_tmp ("cug-headers-XXXXXX", &cause);
+  g_autofree char *folder = cug_scratch_folder_make (&cause);
   g_autoptr (CugMirror) self = NULL;
 
   if (folder == NULL)
@@ -166,7 +167,7 @@ cug_mirror_new (const CugCompileRequest *request,
                           cause->message);
 
   self = g_new0 (CugMirror, 1);
-  self->folder = g_canonicalize_filename (folder, NULL);
+  self->folder = g_steal_pointer (&folder);
   if (!fill_mirror (self->folder, paths, texts, error))
     return NULL;
 
@@ -177,7 +178,7 @@ cug_mirror_new (const CugCompileRequest *request,
 void
 cug_mirror_free (CugMirror *self)
 {
-  cug_remove_folder (self->folder);
+  cug_scratch_folder_remove (self->folder);
   g_clear_pointer (&self->request.source, g_bytes_unref);
   g_strfreev (self->options.include_paths);
   g_strfreev (self->options.flags);

@@ -50,8 +50,5 @@ char *cug_source_text_find_first_error (const char *log);
 /* NULL if @path is no regular file that can be read. */
 GBytes *cug_read_header (const char *path);
 
-/* Removes a compiler's temporary folder with all that is in it. */
-void cug_remove_folder (const char *path);
-
 /* Text that changes when the file at @path is replaced. NULL if there is none. */
 char *cug_identify_file (const char *path);

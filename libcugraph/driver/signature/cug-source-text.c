@@ -2,7 +2,6 @@
 
 #include "driver/signature/cug-source-text-private.h"
 
-#include <ftw.h>
 #include <glib/gstdio.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -203,19 +202,6 @@ cug_read_header (const char *path)
     return NULL;
 
   return g_bytes_new_take (text, size);
-}
-
-static int
-remove_folder_entry (const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-  g_remove (path);
-  return 0;
-}
-
-void
-cug_remove_folder (const char *path)
-{
-  nftw (path, remove_folder_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 char *

@@ -9,6 +9,7 @@ backend_sources += files(
   'cug-host-code.c',
   'cug-includes.c',
   'cug-mirror.c',
+  'cug-scratch-folder.c',
   'cug-source-text.c',
   'cug-stand-ins.c',
 )

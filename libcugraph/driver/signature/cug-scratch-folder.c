@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/kernels/cug-cpu-scratch-folder-private.h"
+#include "driver/signature/cug-scratch-folder-private.h"
 
-#include <errno.h>
+#include <ftw.h>
 #include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <stdlib.h>
@@ -10,6 +10,8 @@
 
 /* A compiler that is still running may add a file while the folder is being emptied. */
 #define N_ATTEMPTS 10
+
+#define MAX_OPEN_FOLDERS 8
 
 /* A process that is killed runs no code, but the system closes its pipes. This shell waits for that. */
 #define JANITOR_SCRIPT "trap '' HUP INT TERM; read -r unused; rm -rf -- \"$1\" || rm -rf -- \"$1\""
@@ -19,24 +21,19 @@ static GHashTable *folders; /* each path → its janitor, which may be NULL */
 static gboolean exiting;
 static pid_t owner;
 
+static int
+remove_folder_entry (const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+  g_remove (path);
+  return 0;
+}
+
 static void
 remove_folder (const char *folder)
 {
-  for (guint attempt = 0; attempt < N_ATTEMPTS; attempt++)
-    {
-      g_autoptr (GDir) entries = g_dir_open (folder, 0, NULL);
-      const char *name;
-
-      while (entries != NULL && (name = g_dir_read_name (entries)) != NULL)
-        {
-          g_autofree char *path = g_build_filename (folder, name, NULL);
-
-          g_remove (path);
-        }
-
-      if (g_rmdir (folder) == 0 || errno != ENOTEMPTY)
-        return;
-    }
+  for (guint attempt = 0; attempt < N_ATTEMPTS && g_file_test (folder, G_FILE_TEST_EXISTS);
+       attempt++)
+    nftw (folder, remove_folder_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 /* The janitors would do this too, but only a moment after the process has ended. */
@@ -78,7 +75,7 @@ dismiss_janitor (gpointer janitor)
 }
 
 char *
-cug_cpu_scratch_folder_make (GError **error)
+cug_scratch_folder_make (GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   g_autofree char *made = NULL;
@@ -107,7 +104,7 @@ cug_cpu_scratch_folder_make (GError **error)
 }
 
 void
-cug_cpu_scratch_folder_remove (const char *path)
+cug_scratch_folder_remove (const char *path)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
