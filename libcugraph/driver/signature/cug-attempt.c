@@ -25,9 +25,11 @@ typedef struct
 /* clang-format off */
 
 /* The source has spelt a type in the other way than the prelude. From here on its name stands for
- * a new one, so the headers that would define it again are read first. */
+ * a new one, so the headers that would define it again are read first. Clang names the type only
+ * in the line that it quotes. */
 #define OWN_TYPE(name, on_cpu, on_gpu) \
-  { "error.*(conflicting|redefinition|redeclaration).*\\b" name "\\b", "", \
+  { "error.*(conflicting|redefinition|redeclaration).*\\b" name "\\b|" \
+    "previous definition is here\\n.*typedef.* " name ";", "", \
     "#ifdef __CUG_CPU__\n#include <stdint.h>\n#include <stddef.h>\n#include <sys/types.h>\n" \
     "typedef " on_cpu " __cug_own_" name ";\n#else\n" \
     "#include <stdlib.h>\n#if __cplusplus >= 201703L && __has_include(<cuda/std/cstdint>)\n#include <cuda/std/cstdint>\n#endif\n" \
