@@ -4,6 +4,13 @@
 
 #include "compile.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define IGNORING_LEAKS(statement) (__lsan_disable (), (statement), __lsan_enable ())
+#else
+#define IGNORING_LEAKS(statement) (statement)
+#endif
+
 #define KERNEL(body) "\n__global__ void run (float *y) { " body " }\n"
 
 static void
@@ -165,9 +172,11 @@ static void
 test_parameters_have_a_limit (const CugCompiler *compiler)
 {
   assert_has_kernel (compiler, "struct Big { char a[32764]; }; __global__ void run (Big) {}", "");
-  test_assert_refused (
+
+  /* NVRTC does not free its own memory after this error. */
+  IGNORING_LEAKS (test_assert_refused (
       compiler, (TestRequest){ "struct Big { char a[32765]; }; __global__ void run (Big) {}" },
-      "*32764*");
+      "*32764*"));
 }
 
 static void

@@ -136,6 +136,30 @@ test_printf_ignores_the_locale (void)
   g_test_trap_assert_stdout ("*0.5*");
 }
 
+static void
+test_missing_kernel_is_explained (void)
+{
+  g_autoptr (CugProgram) program = NULL;
+
+  if (cug_device_get_kind (test_get_device ()) != CUG_DEVICE_KIND_CPU)
+    {
+      g_test_skip ("A GPU runs inline PTX");
+      return;
+    }
+
+  program = test_compile ("__global__ void always () { asm (\"trap;\"); }\n"
+                          "__global__ void plain () {}",
+                          NULL);
+  assert_fails (cug_program_get_kernel (program, "always", &error), INVALID_ARGUMENT,
+                "*always is left out, since inline PTX cannot run*");
+  g_object_unref (program);
+
+  program = test_compile (
+      "#if __CUDA_ARCH__ >= 800\n__global__ void newer () { asm (\"trap;\"); }\n#endif", NULL);
+  assert_fails (cug_program_get_kernel (program, "newer", &error), INVALID_ARGUMENT,
+                "*__CUDA_ARCH__ is 700*define __CUDA_ARCH__*");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -149,6 +173,7 @@ main (int argc, char **argv)
       g_test_add_data_func (path, &cases[i], test_case);
     }
 
+  g_test_add_func ("/missing-kernel-is-explained", test_missing_kernel_is_explained);
   g_test_add_func ("/printf-ignores-the-locale", test_printf_ignores_the_locale);
 
   return g_test_run ();
