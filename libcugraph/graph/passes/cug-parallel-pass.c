@@ -47,7 +47,7 @@ typedef struct
 
   /* For checking a change. */
   guint change;
-  GArray *new_ranges;
+  GArray *new_ranges; /* also for those of one step, while the index follows */
   GPtrArray *sharers;
 } Parallel;
 
@@ -319,7 +319,7 @@ measure_longest_path (const CugBlock *block)
 static gboolean
 run_parallel (CugPassRun *run, GError **error)
 {
-  g_autoptr (GPtrArray) indexed = g_ptr_array_new ();
+  GArray *indexed = g_array_new (FALSE, FALSE, sizeof (CugRange));
   Parallel *self = run->state = g_new0 (Parallel, 1);
   CugPlan *plan = run->plan;
   guint old_length = measure_longest_path (plan->root), n_old_links = 0, n_links = 0;
@@ -335,7 +335,7 @@ run_parallel (CugPassRun *run, GError **error)
 
   for (guint i = 0; i < self->n_steps; i++)
     if (!is_barrier (self, plan->steps->pdata[i]))
-      g_ptr_array_add (indexed, plan->steps->pdata[i]);
+      cug_step_list_ranges (plan->steps->pdata[i], indexed);
   self->index = cug_range_index_new (plan, indexed);
 
   for (guint i = 0; i < plan->blocks->len; i++)
@@ -383,24 +383,36 @@ was_touched_before (const Parallel *self, const CugRange *range)
   return FALSE;
 }
 
-/* Finds the ranges of unchanged steps that overlap a new one, each once. */
+/* Finds the written ranges that overlap a new one, or else the read ranges that overlap a new written
+ * one, each once. The new ranges are sorted. */
 static void
-find_sharers (Parallel *self)
+search_index (Parallel *self, gboolean written)
 {
   guint64 searched = 0;
-  guint length = 0;
 
-  g_ptr_array_set_size (self->sharers, 0);
-  g_array_sort (self->new_ranges, cug_range_compare);
   for (guint i = 0; i < self->new_ranges->len; i++)
     {
       const CugRange *range = &g_array_index (self->new_ranges, CugRange, i);
 
-      if (range->end > searched)
-        cug_range_index_find (self->index, MAX (range->start, searched), range->end, searched,
-                              self->sharers);
-      searched = MAX (searched, range->end);
+      if (range->end <= searched || (!written && !range->writes))
+        continue;
+
+      cug_range_index_find (self->index, written, MAX (range->start, searched), range->end,
+                            searched, self->sharers);
+      searched = range->end;
     }
+}
+
+/* Finds the ranges of unchanged steps that conflict with a new one. */
+static void
+find_sharers (Parallel *self)
+{
+  guint length = 0;
+
+  g_ptr_array_set_size (self->sharers, 0);
+  g_array_sort (self->new_ranges, cug_range_compare);
+  search_index (self, TRUE);
+  search_index (self, FALSE);
 
   for (guint i = 0; i < self->sharers->len; i++)
     if (self->steps[((CugRange *) self->sharers->pdata[i])->step->id].change != self->change)
@@ -586,8 +598,15 @@ parallel_follow (CugPassRun *run, GArray *patches)
   Parallel *self = run->state;
 
   for (guint i = 0; i < patches->len; i++)
-    if (!is_barrier (self, cug_patches_get_step (patches, i)))
-      cug_range_index_renew (self->index, cug_patches_get_step (patches, i));
+    {
+      CugStep *step = cug_patches_get_step (patches, i);
+
+      if (is_barrier (self, step))
+        continue;
+
+      cug_step_list_ranges (step, g_array_set_size (self->new_ranges, 0));
+      cug_range_index_renew (self->index, step, self->new_ranges);
+    }
 }
 
 const CugPass cug_parallel_pass = {

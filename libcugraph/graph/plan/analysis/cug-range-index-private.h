@@ -24,19 +24,26 @@ struct _CugRange
  * logarithm of the plan's size. */
 typedef struct _CugRangeIndex CugRangeIndex;
 
-/* It has the memory operands of an array of the plan's steps. */
-CugRangeIndex *cug_range_index_new (const CugPlan *plan, const GPtrArray *steps);
+/* Takes over an array of ranges of the plan's steps. */
+CugRangeIndex *cug_range_index_new (const CugPlan *plan, GArray *ranges);
 void cug_range_index_free (CugRangeIndex *self);
 
-/* Reads the operands of one of those steps again. */
-void cug_range_index_renew (CugRangeIndex *self, CugStep *step);
+/* Replaces all ranges of a step with those of an array. */
+void cug_range_index_renew (CugRangeIndex *self, CugStep *step, const GArray *ranges);
 
-/* The first of the step's ranges, as they were last read. */
+gboolean cug_range_index_is_empty (const CugRangeIndex *self);
+
+/* The first of the step's ranges. */
 const CugRange *cug_range_index_get (const CugRangeIndex *self, const CugStep *step);
 
-/* Appends the ranges that overlap @start to @end, but none that starts below @lowest_start. */
-void cug_range_index_find (
-    const CugRangeIndex *self, guint64 start, guint64 end, guint64 lowest_start, GPtrArray *found);
+/* Appends the written ranges, or else the others, that overlap @start to @end, but none that starts
+ * below @lowest_start. */
+void cug_range_index_find (const CugRangeIndex *self,
+                           gboolean written,
+                           guint64 start,
+                           guint64 end,
+                           guint64 lowest_start,
+                           GPtrArray *found);
 
 /* Makes @range the bytes that @operand uses. FALSE if it uses none. */
 static inline gboolean
@@ -50,6 +57,9 @@ cug_range_init (CugRange *range, CugStep *step, const CugOperand *operand)
   };
   return cug_operand_is_memory (operand) && operand->size > 0;
 }
+
+/* Appends the ranges of the step's operands. */
+void cug_step_list_ranges (CugStep *step, GArray *ranges);
 
 /* Orders ranges by their start. */
 int cug_range_compare (gconstpointer a, gconstpointer b);

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* An interval tree, as a treap. Ranges are ordered by their start and then by where they lie in
- * memory, and a hash of that place is their weight. */
+/* Two interval trees, as treaps: one for the ranges that are written and one for the others. Ranges
+ * are ordered by their start and then by where they lie in memory, and a hash of that place is their
+ * weight. */
 
 #include "graph/plan/analysis/cug-range-index-private.h"
 
 struct _CugRangeIndex
 {
-  CugRange *root;
-  GArray *initial;  /* the ranges that it was made with */
-  GPtrArray *later; /* those that it has needed since */
+  CugRange *roots[2]; /* by .writes */
+  GArray *initial;    /* the ranges that it was made with */
+  GPtrArray *later;   /* those that it has needed since */
   CugRange *spare;
   CugRange **by_step;
 };
@@ -20,6 +21,16 @@ cug_range_compare (gconstpointer a, gconstpointer b)
   const CugRange *first = a, *second = b;
 
   return (first->start > second->start) - (first->start < second->start);
+}
+
+void
+cug_step_list_ranges (CugStep *step, GArray *ranges)
+{
+  CugRange range;
+
+  CUG_FOR_EACH_OPERAND (operand, cug_step_get_operation (step))
+    if (cug_range_init (&range, step, operand))
+      g_array_append_val (ranges, range);
 }
 
 static guint64
@@ -101,13 +112,16 @@ remove_range (CugRange *root, const CugRange *range)
 
 /* Takes linear time. The stack has the path from the root to the highest range so far. */
 static CugRange *
-build_from_sorted (CugRange *ranges, guint count)
+build_from_sorted (CugRange *ranges, guint count, gboolean written)
 {
   g_autoptr (GPtrArray) stack = g_ptr_array_new ();
   CugRange *below = NULL;
 
   for (guint i = 0; i <= count; i++)
     {
+      if (i < count && ranges[i].writes != written)
+        continue;
+
       below = NULL;
       while (stack->len > 0 &&
              (i == count || get_weight (stack->pdata[stack->len - 1]) < get_weight (&ranges[i])))
@@ -136,22 +150,17 @@ list_with_step (CugRangeIndex *self, CugRange *range)
 }
 
 CugRangeIndex *
-cug_range_index_new (const CugPlan *plan, const GPtrArray *steps)
+cug_range_index_new (const CugPlan *plan, GArray *ranges)
 {
   CugRangeIndex *self = g_new0 (CugRangeIndex, 1);
-  CugRange range;
 
-  self->initial = g_array_new (FALSE, FALSE, sizeof (CugRange));
+  self->initial = ranges;
   self->later = g_ptr_array_new_with_free_func (g_free);
   self->by_step = g_new0 (CugRange *, plan->steps->len);
 
-  for (guint i = 0; i < steps->len; i++)
-    CUG_FOR_EACH_OPERAND (operand, cug_step_get_operation (steps->pdata[i]))
-      if (cug_range_init (&range, steps->pdata[i], operand))
-        g_array_append_val (self->initial, range);
-
   g_array_sort (self->initial, cug_range_compare);
-  self->root = build_from_sorted ((CugRange *) self->initial->data, self->initial->len);
+  self->roots[FALSE] = build_from_sorted ((CugRange *) ranges->data, ranges->len, FALSE);
+  self->roots[TRUE] = build_from_sorted ((CugRange *) ranges->data, ranges->len, TRUE);
   for (guint i = 0; i < self->initial->len; i++)
     list_with_step (self, &g_array_index (self->initial, CugRange, i));
 
@@ -200,33 +209,38 @@ add_range (CugRangeIndex *self, const CugRange *wanted)
     }
 
   *range = *wanted;
-  self->root = insert_range (self->root, range);
+  self->roots[range->writes] = insert_range (self->roots[range->writes], range);
   return range;
 }
 
 void
-cug_range_index_renew (CugRangeIndex *self, CugStep *step)
+cug_range_index_renew (CugRangeIndex *self, CugStep *step, const GArray *ranges)
 {
   CugRange *old = g_steal_pointer (&self->by_step[step->id]);
-  CugRange wanted;
 
-  CUG_FOR_EACH_OPERAND (operand, cug_step_get_operation (step))
-    if (cug_range_init (&wanted, step, operand))
-      {
-        CugRange *unchanged = take_equal_range (&old, &wanted);
+  for (guint i = 0; i < ranges->len; i++)
+    {
+      const CugRange *wanted = &g_array_index (ranges, CugRange, i);
+      CugRange *unchanged = take_equal_range (&old, wanted);
 
-        list_with_step (self, unchanged != NULL ? unchanged : add_range (self, &wanted));
-      }
+      list_with_step (self, unchanged != NULL ? unchanged : add_range (self, wanted));
+    }
 
   while (old != NULL)
     {
       CugRange *range = old;
 
       old = range->next;
-      self->root = remove_range (self->root, range);
+      self->roots[range->writes] = remove_range (self->roots[range->writes], range);
       range->next = self->spare;
       self->spare = range;
     }
+}
+
+gboolean
+cug_range_index_is_empty (const CugRangeIndex *self)
+{
+  return self->roots[FALSE] == NULL && self->roots[TRUE] == NULL;
 }
 
 const CugRange *
@@ -252,8 +266,12 @@ find_in_subtree (CugRange *root, guint64 start, guint64 end, guint64 lowest_star
 }
 
 void
-cug_range_index_find (
-    const CugRangeIndex *self, guint64 start, guint64 end, guint64 lowest_start, GPtrArray *found)
+cug_range_index_find (const CugRangeIndex *self,
+                      gboolean written,
+                      guint64 start,
+                      guint64 end,
+                      guint64 lowest_start,
+                      GPtrArray *found)
 {
-  find_in_subtree (self->root, start, end, lowest_start, found);
+  find_in_subtree (self->roots[written], start, end, lowest_start, found);
 }
