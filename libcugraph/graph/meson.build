@@ -50,6 +50,7 @@ library_sources += files(
   'passes/cug-pipeline.c',
   'passes/cug-small-pass.c',
   'plan/analysis/cug-bundle.c',
+  'plan/analysis/cug-effects.c',
   'plan/analysis/cug-exposure.c',
   'plan/analysis/cug-hazards.c',
   'plan/analysis/cug-order-check.c',

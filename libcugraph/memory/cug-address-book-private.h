@@ -7,6 +7,12 @@
 /* The allocations whose address foreign code may know. What that code captures is matched against
  * them, so that the graph can keep them alive. The book itself holds nothing. */
 
+typedef struct
+{
+  guint64 start;
+  guint64 end;
+} CugExtent;
+
 void cug_address_book_add (CugAllocation *allocation);
 void cug_address_book_remove (CugAllocation *allocation);
 
@@ -19,11 +25,18 @@ void cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArra
 /* The same, but it leaves out wrappers, at no cost however many there are. */
 void cug_address_book_find_own (const CugBackend *backend, guint64 address, GPtrArray *found);
 
+/* Whether any listed allocation has one of these bytes, of which there is at least one. */
+gboolean cug_address_book_overlaps (const CugBackend *backend, CugExtent extent);
+
 /* Returns a hold on each listed allocation, in order of address. */
 GPtrArray *cug_address_book_list (const CugBackend *backend);
 
-/* A number that changes whenever the book comes to cover more memory. */
-guint cug_address_book_get_edition (void);
+/* How often an allocation has been listed, or has grown. */
+guint64 cug_address_book_get_edition (void);
+
+/* Appends the extents of the allocations that were listed or grew since @edition, and makes that the
+ * current one. FALSE, with nothing appended, if the book does not remember so many. */
+gboolean cug_address_book_read_log (guint64 *edition, GArray *extents);
 
 /* A buffer may be dropped between the foreign call that captured it and our reading of that node. So
  * until its watch ends, a capture holds each listed allocation whose buffer goes. */

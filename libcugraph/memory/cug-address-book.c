@@ -7,18 +7,21 @@ struct _CugAddressWatch
   GPtrArray *held;
 };
 
-/* The book is sorted by shelf, and then by address. A shelf has the allocations whose sizes need the
+/* The book is sorted by shelf, address and size. A shelf has the allocations whose sizes need the
  * same number of bits, so a search looks only a short way back on each. Wrappers have shelves of
  * their own, since any number of them may share an address. */
 #define N_SIZES 64
 #define N_SHELVES (2 * N_SIZES)
+
+#define LOG_LENGTH 1024
 
 /* Finalizers take this lock, so no driver call is made under it. */
 static GMutex lock;
 static GTree *book;
 static guint shelf_lengths[N_SHELVES];
 static GSList *watches;
-static guint edition;
+static CugExtent log_entries[LOG_LENGTH]; /* a ring */
+static guint64 current_edition;           /* atomic */
 
 static guint
 get_shelf (const CugAllocation *allocation)
@@ -35,6 +38,8 @@ compare_allocations (gconstpointer a, gconstpointer b)
     return get_shelf (first) < get_shelf (second) ? -1 : 1;
   if (first->address != second->address)
     return first->address < second->address ? -1 : 1;
+  if (first->size != second->size)
+    return first->size < second->size ? -1 : 1;
   if (first->serial != second->serial)
     return first->serial < second->serial ? -1 : 1;
   return (cug_pointer_to_address (a) > cug_pointer_to_address (b)) -
@@ -46,6 +51,10 @@ shelve (CugAllocation *allocation)
 {
   g_tree_insert (book, allocation, allocation);
   shelf_lengths[get_shelf (allocation)]++;
+
+  log_entries[current_edition % LOG_LENGTH] =
+      (CugExtent){ .start = allocation->address, .end = allocation->address + allocation->size };
+  __atomic_store_n (&current_edition, current_edition + 1, __ATOMIC_RELEASE);
 }
 
 static void
@@ -69,7 +78,6 @@ cug_address_book_add (CugAllocation *allocation)
   if (!allocation->published)
     shelve (allocation);
   g_atomic_int_set (&allocation->published, TRUE);
-  g_atomic_int_inc (&edition);
 }
 
 void
@@ -94,7 +102,6 @@ cug_address_book_resize (CugAllocation *allocation, guint64 size)
   allocation->size = size;
   if (allocation->published)
     shelve (allocation);
-  g_atomic_int_inc (&edition);
 }
 
 static int
@@ -105,17 +112,35 @@ compare_sizes (gconstpointer a, gconstpointer b)
   return (first->size > second->size) - (first->size < second->size);
 }
 
-static void
-search_shelf (guint shelf, const CugBackend *backend, guint64 address, GPtrArray *found)
+static guint64
+get_largest_size (guint shelf)
 {
-  const guint64 largest_size = G_MAXUINT64 >> (N_SIZES - 1 - shelf % N_SIZES);
+  return G_MAXUINT64 >> (N_SIZES - 1 - shelf % N_SIZES);
+}
+
+/* The largest of the shelf's last entries that start at or below @address. If there are none, it is on
+ * an earlier shelf, or NULL. */
+static GTreeNode *
+find_last_entry (guint shelf, guint64 address)
+{
   CugAllocation key = {
-    .address = address, .size = largest_size, .serial = G_MAXUINT64, .wrapped = shelf >= N_SIZES
+    .address = address,
+    .size = get_largest_size (shelf),
+    .serial = G_MAXUINT64,
+    .wrapped = shelf >= N_SIZES,
   };
   GTreeNode *node = g_tree_upper_bound (book, &key);
 
+  return node != NULL ? g_tree_node_previous (node) : g_tree_node_last (book);
+}
+
+static void
+search_shelf (guint shelf, const CugBackend *backend, guint64 address, GPtrArray *found)
+{
+  const guint64 largest_size = get_largest_size (shelf);
+
   /* Entries may nest, so the nearest one below is not the only candidate. */
-  for (node = node != NULL ? g_tree_node_previous (node) : g_tree_node_last (book); node != NULL;
+  for (GTreeNode *node = find_last_entry (shelf, address); node != NULL;
        node = g_tree_node_previous (node))
     {
       CugAllocation *allocation = g_tree_node_key (node);
@@ -152,6 +177,43 @@ cug_address_book_find_own (const CugBackend *backend, guint64 address, GPtrArray
   search_shelves (N_SIZES, backend, address, found);
 }
 
+static gboolean
+shelf_overlaps (guint shelf, const CugBackend *backend, CugExtent extent)
+{
+  GTreeNode *node = find_last_entry (shelf, extent.end - 1);
+
+  while (node != NULL && get_shelf (g_tree_node_key (node)) == shelf)
+    {
+      const CugAllocation *allocation = g_tree_node_key (node);
+      guint64 distance = extent.start - MIN (extent.start, allocation->address);
+
+      if (distance >= get_largest_size (shelf))
+        return FALSE;
+
+      /* The other entries at one address are no larger, so they are skipped. */
+      if (distance >= allocation->size)
+        node = find_last_entry (shelf, allocation->address - 1);
+      else if (allocation->lifetime.context->backend != backend)
+        node = g_tree_node_previous (node);
+      else
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
+gboolean
+cug_address_book_overlaps (const CugBackend *backend, CugExtent extent)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+
+  for (guint shelf = 0; shelf < N_SHELVES; shelf++)
+    if (shelf_lengths[shelf] > 0 && shelf_overlaps (shelf, backend, extent))
+      return TRUE;
+
+  return FALSE;
+}
+
 static int
 compare_addresses (gconstpointer a, gconstpointer b)
 {
@@ -179,10 +241,23 @@ cug_address_book_list (const CugBackend *backend)
   return listed;
 }
 
-guint
+guint64
 cug_address_book_get_edition (void)
 {
-  return g_atomic_int_get (&edition);
+  return __atomic_load_n (&current_edition, __ATOMIC_ACQUIRE);
+}
+
+gboolean
+cug_address_book_read_log (guint64 *edition, GArray *extents)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  gboolean remembers = current_edition - *edition <= LOG_LENGTH;
+
+  for (guint64 i = *edition; remembers && i < current_edition; i++)
+    g_array_append_val (extents, log_entries[i % LOG_LENGTH]);
+
+  *edition = current_edition;
+  return remembers;
 }
 
 CugAddressWatch *

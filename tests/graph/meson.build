@@ -6,3 +6,5 @@ foreach topic : [
 ]
   suites += {'graph-' + topic: files('test-@0@.c'.format(topic), 'fixture.c')}
 endforeach
+
+suites += {'graph-exposure': files('test-exposure.c', 'fixture.c', '../promises/dot-order.c')}

@@ -13,7 +13,8 @@ typedef struct _CugDriverGraph CugDriverGraph;
 typedef struct
 {
   CugLifetime lifetime;
-  int n_vertices; /* at any depth; atomic */
+  int n_vertices;     /* at any depth; atomic */
+  gboolean has_marks; /* it has marked memory, or has had some; atomic */
 } CugFamily;
 
 #define CUG_JOURNAL_LENGTH 32
@@ -93,6 +94,9 @@ void cug_topology_mark_memory (CugTopology *self,
                                CugAllocation *allocation,
                                guint64 address,
                                guint64 size);
+
+/* Notes that it is about to take over the marks of @other, at any depth. */
+void cug_topology_expect_marks (CugTopology *self, const CugTopology *other);
 
 /* Whether any of these bytes are marked, at any depth. */
 gboolean cug_topology_has_marked (CugTopology *self, guint64 address, guint64 size);

@@ -132,6 +132,7 @@ cug_topology_orphan (CugTopology *self)
 {
   CugFamily *family = new_family ();
 
+  family->has_marks = g_atomic_int_get (&self->family->has_marks);
   cug_lifetime_keep (family, cug_lifetime_hold (self->family));
   move_to_family (self, family);
   cug_lifetime_unhold (family);
@@ -169,9 +170,17 @@ cug_topology_mark_memory (CugTopology *self,
   marked->size = size;
   cug_lifetime_keep (marked, cug_lifetime_hold (allocation));
   cug_topology_keep (self, marked);
+  g_atomic_int_set (&self->family->has_marks, TRUE);
 
   /* Whatever uses it unseen has its address. */
   cug_address_book_add (allocation);
+}
+
+void
+cug_topology_expect_marks (CugTopology *self, const CugTopology *other)
+{
+  if (g_atomic_int_get (&other->family->has_marks))
+    g_atomic_int_set (&self->family->has_marks, TRUE);
 }
 
 gboolean
@@ -360,6 +369,7 @@ copy_contents (CugTopology *copy, const CugTopology *original, CopyMode mode)
 static CugTopology *
 fill_copy (CugTopology *copy, const CugTopology *original, CopyMode mode)
 {
+  cug_topology_expect_marks (copy, original);
   copy->kept = cug_topology_copy_kept (original);
   copy_contents (copy, original, mode);
   return copy;

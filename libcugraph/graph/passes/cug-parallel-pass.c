@@ -9,7 +9,7 @@
 
 #include "graph/passes/cug-parallel-pass-private.h"
 
-#include "graph/plan/analysis/cug-exposure-private.h"
+#include "graph/plan/analysis/cug-effects-private.h"
 #include "graph/plan/analysis/cug-hazards-private.h"
 #include "graph/plan/analysis/cug-order-check-private.h"
 #include "graph/plan/analysis/cug-range-index-private.h"
@@ -23,7 +23,6 @@ typedef struct
 {
   guint position;
   guint change; /* the last one that it was part of */
-  guint8 effect;
   guint8 is_complete;
 } StepRecord;
 
@@ -38,11 +37,9 @@ typedef struct
 
 typedef struct
 {
-  StepRecord *steps; /* by id, but for the joins */
-  guint n_steps;
+  StepRecord *steps;  /* by id, but for the joins */
   GHashTable *blocks; /* block → BlockRecord */
-  CugExposure exposure;
-  gboolean is_judged;   /* the steps' effects were judged by the exposure as it is */
+  CugEffects *effects;
   CugRangeIndex *index; /* the ranges of all steps but barriers */
 
   /* For checking a change. */
@@ -69,7 +66,7 @@ free_parallel (gpointer data)
 
   g_free (self->steps);
   g_hash_table_unref (self->blocks);
-  cug_exposure_clear (&self->exposure);
+  cug_effects_free (self->effects);
   cug_range_index_free (self->index);
   g_array_unref (self->new_ranges);
   g_ptr_array_unref (self->sharers);
@@ -79,44 +76,7 @@ free_parallel (gpointer data)
 static gboolean
 is_barrier (const Parallel *self, const CugStep *step)
 {
-  return step->id >= self->n_steps || self->steps[step->id].effect == CUG_EFFECT_UNKNOWN;
-}
-
-static CugEffect
-judge_step (const Parallel *self, const CugStep *step, const char **reason)
-{
-  return cug_exposure_judge (&self->exposure, cug_step_get_operation (step), reason);
-}
-
-static void
-judge_all_steps (CugPassRun *run)
-{
-  Parallel *self = run->state;
-  const char *reason;
-
-  g_array_set_size (run->notes, 0);
-  for (guint i = 0; i < self->n_steps; i++)
-    {
-      const CugStep *step = run->plan->steps->pdata[i];
-      CugEffect effect = judge_step (self, step, &reason);
-
-      if (effect == CUG_EFFECT_INDIRECT && !cug_exposure_is_watched (&self->exposure))
-        {
-          cug_exposure_refresh (&self->exposure);
-          judge_all_steps (run);
-          return;
-        }
-
-      self->steps[i].effect = effect;
-      if (effect == CUG_EFFECT_INDIRECT)
-        cug_pass_run_note (run, step, "ordered with all users of handed-out memory", reason);
-      if (effect != CUG_EFFECT_UNKNOWN)
-        continue;
-
-      cug_pass_run_note (run, step, "kept in place", reason);
-      for (const CugStep *outer = step->block->owner; outer != NULL; outer = outer->block->owner)
-        self->steps[outer->id].effect = CUG_EFFECT_UNKNOWN;
-    }
+  return cug_effects_get (self->effects, step) == CUG_EFFECT_UNKNOWN;
 }
 
 static void
@@ -137,7 +97,7 @@ append_touch (GArray *touches, const CugRange *range, guint position)
 static void
 list_touches (const Parallel *self, CugStep *step, guint position, GArray *touches)
 {
-  CugEffect effect = self->steps[step->id].effect;
+  CugEffect effect = cug_effects_get (self->effects, step);
   CugRange range;
 
   CUG_FOR_EACH_OPERAND (operand, cug_step_get_operation (step))
@@ -323,17 +283,15 @@ run_parallel (CugPassRun *run, GError **error)
   Parallel *self = run->state = g_new0 (Parallel, 1);
   CugPlan *plan = run->plan;
   guint old_length = measure_longest_path (plan->root), n_old_links = 0, n_links = 0;
+  guint n_steps = plan->steps->len;
 
-  self->n_steps = plan->steps->len;
-  self->steps = g_new0 (StepRecord, self->n_steps);
+  self->steps = g_new0 (StepRecord, n_steps);
   self->blocks = g_hash_table_new_full (NULL, NULL, NULL, free_block_record);
-  self->exposure.context = plan->context;
   self->new_ranges = g_array_new (FALSE, FALSE, sizeof (CugRange));
   self->sharers = g_ptr_array_new ();
-  judge_all_steps (run);
-  self->is_judged = TRUE;
+  self->effects = cug_effects_new (run);
 
-  for (guint i = 0; i < self->n_steps; i++)
+  for (guint i = 0; i < n_steps; i++)
     if (!is_barrier (self, plan->steps->pdata[i]))
       cug_step_list_ranges (plan->steps->pdata[i], indexed);
   self->index = cug_range_index_new (plan, indexed);
@@ -350,26 +308,8 @@ run_parallel (CugPassRun *run, GError **error)
   run->summary = g_strdup_printf (
       "the longest path went from %u nodes to %u, and the edges from %u to %u; joins added: %u.",
       old_length, measure_longest_path (plan->root), n_old_links, n_links,
-      plan->steps->len - self->n_steps);
+      plan->steps->len - n_steps);
   return TRUE;
-}
-
-/* Which integers are addresses is the library's own concern, so a change in that never needs a flag. */
-static CugVerdict
-check_effect (const Parallel *self, const CugStep *step, GError **reason)
-{
-  const char *cause = NULL;
-  CugEffect effect;
-
-  if (is_barrier (self, step))
-    return CUG_VERDICT_HOLDS;
-
-  effect = judge_step (self, step, &cause);
-  if (effect <= self->steps[step->id].effect)
-    return CUG_VERDICT_HOLDS;
-
-  return cug_verdict (reason, REBUILD, "A node now needs more order, since %s",
-                      effect == CUG_EFFECT_EXPOSED ? "its memory has been handed out" : cause);
 }
 
 static gboolean
@@ -552,17 +492,12 @@ static CugVerdict
 parallel_holds (CugPassRun *run, const GArray *patches, GError **reason)
 {
   Parallel *self = run->state;
-  CugVerdict verdict = CUG_VERDICT_HOLDS;
+  CugVerdict verdict = cug_effects_hold (self->effects, patches, reason);
   CugRange range;
 
-  if (cug_exposure_is_watched (&self->exposure) && cug_exposure_refresh (&self->exposure))
-    self->is_judged = FALSE;
-  for (guint i = 0; !self->is_judged && i < self->n_steps && verdict == CUG_VERDICT_HOLDS; i++)
-    verdict = check_effect (self, run->plan->steps->pdata[i], reason);
   if (verdict != CUG_VERDICT_HOLDS)
     return verdict;
 
-  self->is_judged = TRUE;
   self->change++;
   g_array_set_size (self->new_ranges, 0);
   for (guint i = 0; i < patches->len; i++)
@@ -571,10 +506,6 @@ parallel_holds (CugPassRun *run, const GArray *patches, GError **reason)
 
       if (is_barrier (self, step))
         continue;
-
-      verdict = check_effect (self, step, reason);
-      if (verdict != CUG_VERDICT_HOLDS)
-        return verdict;
 
       self->steps[step->id].change = self->change;
       CUG_FOR_EACH_OPERAND (operand, cug_step_get_operation (step))
@@ -597,6 +528,7 @@ parallel_follow (CugPassRun *run, GArray *patches)
 {
   Parallel *self = run->state;
 
+  cug_effects_follow (self->effects, patches);
   for (guint i = 0; i < patches->len; i++)
     {
       CugStep *step = cug_patches_get_step (patches, i);

@@ -331,6 +331,7 @@ cug_executable_poke (
   CugOperation *operation = vertex->operation;
   guint64 old = operation->operands[operand].address;
   g_auto (CugScope) scope = { 0 };
+  gboolean is_taken;
   CugStep *step;
 
   if (block == NULL || g_atomic_int_get (&operation->references) != 1)
@@ -340,10 +341,12 @@ cug_executable_poke (
 
   step = &block->vertex_steps[vertex->index];
   operation->operands[operand].address = bits;
-  if (passes_take_poke (self, step) &&
-      patch_node (self, &(CugPatch){ .step = step }, NULL) == CUG_VERDICT_HOLDS)
+  is_taken = passes_take_poke (self, step);
+  if (is_taken && patch_node (self, &(CugPatch){ .step = step }, NULL) == CUG_VERDICT_HOLDS)
     return TRUE;
 
   operation->operands[operand].address = old;
+  if (is_taken && self->plan->is_optimised)
+    cug_plan_revert_passes (self->plan, self->patches);
   return FALSE;
 }

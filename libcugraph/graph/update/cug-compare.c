@@ -329,6 +329,7 @@ cug_executable_update (CugExecutable *self,
       return NULL;
     }
 
+  cug_topology_expect_marks (target, definition);
   if (!cug_executable_apply (self, (CugChange *) changes->data, changes->len, error))
     return NULL;
 

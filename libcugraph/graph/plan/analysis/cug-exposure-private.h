@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "graph/plan/cug-plan-private.h"
+#include "graph/plan/analysis/cug-range-index-private.h"
 
 /* How far an operation's effects can go beyond its operands, in growing order. Memory is exposed if
  * its address has been handed out, or if it is wrapped or marked: only then can an integer be its
@@ -15,28 +15,23 @@ typedef enum
   CUG_EFFECT_UNKNOWN,  /* it may do anything */
 } CugEffect;
 
-/* What is exposed. It starts zeroed but for the context, and is not watched. */
-typedef struct
+/* What exposed memory means to one plan. */
+typedef enum
 {
-  CugContext *context;
-  GArray *ranges; /* sorted and apart; NULL until it is watched */
-  guint edition;
+  CUG_EXPOSURE_IGNORED, /* no step may use integers as addresses, so no operand counts as exposed */
+  CUG_EXPOSURE_ABSENT,  /* a step takes a table, but the graph has nothing for it to point to */
+  CUG_EXPOSURE_PRESENT,
 } CugExposure;
 
-void cug_exposure_clear (CugExposure *self);
+/* Judges an operation by what is exposed now; the context is current. For INDIRECT and UNKNOWN it
+ * gives a @reason. While exposure is IGNORED, one that may use integers as addresses is INDIRECT. */
+CugEffect cug_operation_judge_effect (const CugOperation *self,
+                                      CugContext *context,
+                                      CugExposure exposure,
+                                      const char **reason);
 
-static inline gboolean
-cug_exposure_is_watched (const CugExposure *self)
-{
-  return self->ranges != NULL;
-}
+/* Whether it names exposed memory by an operand or by an integer, or may do so by a texture. */
+gboolean cug_operation_names_exposed (const CugOperation *self, CugContext *context);
 
-/* Reads what is exposed now, and so starts to watch. FALSE if nothing can have been added. */
-gboolean cug_exposure_refresh (CugExposure *self);
-
-/* Judges an operation; the context is current. For INDIRECT and UNKNOWN it gives a @reason.
- *
- * While nothing is watched, no operand counts as exposed, which is right only as long as no operation
- * uses integers as addresses. For one that may, the answer is INDIRECT. */
-CugEffect
-cug_exposure_judge (const CugExposure *self, const CugOperation *operation, const char **reason);
+/* Appends the bytes that the step's integers would point to, if they were addresses. */
+void cug_step_list_word_ranges (CugStep *step, GArray *ranges);

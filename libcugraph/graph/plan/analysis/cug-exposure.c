@@ -9,75 +9,48 @@
 
 typedef struct
 {
-  guint64 start;
-  guint64 end;
-} Extent;
-
-typedef struct
-{
   CugContext *context;
   gboolean has_exposed_address;
 } WordSearch;
 
-void
-cug_exposure_clear (CugExposure *self)
+typedef struct
 {
-  g_clear_pointer (&self->ranges, g_array_unref);
-}
+  CugStep *step;
+  GArray *ranges;
+} WordListing;
 
-gboolean
-cug_exposure_refresh (CugExposure *self)
+/* A kernel may be given the end of an array, and work backwards from there. */
+static gboolean
+get_word_extent (guint64 word, CugExtent *extent)
 {
-  guint edition = cug_address_book_get_edition ();
-  g_autoptr (GPtrArray) listed = NULL;
-
-  if (self->ranges != NULL && self->edition == edition)
-    return FALSE;
-
-  cug_exposure_clear (self);
-  self->ranges = g_array_new (FALSE, FALSE, sizeof (Extent));
-  self->edition = edition;
-
-  listed = cug_address_book_list (self->context->backend);
-  for (guint i = 0; i < listed->len; i++)
-    {
-      const CugAllocation *allocation = listed->pdata[i];
-      Extent extent = { .start = allocation->address,
-                        .end = allocation->address + allocation->size };
-      Extent *last = self->ranges->len > 0
-                         ? &g_array_index (self->ranges, Extent, self->ranges->len - 1)
-                         : NULL;
-
-      if (last != NULL && extent.start <= last->end)
-        last->end = MAX (last->end, extent.end);
-      else
-        g_array_append_val (self->ranges, extent);
-    }
-
-  return TRUE;
-}
-
-static int
-compare_extents (gconstpointer a, gconstpointer b)
-{
-  const Extent *first = a, *second = b;
-
-  return (first->start >= second->end) - (first->end <= second->start);
+  *extent = (CugExtent){ .start = word - 1, .end = word + 1 };
+  return word >= LOWEST_ADDRESS && word < G_MAXUINT64;
 }
 
 static gboolean
-has_exposed_operand (const CugExposure *self, const CugOperation *operation)
+has_exposed_operand (const CugOperation *operation, CugContext *context)
 {
   CUG_FOR_EACH_OPERAND (operand, operation)
     {
-      Extent extent = { .start = operand->address, .end = operand->address + operand->size };
+      CugExtent extent = { .start = operand->address, .end = operand->address + operand->size };
 
-      if (cug_operand_is_memory (operand) && operand->size > 0 &&
-          g_array_binary_search (self->ranges, &extent, compare_extents, NULL))
+      if (!cug_operand_is_memory (operand) || operand->size == 0)
+        continue;
+      if (g_atomic_int_get (&cug_operand_get_allocation (operand)->published) ||
+          cug_address_book_overlaps (context->backend, extent))
         return TRUE;
     }
 
   return FALSE;
+}
+
+static gboolean
+is_exposed_address (guint64 word, gpointer data)
+{
+  const CugContext *context = data;
+  CugExtent extent;
+
+  return get_word_extent (word, &extent) && cug_address_book_overlaps (context->backend, extent);
 }
 
 /* Ends the search at an address of memory that is not exposed. */
@@ -85,38 +58,34 @@ static gboolean
 is_unlisted_address (guint64 word, gpointer data)
 {
   WordSearch *search = data;
-  g_autoptr (GPtrArray) found = NULL;
 
-  if (word < LOWEST_ADDRESS)
-    return FALSE;
+  if (!is_exposed_address (word, search->context))
+    return word >= LOWEST_ADDRESS && cug_address_is_known_to_driver (search->context, word);
 
-  /* A kernel may be given the end of an array, and work backwards from there. */
-  found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
-  cug_address_book_find (search->context->backend, word, found);
-  if (found->len == 0)
-    cug_address_book_find (search->context->backend, word - 1, found);
-
-  search->has_exposed_address |= found->len > 0;
-  return found->len == 0 && cug_address_is_known_to_driver (search->context, word);
+  search->has_exposed_address = TRUE;
+  return FALSE;
 }
 
 CugEffect
-cug_exposure_judge (const CugExposure *self, const CugOperation *operation, const char **reason)
+cug_operation_judge_effect (const CugOperation *self,
+                            CugContext *context,
+                            CugExposure exposure,
+                            const char **reason)
 {
-  WordSearch search = { .context = self->context };
+  WordSearch search = { .context = context };
   CugIndirection indirection;
 
-  if (!cug_operation_has_flag (operation, CUG_OPERATION_REORDERABLE))
+  if (!cug_operation_has_flag (self, CUG_OPERATION_REORDERABLE))
     {
       *reason = "its kind of node may do more than read and write memory";
       return CUG_EFFECT_UNKNOWN;
     }
 
-  indirection = cug_operation_get_indirection (operation, reason);
+  indirection = cug_operation_get_indirection (self, reason);
   if (indirection == CUG_INDIRECTION_ANY)
     return CUG_EFFECT_UNKNOWN;
 
-  if (cug_operation_find_word (operation, is_unlisted_address, &search))
+  if (cug_operation_find_word (self, is_unlisted_address, &search))
     {
       *reason = "it takes an integer that is an address of other code's memory";
       return CUG_EFFECT_UNKNOWN;
@@ -128,11 +97,45 @@ cug_exposure_judge (const CugExposure *self, const CugOperation *operation, cons
       return CUG_EFFECT_INDIRECT;
     }
 
-  if (!cug_exposure_is_watched (self))
+  if (exposure == CUG_EXPOSURE_IGNORED)
     return indirection == CUG_INDIRECTION_NONE ? CUG_EFFECT_DIRECT : CUG_EFFECT_INDIRECT;
   if (indirection == CUG_INDIRECTION_TEXTURES ||
-      (indirection == CUG_INDIRECTION_TABLES && self->ranges->len > 0))
+      (indirection == CUG_INDIRECTION_TABLES && exposure == CUG_EXPOSURE_PRESENT))
     return CUG_EFFECT_INDIRECT;
 
-  return has_exposed_operand (self, operation) ? CUG_EFFECT_EXPOSED : CUG_EFFECT_DIRECT;
+  return has_exposed_operand (self, context) ? CUG_EFFECT_EXPOSED : CUG_EFFECT_DIRECT;
+}
+
+gboolean
+cug_operation_names_exposed (const CugOperation *self, CugContext *context)
+{
+  const char *reason;
+
+  return cug_operation_get_indirection (self, &reason) == CUG_INDIRECTION_TEXTURES ||
+         has_exposed_operand (self, context) ||
+         cug_operation_find_word (self, is_exposed_address, context);
+}
+
+static gboolean
+list_word_range (guint64 word, gpointer data)
+{
+  const WordListing *listing = data;
+  CugExtent extent;
+
+  if (get_word_extent (word, &extent))
+    {
+      CugRange range = { .start = extent.start, .end = extent.end, .step = listing->step };
+
+      g_array_append_val (listing->ranges, range);
+    }
+
+  return FALSE;
+}
+
+void
+cug_step_list_word_ranges (CugStep *step, GArray *ranges)
+{
+  WordListing listing = { .step = step, .ranges = ranges };
+
+  cug_operation_find_word (cug_step_get_operation (step), list_word_range, &listing);
 }
