@@ -186,10 +186,11 @@ typedef enum
 /**
  * CUG_MAX_NODES:
  *
- * How many nodes a graph can have, counting those in each copy of a child or body.
+ * How many nodes a graph can have, counting those in each copy of a child or body. It can have four
+ * times as many edges, counted in the same way.
  *
  * Since: 1.1
  */
-#define CUG_MAX_NODES 1048576
+#define CUG_MAX_NODES 524288
 
 G_END_DECLS

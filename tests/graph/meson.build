@@ -8,3 +8,4 @@ foreach topic : [
 endforeach
 
 suites += {'graph-exposure': files('test-exposure.c', 'fixture.c', '../promises/dot-order.c')}
+suites += {'graph-limits': files('test-limits.c', 'fixture.c')}

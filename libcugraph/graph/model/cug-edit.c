@@ -9,6 +9,8 @@
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-strided-view-private.h"
 
+#define MAX_EDGES (4 * CUG_MAX_NODES)
+
 static gboolean
 check_fits_body (const CugOperation *operation, GError **error)
 {
@@ -53,6 +55,21 @@ cug_topology_check_editable (CugTopology *self, GError **error)
   return TRUE;
 }
 
+static gboolean
+check_edge_room (CugTopology *self, gint64 n_more, GError **error)
+{
+  gint64 total = g_atomic_int_get (&self->family->n_edges) + n_more;
+
+  if (total > MAX_EDGES)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The graph would have %" G_GINT64_FORMAT
+                     " edges, counting each copy of a child or body, and the limit is %d: let "
+                     "many nodes wait for many others through one empty node",
+                     total, MAX_EDGES);
+
+  return TRUE;
+}
+
 gboolean
 cug_topology_check_room (CugTopology *self, gint64 n_more, GError **error)
 {
@@ -65,26 +82,42 @@ cug_topology_check_room (CugTopology *self, gint64 n_more, GError **error)
                      "work with a while node, or launch several graphs",
                      total, CUG_MAX_NODES);
 
-  return TRUE;
+  return check_edge_room (self, 0, error);
 }
 
-static gint64
-count_all_vertices (const CugTopology *self)
+typedef struct
 {
-  gint64 count = self->count;
+  gint64 n_vertices;
+  gint64 n_edges;
+} Census;
 
-  if (self->depth == 0)
-    return g_atomic_int_get (&self->family->n_vertices);
-
-  for (guint i = 0; i < self->vertices->len; i++)
+/* Adds all that a topology has at any depth, or with a @sign of -1 takes it away. */
+static void
+add_to_census (Census *census, const CugTopology *topology, gint64 sign)
+{
+  if (topology->depth == 0)
     {
-      const CugVertex *vertex = cug_topology_get (self, i);
-
-      for (guint j = 0; vertex != NULL && j < vertex->n_bodies; j++)
-        count += count_all_vertices (vertex->bodies[j]);
+      census->n_vertices += sign * g_atomic_int_get (&topology->family->n_vertices);
+      census->n_edges += sign * g_atomic_int_get (&topology->family->n_edges);
+      return;
     }
 
-  return count;
+  census->n_vertices += sign * topology->count;
+  census->n_edges += sign * topology->n_edges;
+  for (guint i = 0; i < topology->vertices->len; i++)
+    {
+      const CugVertex *vertex = cug_topology_get (topology, i);
+
+      for (guint j = 0; vertex != NULL && j < vertex->n_bodies; j++)
+        add_to_census (census, vertex->bodies[j], sign);
+    }
+}
+
+static gboolean
+check_census_fits (CugTopology *self, const Census *more, GError **error)
+{
+  return cug_topology_check_room (self, more->n_vertices, error) &&
+         check_edge_room (self, more->n_edges, error);
 }
 
 typedef struct
@@ -162,9 +195,9 @@ check_body_count (CugTopology *self, const CugAddition *addition, GError **error
 }
 
 static gboolean
-check_addition (CugTopology *self, const CugAddition *addition, GError **error)
+check_addition (CugTopology *self, const CugAddition *addition, guint n_edges, GError **error)
 {
-  gint64 n_vertices = 1;
+  Census more = { .n_vertices = 1, .n_edges = n_edges };
 
   if (cug_registry_find (addition->operation->klass) == NULL)
     return cug_fail (error, NOT_SUPPORTED, "A graph has no node for a %s",
@@ -175,8 +208,8 @@ check_addition (CugTopology *self, const CugAddition *addition, GError **error)
     return FALSE;
 
   for (guint i = 0; i < addition->n_bodies; i++)
-    n_vertices += count_all_vertices (addition->bodies[i]);
-  if (!cug_topology_check_room (self, n_vertices, error))
+    add_to_census (&more, addition->bodies[i], 1);
+  if (!check_census_fits (self, &more, error))
     return FALSE;
 
   for (guint i = 0; i < addition->n_bodies; i++)
@@ -208,7 +241,7 @@ cug_topology_add (CugTopology *self, GPtrArray *after, const CugAddition *additi
   CugTopology **bodies;
   CugVertex *vertex;
 
-  if (!check_addition (self, addition, error))
+  if (!check_addition (self, addition, after->len, error))
     return NULL;
 
   operation = cug_operation_keep (addition->operation, error);
@@ -240,8 +273,12 @@ cug_topology_add_edge (CugTopology *self, CugVertex *before, CugVertex *after, G
                        second);
     }
 
-  if (!cug_vertex_depends_on (after, before))
-    cug_topology_connect (self, before, after, (CUgraphEdgeData){ 0 });
+  if (cug_vertex_depends_on (after, before))
+    return TRUE;
+  if (!check_edge_room (self, 1, error))
+    return FALSE;
+
+  cug_topology_connect (self, before, after, (CUgraphEdgeData){ 0 });
   return TRUE;
 }
 
@@ -250,10 +287,14 @@ cug_topology_replace_body (
     CugTopology *self, CugVertex *vertex, guint index, CugTopology *body, GError **error)
 {
   CugTopology *old = vertex->bodies[index];
+  Census more = { 0 };
 
   if (old->frozen)
     return cug_fail_tied (error, "A child that other code captured cannot be replaced");
-  if (!cug_topology_check_room (self, count_all_vertices (body) - count_all_vertices (old), error))
+
+  add_to_census (&more, body, 1);
+  add_to_census (&more, old, -1);
+  if (!check_census_fits (self, &more, error))
     return FALSE;
   if (!check_embedding (self, vertex->operation, body, error))
     return FALSE;

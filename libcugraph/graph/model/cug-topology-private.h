@@ -14,6 +14,7 @@ typedef struct
 {
   CugLifetime lifetime;
   int n_vertices;     /* at any depth; atomic */
+  int n_edges;        /* likewise */
   gboolean has_marks; /* it has marked memory, or has had some; atomic */
 } CugFamily;
 
@@ -35,6 +36,7 @@ struct _CugTopology
   CugFamily *family;   /* held */
   GPtrArray *vertices; /* in order of creation; NULL where one was removed */
   guint count;
+  guint n_edges;
   guint n_backward_edges; /* those from a later vertex to an earlier one */
   guint last_mark;
   guint search_debt; /* see cug-cycles.c */

@@ -30,11 +30,19 @@ new_family (void)
   return cug_lifetime_new (&family_class, sizeof (CugFamily), NULL);
 }
 
+/* Adds its own vertices and edges to its family's counts, or with a @sign of -1 takes them away. */
+static void
+count_in_family (CugTopology *self, int sign)
+{
+  g_atomic_int_add (&self->family->n_vertices, sign * (int) self->count);
+  g_atomic_int_add (&self->family->n_edges, sign * (int) self->n_edges);
+}
+
 static void
 leave_family (CugTopology *self)
 {
   if (self->family != NULL)
-    g_atomic_int_add (&self->family->n_vertices, -(int) self->count);
+    count_in_family (self, -1);
   g_clear_pointer (&self->family, cug_lifetime_unhold);
 }
 
@@ -60,7 +68,7 @@ empty_topology (CugTopology *self, gboolean with_bodies)
   g_clear_slist (&self->kept, cug_lifetime_unhold);
   g_clear_pointer (&self->driver_graph, cug_lifetime_unhold);
   g_clear_pointer (&self->tie, cug_lifetime_unhold);
-  self->count = 0;
+  self->count = self->n_edges = 0;
   self->closed = TRUE;
 }
 
@@ -116,7 +124,7 @@ move_to_family (CugTopology *self, CugFamily *family)
 {
   leave_family (self);
   self->family = cug_lifetime_hold (family);
-  g_atomic_int_add (&family->n_vertices, (int) self->count);
+  count_in_family (self, 1);
 
   for (guint i = 0; i < self->vertices->len; i++)
     {
@@ -235,6 +243,8 @@ cug_topology_connect (CugTopology *self, CugVertex *before, CugVertex *after, CU
     after->level = MAX (after->level, before->level + 1);
 
   cug_vertex_connect (before, after, data);
+  self->n_edges++;
+  g_atomic_int_inc (&self->family->n_edges);
   self->n_backward_edges += before->index > after->index;
   self->version = new_serial ();
 }
@@ -243,6 +253,8 @@ void
 cug_topology_disconnect (CugTopology *self, CugVertex *before, CugVertex *after)
 {
   cug_vertex_disconnect (before, after);
+  self->n_edges--;
+  g_atomic_int_add (&self->family->n_edges, -1);
   self->n_backward_edges -= before->index > after->index;
   self->version = new_serial ();
 }
@@ -356,7 +368,8 @@ copy_contents (CugTopology *copy, const CugTopology *original, CopyMode mode)
         cug_vertex_connect (twins[edge->vertex->index], twins[i], edge->data);
       }
 
-  g_atomic_int_add (&copy->family->n_vertices, (int) copy->count);
+  copy->n_edges = original->n_edges;
+  count_in_family (copy, 1);
   copy->n_backward_edges = original->n_backward_edges;
   if (mode == COPY_SNAPSHOT)
     {
