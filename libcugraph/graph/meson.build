@@ -49,6 +49,7 @@ library_sources += files(
   'passes/cug-parallel-pass.c',
   'passes/cug-pipeline.c',
   'passes/cug-small-pass.c',
+  'plan/analysis/cug-address-sort.c',
   'plan/analysis/cug-bundle.c',
   'plan/analysis/cug-effects.c',
   'plan/analysis/cug-exposure.c',

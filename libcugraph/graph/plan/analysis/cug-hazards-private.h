@@ -11,15 +11,17 @@ typedef struct
   guint64 end;
   guint position;
   gboolean writes;
+
+  /*< private >*/
+  guint cells[2]; /* the first one, and the one after the last */
 } CugTouch;
 
 /* Finds what each step of a block must wait for: the earlier ones that write what it touches, or read
  * what it writes. A touch costs the logarithm of their number. */
 typedef struct _CugHazards CugHazards;
 
-/* @touches is an array of all that will be added. @order is the definition's. */
-CugHazards *
-cug_hazards_new (const GArray *touches, const CugReachability *order, CugBundles *bundles);
+/* @touches is an array of all that will be added, whose private members it sets. @order is the definition's. */
+CugHazards *cug_hazards_new (GArray *touches, const CugReachability *order, CugBundles *bundles);
 void cug_hazards_free (CugHazards *self);
 
 /* Takes the touches in order of position, each with the bundle of its @step alone. Appends what that

@@ -4,6 +4,8 @@
 
 #include "graph/plan/analysis/cug-hazards-private.h"
 
+#include "graph/plan/analysis/cug-address-sort-private.h"
+
 typedef struct
 {
   CugBundle *writers; /* the last of each of its cells */
@@ -16,7 +18,6 @@ struct _CugHazards
 {
   const CugReachability *order;
   CugBundles *bundles;
-  GArray *cuts;
   Span *spans;   /* the whole is at 1, and the halves of i are at 2i and 2i + 1 */
   guint n_cells; /* a power of two */
 };
@@ -31,44 +32,36 @@ typedef struct
   GPtrArray *needs;
 } Visit;
 
-static int
-compare_addresses (gconstpointer a, gconstpointer b)
+/* Tells each touch its cells, and returns the number of cuts. */
+static guint
+cut_into_cells (GArray *touches)
 {
-  guint64 first = *(const guint64 *) a, second = *(const guint64 *) b;
+  gsize n_ends = 2 * (gsize) touches->len;
+  g_autofree CugSortKey *ends = g_new (CugSortKey, n_ends);
+  CugTouch *all = (CugTouch *) touches->data;
+  guint n_cuts = 0;
 
-  return (first > second) - (first < second);
-}
+  for (gsize i = 0; i < n_ends; i++)
+    ends[i] = (CugSortKey){ .address = i % 2 == 0 ? all[i / 2].start : all[i / 2].end, .index = i };
 
-static GArray *
-list_cuts (const GArray *touches)
-{
-  GArray *cuts = g_array_sized_new (FALSE, FALSE, sizeof (guint64), 2 * touches->len);
-  guint64 *all = (guint64 *) g_array_set_size (cuts, 2 * touches->len)->data;
-  guint length = 0;
-
-  for (guint i = 0; i < touches->len; i++)
+  cug_sort_by_address (ends, n_ends);
+  for (gsize i = 0; i < n_ends; i++)
     {
-      all[2 * i] = g_array_index (touches, CugTouch, i).start;
-      all[2 * i + 1] = g_array_index (touches, CugTouch, i).end;
+      n_cuts += i == 0 || ends[i].address != ends[i - 1].address;
+      all[ends[i].index / 2].cells[ends[i].index % 2] = n_cuts - 1;
     }
 
-  g_array_sort (cuts, compare_addresses);
-  for (guint i = 0; i < cuts->len; i++)
-    if (length == 0 || all[i] != all[length - 1])
-      all[length++] = all[i];
-
-  return g_array_set_size (cuts, length);
+  return n_cuts;
 }
 
 CugHazards *
-cug_hazards_new (const GArray *touches, const CugReachability *order, CugBundles *bundles)
+cug_hazards_new (GArray *touches, const CugReachability *order, CugBundles *bundles)
 {
   CugHazards *self = g_new (CugHazards, 1);
 
   self->order = order;
   self->bundles = bundles;
-  self->cuts = list_cuts (touches);
-  self->n_cells = 1U << g_bit_storage (self->cuts->len);
+  self->n_cells = 1U << g_bit_storage (cut_into_cells (touches));
   self->spans = g_new0 (Span, 2 * (gsize) self->n_cells);
   return self;
 }
@@ -76,7 +69,6 @@ cug_hazards_new (const GArray *touches, const CugReachability *order, CugBundles
 void
 cug_hazards_free (CugHazards *self)
 {
-  g_array_unref (self->cuts);
   g_free (self->spans);
   g_free (self);
 }
@@ -174,22 +166,13 @@ write_span (const Visit *visit, guint index, guint first_cell, guint n_cells)
     write_span (visit, 2 * index + 1, middle, n_cells / 2);
 }
 
-static guint
-find_cut (const CugHazards *self, guint64 address)
-{
-  const guint64 *cuts = (const guint64 *) self->cuts->data;
-  const guint64 *found = bsearch (&address, cuts, self->cuts->len, sizeof *cuts, compare_addresses);
-
-  return found - cuts;
-}
-
 gboolean
 cug_hazards_add (CugHazards *self, const CugTouch *touch, CugBundle *step, GPtrArray *needs)
 {
   Visit visit = {
     .hazards = self,
-    .first_cell = find_cut (self, touch->start),
-    .end_cell = find_cut (self, touch->end),
+    .first_cell = touch->cells[0],
+    .end_cell = touch->cells[1],
     .steps = step,
     .needs = needs,
   };

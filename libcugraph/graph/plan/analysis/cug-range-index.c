@@ -6,6 +6,8 @@
 
 #include "graph/plan/analysis/cug-range-index-private.h"
 
+#include "graph/plan/analysis/cug-address-sort-private.h"
+
 struct _CugRangeIndex
 {
   CugRange *roots[2]; /* by .writes */
@@ -112,19 +114,18 @@ remove_range (CugRange *root, const CugRange *range)
 
 /* Takes linear time. The stack has the path from the root to the highest range so far. */
 static CugRange *
-build_from_sorted (CugRange *ranges, guint count, gboolean written)
+build_from_sorted (CugRange *ranges, const CugSortKey *keys, guint count)
 {
   g_autoptr (GPtrArray) stack = g_ptr_array_new ();
   CugRange *below = NULL;
 
   for (guint i = 0; i <= count; i++)
     {
-      if (i < count && ranges[i].writes != written)
-        continue;
+      CugRange *next = i < count ? &ranges[keys[i].index] : NULL;
 
       below = NULL;
       while (stack->len > 0 &&
-             (i == count || get_weight (stack->pdata[stack->len - 1]) < get_weight (&ranges[i])))
+             (next == NULL || get_weight (stack->pdata[stack->len - 1]) < get_weight (next)))
         {
           CugRange *finished = g_ptr_array_steal_index_fast (stack, stack->len - 1);
 
@@ -132,14 +133,29 @@ build_from_sorted (CugRange *ranges, guint count, gboolean written)
           below = measure_subtree (finished);
         }
 
-      if (i < count)
+      if (next != NULL)
         {
-          ranges[i].subtrees[0] = below;
-          g_ptr_array_add (stack, &ranges[i]);
+          next->subtrees[0] = below;
+          g_ptr_array_add (stack, next);
         }
     }
 
   return below;
+}
+
+static CugRange *
+build_tree (GArray *ranges, gboolean written)
+{
+  g_autofree CugSortKey *keys = g_new (CugSortKey, ranges->len);
+  CugRange *all = (CugRange *) ranges->data;
+  guint count = 0;
+
+  for (guint i = 0; i < ranges->len; i++)
+    if (all[i].writes == written)
+      keys[count++] = (CugSortKey){ .address = all[i].start, .index = i };
+
+  cug_sort_by_address (keys, count);
+  return build_from_sorted (all, keys, count);
 }
 
 static void
@@ -158,9 +174,8 @@ cug_range_index_new (const CugPlan *plan, GArray *ranges)
   self->later = g_ptr_array_new_with_free_func (g_free);
   self->by_step = g_new0 (CugRange *, plan->steps->len);
 
-  g_array_sort (self->initial, cug_range_compare);
-  self->roots[FALSE] = build_from_sorted ((CugRange *) ranges->data, ranges->len, FALSE);
-  self->roots[TRUE] = build_from_sorted ((CugRange *) ranges->data, ranges->len, TRUE);
+  self->roots[FALSE] = build_tree (ranges, FALSE);
+  self->roots[TRUE] = build_tree (ranges, TRUE);
   for (guint i = 0; i < self->initial->len; i++)
     list_with_step (self, &g_array_index (self->initial, CugRange, i));
 
