@@ -5,6 +5,7 @@
 #include "bench.h"
 
 #define GROWTH 10
+#define N_TIMED_REPEATS 7
 #define N_CHANGED_NODES 20
 #define ONE CUG_LAUNCH_CONFIG (1, 1)
 
@@ -31,11 +32,25 @@ typedef struct
   gboolean counts_building;
 } Shape;
 
+/* The parts of a row's times, in ms, with those of the warm-up first. */
+typedef struct
+{
+  double in_driver[1 + N_TIMED_REPEATS]; /* in its instantiation */
+  double elsewhere[1 + N_TIMED_REPEATS];
+  guint n_written;
+  guint n_read;
+} Profile;
+
+/* A small sample is the mean of GROWTH graphs. It thus lasts as long as a large one and reads as much
+ * memory, so that neither is spared by the scheduler or favoured by the caches. */
 typedef struct
 {
   const Shape *shape;
-  Workload small;
+  Workload small[GROWTH];
   Workload large;
+  Profile small_profile;
+  Profile large_profile;
+  gboolean reads_driver_part;
 } Growth;
 
 static CugBuffer *
@@ -124,6 +139,19 @@ check_workload (Workload *self, CugGraphExec *exec)
   self->is_checked = TRUE;
 }
 
+static CUresult (*instantiate_in_driver) (CUgraphExec *, CUgraph, unsigned long long);
+static double time_in_driver; /* in ms */
+
+static CUresult
+instantiate_timed (CUgraphExec *exec, CUgraph graph, unsigned long long flags)
+{
+  double start = bench_now ();
+  CUresult result = instantiate_in_driver (exec, graph, flags);
+
+  time_in_driver += (bench_now () - start) / 1000;
+  return result;
+}
+
 /* Instantiates. Gives the time in ms, or with @weighs the most memory that it took, in KiB. */
 static double
 sample_workload (Workload *self, const Shape *shape, gboolean weighs)
@@ -152,11 +180,34 @@ sample_workload (Workload *self, const Shape *shape, gboolean weighs)
 }
 
 static double
+time_workloads (Workload *workloads, guint count, const Shape *shape, Profile *profile)
+{
+  double total = 0;
+
+  if (!bench.is_alone)
+    {
+      instantiate_in_driver = bench.driver->GraphInstantiateWithFlags;
+      bench.driver->GraphInstantiateWithFlags = instantiate_timed;
+    }
+
+  time_in_driver = 0;
+  for (guint i = 0; i < count; i++)
+    total += sample_workload (&workloads[i], shape, FALSE);
+  if (!bench.is_alone)
+    bench.driver->GraphInstantiateWithFlags = instantiate_in_driver;
+
+  g_assert_cmpuint (profile->n_written, <, G_N_ELEMENTS (profile->in_driver));
+  profile->in_driver[profile->n_written] = time_in_driver / count;
+  profile->elsewhere[profile->n_written++] = (total - time_in_driver) / count;
+  return total / count;
+}
+
+static double
 time_small (gpointer data)
 {
   Growth *self = data;
 
-  return sample_workload (&self->small, self->shape, FALSE);
+  return time_workloads (self->small, GROWTH, self->shape, &self->small_profile);
 }
 
 static double
@@ -164,7 +215,47 @@ time_large (gpointer data)
 {
   Growth *self = data;
 
-  return sample_workload (&self->large, self->shape, FALSE);
+  return time_workloads (&self->large, 1, self->shape, &self->large_profile);
+}
+
+static double
+read_profile (const Growth *self, Profile *profile)
+{
+  const double *times = self->reads_driver_part ? profile->in_driver : profile->elsewhere;
+
+  return times[profile->n_read++ % profile->n_written];
+}
+
+static double
+read_small_profile (gpointer self)
+{
+  return read_profile (self, &((Growth *) self)->small_profile);
+}
+
+static double
+read_large_profile (gpointer self)
+{
+  return read_profile (self, &((Growth *) self)->large_profile);
+}
+
+/* Prints the two parts of a row of times that has been measured. */
+static void
+print_profile (Growth *self, Row row)
+{
+  g_autofree char *driver_name = g_strdup_printf ("%s in cuGraphInstantiate", row.name);
+  g_autofree char *rest_name = g_strdup_printf ("%s elsewhere", row.name);
+
+  row.ours = read_large_profile;
+  row.baseline = read_small_profile;
+  row.target = TARGET_NONE;
+
+  row.name = driver_name;
+  self->reads_driver_part = TRUE;
+  table_measure (&row, self);
+
+  row.name = rest_name;
+  self->reads_driver_part = FALSE;
+  table_measure (&row, self);
 }
 
 static double
@@ -172,7 +263,7 @@ weigh_small (gpointer data)
 {
   Growth *self = data;
 
-  return sample_workload (&self->small, self->shape, TRUE);
+  return sample_workload (&self->small[0], self->shape, TRUE);
 }
 
 static double
@@ -214,7 +305,7 @@ measure_shape (const Shape *shape)
   Row row = {
     .name = time_name,
     .unit = "ms",
-    .repeats = 7,
+    .repeats = N_TIMED_REPEATS,
     .ours = time_large,
     .baseline = time_small,
     .baseline_name = small_name,
@@ -227,9 +318,11 @@ measure_shape (const Shape *shape)
     return;
 
   kernel = bench_compile (bench.device, source, "gather");
-  self.small = make_workload (kernel, shape->n_nodes);
+  for (guint i = 0; i < GROWTH; i++)
+    self.small[i] = make_workload (kernel, shape->n_nodes);
   self.large = make_workload (kernel, n_large);
-  table_measure (&row, &self);
+  if (table_measure (&row, &self) && !bench.is_alone)
+    print_profile (&self, row);
 
   /* A repeat brings a warm-up, after which GLib's allocator has kept enough for either size. */
   row.name = memory_name;
@@ -240,7 +333,8 @@ measure_shape (const Shape *shape)
   if (heap_is_watched ())
     table_measure (&row, &self);
 
-  clear_workload (&self.small);
+  for (guint i = 0; i < GROWTH; i++)
+    clear_workload (&self.small[i]);
   clear_workload (&self.large);
 }
 
