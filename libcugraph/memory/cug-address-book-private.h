@@ -14,6 +14,9 @@ typedef struct
 } CugExtent;
 
 void cug_address_book_add (CugAllocation *allocation);
+
+/* The same for memory whose address only a device may have learnt. */
+void cug_address_book_list_only (CugAllocation *allocation);
 void cug_address_book_remove (CugAllocation *allocation);
 
 /* Changes the size of an allocation, whether it is listed or not. */

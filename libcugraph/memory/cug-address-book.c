@@ -65,7 +65,7 @@ unshelve (CugAllocation *allocation)
 }
 
 void
-cug_address_book_add (CugAllocation *allocation)
+cug_address_book_list_only (CugAllocation *allocation)
 {
   g_autoptr (GMutexLocker) locker = NULL;
 
@@ -293,4 +293,11 @@ cug_address_watch_offer (CugAllocation *allocation)
   locker = g_mutex_locker_new (&lock);
   for (GSList *link = watches; link != NULL; link = link->next)
     g_ptr_array_add (((CugAddressWatch *) link->data)->held, cug_lifetime_hold (allocation));
+}
+
+void
+cug_address_book_add (CugAllocation *allocation)
+{
+  g_atomic_int_set (&allocation->base->handed_out, TRUE);
+  cug_address_book_list_only (allocation);
 }

@@ -1,10 +1,20 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
+graph_helpers = {
+  'foreign-order': files('spy.c'),
+  'new-kind': files('../promises/dot-order.c'),
+  'parallel': files('../promises/dot-order.c'),
+  'priorities': files('spy.c'),
+}
+
 foreach topic : [
-  'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'control-flow', 'driver-rules',
-  'editing', 'foreign', 'lifetimes', 'lowering', 'nodes', 'rebind', 'updates',
+  'allocations', 'blas', 'capture', 'capture-safety', 'closed', 'condition-updates', 'control-flow',
+  'driver-rules', 'editing', 'explain', 'foreign', 'foreign-order', 'lifetimes', 'lowering',
+  'new-kind', 'node-limit', 'nodes', 'notices', 'parallel', 'priorities', 'properties', 'races',
+  'rebind', 'rebind-memory', 'splicing', 'updates',
 ]
-  suites += {'graph-' + topic: files('test-@0@.c'.format(topic), 'fixture.c')}
+  sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
+  suites += {'graph-' + topic: sources}
 endforeach
 
 suites += {'graph-exposure': files('test-exposure.c', 'fixture.c', '../promises/dot-order.c')}

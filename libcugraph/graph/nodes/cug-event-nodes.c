@@ -2,6 +2,7 @@
 
 #include "core/cug-event-private.h"
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 
 /**
  * CugEventRecordNode:
@@ -32,10 +33,13 @@ cug_event_record_node_class_init (CugEventRecordNodeClass *klass)
    *
    * The event that it records.
    *
+   * Writing it is [method@EventRecordNode.set_event], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "event", CUG_TYPE_EVENT,
-                        G_CALLBACK (cug_event_record_node_get_event));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("event", NULL, NULL, CUG_TYPE_EVENT, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_event_record_node_get_event), G_CALLBACK (cug_event_record_node_set_event));
 }
 
 static void
@@ -47,13 +51,17 @@ cug_event_wait_node_class_init (CugEventWaitNodeClass *klass)
    *
    * The event that it waits for.
    *
+   * Writing it is [method@EventWaitNode.set_event], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "event", CUG_TYPE_EVENT, G_CALLBACK (cug_event_wait_node_get_event));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("event", NULL, NULL, CUG_TYPE_EVENT, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_event_wait_node_get_event), G_CALLBACK (cug_event_wait_node_set_event));
 }
 
 static gboolean
-set_event (gpointer self, GType type, CugEvent *event, GError **error)
+event_node_set_event (gpointer self, GType type, CugEvent *event, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   CugEventOperation operation;
@@ -64,9 +72,13 @@ set_event (gpointer self, GType type, CugEvent *event, GError **error)
   /* An event that was made without its constructor is set up here, before the executable is locked. */
   cug_event_get_handle (event, NULL);
 
-  return (old = cug_node_enter (&visit, self, type, error)) != NULL &&
-         cug_event_operation_init (&operation, old->klass, event, error) &&
-         cug_node_replace (&visit, &operation.operation, error);
+  old = cug_node_enter (&visit, self, type, error);
+  if (old == NULL)
+    return FALSE;
+  if (!cug_event_operation_init (&operation, old->klass, event, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &operation.operation, error);
 }
 
 /**
@@ -100,7 +112,7 @@ cug_event_record_node_get_event (CugEventRecordNode *self)
 gboolean
 cug_event_record_node_set_event (CugEventRecordNode *self, CugEvent *event, GError **error)
 {
-  return set_event (self, CUG_TYPE_EVENT_RECORD_NODE, event, error);
+  return event_node_set_event (self, CUG_TYPE_EVENT_RECORD_NODE, event, error);
 }
 
 /**
@@ -134,5 +146,5 @@ cug_event_wait_node_get_event (CugEventWaitNode *self)
 gboolean
 cug_event_wait_node_set_event (CugEventWaitNode *self, CugEvent *event, GError **error)
 {
-  return set_event (self, CUG_TYPE_EVENT_WAIT_NODE, event, error);
+  return event_node_set_event (self, CUG_TYPE_EVENT_WAIT_NODE, event, error);
 }

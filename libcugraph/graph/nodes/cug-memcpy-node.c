@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-copy-private.h"
 #include "memory/cug-strided-view-private.h"
@@ -18,6 +19,41 @@
 CUG_DEFINE_NODE_TYPE (CugMemcpyNode, cug_memcpy_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_copy_class, cug_memcpy_node)
 
+static gboolean
+memcpy_node_write_destination (CugMemcpyNode *self, CugBuffer *buffer, GError **error)
+{
+  return cug_memcpy_node_update (self, buffer, NULL, -1, error);
+}
+
+static gboolean
+memcpy_node_write_source (CugMemcpyNode *self, CugBuffer *buffer, GError **error)
+{
+  return cug_memcpy_node_update (self, NULL, buffer, -1, error);
+}
+
+static gboolean
+memcpy_node_write_destination_view (CugMemcpyNode *self, CugStridedView *view, GError **error)
+{
+  return cug_memcpy_node_update_views (self, view, NULL, error);
+}
+
+static gboolean
+memcpy_node_write_source_view (CugMemcpyNode *self, CugStridedView *view, GError **error)
+{
+  return cug_memcpy_node_update_views (self, NULL, view, error);
+}
+
+static gboolean
+memcpy_node_write_size (CugMemcpyNode *self, guint64 size, GError **error)
+{
+  /* As a signed number it would be negative, and -1 keeps the old size. */
+  if (size > G_MAXINT64)
+    return cug_fail (error, INVALID_ARGUMENT, "No buffer has %" G_GUINT64_FORMAT " bytes to copy",
+                     size);
+
+  return cug_memcpy_node_update (self, NULL, NULL, (gint64) size, error);
+}
+
 static void
 cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
 {
@@ -27,48 +63,70 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The buffer that it writes.
    *
+   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
-                        G_CALLBACK (cug_memcpy_node_get_destination));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("destination", NULL, NULL, CUG_TYPE_BUFFER, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_destination), G_CALLBACK (memcpy_node_write_destination));
 
   /**
    * CugMemcpyNode:source:
    *
    * The buffer that it reads.
    *
+   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "source", CUG_TYPE_BUFFER, G_CALLBACK (cug_memcpy_node_get_source));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("source", NULL, NULL, CUG_TYPE_BUFFER, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_source), G_CALLBACK (memcpy_node_write_source));
 
   /**
    * CugMemcpyNode:destination-view:
    *
    * The view that it writes, if it copies views.
    *
+   * Writing it is [method@MemcpyNode.update_views] of this alone, with a warning in place of an
+   * error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
-                        G_CALLBACK (cug_memcpy_node_get_destination_view));
+  cug_class_add_fallible_accessors (klass,
+                                    g_param_spec_object ("destination-view", NULL, NULL,
+                                                         CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+                                    G_CALLBACK (cug_memcpy_node_get_destination_view),
+                                    G_CALLBACK (memcpy_node_write_destination_view));
 
   /**
    * CugMemcpyNode:source-view:
    *
    * The view that it reads, if it copies views.
    *
+   * Writing it is [method@MemcpyNode.update_views] of this alone, with a warning in place of an
+   * error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "source-view", CUG_TYPE_STRIDED_VIEW,
-                        G_CALLBACK (cug_memcpy_node_get_source_view));
+  cug_class_add_fallible_accessors (
+      klass,
+      g_param_spec_object ("source-view", NULL, NULL, CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_source_view), G_CALLBACK (memcpy_node_write_source_view));
 
   /**
    * CugMemcpyNode:size:
    *
    * The number of bytes that it copies.
    *
+   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "size", G_TYPE_UINT64, G_CALLBACK (cug_memcpy_node_get_size));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_uint64 ("size", NULL, NULL, 0, G_MAXUINT64, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memcpy_node_get_size), G_CALLBACK (memcpy_node_write_size));
 }
 
 /**
@@ -155,7 +213,10 @@ cug_memcpy_node_get_size (CugMemcpyNode *self)
 }
 
 static gboolean
-replace (CugNodeVisit *visit, const CugCopy *old, CugCopy *copy, GError **error)
+memcpy_node_replace_keeping_tags (CugNodeVisit *visit,
+                                  const CugCopy *old,
+                                  CugCopy *copy,
+                                  GError **error)
 {
   memcpy (copy->tags, old->tags, sizeof copy->tags);
   return cug_node_replace (visit, &copy->operation, error);
@@ -187,7 +248,8 @@ cug_memcpy_node_update (
   g_return_val_if_fail (destination == NULL || CUG_IS_BUFFER (destination), FALSE);
   g_return_val_if_fail (source == NULL || CUG_IS_BUFFER (source), FALSE);
 
-  if ((old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error)) == NULL)
+  old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
+  if (old == NULL)
     return FALSE;
   if (old->strided && (destination == NULL || source == NULL))
     return cug_fail (error, INVALID_ARGUMENT,
@@ -195,11 +257,14 @@ cug_memcpy_node_update (
 
   to = old->operands[CUG_DESTINATION];
   from = old->operands[CUG_SOURCE];
-  return (destination == NULL ||
-          cug_buffer_to_operand (destination, CUG_ACCESS_WRITE, &to, error)) &&
-         (source == NULL || cug_buffer_to_operand (source, CUG_ACCESS_READ, &from, error)) &&
-         cug_copy_init (&copy, &to, &from, size == -1 ? (gint64) old->size : size, error) &&
-         replace (&visit, old, &copy, error);
+  if (destination != NULL && !cug_buffer_to_operand (destination, CUG_ACCESS_WRITE, &to, error))
+    return FALSE;
+  if (source != NULL && !cug_buffer_to_operand (source, CUG_ACCESS_READ, &from, error))
+    return FALSE;
+  if (!cug_copy_init (&copy, &to, &from, size == -1 ? (gint64) old->size : size, error))
+    return FALSE;
+
+  return memcpy_node_replace_keeping_tags (&visit, old, &copy, error);
 }
 
 /**
@@ -230,19 +295,22 @@ cug_memcpy_node_update_views (CugMemcpyNode *self,
   g_return_val_if_fail (destination == NULL || CUG_IS_STRIDED_VIEW (destination), FALSE);
   g_return_val_if_fail (source == NULL || CUG_IS_STRIDED_VIEW (source), FALSE);
 
-  if ((old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error)) == NULL)
+  old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
+  if (old == NULL)
     return FALSE;
 
   to = old->operands[CUG_DESTINATION];
   from = old->operands[CUG_SOURCE];
-  if ((destination != NULL &&
-       !cug_strided_view_to_operand (destination, CUG_ACCESS_WRITE, &to, error)) ||
-      (source != NULL && !cug_strided_view_to_operand (source, CUG_ACCESS_READ, &from, error)))
+  if (destination != NULL &&
+      !cug_strided_view_to_operand (destination, CUG_ACCESS_WRITE, &to, error))
+    return FALSE;
+  if (source != NULL && !cug_strided_view_to_operand (source, CUG_ACCESS_READ, &from, error))
     return FALSE;
   if (cug_operand_get_view (&to) == NULL || cug_operand_get_view (&from) == NULL)
     return cug_fail (error, INVALID_ARGUMENT,
                      "This node copies buffers: give both views, or use update()");
+  if (!cug_copy_init_view_operands (&copy, &to, &from, error))
+    return FALSE;
 
-  return cug_copy_init_view_operands (&copy, &to, &from, error) &&
-         replace (&visit, old, &copy, error);
+  return memcpy_node_replace_keeping_tags (&visit, old, &copy, error);
 }

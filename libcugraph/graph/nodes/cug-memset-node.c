@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-fill-private.h"
 #include "memory/cug-strided-view-private.h"
@@ -18,6 +19,91 @@
 CUG_DEFINE_NODE_TYPE (CugMemsetNode, cug_memset_node, CUG_TYPE_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_fill_class, cug_memset_node)
 
+static const CugFill *
+memset_node_enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
+{
+  return cug_node_enter (visit, self, CUG_TYPE_MEMSET_NODE, error);
+}
+
+static gboolean
+memset_node_enter_and_copy (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError **error)
+{
+  const CugFill *old = memset_node_enter (visit, self, error);
+
+  if (old == NULL)
+    return FALSE;
+
+  cug_fill_init_from (fill, &old->operation);
+  return TRUE;
+}
+
+static gint64
+fill_get_value (const CugFill *fill)
+{
+  gint64 value = 0;
+
+  memcpy (&value, fill->pattern, MIN (fill->pattern_size, sizeof value));
+  return value;
+}
+
+static guint
+fill_get_width (const CugFill *fill)
+{
+  return MIN (fill->pattern_size, G_MAXUINT);
+}
+
+static gboolean
+memset_node_write_value (CugMemsetNode *self, gint64 value, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_integer (&fill, value, fill_get_width (&fill), error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
+}
+
+static gboolean
+memset_node_write_width (CugMemsetNode *self, guint width, GError **error)
+{
+  g_auto (CugNodeVisit) visit = { 0 };
+  CugFill fill;
+
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+
+  /* A pattern that is no integer keeps its width, too. */
+  if (width == fill.pattern_size)
+    return cug_node_check_changeable (visit.node, error);
+  if (!cug_fill_set_integer (&fill, fill_get_value (&fill), width, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
+}
+
+/* A property write must not wait for the device: PyGObject holds the GIL during it. */
+static gboolean
+memset_node_write_pattern (CugMemsetNode *self, GBytes *pattern, GError **error)
+{
+  g_autoptr (GBytes) old = NULL;
+
+  if (g_bytes_get_size (pattern) <= CUG_INLINE_PATTERN_SIZE)
+    return cug_memset_node_set_pattern (self, pattern, error);
+
+  old = cug_memset_node_get_pattern (self);
+  if (old != NULL && g_bytes_equal (old, pattern))
+    return TRUE;
+
+  return cug_fail (
+      error, INVALID_ARGUMENT,
+      "A pattern of %" G_GSIZE_FORMAT
+      " bytes must be uploaded, which a property write cannot wait for: use set_pattern()",
+      g_bytes_get_size (pattern));
+}
+
 static void
 cug_memset_node_class_init (CugMemsetNodeClass *klass)
 {
@@ -27,20 +113,28 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The buffer that it fills.
    *
+   * Writing it is [method@MemsetNode.set_destination], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "destination", CUG_TYPE_BUFFER,
-                        G_CALLBACK (cug_memset_node_get_destination));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_object ("destination", NULL, NULL, CUG_TYPE_BUFFER, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_destination), G_CALLBACK (cug_memset_node_set_destination));
 
   /**
    * CugMemsetNode:destination-view:
    *
    * The view that it fills, if it fills one.
    *
+   * Writing it is [method@MemsetNode.set_destination_view], with a warning in place of an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "destination-view", CUG_TYPE_STRIDED_VIEW,
-                        G_CALLBACK (cug_memset_node_get_destination_view));
+  cug_class_add_fallible_accessors (klass,
+                                    g_param_spec_object ("destination-view", NULL, NULL,
+                                                         CUG_TYPE_STRIDED_VIEW, CUG_ACCESSOR_FLAGS),
+                                    G_CALLBACK (cug_memset_node_get_destination_view),
+                                    G_CALLBACK (cug_memset_node_set_destination_view));
 
   /**
    * CugMemsetNode:size:
@@ -56,44 +150,43 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The pattern as an integer.
    *
+   * Writing it is [method@MemsetNode.set_value] with the same width, and with a warning in place of
+   * an error.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "value", G_TYPE_INT64, G_CALLBACK (cug_memset_node_get_value));
+  cug_class_add_fallible_accessors (
+      klass,
+      g_param_spec_int64 ("value", NULL, NULL, G_MININT64, G_MAXINT64, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_value), G_CALLBACK (memset_node_write_value));
 
   /**
    * CugMemsetNode:width:
    *
    * The length of the pattern in bytes.
    *
+   * Writing it is [method@MemsetNode.set_value] with what [property@MemsetNode:value] reads, and
+   * with a warning in place of an error. So a wider integer is padded with zeros.
+   *
    * Since: 1.0
    */
-  cug_class_add_getter (klass, "width", G_TYPE_UINT, G_CALLBACK (cug_memset_node_get_width));
+  cug_class_add_fallible_accessors (
+      klass, g_param_spec_uint ("width", NULL, NULL, 0, G_MAXUINT, 0, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_width), G_CALLBACK (memset_node_write_width));
 
   /**
    * CugMemsetNode:pattern:
    *
    * The bytes that it repeats.
    *
+   * Writing it is [method@MemsetNode.set_pattern], with a warning in place of an error. Only that
+   * method takes a new pattern of more than 64 bytes, since it waits for their upload.
+   *
    * Since: 1.0
    */
-  cug_class_add_owning_getter (klass, "pattern", G_TYPE_BYTES,
-                               G_CALLBACK (cug_memset_node_get_pattern));
-}
-
-static const CugFill *
-enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
-{
-  return cug_node_enter (visit, self, CUG_TYPE_MEMSET_NODE, error);
-}
-
-static gboolean
-enter_and_start (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError **error)
-{
-  const CugFill *old = enter (visit, self, error);
-
-  if (old != NULL)
-    cug_fill_init_from (fill, &old->operation);
-  return old != NULL;
+  cug_class_add_owning_fallible_accessors (
+      klass, g_param_spec_boxed ("pattern", NULL, NULL, G_TYPE_BYTES, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_memset_node_get_pattern), G_CALLBACK (memset_node_write_pattern));
 }
 
 /**
@@ -142,7 +235,7 @@ guint64
 cug_memset_node_get_size (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
   return fill != NULL ? cug_fill_count_bytes (fill) : 0;
 }
@@ -162,12 +255,9 @@ gint64
 cug_memset_node_get_value (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
-  gint64 value = 0;
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
-  if (fill != NULL)
-    memcpy (&value, fill->pattern, MIN (fill->pattern_size, sizeof value));
-  return value;
+  return fill != NULL ? fill_get_value (fill) : 0;
 }
 
 /**
@@ -184,9 +274,9 @@ guint
 cug_memset_node_get_width (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
-  return fill != NULL ? MIN (fill->pattern_size, G_MAXUINT) : 0;
+  return fill != NULL ? fill_get_width (fill) : 0;
 }
 
 /**
@@ -203,7 +293,7 @@ GBytes *
 cug_memset_node_get_pattern (CugMemsetNode *self)
 {
   g_auto (CugNodeVisit) visit = { 0 };
-  const CugFill *fill = enter (&visit, self, NULL);
+  const CugFill *fill = memset_node_enter (&visit, self, NULL);
 
   return fill != NULL ? cug_fill_get_pattern (fill) : NULL;
 }
@@ -227,9 +317,12 @@ cug_memset_node_set_value (CugMemsetNode *self, gint64 value, guint width, GErro
   g_auto (CugNodeVisit) visit = { 0 };
   CugFill fill;
 
-  return enter_and_start (&visit, self, &fill, error) &&
-         cug_fill_set_integer (&fill, value, width, error) &&
-         cug_node_replace (&visit, &fill.operation, error);
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_integer (&fill, value, width, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
 }
 
 /**
@@ -253,9 +346,12 @@ cug_memset_node_set_pattern (CugMemsetNode *self, GBytes *pattern, GError **erro
 
   g_return_val_if_fail (pattern != NULL, FALSE);
 
-  return enter_and_start (&visit, self, &fill, error) &&
-         cug_fill_set_pattern (&fill, pattern, &storage, error) &&
-         cug_node_replace (&visit, &fill.operation, error);
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_pattern (&fill, pattern, &storage, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
 }
 
 /**
@@ -278,13 +374,19 @@ cug_memset_node_set_element (CugMemsetNode *self, const GValue *value, GError **
 
   g_return_val_if_fail (value != NULL, FALSE);
 
-  return enter_and_start (&visit, self, &fill, error) &&
-         cug_fill_set_element (&fill, value, error) &&
-         cug_node_replace (&visit, &fill.operation, error);
+  if (!memset_node_enter_and_copy (&visit, self, &fill, error))
+    return FALSE;
+  if (!cug_fill_set_element (&fill, value, error))
+    return FALSE;
+
+  return cug_node_replace (&visit, &fill.operation, error);
 }
 
 static gboolean
-replace_keeping_pattern (CugNodeVisit *visit, const CugFill *old, CugFill *fill, GError **error)
+memset_node_replace_keeping_pattern (CugNodeVisit *visit,
+                                     const CugFill *old,
+                                     CugFill *fill,
+                                     GError **error)
 {
   fill->operands[CUG_SOURCE] = old->operands[CUG_SOURCE];
   fill->pattern_size = old->pattern_size;
@@ -314,8 +416,13 @@ cug_memset_node_set_destination (CugMemsetNode *self, CugBuffer *destination, GE
 
   g_return_val_if_fail (CUG_IS_BUFFER (destination), FALSE);
 
-  return (old = enter (&visit, self, error)) != NULL && cug_fill_init (&fill, destination, error) &&
-         replace_keeping_pattern (&visit, old, &fill, error);
+  old = memset_node_enter (&visit, self, error);
+  if (old == NULL)
+    return FALSE;
+  if (!cug_fill_init (&fill, destination, error))
+    return FALSE;
+
+  return memset_node_replace_keeping_pattern (&visit, old, &fill, error);
 }
 
 /**
@@ -342,8 +449,10 @@ cug_memset_node_set_destination_view (CugMemsetNode *self,
 
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (destination), FALSE);
 
-  if ((old = enter (&visit, self, error)) == NULL ||
-      !cug_fill_init_view (&fill, destination, error))
+  old = memset_node_enter (&visit, self, error);
+  if (old == NULL)
+    return FALSE;
+  if (!cug_fill_init_view (&fill, destination, error))
     return FALSE;
 
   view = cug_operand_get_view (&old->operands[CUG_DESTINATION]);
@@ -351,5 +460,5 @@ cug_memset_node_set_destination_view (CugMemsetNode *self,
                    : old->pattern_size != cug_data_type_get_size (destination->data_type))
     return cug_fail (error, INVALID_ARGUMENT, "The node's value is not of the new view's type");
 
-  return replace_keeping_pattern (&visit, old, &fill, error);
+  return memset_node_replace_keeping_pattern (&visit, old, &fill, error);
 }

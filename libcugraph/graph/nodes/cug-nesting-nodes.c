@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "graph/cug-graph-private.h"
+#include "graph/nodes/cug-node-private.h"
+#include "graph/nodes/cug-nodes.h"
 #include "graph/nodes/cug-notices-private.h"
 #include "graph/update/cug-compare-private.h"
 #include "kernel/cug-condition.h"
@@ -56,6 +58,18 @@ CUG_REGISTER_KIND (&cug_while_class.operation, cug_while_node)
 CUG_DEFINE_NODE_TYPE (CugSwitchNode, cug_switch_node, CUG_TYPE_CONDITIONAL_NODE, G_TYPE_FLAG_FINAL)
 CUG_REGISTER_KIND (&cug_switch_class.operation, cug_switch_node)
 
+static gboolean
+child_graph_node_write_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
+{
+  g_autoptr (CugGraph) own = cug_child_graph_node_get_graph (self);
+
+  /* The setter would put a copy in its place, which would be notified as a change. */
+  if (graph == own)
+    return TRUE;
+
+  return cug_child_graph_node_set_graph (self, graph, error);
+}
+
 static void
 cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
 {
@@ -65,10 +79,15 @@ cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
    *
    * The node's own copy of the graph.
    *
+   * Writing it is [method@ChildGraphNode.set_graph], with a warning in place of an error, so it
+   * then reads as a copy of what was written. In an executable it stays the same object, whose
+   * nodes notify their changes. Writing what it reads does nothing.
+   *
    * Since: 1.0
    */
-  cug_class_add_owning_getter (klass, "graph", CUG_TYPE_GRAPH,
-                               G_CALLBACK (cug_child_graph_node_get_graph));
+  cug_class_add_owning_fallible_accessors (
+      klass, g_param_spec_object ("graph", NULL, NULL, CUG_TYPE_GRAPH, CUG_ACCESSOR_FLAGS),
+      G_CALLBACK (cug_child_graph_node_get_graph), G_CALLBACK (child_graph_node_write_graph));
 }
 
 static void
@@ -112,7 +131,8 @@ cug_switch_node_class_init (CugSwitchNodeClass *klass)
 }
 
 static gboolean
-enter_body (CugNodeVisit *visit, gpointer self, GType type, guint index, GError **error)
+nesting_node_enter_body (
+    CugNodeVisit *visit, gpointer self, GType type, guint index, GError **error)
 {
   if (cug_node_enter (visit, self, type, error) == NULL)
     return FALSE;
@@ -124,11 +144,11 @@ enter_body (CugNodeVisit *visit, gpointer self, GType type, guint index, GError 
 }
 
 static CugGraph *
-get_body (gpointer self, GType type, guint index, GError **error)
+nesting_node_get_body (gpointer self, GType type, guint index, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
 
-  if (!enter_body (&visit, self, type, index, error))
+  if (!nesting_node_enter_body (&visit, self, type, index, error))
     return NULL;
 
   return cug_topology_get_graph (visit.node->vertex->bodies[index], visit.node->executable);
@@ -136,7 +156,7 @@ get_body (gpointer self, GType type, guint index, GError **error)
 
 /* An executable's body stays the same graph, and is updated. */
 static gboolean
-set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **error)
+nesting_node_set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
   g_autoptr (GArray) changes = NULL;
@@ -148,7 +168,8 @@ set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **erro
   definition = cug_graph_get_definition (graph, error);
   if (definition == NULL)
     return FALSE;
-  if (!enter_body (&visit, self, type, index, error) || !cug_node_check_changeable (node, error))
+  if (!nesting_node_enter_body (&visit, self, type, index, error) ||
+      !cug_node_check_changeable (node, error))
     return FALSE;
   if (visit.lock == NULL)
     return cug_topology_replace_body (node->topology, node->vertex, index, definition, error);
@@ -174,7 +195,7 @@ set_body (gpointer self, GType type, guint index, CugGraph *graph, GError **erro
 CugGraph *
 cug_child_graph_node_get_graph (CugChildGraphNode *self)
 {
-  return get_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, NULL);
+  return nesting_node_get_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, NULL);
 }
 
 /**
@@ -192,7 +213,7 @@ cug_child_graph_node_get_graph (CugChildGraphNode *self)
 gboolean
 cug_child_graph_node_set_graph (CugChildGraphNode *self, CugGraph *graph, GError **error)
 {
-  if (!set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error))
+  if (!nesting_node_set_body (self, CUG_TYPE_CHILD_GRAPH_NODE, 0, graph, error))
     return FALSE;
 
   if (self->parent_instance.executable == NULL)
@@ -251,7 +272,7 @@ cug_conditional_node_get_body_count (CugConditionalNode *self)
 CugGraph *
 cug_conditional_node_get_body (CugConditionalNode *self, guint index, GError **error)
 {
-  return get_body (self, CUG_TYPE_CONDITIONAL_NODE, index, error);
+  return nesting_node_get_body (self, CUG_TYPE_CONDITIONAL_NODE, index, error);
 }
 
 /**
@@ -273,5 +294,5 @@ cug_conditional_node_set_body (CugConditionalNode *self,
                                CugGraph *body,
                                GError **error)
 {
-  return set_body (self, CUG_TYPE_CONDITIONAL_NODE, index, body, error);
+  return nesting_node_set_body (self, CUG_TYPE_CONDITIONAL_NODE, index, body, error);
 }

@@ -15,7 +15,8 @@ PREAMBLE = """\
 
 import os
 from typing import (
-    Any, Awaitable, Callable, ContextManager, Iterable, Protocol, Self, Sequence, TypeVar
+    Any, Awaitable, Callable, ContextManager, Final, Iterable, Mapping, Protocol, Self, Sequence,
+    TypeVar
 )
 
 from gi.repository import Gio, GLib, GObject  # type: ignore
@@ -28,11 +29,12 @@ Array = Any
 DataTypeLike = Any
 Callback = Callable[..., object]
 After = Sequence[Node] | Node | None
+Memories = Iterable[Array] | Array | None
 _NodeType = TypeVar("_NodeType", bound=Node)
 """
 
 # The module does not have the preamble's names, so the stubs make them private.
-HELPER_TYPES = re.compile(r"\b(After|Array|Callback|Data|DataTypeLike|StreamLike)\b")
+HELPER_TYPES = re.compile(r"\b(After|Array|Callback|Data|DataTypeLike|Memories|StreamLike)\b")
 
 # The extension's methods, whose types are written nowhere else.
 NATIVE_METHODS = {
@@ -52,6 +54,8 @@ NATIVE_METHODS = {
     ],
     "GraphExec": [
         "launch(self, stream: StreamLike) -> bool",
+        "launch_with(self, stream: StreamLike, values: Mapping[str, Any] | None = None, /, "
+        "**ports: Any) -> bool",
         "get_node(self, node: _NodeType) -> _NodeType",
     ],
     "Graph": [
@@ -178,7 +182,7 @@ def spell_enumeration(element: Element) -> str:
     return spell_class(name, "int", members)
 
 
-def spell_property(item: Element, owner: Element) -> str:
+def spell_property(item: Element, owner: Element) -> tuple[str, str]:
     """A GIR cannot say that a property may be None, but it says so of the getter."""
     name, kind = item.attrib["name"].replace("-", "_"), spell_type(item)
     getter = owner.find(f"method[@name='get_{name}']/return-value")
@@ -186,20 +190,25 @@ def spell_property(item: Element, owner: Element) -> str:
         kind = spell_type(getter)
     elif kind in ("Gio.File", "GLib.Bytes", "ProgramOptions"):
         kind += " | None"
-    return f"{name}: {kind}"
+    return name, kind
 
 
 def spell_properties(element: Element, classes: dict[str, Element]) -> list[str]:
-    spelt: dict[str, str | None] = {}
+    attributes, keywords = [], []
     ancestor: Element | None = element
     while ancestor is not None:
         for item in list_usable(ancestor, "property"):
-            spelt[spell_property(item, ancestor)] = item.get("writable")
+            name, kind = spell_property(item, ancestor)
+            is_writable = item.get("writable") and not item.get("construct-only")
+            attributes.append(f"{name}: {kind}" if is_writable else f"{name}: Final[{kind}]")
+            # A node that no graph made is empty, so its setters would refuse every value.
+            is_refused = ancestor.attrib["name"].endswith("Node") and name != "name"
+            if item.get("writable") and not is_refused:
+                keywords.append(f"{name}: {kind} = ...")
         ancestor = classes.get(ancestor.get("parent", ""))
 
-    keywords = [f"{text} = ..." for text, writable in spelt.items() if writable]
     return [
-        spell_class("Props", "", list(spelt)).rstrip(),
+        spell_class("Props", "", attributes).rstrip(),
         "props: Props  # type: ignore",
         f"def __init__({', '.join(['self'] + ['*'] * bool(keywords) + keywords)}) -> None: ...",
     ]
