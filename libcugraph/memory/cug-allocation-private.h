@@ -41,9 +41,10 @@ struct _CugAllocation
   /* The allocation that a user's resource cut this one from, or itself. */
   CugAllocation *base;
 
-  int published; /* see cug-address-book-private.h */
-  int transient; /* a graph frees it, after which the driver takes no copy or fill node for it */
-  int dormant;   /* a graph allocates it, and it does not exist outside that graph now */
+  int published;  /* see cug-address-book-private.h */
+  int handed_out; /* the host has been given its address; atomic */
+  int transient;  /* a graph frees it, after which the driver takes no copy or fill node for it */
+  int dormant;    /* a graph allocates it, and it does not exist outside that graph now */
 };
 
 #define CUG_ALLOCATION_CLASS(...)                                                                  \

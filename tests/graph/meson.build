@@ -16,3 +16,6 @@ foreach topic : [
   sources = files('test-@0@.c'.format(topic), 'fixture.c') + graph_helpers.get(topic, [])
   suites += {'graph-' + topic: sources}
 endforeach
+
+suites += {'graph-exposure': files('test-exposure.c', 'fixture.c', '../promises/dot-order.c')}
+suites += {'graph-limits': files('test-limits.c', 'fixture.c')}

@@ -84,8 +84,8 @@ record_mark (CugCapture *self, const CugOperand *operand, GError **error)
     return cug_fail_operand_released (error);
 
   hold = operand->lifetime;
-  cug_topology_keep (self->topology, cug_marked_memory_new ((CugAllocation *) hold,
-                                                            operand->address, operand->size, TRUE));
+  cug_topology_mark_memory (self->topology, (CugAllocation *) hold, operand->address, operand->size,
+                            TRUE);
   return TRUE;
 }
 

@@ -14,7 +14,9 @@ typedef struct _CugDriverGraph CugDriverGraph;
 typedef struct
 {
   CugLifetime lifetime;
-  int n_vertices; /* at any depth; atomic */
+  int n_vertices;     /* at any depth; atomic */
+  int n_edges;        /* likewise */
+  gboolean has_marks; /* it has marked memory, or has had some; atomic */
 } CugFamily;
 
 #define CUG_JOURNAL_LENGTH 32
@@ -35,6 +37,7 @@ struct _CugTopology
   CugFamily *family;   /* held */
   GPtrArray *vertices; /* in order of creation; NULL where one was removed */
   guint count;
+  guint n_edges;
   guint n_backward_edges; /* those from a later vertex to an earlier one */
   guint last_mark;
   guint search_debt; /* see cug-cycles.c */
@@ -96,18 +99,20 @@ typedef struct
   CugLifetime lifetime;
   guint64 address;
   guint64 size;
-  gboolean is_addressed; /* work may have its address; otherwise it is only kept */
+  const CugAllocation *allocation;
+  gboolean is_used; /* other code has said that it uses it; otherwise it is only kept */
 } CugMarkedMemory;
 
-/* Returns a hold for a topology or its family to keep. The caller has one on the memory. */
-CugMarkedMemory *cug_marked_memory_new (CugAllocation *allocation,
-                                        guint64 address,
-                                        guint64 size,
-                                        gboolean is_addressed);
+/* The caller has a hold on the memory. What is only kept is marked for the whole family. */
+void cug_topology_mark_memory (
+    CugTopology *self, CugAllocation *allocation, guint64 address, guint64 size, gboolean is_used);
 
 /* Searches the marked memory at any depth, until @func returns TRUE. */
 typedef gboolean (*CugMarkedMemoryFunc) (const CugMarkedMemory *marked, gpointer data);
 gboolean cug_topology_find_marked (CugTopology *self, CugMarkedMemoryFunc func, gpointer data);
+
+/* Notes that it is about to take over the marks of @other, at any depth. */
+void cug_topology_expect_marks (CugTopology *self, const CugTopology *other);
 
 /* A mark that no vertex has yet. */
 static inline guint

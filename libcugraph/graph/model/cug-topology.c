@@ -22,11 +22,19 @@ new_family (void)
   return cug_lifetime_new (&family_class, sizeof (CugFamily), NULL);
 }
 
+/* Adds its own vertices and edges to its family's counts, or with a @sign of -1 takes them away. */
+static void
+count_in_family (CugTopology *self, int sign)
+{
+  g_atomic_int_add (&self->family->n_vertices, sign * (int) self->count);
+  g_atomic_int_add (&self->family->n_edges, sign * (int) self->n_edges);
+}
+
 static void
 leave_family (CugTopology *self)
 {
   if (self->family != NULL)
-    g_atomic_int_add (&self->family->n_vertices, -(int) self->count);
+    count_in_family (self, -1);
   g_clear_pointer (&self->family, cug_lifetime_unhold);
 }
 
@@ -53,7 +61,7 @@ empty_topology (CugTopology *self, gboolean with_bodies)
   g_clear_slist (&self->kept, cug_lifetime_unhold);
   g_clear_pointer (&self->driver_graph, cug_lifetime_unhold);
   g_clear_pointer (&self->tie, cug_lifetime_unhold);
-  self->count = 0;
+  self->count = self->n_edges = 0;
   self->closed = TRUE;
 }
 
@@ -109,7 +117,7 @@ move_to_family (CugTopology *self, CugFamily *family)
 {
   leave_family (self);
   self->family = cug_lifetime_hold (family);
-  g_atomic_int_add (&family->n_vertices, (int) self->count);
+  count_in_family (self, 1);
 
   for (guint i = 0; i < self->vertices->len; i++)
     {
@@ -125,6 +133,7 @@ cug_topology_orphan (CugTopology *self)
 {
   CugFamily *family = new_family ();
 
+  family->has_marks = g_atomic_int_get (&self->family->has_marks);
   cug_lifetime_keep (family, cug_lifetime_hold (self->family));
   move_to_family (self, family);
   cug_lifetime_unhold (family);
@@ -150,22 +159,25 @@ cug_topology_copy_kept (const CugTopology *self)
                           cug_lifetime_hold (self->family));
 }
 
-CugMarkedMemory *
-cug_marked_memory_new (CugAllocation *allocation,
-                       guint64 address,
-                       guint64 size,
-                       gboolean is_addressed)
+void
+cug_topology_mark_memory (
+    CugTopology *self, CugAllocation *allocation, guint64 address, guint64 size, gboolean is_used)
 {
   CugMarkedMemory *marked = cug_lifetime_new (&marked_memory_class, sizeof *marked, NULL);
 
   marked->address = address;
   marked->size = size;
-  marked->is_addressed = is_addressed;
+  marked->allocation = allocation;
+  marked->is_used = is_used;
   cug_lifetime_keep (marked, cug_lifetime_hold (allocation));
+  if (is_used)
+    cug_topology_keep (self, marked);
+  else
+    cug_lifetime_keep (self->family, marked);
+  g_atomic_int_set (&self->family->has_marks, TRUE);
 
   /* Whatever uses it unseen has its address. */
-  cug_address_book_add (allocation);
-  return marked;
+  cug_address_book_list_only (allocation);
 }
 
 /* A family's list only grows, at its head. */
@@ -184,6 +196,13 @@ find_marked_among (const GSList *kept, CugMarkedMemoryFunc func, gpointer data)
     }
 
   return FALSE;
+}
+
+void
+cug_topology_expect_marks (CugTopology *self, const CugTopology *other)
+{
+  if (g_atomic_int_get (&other->family->has_marks))
+    g_atomic_int_set (&self->family->has_marks, TRUE);
 }
 
 gboolean
@@ -235,6 +254,8 @@ cug_topology_connect (CugTopology *self, CugVertex *before, CugVertex *after, CU
     after->level = MAX (after->level, before->level + 1);
 
   cug_vertex_connect (before, after, data);
+  self->n_edges++;
+  g_atomic_int_inc (&self->family->n_edges);
   self->n_backward_edges += before->index > after->index;
   self->version = new_serial ();
 }
@@ -243,6 +264,8 @@ void
 cug_topology_disconnect (CugTopology *self, CugVertex *before, CugVertex *after)
 {
   cug_vertex_disconnect (before, after);
+  self->n_edges--;
+  g_atomic_int_add (&self->family->n_edges, -1);
   self->n_backward_edges -= before->index > after->index;
   self->version = new_serial ();
 }
@@ -357,7 +380,8 @@ copy_contents (CugTopology *copy, const CugTopology *original, CopyMode mode)
         cug_vertex_connect (twins[edge->vertex->index], twins[i], edge->data);
       }
 
-  g_atomic_int_add (&copy->family->n_vertices, (int) copy->count);
+  copy->n_edges = original->n_edges;
+  count_in_family (copy, 1);
   copy->n_backward_edges = original->n_backward_edges;
   if (mode == COPY_SNAPSHOT)
     {
@@ -370,6 +394,7 @@ copy_contents (CugTopology *copy, const CugTopology *original, CopyMode mode)
 static CugTopology *
 fill_copy (CugTopology *copy, const CugTopology *original, CopyMode mode)
 {
+  cug_topology_expect_marks (copy, original);
   copy->kept = cug_topology_copy_kept (original);
   copy->ports = mode != COPY_EMBEDDED ? cug_ports_copy (original->ports) : NULL;
   copy_contents (copy, original, mode);

@@ -168,6 +168,7 @@ cug_executable_poke (
   CugOperation *operation = vertex->operation;
   guint64 old = operation->operands[operand].address;
   g_auto (CugScope) scope = { 0 };
+  gboolean is_taken;
   CugBlock *block;
   CugStep *step;
 
@@ -183,10 +184,13 @@ cug_executable_poke (
 
   step = &block->vertex_steps[vertex->index];
   operation->operands[operand].address = bits;
-  if (passes_take_poke (self, step) &&
+  is_taken = passes_take_poke (self, step);
+  if (is_taken &&
       cug_executable_patch_step (self, &(CugPatch){ .step = step }, NULL) == CUG_VERDICT_HOLDS)
     return TRUE;
 
   operation->operands[operand].address = old;
+  if (is_taken && self->plan->is_optimised)
+    cug_plan_revert_passes (self->plan, self->patches);
   return FALSE;
 }

@@ -171,7 +171,9 @@ is_marked_and_moved (const CugMarkedMemory *marked, gpointer data)
   const CugSwap *swap =
       cug_swaps_find (self->swaps, &(CugOrigin){ .address = marked->address }, marked->size);
 
-  if (!marked->is_addressed || swap == NULL || !cug_swap_moves_memory (swap))
+  if (swap == NULL || !cug_swap_moves_memory (swap))
+    return FALSE;
+  if (!marked->is_used && !g_atomic_int_get (&marked->allocation->base->handed_out))
     return FALSE;
 
   return !cug_vertex_fail (
