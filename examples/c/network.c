@@ -48,6 +48,8 @@ capture (Network *network, const Variant *variant, CugDevice *device, GError **e
   g_autoptr (CugGraphBuilder) builder = cug_graph_builder_new (device, error);
 
   if (builder == NULL || !cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_GLOBAL, error) ||
+      !cug_graph_builder_add_input (builder, "points", CUG_ARG (network->points), error) ||
+      !cug_graph_builder_add_output (builder, "result", CUG_ARG (network->result), error) ||
       !variant->enqueue (network, CUG_STREAM (builder), error))
     return NULL;
 
@@ -60,6 +62,7 @@ typedef struct
   Network *network;
   const Variant *variant;
   CugGraphExec *exec; /* NULL to run eagerly */
+  CugBuffer *output;
   float *result;
   double microseconds;
 } Trial;
@@ -85,12 +88,12 @@ compare_times (gconstpointer a, gconstpointer b)
 static gboolean
 run_trial (Trial *trial, CugStream *stream, GError **error)
 {
-  CugBuffer *result = trial->network->result;
+  gsize size = cug_buffer_get_size (trial->output);
   int n_batches = MIN (N_BATCHES, n_passes);
   double times[N_BATCHES];
 
   /* All ones is a NaN, so an earlier trial's result cannot pass for this one's. */
-  if (!cug_buffer_fill (result, 0xFF, 1, stream, error))
+  if (!cug_buffer_fill (trial->output, 0xFF, 1, stream, error))
     return FALSE;
 
   for (int batch = 0; batch < n_batches; batch++)
@@ -105,7 +108,7 @@ run_trial (Trial *trial, CugStream *stream, GError **error)
 
   qsort (times, n_batches, sizeof *times, compare_times);
   trial->microseconds = times[n_batches / 2];
-  return cug_buffer_read_data (result, trial->result, cug_buffer_get_size (result), stream, error);
+  return cug_buffer_read_data (trial->output, trial->result, size, stream, error);
 }
 
 /* Unlike fmax(), this keeps a NaN. */
@@ -146,18 +149,24 @@ run_variant (Network *network, const Variant *variant, CugStream *stream, GError
 {
   g_autofree float *eager_result = g_new (float, (gsize) n_points *N_OUTPUTS);
   g_autofree float *replayed_result = g_new (float, (gsize) n_points *N_OUTPUTS);
-  Trial eager = { network, variant, NULL, eager_result };
-  Trial replayed = { network, variant, NULL, replayed_result };
+  Trial eager = { network, variant, NULL, network->result, eager_result };
+  Trial replayed = { network, variant, NULL, NULL, replayed_result };
   g_autoptr (CugGraph) graph = NULL;
   g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (CugBuffer) output = NULL;
 
   if (!run_trial (&eager, stream, error) ||
       !(graph = capture (network, variant, cug_stream_get_device (stream), error)) ||
       !(exec = cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_OPTIMIZE, error)))
     return NULL;
 
+  /* The port sends the replays' result elsewhere, with no new capture. */
   replayed.exec = exec;
-  if (!run_trial (&replayed, stream, error) || !report (&eager, &replayed, graph, error))
+  replayed.output = output = cug_memory_resource_allocate (
+      network->memory, cug_buffer_get_size (eager.output), stream, error);
+  if (output == NULL ||
+      !cug_port_set_buffer (cug_graph_exec_get_port (exec, "result", NULL), output, error) ||
+      !run_trial (&replayed, stream, error) || !report (&eager, &replayed, graph, error))
     return NULL;
 
   return g_steal_pointer (&graph);

@@ -55,8 +55,8 @@ network_new (CugDevice *device, const Model *model, GError **error)
   gsize n_coordinates = (gsize) model->n_points * N_COORDINATES;
 
   self->model = model;
-  self->memory = cug_device_get_memory_resource (device);
-  if (stream == NULL || !load_kernels (self, device, error) ||
+  self->memory = stream != NULL ? cug_temporary_memory_resource_new (device, error) : NULL;
+  if (self->memory == NULL || !load_kernels (self, device, error) ||
       !(self->points = upload (self, model->points, n_coordinates, stream, error)) ||
       !(self->parameters = upload (self, model->parameters, model->n_parameters, stream, error)) ||
       !(self->result = allocate_rows (self, N_OUTPUTS, stream, error)))
@@ -107,31 +107,6 @@ launch (Network *self,
                             n_arguments, error);
 }
 
-typedef gboolean (*LayerFunc) (Network *self,
-                               int index,
-                               CugBuffer *input,
-                               CugBuffer *output,
-                               CugStream *stream,
-                               GError **error);
-
-static gboolean
-enqueue_layer_kernel (Network *self,
-                      int index,
-                      CugBuffer *input,
-                      CugBuffer *output,
-                      CugStream *stream,
-                      GError **error)
-{
-  static const Kernel kernels[N_LAYERS] = {
-    KERNEL_FIRST_LAYER,  KERNEL_HIDDEN_LAYER, KERNEL_HIDDEN_LAYER,
-    KERNEL_HIDDEN_LAYER, KERNEL_OUTPUT_LAYER,
-  };
-  CugBuffer *weights = self->weights[index], *bias = self->biases[index];
-
-  return launch (self, kernels[index], stream,
-                 CUG_ARGS (input, weights, bias, output, self->model->n_points), error);
-}
-
 static CugStridedView *
 view_matrix (CugBuffer *buffer, gsize rows, gsize columns, GError **error)
 {
@@ -160,34 +135,43 @@ enqueue_layer_blas (Network *self,
                  CUG_ARGS (output, self->biases[index], n), error);
 }
 
-/* The activations are allocated as the pass goes, and dropped while the device has yet to use them.
- * A stream releases them after their last use; a graph keeps them for as long as it lives. */
+/* The activations are allocated as the pass goes. On a stream they are ordinary memory, which is
+ * released after its last use. On a builder they are temporaries, which share a workspace. */
 static gboolean
-enqueue_layers (Network *self, LayerFunc enqueue_layer, CugStream *stream, GError **error)
+enqueue_layers (Network *self, gboolean with_blas, CugStream *stream, GError **error)
 {
+  int n = self->model->n_points;
   g_autoptr (CugBuffer) input = allocate_rows (self, N_FEATURES, stream, error);
+  gboolean ok =
+      input != NULL && launch (self, KERNEL_FEATURES, stream,
+                               CUG_ARGS (self->points, self->parameters, input, n), error);
 
-  if (input == NULL ||
-      !launch (self, KERNEL_FEATURES, stream,
-               CUG_ARGS (self->points, self->parameters, input, self->model->n_points), error))
-    return FALSE;
-
-  for (int i = 0; i < N_LAYERS - 1; i++)
+  for (int i = 0; ok && i < N_LAYERS; i++)
     {
-      g_autoptr (CugBuffer) output = allocate_rows (self, WIDTH, stream, error);
+      gboolean is_last = i == N_LAYERS - 1;
+      Kernel kernel = is_last ? KERNEL_OUTPUT_LAYER
+                      : i > 0 ? KERNEL_HIDDEN_LAYER
+                              : KERNEL_FIRST_LAYER;
+      g_autoptr (CugBuffer) output =
+          is_last ? g_object_ref (self->result) : allocate_rows (self, WIDTH, stream, error);
 
-      if (output == NULL || !enqueue_layer (self, i, input, output, stream, error))
+      if (output == NULL)
         return FALSE;
+
+      ok = with_blas
+               ? enqueue_layer_blas (self, i, input, output, stream, error)
+               : launch (self, kernel, stream,
+                         CUG_ARGS (input, self->weights[i], self->biases[i], output, n), error);
       g_set_object (&input, output);
     }
 
-  return enqueue_layer (self, N_LAYERS - 1, input, self->result, stream, error);
+  return ok;
 }
 
 gboolean
 network_enqueue_kernels (Network *self, CugStream *stream, GError **error)
 {
-  return enqueue_layers (self, enqueue_layer_kernel, stream, error);
+  return enqueue_layers (self, FALSE, stream, error);
 }
 
 gboolean
@@ -196,7 +180,7 @@ network_enqueue_blas (Network *self, CugStream *stream, GError **error)
   if (self->blas == NULL)
     self->blas = cug_blas_new (cug_stream_get_device (stream), error);
 
-  return self->blas != NULL && enqueue_layers (self, enqueue_layer_blas, stream, error);
+  return self->blas != NULL && enqueue_layers (self, TRUE, stream, error);
 }
 
 gboolean

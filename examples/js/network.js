@@ -16,25 +16,26 @@ function random(count, limit) {
     return Float32Array.from({length: count}, () => limit * (2 * Math.random() - 1));
 }
 
+function makeLayer(kernel, inputs, width) {
+    const weights = random(inputs * width, Math.sqrt(6 / (inputs + width)));
+
+    return {kernel, width, parameters: [weights, random(width, 0.1)]};
+}
+
 const frequencies = random(2 * 64, 1);
 const layers = [
-    ['first_layer', 128, 64],
-    ['hidden_layer', 64, 64],
-    ['hidden_layer', 64, 64],
-    ['hidden_layer', 64, 64],
-    ['output_layer', 64, 2],
-].map(([kernel, inputs, outputs]) => ({
-    kernel,
-    weights: random(inputs * outputs, Math.sqrt(6 / (inputs + outputs))),
-    bias: random(outputs, 0.1),
-}));
+    {kernel: 'features', width: 128, parameters: [frequencies]},
+    makeLayer('first_layer', 128, 64),
+    ...Array.from({length: 3}, () => makeLayer('hidden_layer', 64, 64)),
+    makeLayer('output_layer', 64, 2),
+];
 
 function evaluateOnHost(x, y) {
     const angles = Array.from({length: 64},
         (_, i) => 2 * Math.PI * (x * frequencies[i] + y * frequencies[64 + i]));
     let inputs = [...angles.map(Math.sin), ...angles.map(Math.cos)], sums;
 
-    for (const {weights, bias} of layers) {
+    for (const {parameters: [weights, bias]} of layers.slice(1)) {
         sums = Array.from(bias, (offset, column) => inputs.reduce(
             (sum, input, row) => sum + input * weights[row * bias.length + column], offset));
         inputs = sums.map(Math.tanh);
@@ -42,11 +43,11 @@ function evaluateOnHost(x, y) {
     return sums;
 }
 
-// Returns the buffer that the result will be in. The graph keeps all the others.
-function recordPass(points, builder, stream) {
-    const program = Cug.Program.new_from_file(builder.device,
-        findFile('../kernels/network.cu'), null);
-    const memory = builder.device.get_memory_resource();
+runMain(async () => {
+    const device = Cug.Device.get_default();
+    const stream = Cug.Stream.new(device), builder = Cug.GraphBuilder.new(device);
+    const memory = Cug.TemporaryMemoryResource.new(device);
+    const program = Cug.Program.new_from_file(device, findFile('../kernels/network.cu'), null);
     const config = Cug.LaunchConfig.new(Math.ceil(POINTS / 2), 256);
 
     function upload(array) {
@@ -56,39 +57,29 @@ function recordPass(points, builder, stream) {
         return buffer;
     }
 
-    function apply(name, inputs, width) {
-        const output = memory.allocate(POINTS * width * 4, builder);
-
-        program.get_kernel(name).launch(builder, config, [...inputs, output, POINTS]);
-        return output;
-    }
-
-    let values = apply('features', [points, upload(frequencies)], 128);
-
-    for (const {kernel, weights, bias} of layers)
-        values = apply(kernel, [values, upload(weights), upload(bias)], bias.length);
-    return values;
-}
-
-runMain(async () => {
-    const device = Cug.Device.get_default();
-    const stream = Cug.Stream.new(device), builder = Cug.GraphBuilder.new(device);
-    const points = device.get_memory_resource().allocate(POINTS * 2 * 4, null);
+    // What is allocated on the builder is a temporary. The graph keeps the parameters alive.
+    let values = memory.allocate(POINTS * 2 * 4, stream);
 
     builder.begin(Cug.CaptureMode.RELAXED);
-    const output = recordPass(points, builder, stream);
-    const graph = builder.end();
-    const run = graph.instantiate(Cug.InstantiateFlags.NONE);
+    builder.add_input('points', values);
+    for (const {kernel, width, parameters} of layers) {
+        const inputs = [values, ...parameters.map(upload)];
 
-    print(`Captured ${graph.node_count} kernels on ${device.name}`);
+        values = memory.allocate(POINTS * width * 4, kernel === 'output_layer' ? stream : builder);
+        program.get_kernel(kernel).launch(builder, config, [...inputs, values, POINTS]);
+    }
+    builder.add_output('result', values);
+
+    const run = builder.end().instantiate(Cug.InstantiateFlags.NONE);
+
+    print(`Captured ${run.get_nodes().length} kernels on ${device.name}`);
 
     for (let batch = 0; batch < 3; batch++) {
         const input = random(POINTS * 2, 1);
 
-        points.write(new Uint8Array(input.buffer), stream);
-        run.launch(stream);
+        run.launch_with(stream, ['points'], [upload(input)]);
 
-        const result = new Float32Array((await output.read_async(stream, null)).toArray().buffer);
+        const result = new Float32Array((await values.read_async(stream, null)).toArray().buffer);
         let error = 0;
 
         for (let i = 0; i < 2 * POINTS; i += 2) {

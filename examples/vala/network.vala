@@ -73,27 +73,31 @@ class Network {
         return values;
     }
 
-    // Returns the buffer that the result will be in. The graph keeps all the others.
-    public Cug.Buffer record (Cug.Program program, Cug.Buffer points, Cug.GraphBuilder builder)
-        throws Error {
-        var uploads = new Cug.Stream (builder.device);
-        var memory = builder.device.get_memory_resource ();
+    // What is allocated on the builder is a temporary. The graph keeps the parameters alive.
+    public Cug.Graph capture (Cug.Program program, Cug.Stream stream) throws Error {
+        var builder = new Cug.GraphBuilder (stream.device);
+        var memory = new Cug.TemporaryMemoryResource (stream.device);
         var config = new Cug.LaunchConfig ((POINTS + 1) / 2, 256);
-        var values = memory.allocate (POINTS * 2 * FREQUENCIES * sizeof (float), builder);
+        var points = memory.allocate (POINTS * 2 * sizeof (float));
 
+        builder.begin ();
+        builder.add_input ("points", points);
+
+        var values = memory.allocate (POINTS * 2 * FREQUENCIES * sizeof (float), builder);
         program.get_kernel ("features").launch (builder, config, {
-            points, upload (frequencies, uploads), values, POINTS
+            points, upload (frequencies, stream), values, POINTS
         });
         foreach (var layer in layers) {
             var inputs = values;
+            var home = layer.kernel == "output_layer" ? stream : builder;
 
-            values = memory.allocate (POINTS * layer.bias.length * sizeof (float), builder);
+            values = memory.allocate (POINTS * layer.bias.length * sizeof (float), home);
             program.get_kernel (layer.kernel).launch (builder, config, {
-                inputs, upload (layer.weights, uploads), upload (layer.bias, uploads),
-                values, POINTS
+                inputs, upload (layer.weights, stream), upload (layer.bias, stream), values, POINTS
             });
         }
-        return values;
+        builder.add_output ("result", values);
+        return builder.end ();
     }
 
     public void check (float[] points, float[] results) throws Error {
@@ -112,24 +116,17 @@ async void run () throws Error {
     var source = resources_lookup_data ("/kernels/network.cu", NONE);
     var program = yield Cug.Program.new_async (device, (string) source.get_data ());
     var stream = new Cug.Stream (device);
-    var builder = new Cug.GraphBuilder (device);
-    var points = device.get_memory_resource ().allocate (POINTS * 2 * sizeof (float));
     var network = new Network ();
+    var pass = network.capture (program, stream).instantiate ();
 
-    builder.begin ();
-    var output = network.record (program, points, builder);
-    var graph = builder.end ();
-    var pass = graph.instantiate ();
-
-    print (@"Captured $(graph.node_count) kernels on $(device.name)\n");
+    print (@"Captured $(pass.get_nodes ().length) kernels on $(device.name)\n");
 
     for (int batch = 0; batch < 3; batch++) {
         var input = random_floats (POINTS * 2, 1);
 
-        points.write (new Bytes ((uint8[]) input), stream);
-        pass.launch (stream);
+        pass.launch_with (stream, { "points" }, { upload (input, stream) });
 
-        var result = yield output.read_async (stream);
+        var result = yield pass.get_port ("result").get_buffer ().read_async (stream);
         network.check (input, (float[]) result.get_data ());
         print (@"Batch $batch agrees with the host\n");
     }
