@@ -177,21 +177,6 @@ CUG_DEFINE_METHOD (set_arguments, "set_arguments", 1, "arguments")
       cug_kernel_node_set_arguments (node, arguments.values, arguments.n_values, &error));
 }
 
-static gboolean
-set_kernel_alone (CugKernelNode *node, CugKernel *kernel, GError **error)
-{
-  guint count = cug_kernel_node_get_argument_count (node);
-  g_autoptr (GArray) array = g_array_new (FALSE, TRUE, sizeof (GValue));
-  GValue *arguments = (GValue *) g_array_set_size (array, count)->data;
-
-  g_array_set_clear_func (array, (GDestroyNotify) g_value_unset);
-  for (guint i = 0; i < count; i++)
-    if (!cug_kernel_node_get_argument (node, i, &arguments[i], error))
-      return FALSE;
-
-  return cug_kernel_node_set_kernel (node, kernel, arguments, count, error);
-}
-
 CUG_DEFINE_METHOD (set_kernel, "set_kernel", 1, "kernel", "arguments")
 {
   CugKernelNode *node = cug_python_get_object (self, CUG_TYPE_KERNEL_NODE, "self");
@@ -201,9 +186,6 @@ CUG_DEFINE_METHOD (set_kernel, "set_kernel", 1, "kernel", "arguments")
       (arguments.kernel = cug_python_get_object (given[0], CUG_TYPE_KERNEL, "kernel")) == NULL ||
       !cug_python_values_set_arguments (&arguments, given[1]))
     return NULL;
-
-  if (cug_python_is_absent (given[1]))
-    return CUG_CALL (set_kernel_alone (node, arguments.kernel, &error));
 
   return CUG_CALL (cug_kernel_node_set_kernel (node, arguments.kernel, arguments.values,
                                                arguments.n_values, &error));

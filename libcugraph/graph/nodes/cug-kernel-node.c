@@ -61,7 +61,7 @@ kernel_node_enter (CugNodeVisit *visit, CugKernelNode *self, GError **error)
 static CugOperation *
 kernel_node_enter_and_copy (CugNodeVisit *visit, CugKernelNode *self, GError **error)
 {
-  const CugLaunch *launch = kernel_node_enter (visit, self, error);
+  const CugLaunch *launch = cug_node_enter_to_change (visit, self, CUG_TYPE_KERNEL_NODE, error);
 
   return launch != NULL ? cug_operation_copy (&launch->operation, error) : NULL;
 }
@@ -172,7 +172,7 @@ cug_kernel_node_set_argument (CugKernelNode *self, guint index, const GValue *va
 
   g_return_val_if_fail (value != NULL, FALSE);
 
-  launch = kernel_node_enter (&visit, self, error);
+  launch = cug_node_enter_to_change (&visit, self, CUG_TYPE_KERNEL_NODE, error);
   if (launch == NULL)
     return FALSE;
   if (visit.lock != NULL && cug_launch_convert_number (launch, index, value, &bits) &&
@@ -249,6 +249,55 @@ cug_kernel_node_set_config (CugKernelNode *self, const CugLaunchConfig *config, 
   return cug_node_replace (&visit, copy, error);
 }
 
+/* An argument that is read gives a number port's value, and not the port. */
+static gboolean
+copy_number_ports (CugLaunch *launch, const CugLaunch *old, const GValue *arguments, GError **error)
+{
+  for (guint i = 0; i < old->parameters->len; i++)
+    {
+      CugOperand *operand = &launch->operands[1 + i];
+      CugNumber number;
+
+      if (old->operands[1 + i].tag != CUG_OPERAND_NUMBER_PORT)
+        continue;
+
+      cug_number_init (&number, &arguments[i]);
+      if (!cug_launch_store_number (launch, i, &number, &operand->address, error))
+        return FALSE;
+
+      operand->tag = CUG_OPERAND_NUMBER_PORT;
+      operand->port = old->operands[1 + i].port;
+    }
+
+  return TRUE;
+}
+
+static CugOperation *
+new_launch_with_old_arguments (CugKernel *kernel, const CugLaunch *old, GError **error)
+{
+  g_autoptr (GArray) array = g_array_new (FALSE, TRUE, sizeof (GValue));
+  g_autoptr (CugOperation) launch = NULL;
+  CugLaunchShape shape;
+  GValue *arguments;
+
+  if (!cug_launch_measure (&shape, kernel, 0, error))
+    return NULL;
+  if (shape.parameters->len == 0)
+    return cug_launch_new (kernel, &old->config, NULL, 0, error);
+
+  g_array_set_clear_func (array, (GDestroyNotify) g_value_unset);
+  arguments = (GValue *) g_array_set_size (array, old->parameters->len)->data;
+  for (guint i = 0; i < array->len; i++)
+    if (!cug_launch_get_argument (old, i, &arguments[i], error))
+      return NULL;
+
+  launch = cug_launch_new (kernel, &old->config, arguments, array->len, error);
+  if (launch == NULL || !copy_number_ports ((CugLaunch *) launch, old, arguments, error))
+    return NULL;
+
+  return g_steal_pointer (&launch);
+}
+
 /**
  * cug_kernel_node_set_kernel:
  * @self: a node
@@ -257,7 +306,8 @@ cug_kernel_node_set_config (CugKernelNode *self, const CugLaunchConfig *config, 
  * @n_arguments: the length of @arguments
  * @error: return location for an error
  *
- * Launches another kernel, with its arguments, in the same configuration.
+ * Launches another kernel, with its arguments, in the same configuration. If @arguments is %NULL and
+ * the kernel has parameters, it gets the node's present arguments, number ports included.
  *
  * Returns: whether it was applied
  *
@@ -276,11 +326,14 @@ cug_kernel_node_set_kernel (CugKernelNode *self,
 
   g_return_val_if_fail (CUG_IS_KERNEL (kernel), FALSE);
 
-  old = kernel_node_enter (&visit, self, error);
+  old = cug_node_enter_to_change (&visit, self, CUG_TYPE_KERNEL_NODE, error);
   if (old == NULL)
     return FALSE;
 
-  launch = cug_launch_new (kernel, &old->config, arguments, n_arguments, error);
+  if (arguments == NULL && n_arguments == 0)
+    launch = new_launch_with_old_arguments (kernel, old, error);
+  else
+    launch = cug_launch_new (kernel, &old->config, arguments, n_arguments, error);
   if (launch == NULL)
     return FALSE;
 
