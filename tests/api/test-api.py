@@ -27,8 +27,10 @@ C_CONVENIENCES = {
     "AFTER",
     "ARG",
     "ARGS",
+    "BUFFERS",
     "CHECK_VERSION",
     "LAUNCH_CONFIG",
+    "NAMES",
 }
 
 # The calls that may wait for the device or the compiler, and what to await instead or beforehand.

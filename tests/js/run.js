@@ -11,6 +11,7 @@ import './examples.js';
 import './graphs.js';
 import './kernels.js';
 import './memory.js';
+import './ports.js';
 import './process.js';
 import './properties.js';
 import './resources.js';

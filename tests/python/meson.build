@@ -5,8 +5,8 @@ if not with_python
 endif
 
 python_suites = [
-  'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'passes', 'process',
-  'properties', 'resources', 'stubs', 'torch', 'waits',
+  'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'nodes', 'passes',
+  'ports', 'process', 'properties', 'resources', 'stubs', 'temporaries', 'torch', 'waits',
 ]
 if get_option('examples')
   python_suites += 'examples'

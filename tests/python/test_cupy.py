@@ -122,3 +122,18 @@ def test_our_kernel_is_captured_by_cupy():
         graph.launch(theirs)
         graph.launch(theirs)
         assert array.tolist() == [10] * 4
+
+
+def test_a_copy_of_cupys_graph_gets_a_port(stream):
+    old, new = cupy.ones(4, "f4"), cupy.full(4, 3, "f4")
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as theirs:
+        theirs.begin_capture()
+        old *= 2
+        captured = theirs.end_capture()
+
+    graph = Cug.Graph.new_from_handle(device, captured.graph, [captured, old])
+    graph.get_nodes()[0].declare_access(writes=graph.add_output("y", old))
+    graph.instantiate().launch_with(stream, y=new)
+    stream.synchronize()
+    assert (old.tolist(), new.tolist()) == ([1] * 4, [6] * 4)

@@ -70,6 +70,10 @@ def as_launch_on_a_captured_stream(graph):
     return builder.get_graph().instantiate()
 
 
+def as_launch_with(graph):
+    return capture(graph.instantiate().launch_with).instantiate()
+
+
 def as_stored_in_c(graph):
     store = Gio.ListStore.new(Cug.Graph)
     store.append(graph)
@@ -78,6 +82,8 @@ def as_stored_in_c(graph):
 
 FOLLOWED = {
     "instantiate": lambda graph: graph.instantiate(),
+    "workspace": lambda graph: graph.instantiate_with_workspace(0, Cug.Workspace.new(device)),
+    "launch_with": as_launch_with,
     "clone": lambda graph: graph.clone().instantiate(),
     "add_child_graph": lambda graph: as_child(graph).instantiate(),
     "embed": lambda graph: capture(lambda builder: builder.embed(graph)).instantiate(),
@@ -129,11 +135,17 @@ def test_an_object_whose_graph_calls_it_is_collected(build, derive, stream):
     assert (calls, watch(), tracked.get_current_bytes()) == ([True], None, 0)
 
 
-def test_a_callback_that_is_set_on_an_executable_is_followed(stream):
+@pytest.mark.parametrize("find", [
+    lambda run, graph: run.get_node(graph.get_nodes()[0]),
+    lambda run, graph: run.get_nodes()[0],
+    lambda run, graph: run.find_nodes("done")[0],
+], ids=["get_node", "get_nodes", "find_nodes"])
+def test_a_callback_that_is_set_on_an_executable_is_followed(find, stream):
     calls = []
     model = QuietModel(lambda callback: by_node(int), calls)
+    model.graph.get_nodes()[0].name = "done"
     model.run = model.graph.instantiate()
-    model.node = model.run.get_node(model.graph.get_nodes()[0])
+    model.node = find(model.run, model.graph)
     model.node.set_callback(INLINE, model.on_done)
     model.run.launch(stream)
     watch = weakref.ref(model)
@@ -162,7 +174,7 @@ def test_a_graph_that_only_c_has_keeps_its_callback(stream):
     assert calls == [True]
 
 
-@pytest.mark.parametrize("method", ["launch", "launch_async"])
+@pytest.mark.parametrize("method", ["launch", "launch_async", "launch_with"])
 def test_a_pending_launch_and_a_posted_call_keep_their_callback(method, stream):
     calls, context = [], GLib.MainContext.default()
     model = Model(lambda callback: by_capture(callback, MAIN_CONTEXT), calls)
@@ -190,12 +202,12 @@ REVIEWED = {
     "ConditionalNode": {"get_body", "set_body"},
     "Graph": {
         "add_child_graph", "add_if", "add_if_else", "add_switch", "add_while", "clone",
-        "instantiate", "new",
+        "instantiate", "instantiate_with_workspace", "new", "new_from_handle",
     },
     "GraphBuilder": {
         "add_if", "add_if_else", "add_switch", "add_while", "embed", "end", "get_graph"
     },
-    "GraphExec": {"launch", "launch_async", "update", "upload"},
+    "GraphExec": {"launch", "launch_async", "launch_with", "update", "upload"},
 }
 
 

@@ -35,8 +35,9 @@ def list_members(node):
 def list_stub_parameters(function):
     """Gives each name, and whether it has a default."""
     arguments = function.args
-    required = len(arguments.args) - len(arguments.defaults)
-    names = [(argument.arg, i >= required) for i, argument in enumerate(arguments.args)]
+    positional = arguments.posonlyargs + arguments.args
+    required = len(positional) - len(arguments.defaults)
+    names = [(argument.arg, i >= required) for i, argument in enumerate(positional)]
     names += [(argument.arg, True) for argument in arguments.kwonlyargs]
     return [name for name in names if name[0] != "self"]
 

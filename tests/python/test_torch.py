@@ -230,3 +230,18 @@ def test_a_tensor_that_is_lazily_negated_is_refused(stream):
 def test_the_toolkits_headers_are_found_beside_pytorchs_nvrtc(header):
     program = Cug.Program.new(device, f"#include <{header}>\n__global__ void k () {{}}")
     assert program.list_kernels() == ["k"]
+
+
+def test_ports_take_tensors_after_pytorchs_work(builder, stream):
+    with builder:
+        x = builder.add_input("x", torch.zeros(4, device="cuda"))
+        y = builder.add_output("y", torch.zeros(4, device="cuda"))
+        get_kernel("copy").launch(builder, Cug.LaunchConfig.new(1, 4), [y, x, 4])
+    run, result = builder.get_graph().instantiate(), torch.zeros(4, device="cuda")
+    run.upload(stream)
+
+    source = torch.zeros(4, device="cuda")
+    torch.cuda._sleep(LATE)
+    run.launch_with(stream, x=source.fill_(2), y=result)
+    stream.synchronize()
+    assert result.tolist() == [2] * 4

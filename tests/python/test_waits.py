@@ -129,3 +129,20 @@ def test_garbage_makes_room_and_live_buffers_do_not(make, no_automatic_collectio
 
     with limited.allocate(2 * MIB), fails("OUT_OF_MEMORY"):
         limited.allocate(1)
+
+
+def test_garbage_is_collected_before_a_workspace_is_refused(no_automatic_collection):
+    graph, tracked = Cug.Graph.new(device), Cug.TrackingMemoryResource.new(pinned)
+    size, result = device.get_total_memory(), pinned.allocate(4)
+
+    # Together, they are larger than the address space.
+    huge = [graph.add_temporary(size).slice(0, 4) for _ in range(2**48 // size)]
+    last = graph.add_empty([graph.add_memset([], temporary, 0, 4) for temporary in huge])
+    for temporary in huge:
+        last = graph.add_memcpy(last, result, temporary)
+    drop_in_a_cycle(tracked.allocate(MIB))
+
+    with fails("OUT_OF_MEMORY"):
+        graph.instantiate_with_workspace(0, Cug.Workspace.new(device))
+    device.collect()
+    assert tracked.get_current_bytes() == 0

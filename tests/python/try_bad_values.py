@@ -48,8 +48,9 @@ def make_scene():
     buffer, other, kernel = pinned.allocate(16), memory.allocate(16), get_kernel("add")
     a, c = buffer.view("f4", (2, 2)), other.view("f4", (2, 2))
     builder = Cug.GraphBuilder.new(device)
+    amount = graph.add_input("amount", 1)
     nodes = [
-        graph.add_kernel([], kernel, ONE_THREAD, [buffer, 1, 0]),
+        graph.add_kernel([], kernel, ONE_THREAD, [buffer, amount, 0]),
         graph.add_memcpy([], other, buffer),
         graph.add_memset_view([], c, 0),
         graph.add_gemm([], blas, a, a, c),
@@ -59,12 +60,13 @@ def make_scene():
         a=a, after=[], arguments=[buffer, 1, 0], array=a, b=a, blas=blas, block=1, block_size=1,
         buffer=buffer, bytes=bytes(16), c=c, config=ONE_THREAD, data_type="f4", destination=other,
         destinations=[other], device=device, event=stream.record(), func=int, grid=1, index=1,
-        kernel=kernel, mode=INLINE, node=nodes[0], other=stream, pattern=b"ab", shape=1, size=4,
-        source=buffer, sources=[buffer], stream=stream, strides=4, value=1,
+        kernel=kernel, mode=INLINE, name="amount", node=nodes[0], originals=[other], other=stream,
+        pattern=b"ab", replacements=[other], shape=1, size=4, source=buffer, sources=[buffer],
+        stream=stream, strides=4, value=1,
     )
     return good, [
         stream, buffer, a, memory, kernel, blas, graph.instantiate(), *nodes, graph, builder,
-        ONE_THREAD, good["event"],
+        ONE_THREAD, good["event"], amount,
     ]
 
 
@@ -74,6 +76,15 @@ def list_methods(subject):
             for name, member in vars(base).items():
                 if not (name.startswith(("_", "do_")) or name in TRUSTING or not callable(member)):
                     yield name, getattr(subject, name)
+
+
+def call(method, arguments):
+    """Passes by position what no keyword can."""
+    parameters = inspect.signature(method).parameters.values()
+    names = [each.name for each in parameters if each.kind == each.POSITIONAL_ONLY]
+    if "ports" in arguments:
+        arguments["amount"] = arguments.pop("ports")
+    method(*[arguments.pop(name, None) for name in names], **arguments)
 
 
 def main():
@@ -87,7 +98,7 @@ def main():
                 parameter.name: good.get(parameter.name)
                 for parameter in parameters
                 if parameter.default is parameter.empty or parameter.name == "stream"
-                if parameter.name != "user_data"
+                if parameter.name not in ("user_data", "ports")
             }
             for parameter in parameters:
                 print(type(subject).__name__, name, parameter.name, flush=True)
@@ -95,7 +106,7 @@ def main():
                     if parameter.name == "arguments":
                         value = [value] * 3
                     try:
-                        method(**{**usual, parameter.name: value})
+                        call(method, {**usual, parameter.name: value})
                     except Exception:
                         count += 1
 

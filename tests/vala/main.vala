@@ -15,6 +15,7 @@ int main (string[] arguments) {
     add_kernel_tests ();
     add_graph_tests ();
     add_control_flow_tests ();
+    add_port_tests ();
     add_property_tests ();
     add_resource_tests ();
     add_async_tests ();

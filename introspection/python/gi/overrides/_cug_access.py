@@ -9,11 +9,26 @@ from gi.overrides._cug_interop import as_view, measure_reach, new_error
 from gi.repository import Cug
 
 
-def as_memory(item: Any, subject: object) -> Cug.Buffer | Cug.StridedView:
+def is_array(item: object) -> bool:
+    return hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
+
+
+def find_subject(owner: Any) -> object:
+    """A node does not tell its device, but its kernel or the memory that it writes does."""
+    if isinstance(owner, (Cug.MemcpyNode, Cug.MemsetNode)):
+        return owner.get_destination()
+    return owner.get_c() if isinstance(owner, Cug.GemmNode) else owner
+
+
+def as_memory(item: Any, owner: object) -> Cug.Buffer | Cug.StridedView:
     if isinstance(item, Cug.Buffer):
         return item
+    if is_array(item):
+        return as_view(item, None, find_subject(owner), opaque=True)
     if not isinstance(item, Cug.Port):
-        return as_view(item, None, subject, opaque=True)
+        raise TypeError(
+            f"Each item must be a buffer, a view, an array or a port, not {type(item).__name__}"
+        )
 
     value = item.get_value()
     if not isinstance(value, (Cug.Buffer, Cug.StridedView)):
@@ -24,12 +39,11 @@ def as_memory(item: Any, subject: object) -> Cug.Buffer | Cug.StridedView:
     return value
 
 
-def list_memory(items: Any, subject: object) -> list[Cug.Buffer | Cug.StridedView]:
+def list_memory(items: Any, owner: object) -> list[Cug.Buffer | Cug.StridedView]:
     """Takes several, one or None. One array is not taken for the list of its rows."""
-    is_array = hasattr(items, "__dlpack__") or hasattr(items, "__cuda_array_interface__")
-    if is_array or isinstance(items, Cug.Port):
+    if is_array(items) or isinstance(items, Cug.Port):
         items = [items]
-    return [] if items is None else [as_memory(item, subject) for item in items]
+    return [] if items is None else [as_memory(item, owner) for item in items]
 
 
 def as_buffer(memory: Cug.Buffer | Cug.StridedView) -> Cug.Buffer:
@@ -44,8 +58,8 @@ def as_buffer(memory: Cug.Buffer | Cug.StridedView) -> Cug.Buffer:
     return buffer.slice(memory.get_offset() - below, extent)
 
 
-def list_buffers(items: Any, subject: object) -> list[Cug.Buffer]:
-    return [as_buffer(memory) for memory in list_memory(items, subject)]
+def list_buffers(items: Any, owner: object) -> list[Cug.Buffer]:
+    return [as_buffer(memory) for memory in list_memory(items, owner)]
 
 
 def describe_order(view: Cug.StridedView) -> object:
@@ -54,9 +68,9 @@ def describe_order(view: Cug.StridedView) -> object:
 
 
 def list_swaps(
-    originals: Any, replacements: Any, subject: object
+    originals: Any, replacements: Any, owner: object
 ) -> tuple[list[Cug.Buffer], list[Cug.Buffer]]:
-    olds, news = list_memory(originals, subject), list_memory(replacements, subject)
+    olds, news = list_memory(originals, owner), list_memory(replacements, owner)
     for index, pair in enumerate(zip(olds, news)):
         views = [memory for memory in pair if isinstance(memory, Cug.StridedView)]
         if len(set(map(describe_order, views))) > 1:

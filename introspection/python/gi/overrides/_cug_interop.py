@@ -273,7 +273,8 @@ def measure_reach(
 
     reaches = [(length - 1) * stride for length, stride in zip(shape, strides)]
     below = -sum(reach for reach in reaches if reach < 0)
-    return below, sum(map(abs, reaches)) + Cug.data_type_get_size(data_type)
+    span = sum(abs(reach) for reach in reaches)
+    return below, span + Cug.data_type_get_size(data_type)
 
 
 def import_interface(
