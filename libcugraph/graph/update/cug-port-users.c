@@ -165,6 +165,43 @@ overlaps_other_operand (const CugOperation *operation, const CugOperand *operand
   return FALSE;
 }
 
+static void
+exchange_edits_beside (CugExecutable *self, const Edit *edit)
+{
+  for (guint i = 0; i < self->edits->len; i++)
+    {
+      Edit *other = &g_array_index (self->edits, Edit, i);
+
+      if (other->user.vertex == edit->user.vertex && other->port != edit->port)
+        exchange_edit (other);
+    }
+}
+
+/* Several ports may have changed the operation that failed its check. This finds an edit of the one
+ * that gives the same @failure by itself, or else gives @first. */
+static const Edit *
+find_guilty_edit (CugExecutable *self, const Edit *first, const GError *failure)
+{
+  const Edit *end = &g_array_index (self->edits, Edit, self->edits->len);
+
+  for (const Edit *edit = first; edit < end; edit++)
+    {
+      g_autoptr (GError) alone = NULL;
+
+      if (edit->user.vertex != first->user.vertex)
+        continue;
+
+      exchange_edits_beside (self, edit);
+      (void) cug_topology_check_operation (edit->user.topology, edit->user.vertex->operation,
+                                           &alone);
+      exchange_edits_beside (self, edit);
+      if (alone != NULL && g_str_equal (alone->message, failure->message))
+        return edit;
+    }
+
+  return first;
+}
+
 /* Checks each edited operation once, and lists its step. REFUSED means that it failed with operands
  * that overlap, which the next setting may mend. */
 static CugVerdict
@@ -185,6 +222,7 @@ list_edited_steps (CugExecutable *self, GError **reason)
 
       if (!cug_topology_check_operation (edit->user.topology, vertex->operation, reason))
         {
+          edit = find_guilty_edit (self, edit, *reason);
           blame_edit (edit, reason);
           return overlaps_other_operand (vertex->operation,
                                          &vertex->operation->operands[edit->user.operand])
