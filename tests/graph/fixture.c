@@ -8,6 +8,7 @@ static const char kernels[] =
     "__global__ void append (int *log, int digit) { *log = *log * 10 + digit; }\n"
     "__global__ void add (int *sum, int amount) { atomicAdd (sum, amount); }\n"
     "__global__ void add_from (int *sum, const int *amount) { *sum += *amount; }\n"
+    "__global__ void step (const int *in, int *out, int amount) { *out = *in + amount; }\n"
     "__global__ void copy (const int *in, int *out, size_t n) { while (n--) out[n] = in[n]; }\n"
     "__global__ void read_address (size_t address, int *out) { *out = *(int *) address; }\n"
     "__global__ void read_table (const size_t *table, int *out) { *out = *(int *) *table; }\n"

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 graph_helpers = {
+  'declared-access': files('../promises/dot-order.c'),
   'foreign-order': files('spy.c'),
   'new-kind': files('../promises/dot-order.c'),
   'parallel': files('../promises/dot-order.c'),
   'priorities': files('spy.c'),
+  'workspaces': files('../promises/dot-order.c'),
 }
 
 foreach topic : [
@@ -19,3 +21,12 @@ endforeach
 
 suites += {'graph-exposure': files('test-exposure.c', 'fixture.c', '../promises/dot-order.c')}
 suites += {'graph-limits': files('test-limits.c', 'fixture.c')}
+
+# These share the helpers for ports and temporaries.
+foreach topic : [
+  'declared-access', 'labels', 'port-refusals', 'port-users',
+  'ports', 'temporaries', 'workspaces',
+]
+  sources = files('test-@0@.c'.format(topic), 'fixture.c', 'ports.c') + graph_helpers.get(topic, [])
+  suites += {'graph-' + topic: sources}
+endforeach
