@@ -254,11 +254,34 @@ test_node_in_body_is_updated (void)
 }
 
 static void
+test_clone_is_a_separate_copy (void)
+{
+  CUgraphNode copy = add (graph, NULL, copy_of (b, a, 4));
+  CUgraphNode fill = add (graph, NULL, fill_of (a, 1));
+  CUgraph original = graph;
+  CUgraphNode nodes[3];
+  size_t n_nodes = G_N_ELEMENTS (nodes);
+
+  assert_ok (cu->GraphAddDependencies (original, &fill, &copy, NULL, 1));
+  assert_ok (cu->GraphClone (&graph, original));
+  assert_ok (cu->GraphNodeSetParams (fill, fill_of (a, 2)));
+  add (original, copy, fill_of (b, 3));
+  assert_ok (cu->GraphGetNodes (graph, nodes, &n_nodes));
+  g_assert_cmpuint (n_nodes, ==, 2);
+  g_assert_true (nodes[0] != copy && nodes[0] != fill);
+  assert_ok (cu->GraphDestroy (original));
+
+  launch ();
+  g_assert_cmpuint (peek (b), ==, 1);
+}
+
+static void
 assert_exclusive (void)
 {
   CUgraphExec second;
-  CUgraph parent;
+  CUgraph parent, clone;
 
+  assert_error (cu->GraphClone (&clone, graph), NOT_SUPPORTED);
   instantiate ();
   assert_error (cu->GraphInstantiateWithFlags (&second, graph, 0), NOT_SUPPORTED);
   assert_ok (cu->GraphExecDestroy (g_steal_pointer (&executable)));
@@ -390,6 +413,7 @@ main (int argc, char **argv)
                test_address_is_reused_only_after_its_free);
   fixture_add ("/graphs/user-object-lives-as-long-as-the-executable",
                test_user_object_lives_as_long_as_the_executable);
+  fixture_add ("/graphs/clone-is-a-separate-copy", test_clone_is_a_separate_copy);
 
   return g_test_run ();
 }

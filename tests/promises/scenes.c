@@ -9,7 +9,9 @@
 
 /* It adds, so that work which is lost or done twice shows. */
 static const char source[] = "__device__ int total;\n"
-                             "__global__ void add (int *sum, int step) { *sum += step; }\n";
+                             "__global__ void add (int *sum, int step) { *sum += step; }\n"
+                             "struct Target { int *sum; };\n"
+                             "__global__ void add_within (Target target) { *target.sum += 1; }\n";
 
 guint n_reported_faults;
 
@@ -399,6 +401,136 @@ play_products (void)
   launch_and_expect (&stage, stage.b, four);
 }
 
+/* Makes “y” the sum of “x” and “step”, by way of a temporary. */
+static gboolean
+record_ports (Stage *self, GError **error)
+{
+  g_autoptr (CugMemoryResource) memory =
+      cug_temporary_memory_resource_new (test_get_device (), error);
+  CugStream *stream = CUG_STREAM (self->builder);
+  g_autoptr (CugBuffer) hidden = NULL;
+  CugPort *step;
+
+  return memory != NULL &&
+         (step = cug_graph_builder_add_input (self->builder, "step", CUG_ARG (1), error)) != NULL &&
+         cug_graph_builder_add_input (self->builder, "x", CUG_ARG (self->a), error) &&
+         cug_graph_builder_add_output (self->builder, "y", CUG_ARG (self->b), error) &&
+         cug_graph_builder_push_label (self->builder, "layer", error) &&
+         (hidden = cug_memory_resource_allocate (memory, SIZE, stream, error)) != NULL &&
+         cug_buffer_copy_to (self->a, hidden, stream, error) &&
+         cug_kernel_launch (self->add, stream, ONE, CUG_ARGS (hidden, step), error) &&
+         cug_buffer_copy_to (hidden, self->b, stream, error);
+}
+
+static void
+set_port (Stage *self, const char *name, const GValue *value)
+{
+  CugPort *port;
+
+  insist (port = cug_graph_exec_get_port (self->exec, name, &error));
+  insist (cug_port_set_value (port, value, &error));
+}
+
+static gboolean
+record_launch (Stage *self, GError **error)
+{
+  return cug_graph_exec_launch_with (self->exec, CUG_STREAM (self->builder), CUG_NAMES ("step"),
+                                     CUG_ARGS (7), error);
+}
+
+static void
+play_ports (void)
+{
+  g_auto (Stage) stage = set_stage ();
+  g_autoptr (CugMemoryResource) resource = NULL;
+  g_autoptr (CugBuffer) pinned = NULL;
+
+  insist (capture (&stage, record_ports, &error));
+  instantiate (&stage);
+  launch_and_expect (&stage, stage.b, 1);
+  insist (cug_graph_exec_launch_with (stage.exec, stage.stream, CUG_NAMES ("x", "y", "step"),
+                                      CUG_ARGS (stage.b, stage.a, 10), &error));
+  assert_first (stage.a, stage.stream, 11);
+
+  insist (resource = cug_pinned_memory_resource_new (test_get_device (), &error));
+  pinned = new_zeros (resource, stage.stream);
+  set_port (&stage, "x", CUG_ARG (stage.a));
+  set_port (&stage, "y", CUG_ARG (pinned));
+  set_port (&stage, "step", CUG_ARG (100));
+  launch_and_expect (&stage, pinned, 111);
+
+  insist (cug_graph_exec_update (stage.exec, stage.graph, &error));
+  launch_and_expect (&stage, stage.b, 12);
+
+  g_clear_object (&stage.graph);
+  insist (capture (&stage, record_launch, &error));
+  g_clear_object (&stage.exec);
+  instantiate (&stage);
+  launch_and_expect (&stage, stage.b, 18);
+}
+
+/* Adds @step to a, by way of the start of a temporary. */
+static CugGraphExec *
+new_sharer (Stage *self, CugWorkspace *workspace, guint64 size, int step)
+{
+  g_autoptr (CugGraph) graph = NULL;
+  g_autoptr (CugBuffer) hidden = NULL;
+  CugGraphExec *exec;
+  gpointer load, add;
+
+  insist (graph = cug_graph_new (test_get_device (), &error));
+  insist (hidden = cug_graph_add_temporary (graph, size, &error));
+  insist (load = cug_graph_add_memcpy (graph, NULL, 0, hidden, self->a, SIZE, &error));
+  insist (add = cug_graph_add_kernel (graph, CUG_AFTER (load), self->add, ONE,
+                                      CUG_ARGS (hidden, step), &error));
+  insist (cug_graph_add_memcpy (graph, CUG_AFTER (add), self->a, hidden, SIZE, &error));
+  insist (exec = cug_graph_instantiate_with_workspace (graph, CUG_INSTANTIATE_FLAGS_NONE, workspace,
+                                                       &error));
+  return exec;
+}
+
+static void
+play_shared_workspace (void)
+{
+  g_auto (Stage) stage = set_stage ();
+  g_autoptr (CugStream) other = new_stream ();
+  g_autoptr (CugWorkspace) workspace = NULL;
+  g_autoptr (CugGraphExec) large = NULL;
+
+  insist (workspace = cug_workspace_new (test_get_device (), &error));
+  stage.exec = new_sharer (&stage, workspace, SIZE, 1);
+  insist (cug_graph_exec_launch (stage.exec, stage.stream, &error));
+  large = new_sharer (&stage, workspace, 4096, 10);
+  insist (cug_graph_exec_launch (large, other, &error));
+  cug_workspace_close (workspace);
+  launch_and_expect (&stage, stage.a, 12);
+}
+
+static void
+play_declared_access (void)
+{
+  g_auto (Stage) stage = set_stage ();
+  guint64 address = cug_buffer_get_address (stage.a);
+  g_autoptr (GBytes) target = g_bytes_new (&address, sizeof address);
+  g_autoptr (CugKernel) add = NULL;
+  gpointer node;
+
+  insist (add = cug_program_get_kernel (cug_kernel_get_program (stage.add), "add_within", &error));
+  insist (stage.graph = cug_graph_new (test_get_device (), &error));
+  insist (node = cug_graph_add_kernel (stage.graph, NULL, 0, add, ONE, CUG_ARGS (target), &error));
+  insist (cug_node_declare_access (node, NULL, 0, CUG_BUFFERS (stage.a), &error));
+  insist (cug_node_rebind (node, CUG_BUFFERS (stage.a), CUG_BUFFERS (stage.b), &error));
+  insist (cug_graph_add_output (stage.graph, "sum", CUG_ARG (stage.b), &error));
+  instantiate (&stage);
+  launch_and_expect (&stage, stage.b, 1);
+  set_port (&stage, "sum", CUG_ARG (stage.a));
+  launch_and_expect (&stage, stage.a, 1);
+
+  insist (node = cug_graph_exec_get_node (stage.exec, node, &error));
+  insist (cug_node_rebind (node, CUG_BUFFERS (stage.a), CUG_BUFFERS (stage.b), &error));
+  launch_and_expect (&stage, stage.b, 2);
+}
+
 const Scene scenes[] = {
   { "device-memory", play_device_memory },
   { "pinned-memory", play_pinned_memory },
@@ -409,5 +541,8 @@ const Scene scenes[] = {
   { "conditionals", play_conditionals },
   { "graph-memory", play_graph_memory },
   { "products", play_products },
+  { "ports", play_ports },
+  { "shared-workspace", play_shared_workspace },
+  { "declared-access", play_declared_access },
   { NULL },
 };

@@ -9,7 +9,9 @@
 #define ONE CUG_LAUNCH_CONFIG (1, 1)
 
 static const char source[] =
-    "__global__ void add (int *sum, const int *step) { atomicAdd (sum, *step); }\n";
+    "__global__ void add (int *sum, const int *step) { atomicAdd (sum, *step); }\n"
+    "struct Input { const int *x; };\n"
+    "__global__ void offset (Input input, int *y, int k) { *y = *input.x + k; }\n";
 
 typedef struct
 {
@@ -19,6 +21,8 @@ typedef struct
   CugGraph *graph;
   CugGraphExec *exec;
   CugNode *node; /* of the graph */
+  CugWorkspace *workspace;
+  CugGraphExec *with_ports; /* in that workspace */
   int n_arrived;
   int n_launches;
 } Shared;
@@ -48,6 +52,27 @@ assert_number (CugBuffer *buffer, CugStream *stream, int expected)
 
   assert_ok (cug_buffer_read_data (buffer, &value, sizeof value, stream, &error));
   g_assert_cmpint (value, ==, expected);
+}
+
+/* Makes “y” the sum of “x” and “k”, by way of a temporary of @size bytes. */
+static CugGraphExec *
+new_with_ports (Shared *shared, CugStream *stream, guint64 size, CugInstantiateFlags flags)
+{
+  g_autoptr (CugKernel) offset = test_get_kernel (source, "offset");
+  g_autoptr (CugGraph) graph = checked (cug_graph_new (test_get_device (), &error));
+  g_autoptr (CugBuffer) x = new_number (shared, stream, 0), y = new_number (shared, stream, 0);
+  g_autoptr (CugBuffer) hidden = checked (cug_graph_add_temporary (graph, size, &error));
+  CugPort *k = checked (cug_graph_add_input (graph, "k", CUG_ARG (0), &error));
+  guint64 address = cug_buffer_get_address (x);
+  g_autoptr (GBytes) input = g_bytes_new (&address, sizeof address);
+  gpointer node = checked (
+      cug_graph_add_kernel (graph, NULL, 0, offset, ONE, CUG_ARGS (input, hidden, k), &error));
+
+  assert_ok (cug_node_declare_access (node, CUG_BUFFERS (x), NULL, 0, &error));
+  assert_ok (cug_graph_add_memcpy (graph, CUG_AFTER (node), y, hidden, sizeof (int), &error));
+  assert_ok (cug_graph_add_input (graph, "x", CUG_ARG (x), &error));
+  assert_ok (cug_graph_add_output (graph, "y", CUG_ARG (y), &error));
+  return checked (cug_graph_instantiate_with_workspace (graph, flags, shared->workspace, &error));
 }
 
 static gpointer
@@ -85,6 +110,9 @@ run_threads (WorkFunc work)
   assert_ok (shared.exec =
                  cug_graph_instantiate (shared.graph, CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD, &error));
   g_object_unref (one);
+  shared.workspace = checked (cug_workspace_new (test_get_device (), &error));
+  shared.with_ports =
+      new_with_ports (&shared, stream, sizeof (int), CUG_INSTANTIATE_FLAGS_OPTIMIZE);
 
   for (guint i = 0; i < N_THREADS; i++)
     threads[i] = g_thread_new ("worker", run_job, &job);
@@ -92,6 +120,8 @@ run_threads (WorkFunc work)
     g_thread_join (threads[i]);
 
   assert_number (shared.sum, stream, shared.n_launches);
+  g_object_unref (shared.with_ports);
+  g_object_unref (shared.workspace);
   g_object_unref (shared.exec);
   g_object_unref (shared.graph);
   g_object_unref (shared.sum);
@@ -259,6 +289,74 @@ test_close_buffers (void)
   run_threads (close_buffers);
 }
 
+/* The result is wrong if another thread comes between the setting and the launch, or uses the
+ * workspace at the same time. */
+static void
+launch_with_own_values (
+    Shared *shared, CugGraphExec *exec, CugStream *stream, int thread, int round)
+{
+  g_autoptr (CugBuffer) x = new_number (shared, stream, 1000 * thread),
+                        y = new_number (shared, stream, -1);
+  g_autoptr (CugBuffer) decoy = NULL;
+
+  assert_ok (cug_graph_exec_launch_with (exec, stream, CUG_NAMES ("x", "y", "k"),
+                                         CUG_ARGS (x, y, round), &error));
+  cug_buffer_close (x);
+  decoy = new_number (shared, stream, 1 << 16);
+  assert_number (y, stream, 1000 * thread + round);
+}
+
+static void
+set_shared_ports (Shared *shared, CugStream *stream, int thread)
+{
+  CugPort *x = checked (cug_graph_exec_get_port (shared->with_ports, "x", &error));
+  CugPort *k = checked (cug_graph_exec_get_port (shared->with_ports, "k", &error));
+
+  for (int round = 0; round < N_ROUNDS; round++)
+    {
+      g_autoptr (CugBuffer) stray = new_number (shared, stream, 1 << 20),
+                            latest = cug_port_get_buffer (x);
+
+      g_assert_cmpuint (cug_buffer_get_size (latest), ==, sizeof (int));
+      g_assert_cmpfloat (cug_port_get_number (k), <, N_ROUNDS);
+      assert_ok (cug_port_set_buffer (x, stray, &error));
+      g_object_set (k, "number", -1.0, NULL);
+      launch_with_own_values (shared, shared->with_ports, stream, thread, round);
+    }
+}
+
+static void
+test_shared_ports (void)
+{
+  run_threads (set_shared_ports);
+}
+
+static void
+grow_workspace (Shared *shared, CugStream *stream, int thread)
+{
+  g_autoptr (CugGraphExec) own = NULL;
+
+  for (int round = 0; round < N_ROUNDS; round++)
+    {
+      guint64 size = 256 * (1 + round * N_THREADS + thread);
+
+      if (own == NULL || round % N_THREADS == thread)
+        {
+          g_clear_object (&own);
+          own = new_with_ports (shared, stream, size, round % 4);
+          g_assert_cmpuint (cug_workspace_get_size (shared->workspace), >=, size);
+        }
+
+      launch_with_own_values (shared, round % 3 ? own : shared->with_ports, stream, thread, round);
+    }
+}
+
+static void
+test_shared_workspace (void)
+{
+  run_threads (grow_workspace);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -269,6 +367,8 @@ main (int argc, char **argv)
   add_test_and_strict_twin ("/threads/shared-graph", test_shared_graph);
   add_test_and_strict_twin ("/threads/close-executable", test_close_executable);
   add_test_and_strict_twin ("/threads/close-buffers", test_close_buffers);
+  add_test_and_strict_twin ("/threads/shared-ports", test_shared_ports);
+  add_test_and_strict_twin ("/threads/shared-workspace", test_shared_workspace);
 
   return g_test_run ();
 }
