@@ -22,6 +22,7 @@ python_extension_sources = files(
   'extension/cug-python-memory.c',
   'extension/cug-python-module.c',
   'extension/cug-python-ports.c',
+  'extension/cug-python-properties.c',
   'extension/cug-python-signals.c',
   'extension/cug-python-values.c',
 )

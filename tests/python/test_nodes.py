@@ -121,16 +121,6 @@ def test_a_view_stands_for_its_own_bytes_only(graph, stream):
     assert array.tolist() == [16, 2, 3, 4]
 
 
-def test_an_executable_rebinds_arrays(graph, stream):
-    old, new = pinned_array(0), pinned_array(0)
-    graph.add_kernel([], get_kernel("add"), ONE_THREAD, [old, 1, 1])
-    run = graph.instantiate()
-    run.rebind([old], [new])
-    run.launch(stream)
-    stream.synchronize()
-    assert (old[0], new[0]) == (0, 1)
-
-
 def test_what_is_no_fitting_memory_is_refused(graph):
     square, to = pinned_array(1, 2, 3, 4).reshape(2, 2), pinned_array(0)
     node = add_doubling(graph, to, square)

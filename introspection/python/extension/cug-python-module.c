@@ -98,5 +98,6 @@ PyInit__cug (void)
   if (cug_python_anchor_type == NULL || PyModule_AddType (module, cug_python_anchor_type) != 0)
     return NULL;
 
+  cug_python_unlock_property_writes ();
   return g_steal_pointer (&module);
 }

@@ -232,3 +232,6 @@ gboolean cug_python_nodes_init (CugPythonNodes *self, PyObject *after);
 void cug_python_nodes_clear (CugPythonNodes *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugPythonNodes, cug_python_nodes_clear)
+
+/* Makes property writes of ports and nodes give up the interpreter's lock. */
+void cug_python_unlock_property_writes (void);

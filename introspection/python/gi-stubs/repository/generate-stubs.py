@@ -201,8 +201,8 @@ def spell_properties(element: Element, classes: dict[str, Element]) -> list[str]
             name, kind = spell_property(item, ancestor)
             is_writable = item.get("writable") and not item.get("construct-only")
             attributes.append(f"{name}: {kind}" if is_writable else f"{name}: Final[{kind}]")
-            # A node that no graph made is empty, so its setters would refuse every value.
-            is_refused = ancestor.attrib["name"].endswith("Node") and name != "name"
+            # A node or port that no graph made is empty, so its setters would refuse every value.
+            is_refused = ancestor.attrib["name"].endswith(("Node", "Port")) and name != "name"
             if item.get("writable") and not is_refused:
                 keywords.append(f"{name}: {kind} = ...")
         ancestor = classes.get(ancestor.get("parent", ""))

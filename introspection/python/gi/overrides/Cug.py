@@ -723,8 +723,8 @@ class GraphExec(Cug.GraphExec, Closable):
     def keep_alive(self, owner: object) -> bool:
         return all(map(super().keep_alive, list_owners(owner)))
 
-    def rebind(self, originals: Memories, replacements: Memories) -> bool:
-        return super().rebind(*list_swaps(originals, replacements, self))
+    def rebind(self, originals: Sequence[Buffer], replacements: Sequence[Buffer]) -> bool:
+        return super().rebind(as_list(originals, Buffer), as_list(replacements, Buffer))
 
     def update(self, graph: Graph) -> bool:
         super().update(graph)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Arrays, views and ports as the buffers that a node declares, or that are rebound."""
+"""Arrays, views and ports as the buffers that a node declares or rebinds."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ def is_array(item: object) -> bool:
     return hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
 
 
-def find_subject(owner: Any) -> object:
+def find_subject(node: Cug.Node) -> object:
     """A node does not tell its device, but its kernel or the memory that it writes does."""
-    if isinstance(owner, (Cug.MemcpyNode, Cug.MemsetNode)):
-        return owner.get_destination()
-    return owner.get_c() if isinstance(owner, Cug.GemmNode) else owner
+    if isinstance(node, (Cug.MemcpyNode, Cug.MemsetNode)):
+        return node.get_destination()
+    return node.get_c() if isinstance(node, Cug.GemmNode) else node
 
 
-def as_memory(item: Any, owner: object) -> Cug.Buffer | Cug.StridedView:
+def as_memory(item: Any, node: Cug.Node) -> Cug.Buffer | Cug.StridedView:
     if isinstance(item, Cug.Buffer):
         return item
     if is_array(item):
-        return as_view(item, None, find_subject(owner), opaque=True)
+        return as_view(item, None, find_subject(node), opaque=True)
     if not isinstance(item, Cug.Port):
         raise TypeError(
             f"Each item must be a buffer, a view, an array or a port, not {type(item).__name__}"
@@ -39,11 +39,11 @@ def as_memory(item: Any, owner: object) -> Cug.Buffer | Cug.StridedView:
     return value
 
 
-def list_memory(items: Any, owner: object) -> list[Cug.Buffer | Cug.StridedView]:
+def list_memory(items: Any, node: Cug.Node) -> list[Cug.Buffer | Cug.StridedView]:
     """Takes several, one or None. One array is not taken for the list of its rows."""
     if is_array(items) or isinstance(items, Cug.Port):
         items = [items]
-    return [] if items is None else [as_memory(item, owner) for item in items]
+    return [] if items is None else [as_memory(item, node) for item in items]
 
 
 def as_buffer(memory: Cug.Buffer | Cug.StridedView) -> Cug.Buffer:
@@ -58,8 +58,8 @@ def as_buffer(memory: Cug.Buffer | Cug.StridedView) -> Cug.Buffer:
     return buffer.slice(memory.get_offset() - below, extent)
 
 
-def list_buffers(items: Any, owner: object) -> list[Cug.Buffer]:
-    return [as_buffer(memory) for memory in list_memory(items, owner)]
+def list_buffers(items: Any, node: Cug.Node) -> list[Cug.Buffer]:
+    return [as_buffer(memory) for memory in list_memory(items, node)]
 
 
 def describe_order(view: Cug.StridedView) -> object:
@@ -68,9 +68,9 @@ def describe_order(view: Cug.StridedView) -> object:
 
 
 def list_swaps(
-    originals: Any, replacements: Any, owner: object
+    originals: Any, replacements: Any, node: Cug.Node
 ) -> tuple[list[Cug.Buffer], list[Cug.Buffer]]:
-    olds, news = list_memory(originals, owner), list_memory(replacements, owner)
+    olds, news = list_memory(originals, node), list_memory(replacements, node)
     for index, pair in enumerate(zip(olds, news)):
         views = [memory for memory in pair if isinstance(memory, Cug.StridedView)]
         if len(set(map(describe_order, views))) > 1:
