@@ -367,6 +367,34 @@ test_launch_with_on_a_closed_stream_sets_none (void)
       CLOSED, "*");
 }
 
+static void
+test_port_on_a_child (void)
+{
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraph) child = new_append_graph (log, 1), parent = new_graph ();
+  CugChildGraphNode *node = checked (cug_graph_add_child_graph (parent, ROOT, child, &error));
+
+  assert_fails (
+      cug_graph_add_input (cug_child_graph_node_get_graph (node), "k", CUG_ARG (1), &error),
+      INVALID_ARGUMENT, "*“k”*outermost*");
+}
+
+static void
+test_rebind_of_part_of_a_port (void)
+{
+  g_autoptr (CugBuffer) whole = test_allocate_filled (8, 0), other = new_number (0);
+  g_autoptr (CugBuffer) low = slice_of (whole, 0, 4), high = slice_of (whole, 4, 4);
+  g_autoptr (CugGraph) graph = new_append_graph (low, 1);
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  add_step (graph, low, high, 1);
+  add_output (graph, "all", whole);
+  exec = instantiate (graph, IN_PLACE);
+  assert_fails (cug_graph_exec_rebind (exec, CUG_BUFFERS (high), CUG_BUFFERS (other), &error),
+                INVALID_ARGUMENT, "*“all”*all of a port*");
+  g_assert_cmpint (launch_and_take (exec, high), ==, 2);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -400,6 +428,8 @@ main (int argc, char **argv)
   g_test_add_func ("/port-refusals/port-of-a-closed-owner", test_port_of_a_closed_owner);
   g_test_add_func ("/port-refusals/launch-with-on-a-closed-stream-sets-none",
                    test_launch_with_on_a_closed_stream_sets_none);
+  g_test_add_func ("/port-refusals/port-on-a-child", test_port_on_a_child);
+  g_test_add_func ("/port-refusals/rebind-of-part-of-a-port", test_rebind_of_part_of_a_port);
 
   return g_test_run ();
 }

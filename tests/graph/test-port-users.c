@@ -264,11 +264,12 @@ test_overlap_fails_a_parallel_launch (void)
   g_autoptr (CugStream) stream = test_new_stream ();
 
   set_port (exec, "second", a);
-  assert_fails (cug_graph_exec_launch (exec, stream, &error), UPDATE_REFUSED, "*port “second”*");
+  assert_fails (cug_graph_exec_launch (exec, stream, &error), UPDATE_REFUSED,
+                "*“second”*overlaps*");
   set_port (exec, "second", b);
   assert_fails (
       cug_graph_exec_launch_with (exec, stream, CUG_NAMES ("first"), CUG_ARGS (b), &error),
-      UPDATE_REFUSED, "*port “first”*");
+      UPDATE_REFUSED, "*“first”*overlaps*");
   g_assert_cmpint (launch_and_take (exec, a), ==, 1);
   g_assert_cmpint (read_number (b), ==, 2);
 }
@@ -415,6 +416,58 @@ test_disabled_node_follows_its_ports (CugInstantiateFlags flags)
   g_assert_cmpint (launch_and_take (exec, y), ==, 22);
 }
 
+static void
+test_swaps_the_two_ends_of_a_copy (CugInstantiateFlags flags)
+{
+  g_autoptr (CugBuffer) a = new_number (1), b = new_number (0);
+  g_autoptr (CugGraph) graph = new_graph ();
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  assert_ok (cug_graph_add_memcpy (graph, ROOT, b, a, -1, &error));
+  add_input (graph, "x", a);
+  add_output (graph, "y", b);
+  exec = instantiate (graph, flags);
+  write_number (b, 2);
+  set_port (exec, "x", b);
+  set_port (exec, "y", a);
+  g_assert_cmpint (launch_and_take (exec, a), ==, 2);
+}
+
+static void
+test_update_drops_a_value_that_waits_for_the_launch (void)
+{
+  g_autoptr (CugBuffer) a = new_number (0), b = new_number (0), waiting = NULL;
+  g_autoptr (CugGraph) graph = new_two_logs_graph (a, b);
+  g_autoptr (CugGraphExec) exec = instantiate (graph, PARALLEL);
+
+  set_port (exec, "second", a);
+  waiting = cug_port_get_buffer (port_of (exec, "second"));
+  assert_same_bytes (waiting, a);
+  assert_ok (cug_graph_exec_update (exec, graph, &error));
+  g_assert_cmpint (launch_and_take (exec, a), ==, 1);
+  g_assert_cmpint (read_number (b), ==, 2);
+}
+
+static void
+test_values_survive_a_rebuild (void)
+{
+  g_autoptr (CugBuffer) x = new_number (10), y = new_number (0), x2 = new_number (20),
+                        x3 = new_number (30);
+  g_autoptr (CugGraph) graph = new_step_graph (x, y);
+  g_autoptr (CugBuffer) first = new_temporary (graph, 4), second = new_temporary (graph, 4);
+  gpointer last = add_step (graph, y, first, 0);
+  g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+
+  set_port (exec, "x", x2);
+  set_port (exec, "k", 2);
+  assert_ok (
+      cug_kernel_node_set_argument (get_exec_node (exec, last), 1, CUG_ARG (second), &error));
+  g_assert_cmpuint (cug_graph_exec_get_rebuild_count (exec), ==, 1);
+  g_assert_cmpint (launch_and_take (exec, y), ==, 22);
+  set_port (exec, "x", x3);
+  g_assert_cmpint (launch_and_take (exec, y), ==, 32);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -452,6 +505,11 @@ main (int argc, char **argv)
                           test_foreign_capture_records_the_values_of_each_launch);
   add_test_for_each_flag ("/port-users/disabled-node-follows-its-ports",
                           test_disabled_node_follows_its_ports);
+  add_test_for_each_flag ("/port-users/swaps-the-two-ends-of-a-copy",
+                          test_swaps_the_two_ends_of_a_copy);
+  g_test_add_func ("/port-users/update-drops-a-value-that-waits-for-the-launch",
+                   test_update_drops_a_value_that_waits_for_the_launch);
+  g_test_add_func ("/port-users/values-survive-a-rebuild", test_values_survive_a_rebuild);
 
   return g_test_run ();
 }

@@ -144,6 +144,130 @@ test_refused_for_memory_kept_after_instantiation (void)
   g_assert_cmpint (launch_and_take (exec, out), ==, 7);
 }
 
+/* The graph adds 1 to @x, which it also keeps, beside a node that cannot reach that. */
+static void
+assert_kept_memory_moves (CugGraph *graph)
+{
+  g_autoptr (CugBuffer) x = new_number (1), out = new_number (0), other = new_number (50);
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  add_last (graph, "step", CUG_ARGS (x, out, 1));
+  assert_ok (cug_graph_keep_alive (graph, G_OBJECT (x), &error));
+  exec = instantiate (graph, IN_PLACE);
+  assert_ok (cug_graph_exec_rebind (exec, BUFFERS (x), BUFFERS (other), &error));
+  g_assert_cmpint (launch_and_take (exec, out), ==, 51);
+}
+
+static void
+test_kept_memory_moves_beside_an_event (void)
+{
+  g_autoptr (CugEvent) event = new_event ();
+  g_autoptr (CugGraph) graph = new_graph ();
+
+  assert_ok (cug_graph_add_event_record (graph, ROOT, event, &error));
+  assert_kept_memory_moves (graph);
+}
+
+static void
+test_kept_memory_moves_beside_a_callback (void)
+{
+  g_autoptr (CugGraph) graph = new_graph ();
+  Calls calls = { 0 };
+
+  assert_ok (
+      cug_graph_add_host (graph, ROOT, CUG_CALLBACK_MODE_INLINE, note_call, &calls, NULL, &error));
+  assert_kept_memory_moves (graph);
+}
+
+static void
+test_kept_memory_moves_beside_a_wide_counter (void)
+{
+  g_autoptr (CugKernel) count =
+      test_get_kernel ("__global__ void count (long long *n) { *n += 1; }", "count");
+  g_autoptr (CugBuffer) counter = test_allocate_filled (8, 0);
+  g_autoptr (CugGraph) graph = new_graph ();
+
+  assert_ok (cug_graph_add_kernel (graph, ROOT, count, ONE_THREAD, CUG_ARGS (counter), &error));
+  assert_kept_memory_moves (graph);
+}
+
+static void
+test_refused_for_an_end_pointer (void)
+{
+  static const char source[] = "struct End { const int *end; };\n"
+                               "__global__ void span (const int *start, End end, int *out)\n"
+                               "{ *out = 6 + (end.end - start); }\n";
+  g_autoptr (CugKernel) span = test_get_kernel (source, "span");
+  g_autoptr (CugBuffer) x = new_number (0), out = new_number (0);
+  guint64 address = cug_buffer_get_address (x) + 4;
+  g_autoptr (GBytes) end = g_bytes_new (&address, sizeof address);
+  g_autoptr (CugGraph) graph = new_graph ();
+
+  assert_ok (cug_graph_add_kernel (graph, ROOT, span, ONE_THREAD, CUG_ARGS (x, end, out), &error));
+  assert_refused_whole (graph, x, out, "*at the end of memory*");
+}
+
+static void
+test_refused_for_an_integer_into_its_nodes_replacement (void)
+{
+  g_autoptr (CugBuffer) x = test_allocate (8), y = test_allocate_filled (8, 0),
+                        z = test_allocate (8);
+  g_autoptr (CugBuffer) decoy = new_number (0), low = slice_of (y, 0, 4), high = slice_of (y, 4, 4);
+  g_autoptr (CugGraph) graph = new_graph ();
+  guint64 first = cug_buffer_get_address (decoy), second = cug_buffer_get_address (high);
+  gpointer reader = add_last (graph, "read_address", CUG_ARGS (first, x));
+  g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+
+  write_number (high, 7);
+  assert_ok (cug_graph_exec_rebind (exec, BUFFERS (x), BUFFERS (y), &error));
+  assert_ok (
+      cug_kernel_node_set_argument (get_exec_node (exec, reader), 0, CUG_ARG (second), &error));
+  assert_fails (cug_graph_exec_rebind (exec, BUFFERS (x), BUFFERS (z), &error), UPDATE_REFUSED,
+                "*memory that would move*");
+  g_assert_cmpint (launch_and_take (exec, low), ==, 7);
+}
+
+static void
+test_takes_both_wrappers_as_originals (void)
+{
+  static int old, new;
+  g_autoptr (CugBuffer) first = wrap_int (&old), second = wrap_int (&old), other = wrap_int (&new);
+  g_autoptr (CugBuffer) seven = new_number (7), out = new_number (0);
+  g_autoptr (CugGraph) graph = new_graph ();
+  gpointer store = checked (cug_graph_add_memcpy (graph, ROOT, first, seven, -1, &error));
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  assert_ok (cug_graph_add_memcpy (graph, CUG_AFTER (store), out, second, -1, &error));
+  exec = instantiate (graph, IN_PLACE);
+  assert_ok (cug_graph_exec_rebind (exec, BUFFERS (first, second), BUFFERS (other, other), &error));
+  g_assert_cmpint (launch_and_take (exec, out), ==, 7);
+  g_assert_cmpint (new, ==, 7);
+  g_assert_cmpint (old, ==, 0);
+}
+
+/* Other code's allocator hands out the address of a closed buffer of the definition again. */
+static void
+test_reused_address_is_no_original (void)
+{
+  static int host[] = { 1, 9, 0, 50 };
+  g_autoptr (CugBuffer) x = wrap_int (&host[0]), gone = wrap_int (&host[1]),
+                        out = wrap_int (&host[2]);
+  g_autoptr (CugBuffer) other = wrap_int (&host[3]), reused = NULL;
+  g_autoptr (CugGraph) graph = new_graph ();
+  gpointer copy = checked (cug_graph_add_memcpy (graph, ROOT, gone, x, -1, &error));
+  g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+
+  copy = get_exec_node (exec, copy);
+  assert_ok (cug_memcpy_node_update (copy, out, x, -1, &error));
+  cug_graph_close (graph);
+  cug_buffer_close (gone);
+  reused = wrap_int (&host[1]);
+  assert_ok (cug_memcpy_node_update (copy, out, reused, -1, &error));
+  assert_ok (cug_graph_exec_rebind (exec, BUFFERS (x), BUFFERS (other), &error));
+  test_launch (exec);
+  g_assert_cmpint (host[2], ==, 50);
+}
+
 /* Gathers four half rows, from @new in the place of @old. Gives the number of rebuilds. */
 static guint64
 rebind_pitched_copy (CugBuffer *old, CugBuffer *new)
@@ -209,6 +333,19 @@ main (int argc, char **argv)
                    test_pitched_copy_of_pinned_memory_rebuilds_with_no_flag);
   g_test_add_func ("/rebind-memory/refused-for-memory-kept-after-instantiation",
                    test_refused_for_memory_kept_after_instantiation);
+  g_test_add_func ("/rebind-memory/kept-memory-moves-beside-an-event",
+                   test_kept_memory_moves_beside_an_event);
+  g_test_add_func ("/rebind-memory/kept-memory-moves-beside-a-callback",
+                   test_kept_memory_moves_beside_a_callback);
+  g_test_add_func ("/rebind-memory/kept-memory-moves-beside-a-wide-counter",
+                   test_kept_memory_moves_beside_a_wide_counter);
+  g_test_add_func ("/rebind-memory/refused-for-an-end-pointer", test_refused_for_an_end_pointer);
+  g_test_add_func ("/rebind-memory/refused-for-an-integer-into-its-nodes-replacement",
+                   test_refused_for_an_integer_into_its_nodes_replacement);
+  g_test_add_func ("/rebind-memory/takes-both-wrappers-as-originals",
+                   test_takes_both_wrappers_as_originals);
+  g_test_add_func ("/rebind-memory/reused-address-is-no-original",
+                   test_reused_address_is_no_original);
 
   return g_test_run ();
 }
