@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "driver/signature/cug-includes-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 /* The coarsest file system keeps times to two seconds: a younger file can change unseen. */
@@ -112,26 +113,44 @@ guess_folder_in_flag (const char *flag)
   return flag[0] == '-' && value != NULL ? value + 1 : flag;
 }
 
-/* A new file can only hide an included one if it has the same name and lies where the compiler
- * searches. This digests the paths of all such files, at the price of one listing a folder. */
+static void
+add_components (GHashTable *names, GPtrArray *paths)
+{
+  for (guint i = 0; i < paths->len; i++)
+    {
+      g_autofree char **components = g_strsplit (paths->pdata[i], G_DIR_SEPARATOR_S, -1);
+
+      for (gsize j = 0; components[j] != NULL; j++)
+        g_hash_table_add (names, components[j]);
+    }
+}
+
+static void
+add_probed_components (GHashTable *names, GBytes *text)
+{
+  g_autoptr (GPtrArray) probed = cug_list_probed_names (text);
+
+  add_components (names, probed);
+}
+
+/* A new file can only hide an included one, or change what __has_include says, if it has the same
+ * name and lies where the compiler searches. This digests the paths of all such files, at the price
+ * of one listing a folder. */
 static char *
-digest_namesakes (const CugCompileRequest *request, GPtrArray *includes)
+digest_namesakes (const CugCompileRequest *request, GPtrArray *includes, GPtrArray *texts)
 {
   const CugProgramOptions *options = request->options;
   g_autoptr (GHashTable) names = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
 
-  if (includes->len == 0)
+  add_components (names, includes);
+  add_probed_components (names, request->source);
+  for (guint i = 0; i < texts->len; i++)
+    add_probed_components (names, texts->pdata[i]);
+
+  if (g_hash_table_size (names) == 0)
     return g_strdup ("");
-
-  for (guint i = 0; i < includes->len; i++)
-    {
-      g_autofree char **components = g_strsplit (includes->pdata[i], G_DIR_SEPARATOR_S, -1);
-
-      for (gsize j = 0; components[j] != NULL; j++)
-        g_hash_table_add (names, components[j]);
-    }
 
   find_namesakes (".", names, found, 0);
   if (request->directory != NULL)
@@ -188,11 +207,12 @@ GVariant *
 cug_cache_inputs_record (const CugCompileRequest *request, const CugBinary *binary, gint64 started)
 {
   g_auto (GVariantBuilder) files = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a(ss)"));
-  g_autofree char *namesakes = digest_namesakes (request, binary->includes);
+  g_autofree char *namesakes = NULL;
 
   if (binary->include_texts == NULL)
     return NULL;
 
+  namesakes = digest_namesakes (request, binary->includes, binary->include_texts);
   for (guint i = 0; i < binary->includes->len; i++)
     {
       gint64 changed = 0;
@@ -232,12 +252,12 @@ cug_cache_inputs_read_if_current (GVariant *inputs,
                                   GPtrArray *includes)
 {
   g_autoptr (GPtrArray) texts = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
-  g_autofree char *namesakes = digest_namesakes (request, includes);
+  g_autofree char *namesakes = NULL;
   g_autoptr (GVariant) files = NULL;
   const char *old_namesakes;
 
   g_variant_get (inputs, "(&s@a(ss))", &old_namesakes, &files);
-  if (!g_str_equal (namesakes, old_namesakes) || g_variant_n_children (files) != includes->len)
+  if (g_variant_n_children (files) != includes->len)
     return NULL;
 
   for (guint i = 0; i < includes->len; i++)
@@ -253,5 +273,6 @@ cug_cache_inputs_read_if_current (GVariant *inputs,
       g_ptr_array_add (texts, text);
     }
 
-  return g_steal_pointer (&texts);
+  namesakes = digest_namesakes (request, includes, texts);
+  return g_str_equal (namesakes, old_namesakes) ? g_steal_pointer (&texts) : NULL;
 }

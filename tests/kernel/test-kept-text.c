@@ -3,6 +3,7 @@
 /* A program is one version of its source, whatever becomes of its headers. */
 
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #include "fixture.h"
 
@@ -114,6 +115,56 @@ test_header_with_host_code (void)
   g_assert_cmpint (test_evaluate (program, "put<int>"), ==, 1);
 }
 
+static void
+test_probed_header (void)
+{
+  g_autoptr (TestFolder) folder = test_folder_new ();
+  g_autoptr (GFile) file = test_folder_write (
+      folder, "k.cu",
+      "#if __has_include (\"x.h\")\n#define VALUE 2\n#else\n#define VALUE 1\n#endif" KERNEL);
+  g_autofree char *path = g_build_filename (folder, "x.h", NULL);
+  g_autoptr (CugProgram) without = compile_file (file, NULL);
+  g_autoptr (CugProgram) with = NULL;
+
+  write_file (folder, "x.h", "\n");
+  with = compile_file (file, NULL);
+  g_assert_cmpint (test_evaluate (without, "put<int>"), ==, 1);
+
+  g_assert_no_errno (g_remove (path));
+  g_assert_cmpint (test_evaluate (with, "put<int>"), ==, 2);
+}
+
+static void
+make_link (TestFolder *folder, const char *name, const char *target)
+{
+  g_autofree char *path = g_build_filename (folder, name, NULL);
+
+  g_assert_no_errno (symlink (target, path));
+}
+
+static void
+test_linked_header (void)
+{
+  TestFolder *folder = test_folder_new ();
+  g_autoptr (GFile) file = test_folder_write (
+      folder, "k.cu",
+      "#include \"real/once.h\"\n#include \"link/once.h\"\n#include \"alias.h\"\n"
+      "#include \"value.h\"" KERNEL);
+  g_autoptr (CugProgram) program = NULL;
+
+  write_file (folder, "real/once.h", "#pragma once\n__device__ int one () { return 1; }\n");
+  write_file (folder, "value.h", "#define VALUE one ()\n");
+  make_link (folder, "link", "real");
+  make_link (folder, "alias.h", "real/once.h");
+  program = compile_file (file, NULL);
+
+  write_file (folder, "value.h", "#define VALUE 2\n");
+  g_assert_cmpint (test_evaluate (program, "put<int>"), ==, 1);
+
+  test_folder_free (folder);
+  g_assert_cmpint (test_evaluate (program, "put<unsigned>"), ==, 1);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -122,6 +173,8 @@ main (int argc, char **argv)
   g_test_add_func ("/kept-text/changed-header", test_changed_header);
   g_test_add_func ("/kept-text/removed-files", test_removed_files);
   g_test_add_func ("/kept-text/header-with-host-code", test_header_with_host_code);
+  g_test_add_func ("/kept-text/probed-header", test_probed_header);
+  g_test_add_func ("/kept-text/linked-header", test_linked_header);
   g_test_add_func ("/kept-text/hidden-header", test_hidden_header);
   g_test_add_func ("/kept-text/header-that-cannot-be-redirected",
                    test_header_that_cannot_be_redirected);

@@ -45,12 +45,13 @@ note_include (const CugCpuJob *job, GPtrArray *includes, const char *word)
     g_ptr_array_add (includes, g_steal_pointer (&path));
 }
 
-/* Reads the rule that the compiler wrote for make. */
+/* Reads the rule that the compiler wrote for make, and adds the files that it leaves out. */
 static gboolean
 list_includes (const CugCpuJob *job, GPtrArray *includes, GError **error)
 {
   g_autoptr (GBytes) rule = cug_cpu_toolchain_read (job->toolchain, CUG_CPU_RULE_FILE, error);
   g_autoptr (GString) word = g_string_new (NULL);
+  GPtrArray *unreported = job->attempt->files->unreported;
 
   if (rule == NULL)
     return FALSE;
@@ -72,6 +73,9 @@ list_includes (const CugCpuJob *job, GPtrArray *includes, GError **error)
           g_string_truncate (word, 0);
         }
     }
+
+  for (guint i = 0; i < unreported->len; i++)
+    note_include (job, includes, unreported->pdata[i]);
 
   return TRUE;
 }

@@ -9,6 +9,7 @@ typedef struct
 {
   GPtrArray *includes;   /* see cug_list_includes() */
   GHashTable *spellings; /* likewise */
+  GPtrArray *unreported; /* likewise */
   GString *text;         /* the source, those files, the defines and the flags, end to end */
 } CugUserFiles;
 

@@ -89,7 +89,8 @@ cug_user_files_new (const CugCompileRequest *request)
   CugUserFiles *self = g_new (CugUserFiles, 1);
 
   self->spellings = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-  self->includes = cug_list_includes (request, self->spellings);
+  self->unreported = g_ptr_array_new_with_free_func (g_free);
+  self->includes = cug_list_includes (request, self->spellings, self->unreported);
   self->text = g_string_new_len (g_bytes_get_data (request->source, NULL),
                                  (gssize) g_bytes_get_size (request->source));
   append_lines (self->text, request->options->defines);
@@ -112,6 +113,7 @@ cug_user_files_free (CugUserFiles *self)
 {
   g_string_free (self->text, TRUE);
   g_ptr_array_unref (self->includes);
+  g_ptr_array_unref (self->unreported);
   g_hash_table_unref (self->spellings);
   g_free (self);
 }

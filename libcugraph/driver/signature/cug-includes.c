@@ -5,14 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PROBE "__has_include"
+
 typedef struct
 {
   GPtrArray *files; /* the result, and the queue of files to read */
   GHashTable *spellings;
-  GHashTable *seen;   /* the files' real paths */
+  GPtrArray *unreported;
+  GPtrArray *aliases; /* further paths of the files, through links */
+  GHashTable *seen;   /* each file's real path → its path in files */
   GPtrArray *folders; /* that are searched for every name */
   GPtrArray *words;   /* of directives: any of them might be the name that a macro stands for */
   GPtrArray *computing_folders; /* of the files that include through a macro */
+  gboolean is_probing;          /* the name at hand is in a __has_include */
 } Scan;
 
 static void
@@ -23,11 +28,26 @@ add_once (GPtrArray *array, const char *text)
 }
 
 static void
+note_alias (Scan *self, const char *path, const char *original)
+{
+  g_autofree char *plain_path = g_canonicalize_filename (path, NULL);
+  g_autofree char *plain_original = g_canonicalize_filename (original, NULL);
+
+  if (g_str_equal (plain_path, plain_original))
+    return;
+
+  add_once (self->aliases, path);
+  add_once (self->unreported, original);
+  add_once (self->unreported, path);
+}
+
+static void
 try_file (Scan *self, const char *folder, const char *name)
 {
   g_autofree char *path =
       g_path_is_absolute (name) ? g_strdup (name) : g_build_filename (folder, name, NULL);
   const char *known = g_hash_table_lookup (self->spellings, name);
+  const char *original;
   char *real_path;
 
   if (!g_path_is_absolute (path) || !g_file_test (path, G_FILE_TEST_IS_REGULAR))
@@ -38,8 +58,22 @@ try_file (Scan *self, const char *folder, const char *name)
 
   /* A link stays in the path, since it may point elsewhere next time. */
   real_path = realpath (path, NULL);
-  if (real_path != NULL && g_hash_table_add (self->seen, real_path))
-    g_ptr_array_add (self->files, g_steal_pointer (&path));
+  if (real_path == NULL)
+    return;
+
+  original = g_hash_table_lookup (self->seen, real_path);
+  if (self->is_probing)
+    add_once (self->unreported, original != NULL ? original : path);
+
+  if (original != NULL)
+    {
+      note_alias (self, path, original);
+      free (real_path);
+      return;
+    }
+
+  g_hash_table_insert (self->seen, real_path, path);
+  g_ptr_array_add (self->files, g_steal_pointer (&path));
 }
 
 static void
@@ -88,8 +122,10 @@ scan_text (Scan *self, const char *folder, const char *data, gsize size)
       g_autoptr (GPtrArray) names =
           find_all ("include(?:_next)?[ \\t(]*(?|\"([^\"]+)\"|<([^>]+)>)", directive);
 
+      self->is_probing = strstr (directive, PROBE) != NULL;
       for (guint j = 0; j < names->len; j++)
         try_name (self, folder, names->pdata[j]);
+      self->is_probing = FALSE;
 
       if (names->len == 0 && g_str_has_prefix (directive, "include"))
         add_once (self->computing_folders, folder);
@@ -157,17 +193,27 @@ scan_options (Scan *self, const char *folder, const CugProgramOptions *options)
 }
 
 GPtrArray *
-cug_list_includes (const CugCompileRequest *request, GHashTable *spellings)
+cug_list_includes (const CugCompileRequest *request, GHashTable *spellings, GPtrArray *unreported)
 {
   GPtrArray *includes = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, free, NULL);
+  g_autoptr (GPtrArray) aliases = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) folders = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) computing_folders = g_ptr_array_new_with_free_func (g_free);
   g_autofree char *home = request->directory != NULL
                               ? g_canonicalize_filename (request->directory, NULL)
                               : g_strdup ("");
-  Scan self = { includes, spellings, seen, folders, words, computing_folders };
+  Scan self = {
+    .files = includes,
+    .spellings = spellings,
+    .unreported = unreported,
+    .aliases = aliases,
+    .seen = seen,
+    .folders = folders,
+    .words = words,
+    .computing_folders = computing_folders,
+  };
   guint n_read = 0;
 
   scan_options (&self, home, request->options);
@@ -192,5 +238,20 @@ cug_list_includes (const CugCompileRequest *request, GHashTable *spellings)
     }
   while (n_read < includes->len);
 
+  g_ptr_array_extend_and_steal (includes, g_steal_pointer (&aliases));
   return includes;
+}
+
+GPtrArray *
+cug_list_probed_names (GBytes *text)
+{
+  gsize size;
+  const char *data = g_bytes_get_data (text, &size);
+  g_autofree char *copy = NULL;
+
+  if (size == 0 || memmem (data, size, PROBE, strlen (PROBE)) == NULL)
+    return g_ptr_array_new ();
+
+  copy = g_strndup (data, size);
+  return find_all (PROBE "(?:_next)?[ \\t(]*[\"<]([^\">\\n]+)", copy);
 }

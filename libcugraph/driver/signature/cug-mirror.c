@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "driver/signature/cug-scratch-folder-private.h"
 #include "driver/signature/cug-source-text-private.h"
@@ -20,12 +22,12 @@ redirect_include (const GMatchInfo *match, GString *result, gpointer mirror)
   return FALSE;
 }
 
-/* Points each #include of an absolute path at the mirror. */
+/* Points each #include and __has_include of an absolute path at the mirror. */
 static char *
 redirect_text (GBytes *bytes, const char *mirror)
 {
   g_autoptr (GRegex) include =
-      g_regex_new ("(#[ \\t]*include[ \\t]*[\"<])(/[^\">\\n]*)", G_REGEX_RAW, 0, NULL);
+      g_regex_new ("((?:#[ \\t]*|__has_)include[ \\t(]*[\"<])(/[^\">\\n]*)", G_REGEX_RAW, 0, NULL);
   gsize size;
   const char *text = g_bytes_get_data (bytes, &size);
 
@@ -55,6 +57,51 @@ write_copy (const char *mirror, const char *path, const char *text, GError **err
   return TRUE;
 }
 
+/* Once a path has gone from the disk, only the equal texts are left to judge by. */
+static gboolean
+is_same_file (GPtrArray *paths, GPtrArray *texts, guint a, guint b)
+{
+  g_autofree char *real_a = NULL, *real_b = NULL;
+
+  if (!g_bytes_equal (texts->pdata[a], texts->pdata[b]))
+    return FALSE;
+
+  real_a = realpath (paths->pdata[a], NULL);
+  real_b = realpath (paths->pdata[b], NULL);
+  return real_a == NULL || real_b == NULL || g_str_equal (real_a, real_b);
+}
+
+/* The first of @paths that names the same file as the one at @index. */
+static const char *
+find_original (GPtrArray *paths, GPtrArray *texts, guint index)
+{
+  for (guint i = 0; i < index; i++)
+    if (is_same_file (paths, texts, i, index))
+      return paths->pdata[i];
+
+  return paths->pdata[index];
+}
+
+/* For #pragma once, a file with two paths must stay one file. */
+static gboolean
+link_copy (const char *mirror, const char *path, const char *original, GError **error)
+{
+  g_autofree char *joined = g_strconcat (mirror, path, NULL);
+  g_autofree char *joined_original = g_strconcat (mirror, original, NULL);
+  g_autofree char *copy = g_canonicalize_filename (joined, NULL);
+  g_autofree char *target = g_canonicalize_filename (joined_original, NULL);
+  g_autofree char *name = g_filename_display_name (path);
+
+  if (g_str_equal (copy, target))
+    return TRUE;
+
+  if (g_remove (copy) != 0 || symlink (target, copy) != 0)
+    return cug_fail (error, NOT_SUPPORTED, "Cannot write a copy of %s: %s", name,
+                     g_strerror (errno));
+
+  return TRUE;
+}
+
 static gboolean
 fill_mirror (const char *mirror, GPtrArray *paths, GPtrArray *texts, GError **error)
 {
@@ -73,6 +120,10 @@ fill_mirror (const char *mirror, GPtrArray *paths, GPtrArray *texts, GError **er
       if (!write_copy (mirror, path, copy->str, error))
         return FALSE;
     }
+
+  for (guint i = 0; i < paths->len; i++)
+    if (!link_copy (mirror, paths->pdata[i], find_original (paths, texts, i), error))
+      return FALSE;
 
   return TRUE;
 }
