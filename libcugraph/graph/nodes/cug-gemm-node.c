@@ -32,7 +32,7 @@ gemm_node_change (CugGemmNode *self, const GemmChange *change, GError **error)
   g_autoptr (CugOperation) copy = NULL;
   const CugOperation *old;
 
-  old = cug_node_enter (&visit, self, CUG_TYPE_GEMM_NODE, error);
+  old = cug_node_enter_to_change (&visit, self, CUG_TYPE_GEMM_NODE, error);
   if (old == NULL)
     return FALSE;
 

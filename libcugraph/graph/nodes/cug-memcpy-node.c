@@ -248,7 +248,7 @@ cug_memcpy_node_update (
   g_return_val_if_fail (destination == NULL || CUG_IS_BUFFER (destination), FALSE);
   g_return_val_if_fail (source == NULL || CUG_IS_BUFFER (source), FALSE);
 
-  old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
+  old = cug_node_enter_to_change (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
   if (old == NULL)
     return FALSE;
   if (old->strided && (destination == NULL || source == NULL))
@@ -295,7 +295,7 @@ cug_memcpy_node_update_views (CugMemcpyNode *self,
   g_return_val_if_fail (destination == NULL || CUG_IS_STRIDED_VIEW (destination), FALSE);
   g_return_val_if_fail (source == NULL || CUG_IS_STRIDED_VIEW (source), FALSE);
 
-  old = cug_node_enter (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
+  old = cug_node_enter_to_change (&visit, self, CUG_TYPE_MEMCPY_NODE, error);
   if (old == NULL)
     return FALSE;
 

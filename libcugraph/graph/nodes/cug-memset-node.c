@@ -28,7 +28,7 @@ memset_node_enter (CugNodeVisit *visit, CugMemsetNode *self, GError **error)
 static gboolean
 memset_node_enter_and_copy (CugNodeVisit *visit, CugMemsetNode *self, CugFill *fill, GError **error)
 {
-  const CugFill *old = memset_node_enter (visit, self, error);
+  const CugFill *old = cug_node_enter_to_change (visit, self, CUG_TYPE_MEMSET_NODE, error);
 
   if (old == NULL)
     return FALSE;

@@ -131,11 +131,8 @@ cug_switch_node_class_init (CugSwitchNodeClass *klass)
 }
 
 static gboolean
-nesting_node_enter_body (
-    CugNodeVisit *visit, gpointer self, GType type, guint index, GError **error)
+nesting_node_check_body (const CugNodeVisit *visit, guint index, GError **error)
 {
-  if (cug_node_enter (visit, self, type, error) == NULL)
-    return FALSE;
   if (index >= visit->node->vertex->n_bodies)
     return cug_fail (error, INVALID_ARGUMENT, "The node has no body %u: it has %u, numbered from 0",
                      index, visit->node->vertex->n_bodies);
@@ -148,7 +145,8 @@ nesting_node_get_body (gpointer self, GType type, guint index, GError **error)
 {
   g_auto (CugNodeVisit) visit = { 0 };
 
-  if (!nesting_node_enter_body (&visit, self, type, index, error))
+  if (cug_node_enter (&visit, self, type, error) == NULL ||
+      !nesting_node_check_body (&visit, index, error))
     return NULL;
 
   return cug_topology_get_graph (visit.node->vertex->bodies[index], visit.node->executable);
@@ -168,8 +166,8 @@ nesting_node_set_body (gpointer self, GType type, guint index, CugGraph *graph, 
   definition = cug_graph_get_definition (graph, error);
   if (definition == NULL)
     return FALSE;
-  if (!nesting_node_enter_body (&visit, self, type, index, error) ||
-      !cug_node_check_changeable (node, error))
+  if (cug_node_enter_to_change (&visit, self, type, error) == NULL ||
+      !nesting_node_check_body (&visit, index, error) || !cug_node_check_changeable (node, error))
     return FALSE;
   if (visit.lock == NULL)
     return cug_topology_replace_body (node->topology, node->vertex, index, definition, error);

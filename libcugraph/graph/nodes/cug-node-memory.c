@@ -117,7 +117,7 @@ cug_node_declare_access (CugNode *self,
   if (!list_declared (declared, reads, n_reads, CUG_ACCESS_READ, error) ||
       !list_declared (declared, writes, n_writes, CUG_ACCESS_READ_WRITE, error))
     return FALSE;
-  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, error) == NULL)
+  if (cug_node_enter_to_change (&visit, self, CUG_TYPE_NODE, error) == NULL)
     return FALSE;
 
   operation = declare_for_operation (self->vertex, declared, error);
@@ -163,7 +163,7 @@ cug_node_rebind (CugNode *self,
   g_auto (CugNodeVisit) visit = { 0 };
   g_autoptr (GArray) changes = NULL;
 
-  if (cug_node_enter (&visit, self, CUG_TYPE_NODE, error) == NULL ||
+  if (cug_node_enter_to_change (&visit, self, CUG_TYPE_NODE, error) == NULL ||
       !cug_node_check_changeable (self, error))
     return FALSE;
 

@@ -42,6 +42,11 @@ typedef struct
 
 /* Returns the node's operation, or NULL if the node is closed or not of @type. */
 gconstpointer cug_node_enter (CugNodeVisit *visit, gpointer node, GType type, GError **error);
+
+/* The same for a setter that may change operands. An executable's pending ports reach their nodes
+ * first, since the operands that it is given are matched with the ports' latest values. */
+gconstpointer
+cug_node_enter_to_change (CugNodeVisit *visit, gpointer node, GType type, GError **error);
 void cug_node_leave (CugNodeVisit *visit);
 
 gboolean cug_node_check_changeable (CugNode *self, GError **error);

@@ -3,6 +3,7 @@
 #include "graph/nodes/cug-node-private.h"
 
 #include "core/cug-releases-private.h"
+#include "graph/cug-port-private.h"
 #include "graph/model/cug-edit-private.h"
 #include "graph/nodes/cug-notices-private.h"
 #include "graph/update/cug-bindings-private.h"
@@ -151,6 +152,31 @@ cug_node_enter (CugNodeVisit *visit, gpointer node, GType type, GError **error)
     return NULL;
 
   return G_LIKELY (self->former == NULL) ? self->vertex->operation : self->former;
+}
+
+static gboolean
+apply_pending_ports (CugNodeVisit *visit, GError **error)
+{
+  g_auto (CugPortWatch) watch = { 0 };
+
+  cug_port_watch_add_pending (&watch, visit->lock);
+  if (!cug_executable_set_ports (visit->lock, NULL, 0, TRUE, error))
+    return FALSE;
+
+  if (watch.former_nodes != NULL)
+    cug_notices_add_all (&visit->notices, watch.former_nodes);
+  return TRUE;
+}
+
+gconstpointer
+cug_node_enter_to_change (CugNodeVisit *visit, gpointer node, GType type, GError **error)
+{
+  const CugOperation *operation = cug_node_enter (visit, node, type, error);
+
+  if (G_LIKELY (operation == NULL || visit->lock == NULL || visit->lock->pending_ports->len == 0))
+    return operation;
+
+  return apply_pending_ports (visit, error) ? visit->node->vertex->operation : NULL;
 }
 
 void
