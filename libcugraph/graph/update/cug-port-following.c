@@ -33,21 +33,23 @@ follow_port (
   const CugPortUser *first = (const CugPortUser *) users->data;
   g_autoptr (CugBuffer) buffer = NULL;
   CugAllocation *allocation;
-  gboolean is_whole;
+  gboolean is_whole = TRUE;
   guint64 start;
 
   if (port->is_number || users->len == 0)
     return TRUE;
 
   start = find_new_start (port, operations, first);
-  allocation = cug_operand_get_allocation (get_new_operand (operations, first));
-  is_whole =
-      start >= allocation->address && start + port->size <= allocation->address + allocation->size;
   for (guint i = 1; i < users->len; i++)
     is_whole &= find_new_start (port, operations, first + i) == start;
 
+  /* Its users may then be wrappers of only a part of it. */
   if (start == port->value.memory.address && is_whole)
     return TRUE;
+
+  allocation = cug_operand_get_allocation (get_new_operand (operations, first));
+  is_whole &=
+      start >= allocation->address && start + port->size <= allocation->address + allocation->size;
   if (!is_whole || allocation->base->temporary)
     return cug_port_record_fail (
         port, error, INVALID_ARGUMENT,
