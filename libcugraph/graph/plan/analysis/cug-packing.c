@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* Each tenancy goes into the tightest gap among those that it coincides with. Taking the largest first
- * comes close to the bytes that are needed at once, and two other orders are tried if it does not. */
+ * mostly comes close to the bytes that are needed at once. Lanes and other orders are tried too, and
+ * the smallest result is kept. */
 
 #include "graph/plan/analysis/cug-packing-private.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 /* That costs what the coinciding pairs do. Beyond this many, tenancies only reuse each other's places. */
 #define PAIRS_IN_ANY_CASE (1 << 21)
 #define PAIRS_FOR_A_TENANCY 64
+
+/* How many of the lanes that became free last a tenancy looks at. */
+#define MOST_LANES_TRIED 32
+
+/* An order is amended this often, or as often as takes this many tenancies and pairs in all. */
+#define MOST_ROUNDS 8
+#define WORK_OF_ROUNDS (1 << 19)
 
 #define UNPLACED G_MAXUINT64
 
@@ -21,6 +29,8 @@ typedef struct
   guint *by_last;
   guint *first_neighbour; /* for each, and then their total */
   guint *neighbours;      /* those that each coincides with */
+  guint64 *best_offsets;  /* of the smallest result so far */
+  guint64 best_total;
 } Packing;
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -136,9 +146,8 @@ find_tightest_gap (Packing *self, guint index)
 }
 
 static guint64
-pack_in_order (Packing *self, GCompareDataFunc order)
+pack_in_order (Packing *self, const guint *indices)
 {
-  g_autofree guint *indices = sort_indices (self, self->by_first, order);
   guint64 total = 0;
 
   for (guint i = 0; i < self->count; i++)
@@ -155,22 +164,119 @@ pack_in_order (Packing *self, GCompareDataFunc order)
   return total;
 }
 
+/* Takes the free lane that is the tightest for @size, or else the one that has to grow the least. */
+static guint
+take_lane (GArray *free_lanes, const guint64 *widths, guint64 size)
+{
+  const guint *lanes = (guint *) free_lanes->data;
+  guint best = free_lanes->len - 1, lane;
+
+  for (guint i = free_lanes->len - MIN (free_lanes->len, MOST_LANES_TRIED); i < free_lanes->len;
+       i++)
+    {
+      guint64 width = widths[lanes[i]], best_width = widths[lanes[best]];
+
+      if (best_width < size ? width > best_width : width >= size && width < best_width)
+        best = i;
+    }
+
+  lane = lanes[best];
+  g_array_remove_index_fast (free_lanes, best);
+  return lane;
+}
+
+/* There are as many lanes as tenancies at one time, and each is as wide as its largest. That suits
+ * sizes that are alike, among which gaps tend to be just too small. */
 static guint64
-pack_into_gaps (Packing *self, guint64 peak)
+pack_into_lanes (Packing *self)
+{
+  g_autoptr (GArray) free_lanes = g_array_new (FALSE, FALSE, sizeof (guint));
+  g_autofree guint *lane_of = g_new (guint, self->count);
+  g_autofree guint64 *widths = g_new0 (guint64, self->count);
+  g_autofree guint64 *starts = g_new0 (guint64, self->count + 1);
+  guint n_lanes = 0;
+
+  for (guint started = 0, ended = 0; started < self->count; started++)
+    {
+      guint index = self->by_first[started];
+      const CugTenancy *tenancy = &self->all[index];
+
+      for (; self->all[self->by_last[ended]].last < tenancy->first; ended++)
+        g_array_append_val (free_lanes, lane_of[self->by_last[ended]]);
+
+      lane_of[index] =
+          free_lanes->len > 0 ? take_lane (free_lanes, widths, tenancy->size) : n_lanes++;
+      widths[lane_of[index]] = MAX (widths[lane_of[index]], tenancy->size);
+    }
+
+  for (guint lane = 0; lane < n_lanes; lane++)
+    starts[lane + 1] = starts[lane] + widths[lane];
+  for (guint i = 0; i < self->count; i++)
+    self->all[i].offset = starts[lane_of[i]];
+
+  return starts[n_lanes];
+}
+
+/* Notes the present offsets, if they are the best so far. */
+static void
+keep_if_best (Packing *self, guint64 total)
+{
+  if (total >= self->best_total)
+    return;
+
+  self->best_total = total;
+  for (guint i = 0; i < self->count; i++)
+    self->best_offsets[i] = self->all[i].offset;
+}
+
+/* Moves those that reach beyond @goal to the front of an order. */
+static void
+promote_highest (const Packing *self, guint *indices, guint64 goal)
+{
+  g_autofree guint *others = g_new (guint, self->count);
+  guint n_promoted = 0, n_others = 0;
+
+  for (guint i = 0; i < self->count; i++)
+    if (self->all[indices[i]].offset + self->all[indices[i]].size > goal)
+      indices[n_promoted++] = indices[i];
+    else
+      others[n_others++] = indices[i];
+
+  memcpy (&indices[n_promoted], others, n_others * sizeof *others);
+}
+
+static guint64
+pack_tightly (Packing *self, guint64 peak, guint64 n_pairs)
 {
   static const GCompareDataFunc orders[] = { order_by_size, order_by_area, order_by_duration,
                                              order_by_first };
-  guint64 best_total = G_MAXUINT64, total = 0;
-  gsize best = 0;
+  guint64 goal = peak + peak / 8, tolerable = peak + peak / 5;
+  guint64 n_rounds = MIN (MOST_ROUNDS, WORK_OF_ROUNDS / (self->count + n_pairs + 1));
 
-  for (gsize i = 0; i < G_N_ELEMENTS (orders) && best_total > peak + peak / 8; i++)
+  self->best_offsets = g_new (guint64, self->count);
+  self->best_total = G_MAXUINT64;
+  keep_if_best (self, pack_into_lanes (self));
+  for (gsize i = 0; i < G_N_ELEMENTS (orders) && self->best_total > (i == 0 ? peak : goal); i++)
     {
-      total = pack_in_order (self, orders[i]);
-      best = total < best_total ? i : best;
-      best_total = MIN (best_total, total);
+      g_autofree guint *indices = sort_indices (self, self->by_first, orders[i]);
+
+      keep_if_best (self, pack_in_order (self, indices));
     }
 
-  return total == best_total ? total : pack_in_order (self, orders[best]);
+  for (gsize i = 0; n_rounds > 1 && i < G_N_ELEMENTS (orders) && self->best_total > tolerable; i++)
+    {
+      g_autofree guint *indices = sort_indices (self, self->by_first, orders[i]);
+
+      for (guint round = 0; round < n_rounds && self->best_total > tolerable; round++)
+        {
+          keep_if_best (self, pack_in_order (self, indices));
+          promote_highest (self, indices, tolerable);
+        }
+    }
+
+  for (guint i = 0; i < self->count; i++)
+    self->all[i].offset = self->best_offsets[i];
+  return self->best_total;
 }
 
 /* Each place has room for the largest of its class of size. */
@@ -230,12 +336,13 @@ cug_pack_tenancies (CugTenancy *tenancies, guint count)
   else
     {
       list_neighbours (&self, n_pairs);
-      total = pack_into_gaps (&self, peak);
+      total = pack_tightly (&self, peak, n_pairs);
     }
 
   g_free (self.by_first);
   g_free (self.by_last);
   g_free (self.first_neighbour);
   g_free (self.neighbours);
+  g_free (self.best_offsets);
   return total;
 }
