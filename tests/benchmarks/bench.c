@@ -79,6 +79,8 @@ main (int argc, char **argv)
       measure_network ();
       measure_programs ();
       measure_growth ();
+      measure_ports ();
+      measure_temporaries ();
       bench_close ();
     }
 

@@ -86,13 +86,20 @@ gpointer raw_call_new (const char *name);
 double raw_call_sample (gpointer call);
 void raw_call_free (gpointer call);
 
+/* The same for the first row of measure_ports(). */
+gpointer raw_feed_new (void);
+double raw_feed_sample (gpointer feed);
+void raw_feed_free (gpointer feed);
+
 void measure_calls (void);
 void measure_memory (void);
 void measure_graphs (void);
 void measure_growth (void);
 void measure_lowering (void);
 void measure_network (void);
+void measure_ports (void);
 void measure_programs (void);
+void measure_temporaries (void);
 
 /* The heap. A sanitizer brings an allocator of its own, and then it cannot be watched. */
 

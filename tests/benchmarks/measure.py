@@ -19,6 +19,7 @@ from side_cug import FromC, Ours
 from side_raw import Raw
 from targets import ROWS
 from trial_network import network
+from trial_ports import feed_ports
 from trials import TRIALS, Trial
 
 Sides = dict[str, Side]
@@ -64,6 +65,8 @@ def open_peers(names: list[str], ordinal: int) -> Sides:
 
 
 def prepare(key: str, side: Side) -> Trial:
+    if key == "ports":
+        return side.prepare_feed() if isinstance(side, Raw) else feed_ports(side)
     if isinstance(side, Raw):
         return side.prepare(next((row.name for row in ROWS if row.key == key), ""))
     return network(side) if key == "network" else TRIALS[key](side)

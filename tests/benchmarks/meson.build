@@ -2,7 +2,7 @@
 
 can_watch_heap = get_option('b_sanitize') == 'none' and cc.has_function('mallinfo2')
 
-call_sources = files('heap.c', 'rows-calls.c', 'setup.c', 'table.c', 'tally.c')
+call_sources = files('heap.c', 'rows-calls.c', 'rows-ports.c', 'setup.c', 'table.c', 'tally.c')
 
 # It calls the shared library, as a program would. The private headers only lead it to the driver.
 bench_deps = [
@@ -19,6 +19,7 @@ bench = executable('bench',
   'rows-memory.c',
   'rows-network.c',
   'rows-programs.c',
+  'rows-temporaries.c',
   '../../examples/c/model.c',
   '../../examples/c/pass.c',
   custom_target(
@@ -78,6 +79,7 @@ if get_option('installed_tests')
     'side_torch.py',
     'targets.py',
     'trial_network.py',
+    'trial_ports.py',
     'trials.py',
     install_dir: installed_tests_dir / 'benchmarks' / 'tests' / 'benchmarks',
   )

@@ -13,6 +13,8 @@ class Raw(Side):
         self.module = ctypes.CDLL(path)
         self.module.raw_call_new.restype = ctypes.c_void_p
         self.module.raw_call_sample.restype = ctypes.c_double
+        self.module.raw_feed_new.restype = ctypes.c_void_p
+        self.module.raw_feed_sample.restype = ctypes.c_double
 
     def prepare(self, row: str) -> Trial:
         call = ctypes.c_void_p(self.module.raw_call_new(row.encode()))
@@ -21,4 +23,10 @@ class Raw(Side):
         # Freeing it checks its launches' total.
         return Trial(
             partial(self.module.raw_call_sample, call), partial(self.module.raw_call_free, call)
+        )
+
+    def prepare_feed(self) -> Trial:
+        feed = ctypes.c_void_p(self.module.raw_feed_new())
+        return Trial(
+            partial(self.module.raw_feed_sample, feed), partial(self.module.raw_feed_free, feed)
         )

@@ -54,6 +54,8 @@ ROWS = [
     Row("capture", "1000 nodes: capture and instantiate", (outrun("cuda.core"),), "ms", 11),
     transfer("write"),
     transfer("read"),
+    Row("ports", "dataflow: set 2 ports, launch", (Target("at most +2", "baseline", margin=2),),
+        in_javascript=False),
 ]
 NETWORK = Row(
     "network",
