@@ -30,3 +30,7 @@ foreach topic : [
   sources = files('test-@0@.c'.format(topic), 'fixture.c', 'ports.c') + graph_helpers.get(topic, [])
   suites += {'graph-' + topic: sources}
 endforeach
+
+if get_option('b_sanitize') == 'none' and cc.has_function('mallinfo2')
+  suites += {'graph-port-heap': files('test-port-heap.c', 'watched-heap.c', 'fixture.c', 'ports.c')}
+endif

@@ -468,6 +468,21 @@ test_values_survive_a_rebuild (void)
   g_assert_cmpint (launch_and_take (exec, y), ==, 32);
 }
 
+static void
+test_overlap_of_two_new_values_is_seen (void)
+{
+  g_autoptr (CugBuffer) a = new_number (0), b = new_number (0), c = new_number (0);
+  g_autoptr (CugGraph) graph = new_two_logs_graph (a, b);
+  g_autoptr (CugGraphExec) exec = instantiate (graph, PARALLEL);
+  g_autoptr (CugStream) stream = test_new_stream ();
+
+  assert_fails (cug_graph_exec_launch_with (exec, stream, CUG_NAMES ("first", "second"),
+                                            CUG_ARGS (c, c), &error),
+                UPDATE_REFUSED, "*“first”*overlaps*");
+  g_assert_cmpint (launch_and_take (exec, a), ==, 1);
+  g_assert_cmpint (read_number (b), ==, 2);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -510,6 +525,8 @@ main (int argc, char **argv)
   g_test_add_func ("/port-users/update-drops-a-value-that-waits-for-the-launch",
                    test_update_drops_a_value_that_waits_for_the_launch);
   g_test_add_func ("/port-users/values-survive-a-rebuild", test_values_survive_a_rebuild);
+  g_test_add_func ("/port-users/overlap-of-two-new-values-is-seen",
+                   test_overlap_of_two_new_values_is_seen);
 
   return g_test_run ();
 }

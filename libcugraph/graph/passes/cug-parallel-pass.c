@@ -19,6 +19,9 @@
 #define CHECKS_FOR_A_TOUCH 256
 #define CHECKS_FOR_A_STEP 8
 
+/* Up to this many pairs of a new range and a changed step are compared one by one. */
+#define MOST_PAIRS_COMPARED 256
+
 typedef struct
 {
   guint position;
@@ -488,6 +491,34 @@ check_new_ranges (Parallel *self, const GArray *patches, GError **reason)
   return verdict;
 }
 
+/* Whether a new range may conflict with another changed step. This spares a small change, such as
+ * setting two ports, the allocations of check_new_ranges(). */
+static gboolean
+may_conflict_within_change (const Parallel *self, const GArray *patches)
+{
+  CugRange range;
+
+  if ((gsize) patches->len * self->new_ranges->len > MOST_PAIRS_COMPARED)
+    return patches->len > 1;
+
+  for (guint i = 0; i < self->new_ranges->len; i++)
+    for (guint j = 0; j < patches->len; j++)
+      {
+        const CugRange *fresh = &g_array_index (self->new_ranges, CugRange, i);
+        CugStep *step = cug_patches_get_step (patches, j);
+
+        if (step == fresh->step)
+          continue;
+
+        CUG_FOR_EACH_OPERAND (operand, cug_step_get_operation (step))
+          if (cug_range_init (&range, step, operand) && (range.writes || fresh->writes) &&
+              range.start < fresh->end && fresh->start < range.end)
+            return TRUE;
+      }
+
+  return FALSE;
+}
+
 static CugVerdict
 parallel_holds (CugPassRun *run, const GArray *patches, GError **reason)
 {
@@ -517,7 +548,7 @@ parallel_holds (CugPassRun *run, const GArray *patches, GError **reason)
     return CUG_VERDICT_HOLDS;
 
   find_sharers (self);
-  if (self->sharers->len == 0 && patches->len == 1)
+  if (self->sharers->len == 0 && !may_conflict_within_change (self, patches))
     return CUG_VERDICT_HOLDS;
 
   return check_new_ranges (self, patches, reason);
