@@ -270,14 +270,26 @@ move_object (const CugOperand *operand, const CugOperand *target, guint64 offset
   CugStridedView *view = cug_operand_get_view (operand), *other = cug_operand_get_view (target);
   CugBuffer *buffer = other != NULL ? other->buffer : target->object;
   guint64 start = target->address - buffer->address + offset;
+  g_autoptr (CugBuffer) reopened = NULL;
 
   if (view == NULL && start == 0 &&
       operand->size == __atomic_load_n (&buffer->size, __ATOMIC_RELAXED))
     return g_object_ref (buffer);
+  if (view != NULL && other != NULL && offset == 0 && have_same_layout (view, other))
+    return g_object_ref (other);
+
+  /* A port keeps its memory, and its buffer may be closed before its nodes get to move. */
+  if (G_UNLIKELY (!cug_buffer_check_open (buffer, NULL)) &&
+      cug_lifetime_try_hold (target->lifetime))
+    {
+      reopened =
+          cug_buffer_new_range (buffer->device, target->lifetime, target->address, target->size);
+      buffer = reopened;
+      start = offset;
+    }
+
   if (view == NULL)
     return cug_buffer_slice (buffer, start, operand->size, error);
-  if (other != NULL && offset == 0 && have_same_layout (view, other))
-    return g_object_ref (other);
 
   return cug_strided_view_new_for_shape (
       buffer, &(CugShape){ view->data_type, view->n_dimensions, view->shape, view->strides },
