@@ -161,6 +161,21 @@ passes_take_poke (CugExecutable *self, CugStep *step)
   return cug_plan_consult_passes (self->plan, self->patches, NULL) == CUG_VERDICT_HOLDS;
 }
 
+/* Such a number becomes an operand of the port, which takes a new operation. */
+static gboolean
+may_point_into_port (const CugPorts *ports, guint64 bits)
+{
+  for (guint i = 0; ports != NULL && i < cug_ports_count (ports); i++)
+    {
+      const CugPortRecord *port = cug_ports_get (ports, i);
+
+      if (!port->is_number && bits - port->value.memory.address <= port->size)
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
 gboolean
 cug_executable_poke (
     CugExecutable *self, CugTopology *topology, CugVertex *vertex, guint operand, guint64 bits)
@@ -173,6 +188,8 @@ cug_executable_poke (
   CugStep *step;
 
   if (g_atomic_int_get (&operation->references) != 1)
+    return FALSE;
+  if (may_point_into_port (self->root->ports, bits))
     return FALSE;
   if (!cug_scope_enter (&scope, self->lifetime.context, NULL) ||
       !cug_executable_follow_workspace (self, NULL))
