@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 suites += {
-  'model': files('test-model.c', 'model.c', 'program-addresses.c', 'program-conditions.c',
-                 'program-graphs.c', 'program-kernels.c', 'program-memory.c', 'program-rebind.c',
-                 'program-setters.c', 'program-updates.c', 'dot-order.c', 'fixture.c'),
+  'model': files('test-model.c', 'model.c', 'model-ports.c', 'model-temporaries.c',
+                 'program-addresses.c', 'program-conditions.c', 'program-declarations.c',
+                 'program-graphs.c', 'program-kernels.c', 'program-memory.c', 'program-ports.c',
+                 'program-rebind.c', 'program-setters.c', 'program-temporaries.c',
+                 'program-updates.c', 'dot-order.c', 'fixture.c'),
   'parallel': files('test-parallel.c', 'dot-order.c', 'fixture.c'),
   'parallel-rules': files('test-parallel-rules.c', 'dot-order.c', 'fixture.c'),
   'faults': files('test-faults.c', 'faults.c', 'scenes.c', 'fixture.c'),

@@ -97,8 +97,54 @@ step_foreach_span (Step *self, SpanFunc func, gpointer data)
       step_foreach_span (&self->bodies[i]->steps[j], func, data);
 }
 
-static gboolean
-overlap (const Span *a, const Span *b)
+void
+plan_foreach_span (Plan *self, SpanFunc func, gpointer data)
+{
+  for (guint i = 0; i < self->n_steps; i++)
+    step_foreach_span (&self->steps[i], func, data);
+}
+
+static void
+list_span (Span *span, gboolean written, gpointer list)
+{
+  g_ptr_array_add (list, span);
+}
+
+GPtrArray *
+plan_list_spans (Plan *self)
+{
+  GPtrArray *list = g_ptr_array_new ();
+
+  plan_foreach_span (self, list_span, list);
+  return list;
+}
+
+gboolean
+span_is_named (const Span *self)
+{
+  return self->route == ROUTE_BUFFER || self->route == ROUTE_DECLARED;
+}
+
+gboolean
+span_is_bare_address (const Span *self)
+{
+  return self->route == ROUTE_INTEGER || self->route == ROUTE_STRUCT;
+}
+
+gboolean
+span_is_temporary (const Span *self)
+{
+  return self->block != NULL && self->block->is_temporary;
+}
+
+gboolean
+step_is_declared (const Step *self)
+{
+  return self->output.route == ROUTE_DECLARED || self->input.route == ROUTE_DECLARED;
+}
+
+gboolean
+spans_overlap (const Span *a, const Span *b)
 {
   return a->block == b->block &&
          MAX (a->offset, b->offset) < MIN (a->offset + a->length, b->offset + b->length);
@@ -117,7 +163,7 @@ compare_span (Span *span, gboolean written, gpointer data)
 {
   Search *search = data;
 
-  search->found |= (written || search->written) && overlap (span, search->span);
+  search->found |= (written || search->written) && spans_overlap (span, search->span);
 }
 
 static void
@@ -154,7 +200,7 @@ step_owns_handle (const Step *self)
 gboolean
 step_is_valid (const Step *self)
 {
-  return self->kind != STEP_COPY || !overlap (&self->output, &self->input);
+  return self->kind != STEP_COPY || !spans_overlap (&self->output, &self->input);
 }
 
 static void
@@ -162,7 +208,7 @@ print_span (const Span *span, GString *text)
 {
   static const char *const routes[] = {
     [ROUTE_BUFFER] = "",      [ROUTE_INTEGER] = "integer:",   [ROUTE_STRUCT] = "struct:",
-    [ROUTE_TABLE] = "table:", [ROUTE_VARIABLE] = "variable:",
+    [ROUTE_TABLE] = "table:", [ROUTE_VARIABLE] = "variable:", [ROUTE_DECLARED] = "declared:",
   };
   static const char *const wrappers[] = {
     [WRAPPER_NONE] = "",
@@ -183,6 +229,8 @@ print_span (const Span *span, GString *text)
   g_string_append_printf (text, " %s%s%sb%u[%u:%u]", span->is_marked ? "marked:" : "",
                           routes[span->route], wrappers[span->wrapper], span->block->id,
                           span->offset, span->offset + span->length);
+  if (span->port != 0)
+    g_string_append_printf (text, "(port %u)", span->port - 1);
   if (span->key != NULL && (span->key != span->block || span->key_offset != span->offset))
     g_string_append_printf (text, "(for b%u[%u:])", span->key->id, span->key_offset);
 }
@@ -206,6 +254,8 @@ step_print (const Step *self, GString *text)
   g_string_append (text, self->swapped ? " input-first" : "");
   if (self->kind == STEP_FILL || self->kind == STEP_MIX)
     g_string_append_printf (text, " %#x", self->values[0]);
+  if (self->factor != NULL)
+    g_string_append_printf (text, "(number %u)", self->factor->index);
   if (self->kind == STEP_FILL)
     g_string_append_printf (text, " width %u", self->width);
   if (self->after != 0)
@@ -325,7 +375,7 @@ plan_get_ancestors (const Plan *self, guint index)
   return ancestors;
 }
 
-gboolean
+static gboolean
 plan_has_race (Plan *self)
 {
   for (guint i = 0; i < self->n_steps; i++)
@@ -342,6 +392,24 @@ plan_has_race (Plan *self)
     }
 
   return FALSE;
+}
+
+gboolean
+plan_is_sound (Plan *self)
+{
+  return !plan_has_race (self) && !plan_may_read_unwritten (self);
+}
+
+gboolean
+plan_is_valid (Plan *self)
+{
+  g_autoptr (GPtrArray) steps = plan_list_steps (self);
+
+  for (guint i = 0; i < steps->len; i++)
+    if (!step_is_valid (steps->pdata[i]))
+      return FALSE;
+
+  return TRUE;
 }
 
 static StepKind
@@ -374,7 +442,7 @@ plan_has_shape_of (const Plan *self, const Plan *other)
 static gboolean
 span_pins_block (const Span *span, const Block *block)
 {
-  return span->block == block && (span->route == ROUTE_INTEGER || span->route == ROUTE_STRUCT);
+  return span->block == block && span_is_bare_address (span);
 }
 
 static gboolean
@@ -463,6 +531,8 @@ moves_in_place (const Update *update, const Step *step, const Span *a, const Spa
   if (a->block == b->block && a->offset == b->offset && a->length == b->length &&
       a->route == b->route && a->table == b->table)
     return TRUE;
+  if (a->block != b->block && (span_is_temporary (a) || span_is_temporary (b)))
+    return FALSE;
 
   return !update->parallel &&
          (step->kind > STEP_COPY || a->block->memory_class == b->block->memory_class);

@@ -50,6 +50,9 @@ choose_wrapper (Program *self)
 guint64
 get_span_address (const Span *span)
 {
+  if (span->route == ROUTE_DECLARED && span->stand_in != NULL)
+    return cug_buffer_get_address (span->stand_in);
+
   return cug_buffer_get_address (span->block->buffer) + sizeof (guint32) * span->offset;
 }
 
@@ -134,6 +137,10 @@ vary_step (Program *self, Step *step, gboolean may_mark)
   Span *span = one_in (self, 2) ? &step->output : &step->input;
 
   if (step->kind != STEP_MIX)
+    return;
+
+  step->factor = choose_factor (self);
+  if (span->block->is_temporary)
     return;
 
   if (may_draw (self, INTEGERS) && one_in (self, 4))

@@ -84,7 +84,7 @@ add_node (CugGraph *graph, GPtrArray *list, const Draft *draft, GError **error)
     }
 }
 
-static guint
+guint
 find_conflicts (Plan *plan, Step *step)
 {
   guint conflicts = 0;
@@ -115,6 +115,7 @@ append_after (Program *self, Definition *target, Draft *draft, guint after)
   Plan *plan = target->plan;
   Step *step = &draft->step;
   CugBuffer *marked = take_mark (plan, step);
+  CugNode *node;
 
   step->after = after;
   for (guint i = 0; i < plan->n_steps; i++)
@@ -123,7 +124,8 @@ append_after (Program *self, Definition *target, Draft *draft, guint after)
 
   note (self, "add ");
   step_print (step, self->log);
-  assert_ok (add_node (target->graph, awaited, draft, &error));
+  assert_ok (node = add_node (target->graph, awaited, draft, &error));
+  declare_step (node, step);
   if (marked != NULL)
     assert_ok (cug_graph_keep_alive (target->graph, G_OBJECT (marked), &error));
   plan->steps[plan->n_steps++] = *step;
@@ -186,18 +188,25 @@ make_body (Program *self, guint depth)
   return (Definition){ g_object_ref (old->graph), plan_copy (old->plan) };
 }
 
+/* @owner is the graph or the builder that it is for. */
 static Draft
-make_draft (Program *self, guint depth)
+make_draft (Program *self, gpointer owner, guint depth)
 {
   gboolean branches = cug_device_has_feature (test_get_device (), CUG_FEATURE_BRANCHES);
   gboolean conditionals = cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS);
   Draft draft = { { STEP_CHILD } };
   StepKind kind;
 
+  if (may_draw (self, TEMPORARIES) && one_in (self, 4))
+    return (Draft){ .step = open_temporary (self, owner) };
+
   if (depth == MAX_DEPTH || !one_in (self, 5))
     {
       draft.step = choose_step (self, choose_kind (self));
-      vary_step (self, &draft.step, TRUE);
+      if (box_operands (self, &draft.step))
+        draft.step.factor = choose_factor (self);
+      else
+        vary_step (self, &draft.step, TRUE);
       return draft;
     }
 
@@ -259,6 +268,18 @@ adopt_edges (Definition *captured)
     }
 }
 
+static void
+declare_captured (Program *self, Definition *captured)
+{
+  g_autoptr (GPtrArray) nodes = cug_graph_get_nodes (captured->graph);
+
+  for (guint i = 0; i < nodes->len; i++)
+    {
+      declare_step (nodes->pdata[i], &captured->plan->steps[i]);
+      self->n_undeclared -= step_is_declared (&captured->plan->steps[i]);
+    }
+}
+
 static Definition
 capture_graph (Program *self, guint depth, guint n_steps)
 {
@@ -274,7 +295,7 @@ capture_graph (Program *self, guint depth, guint n_steps)
 
   for (guint i = 0; i < n_steps; i++)
     {
-      g_auto (Draft) draft = make_draft (self, depth);
+      g_auto (Draft) draft = make_draft (self, origin, depth);
       guint branch = fork != NULL ? choose (self, 2) : 0;
       CugGraphBuilder *builders[] = { origin, fork };
 
@@ -290,6 +311,9 @@ capture_graph (Program *self, guint depth, guint n_steps)
       step_print (&draft.step, self->log);
       record (builders[branch], result.plan, &draft);
       done[branch] |= 1U << i;
+      self->n_undeclared += step_is_declared (&draft.step);
+      if (depth == 0 && one_in (self, 4))
+        add_ports (self, builders[branch], result.plan);
 
       if (fork == NULL && one_in (self, 5))
         {
@@ -299,13 +323,14 @@ capture_graph (Program *self, guint depth, guint n_steps)
 
       /* Life goes on beside the capture. */
       if (one_in (self, 8))
-        (one_in (self, 2) ? replace_buffer : drop_executable) (self);
+        (self->n_undeclared == 0 && one_in (self, 2) ? replace_buffer : drop_executable) (self);
     }
 
   if (fork != NULL)
     assert_ok (cug_graph_builder_join (origin, CUG_STREAM (fork), &error));
   assert_ok (result.graph = cug_graph_builder_end (origin, &error));
   adopt_edges (&result);
+  declare_captured (self, &result);
   return result;
 }
 
@@ -317,9 +342,11 @@ build_graph (Program *self, guint depth, guint n_steps)
   note (self, "build {");
   for (guint i = 0; i < n_steps; i++)
     {
-      g_auto (Draft) draft = make_draft (self, depth);
+      g_auto (Draft) draft = make_draft (self, result.graph, depth);
 
       append (self, &result, &draft);
+      if (depth == 0 && one_in (self, 4))
+        add_ports (self, result.graph, result.plan);
     }
 
   return result;
@@ -329,9 +356,11 @@ static Definition
 make_graph (Program *self, guint depth)
 {
   guint n_steps = choose (self, depth == 0 ? MAX_STEPS - 2 : 4);
+  guint n_outer = self->temporaries->len;
   Definition result = (one_in (self, 2) ? capture_graph : build_graph) (self, depth, n_steps);
 
   note (self, "}");
+  g_ptr_array_set_size (self->temporaries, (int) n_outer);
   return result;
 }
 
@@ -340,6 +369,7 @@ store_definition (Program *self, Definition definition)
 {
   Definition *slot = &self->graphs[choose (self, N_GRAPHS)];
 
+  add_ports (self, definition.graph, definition.plan);
   note (self, "it becomes g%td", slot - self->graphs);
   if (slot->graph != NULL && one_in (self, 2))
     cug_graph_close (slot->graph);
@@ -385,7 +415,7 @@ cut_or_connect (Program *self, Definition *target)
     plan_remove (plan, to);
   else
     plan->steps[to].after ^= 1U << from;
-  if (plan_has_race (plan))
+  if (!plan_is_sound (plan))
     return;
 
   note (self, "remove node, or toggle edge: %u, %u", from, to);

@@ -22,6 +22,7 @@ static const char mix_source[] = BLEND_SOURCE
     "MIX (buffer_from_integer, unsigned *, out, long long, in)\n"
     "MIX (struct_from_buffer, Box, out.words, const unsigned *, in)\n"
     "MIX (buffer_from_struct, unsigned *, out, Box, in.words)\n"
+    "MIX (struct_from_struct, Box, out.words, Box, in.words)\n"
     "MIX (table_from_buffer, const unsigned long long *, out[0], const unsigned *, in)\n"
     "MIX (buffer_from_table, unsigned *, out, const long long *, in[0])\n"
     "__global__ void swapped (const unsigned *in, int n_in, unsigned *out, int n_out, unsigned k)\n"
@@ -104,6 +105,7 @@ init_span_value (GValue *value, const Span *span)
       g_value_set_uint64 (g_value_init (value, G_TYPE_UINT64), get_span_address (span));
       break;
     case ROUTE_STRUCT:
+    case ROUTE_DECLARED:
       g_value_take_boxed (g_value_init (value, G_TYPE_BYTES),
                           g_bytes_new (&(guint64){ get_span_address (span) }, sizeof (guint64)));
       break;
@@ -117,6 +119,15 @@ init_span_value (GValue *value, const Span *span)
       g_value_take_object (g_value_init (value, G_TYPE_OBJECT), slice_span (span));
       break;
     }
+}
+
+void
+init_factor_value (GValue *value, const Step *step)
+{
+  if (step->factor != NULL)
+    g_value_set_object (g_value_init (value, G_TYPE_OBJECT), step->factor->port);
+  else
+    g_value_set_uint (g_value_init (value, G_TYPE_UINT), step->values[0]);
 }
 
 static void
@@ -135,10 +146,8 @@ static CugKernel *
 get_mix_kernel (const Step *step)
 {
   static const char *const routes[] = {
-    [ROUTE_BUFFER] = "buffer",
-    [ROUTE_INTEGER] = "integer",
-    [ROUTE_STRUCT] = "struct",
-    [ROUTE_TABLE] = "table",
+    [ROUTE_BUFFER] = "buffer",   [ROUTE_INTEGER] = "integer", [ROUTE_STRUCT] = "struct",
+    [ROUTE_DECLARED] = "struct", [ROUTE_TABLE] = "table",
   };
   g_autofree char *name = NULL;
 
@@ -165,7 +174,7 @@ make_call (const Step *step)
       pass_number (&call, first->length);
       pass_span (&call, second);
       pass_number (&call, second->length);
-      pass_number (&call, step->values[0]);
+      init_factor_value (&call.arguments[call.n_arguments++], step);
     }
   else if (step->kind == STEP_COUNT_DOWN)
     {

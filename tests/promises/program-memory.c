@@ -57,7 +57,7 @@ choose_span_in (Program *self, Block *block, guint length)
 
   /* Only its address tells what an empty span of foreign memory belongs to, so it stays inside. */
   span.offset = choose (self, block->length - MAX (length, (guint) block->is_foreign) + 1);
-  if (length > 0)
+  if (length > 0 && !block->is_temporary)
     span.wrapper = choose_wrapper (self);
   return span;
 }
@@ -65,13 +65,20 @@ choose_span_in (Program *self, Block *block, guint length)
 Span
 choose_span (Program *self, guint length)
 {
-  return choose_span_in (self, self->buffers[choose (self, N_BUFFERS)], length);
+  Block *block = length > 0 ? choose_temporary (self) : NULL;
+
+  if (block == NULL)
+    block = self->buffers[choose (self, N_BUFFERS)];
+  return choose_span_in (self, block, length);
 }
 
 static guint
 choose_length (Program *self)
 {
-  return one_in (self, 16) ? 0 : 1 + choose (self, MAX_WORDS / 2);
+  /* Whether an empty slice belongs to a port depends on which wrapper of the memory each has. */
+  gboolean may_be_empty = !may_draw (self, PORTS) || !may_draw (self, WRAPPERS);
+
+  return may_be_empty && one_in (self, 16) ? 0 : 1 + choose (self, MAX_WORDS / 2);
 }
 
 void
@@ -139,6 +146,10 @@ order_span (Span *span, gboolean written, gpointer data)
   Ordering *ordering = data;
   Block *block = span->block;
 
+  /* It is for the library to order the launches that share a workspace. */
+  if (block->is_temporary)
+    return;
+
   ordering->awaited |= block->writer | (written ? block->readers : 0);
   block->readers = written ? 0 : block->readers | ordering->own;
   if (written)
@@ -176,8 +187,8 @@ run_step (Program *self)
   run_on_any_stream (self, &step);
 }
 
-void
-replace_buffer (Program *self)
+Block *
+renew_buffer (Program *self)
 {
   Block **slot = &self->buffers[choose (self, N_BUFFERS)];
   Step fill = { STEP_FILL };
@@ -194,24 +205,40 @@ replace_buffer (Program *self)
         choose_pattern (self, &fill);
         run_on_any_stream (self, &fill);
       }
+
+  return fill.output.block;
 }
 
 void
-check_block_on (Program *self, Block *block, guint stream)
+replace_buffer (Program *self)
 {
+  renew_buffer (self);
+}
+
+void
+check_span_on (Program *self, const Span *span, CugBuffer *buffer, guint stream)
+{
+  Block *block = span->block;
   guint32 words[MAX_WORDS];
 
   note (self, "s%u: read b%u", stream, block->id);
   order_step (self, &(Step){ .input = { block } }, stream);
-  assert_ok (cug_buffer_read_data (block->buffer, words, sizeof *words * block->length,
+  g_assert_cmpuint (cug_buffer_get_size (buffer), ==, sizeof *words * span->length);
+  assert_ok (cug_buffer_read_data (buffer, words + span->offset, sizeof *words * span->length,
                                    self->streams[stream], &error));
 
-  for (guint i = 0; i < block->length; i++)
+  for (guint i = span->offset; i < span->offset + span->length; i++)
     if (words[i] != block->words[i])
       {
         note (self, "b%u[%u] is %#x, but should be %#x", block->id, i, words[i], block->words[i]);
         g_assert_cmphex (words[i], ==, block->words[i]);
       }
+}
+
+void
+check_block_on (Program *self, Block *block, guint stream)
+{
+  check_span_on (self, &(Span){ .block = block, .length = block->length }, block->buffer, stream);
 }
 
 void

@@ -34,19 +34,17 @@ swap_span (Span *span, gboolean written, gpointer data)
 static gboolean
 apply_swaps (Plan *plan, Swap *swaps, guint count)
 {
-  g_autoptr (GPtrArray) steps = plan_list_steps (plan);
+  g_autoptr (Plan) before = plan_copy (plan);
   gboolean valid = TRUE;
 
   for (Swap *swap = swaps; swap < swaps + count; swap++)
     {
-      step_foreach_span (&(Step){ .bodies = { plan }, .n_bodies = 1 }, swap_span, swap);
+      plan_foreach_span (plan, swap_span, swap);
       valid &= swap->used && !swap->overflows;
       valid &= swap->original->length == swap->replacement->length;
     }
 
-  for (guint i = 0; i < steps->len; i++)
-    valid &= step_is_valid (steps->pdata[i]);
-  return valid;
+  return valid && plan_is_valid (plan) && plan_follow_rebind (plan, before);
 }
 
 static gboolean
@@ -55,8 +53,12 @@ has_unclear_keys (Plan *plan)
   g_autoptr (GPtrArray) steps = plan_list_steps (plan);
 
   for (guint i = 0; i < steps->len; i++)
-    if (((Step *) steps->pdata[i])->has_unclear_keys)
-      return TRUE;
+    {
+      const Step *step = steps->pdata[i];
+
+      if (step->has_unclear_keys || step->was_claimed)
+        return TRUE;
+    }
 
   return FALSE;
 }
@@ -113,7 +115,7 @@ rebind_block (Program *self, Executable *target, Block *original)
     }
 
   valid = apply_swaps (plan, swaps, count);
-  if (has_unclear_keys (plan) || (valid && !is_pinned && plan_has_race (plan)))
+  if (has_unclear_keys (plan) || (valid && !is_pinned && !plan_is_sound (plan)))
     return;
 
   call_rebind (self, target, swaps, count, &refusal);

@@ -11,10 +11,10 @@ typedef enum
   EDIT_OUTPUT,
   EDIT_OPERANDS,
   EDIT_KERNEL,
+  EDIT_REBIND,
 } Edit;
 
-/* Decides what @fresh stands for, now that a setter has put it in the place of @replaced. */
-static void
+void
 derive_key (Program *self, Step *step, Span *fresh, const Span *replaced)
 {
   gboolean is_unmoved = fresh->block == replaced->block && fresh->offset == replaced->offset;
@@ -22,7 +22,7 @@ derive_key (Program *self, Step *step, Span *fresh, const Span *replaced)
 
   fresh->key = replaced->key;
   fresh->key_offset = replaced->key_offset;
-  if (fresh->route != ROUTE_BUFFER)
+  if (!span_is_named (fresh))
     return;
 
   for (const Span *defined = step->defined; defined < step->defined + 2; defined++)
@@ -30,8 +30,7 @@ derive_key (Program *self, Step *step, Span *fresh, const Span *replaced)
       {
         is_defined = TRUE;
         /* The node was given less than the block, or no buffer at all. */
-        step->has_unclear_keys |=
-            defined->route != ROUTE_BUFFER || defined->wrapper == WRAPPER_EXACT;
+        step->has_unclear_keys |= !span_is_named (defined) || defined->wrapper == WRAPPER_EXACT;
       }
 
   if (!is_defined || (fresh->key == fresh->block && fresh->key_offset == fresh->offset))
@@ -50,6 +49,9 @@ choose_replacement (Program *self, const Step *step, const Span *old, guint leng
   Block *defined = step->defined[choose (self, 2)].block;
   Span span = choose_span (self, length);
 
+  /* A temporary has no address to give. */
+  if (defined != NULL && defined->is_temporary && old->route != ROUTE_BUFFER)
+    defined = NULL;
   if (may_draw (self, SETTERS) && defined != NULL && defined->buffer != NULL && one_in (self, 2))
     span = choose_span_in (self, defined, length);
 
@@ -86,6 +88,7 @@ replace_kernel (Program *self, Step *step)
   step->input = fresh.input;
   step->variable = fresh.variable;
   step->swapped = fresh.swapped;
+  step->factor = fresh.factor;
   derive_key (self, step, &step->output, old.swapped == fresh.swapped ? &old.output : &old.input);
   derive_key (self, step, &step->input, old.swapped == fresh.swapped ? &old.input : &old.output);
 
@@ -99,19 +102,29 @@ choose_edit (Program *self, const Step *step)
 {
   Edit edit;
 
+  if (may_draw (self, DECLARATIONS) && one_in (self, 4))
+    return EDIT_REBIND;
   if (step->kind > STEP_MIX)
     return EDIT_ENABLED;
 
   edit = choose (self, step->kind == STEP_MIX ? EDIT_KERNEL + 1 : EDIT_KERNEL);
+  /* Not every block could take the place of a whole temporary. */
+  if (step->output.length > MAX_WORDS / 2)
+    return edit == EDIT_ENABLED ? edit : EDIT_VALUE;
   if (step->kind == STEP_COPY && edit == EDIT_VALUE)
     return EDIT_OPERANDS;
   if (step->kind == STEP_FILL && edit == EDIT_OPERANDS)
     return EDIT_OUTPUT;
+  if (edit == EDIT_OPERANDS && step_is_declared (step))
+    return EDIT_REBIND;
+  if (edit == EDIT_OUTPUT && step->output.route == ROUTE_DECLARED)
+    return EDIT_REBIND;
   return edit;
 }
 
-static void
-edit_step (Program *self, Step *step, Edit edit)
+/* Returns FALSE if it found no such edit. */
+static gboolean
+edit_step (Program *self, Plan *root, Step *step, Edit edit, NodeSwap *swap)
 {
   Step sizes;
 
@@ -122,6 +135,7 @@ edit_step (Program *self, Step *step, Edit edit)
       break;
     case EDIT_VALUE:
       choose_pattern (self, step);
+      step->factor = step->kind == STEP_MIX ? choose_factor (self) : NULL;
       break;
     case EDIT_OUTPUT:
       replace_span (self, step, &step->output, step->output.length);
@@ -134,21 +148,28 @@ edit_step (Program *self, Step *step, Edit edit)
     case EDIT_KERNEL:
       replace_kernel (self, step);
       break;
+    case EDIT_REBIND:
+      return choose_node_swap (self, root, step, swap);
     }
+
+  return TRUE;
 }
 
 static gboolean
 edit_kernel_node (CugKernelNode *node, const Step *step, Edit edit, GError **error)
 {
-  g_auto (GValue) output = G_VALUE_INIT;
+  g_auto (GValue) value = G_VALUE_INIT;
   g_auto (Call) call = { 0 };
 
   if (edit == EDIT_VALUE)
-    return cug_kernel_node_set_argument (node, MIX_FACTOR, CUG_ARG (step->values[0]), error);
+    {
+      init_factor_value (&value, step);
+      return cug_kernel_node_set_argument (node, MIX_FACTOR, &value, error);
+    }
   if (edit == EDIT_OUTPUT)
     {
-      init_span_value (&output, &step->output);
-      return cug_kernel_node_set_argument (node, step->swapped ? 2 : 0, &output, error);
+      init_span_value (&value, &step->output);
+      return cug_kernel_node_set_argument (node, step->swapped ? 2 : 0, &value, error);
     }
 
   call = make_call (step);
@@ -158,7 +179,7 @@ edit_kernel_node (CugKernelNode *node, const Step *step, Edit edit, GError **err
 }
 
 static gboolean
-edit_node (gpointer node, const Step *step, Edit edit, GError **error)
+edit_node (gpointer node, const Step *step, Edit edit, const NodeSwap *swap, GError **error)
 {
   g_autoptr (GBytes) pattern = g_bytes_new (step->values, step->width);
   g_autoptr (CugBuffer) output = NULL;
@@ -166,6 +187,8 @@ edit_node (gpointer node, const Step *step, Edit edit, GError **error)
 
   if (edit == EDIT_ENABLED)
     return cug_node_set_enabled (node, !step->disabled, error);
+  if (edit == EDIT_REBIND)
+    return cug_node_rebind (node, &swap->original->buffer, 1, &swap->replacement->buffer, 1, error);
   if (step->kind == STEP_MIX)
     return edit_kernel_node (node, step, edit, error);
   if (edit == EDIT_VALUE)
@@ -182,36 +205,41 @@ edit_node (gpointer node, const Step *step, Edit edit, GError **error)
 /* Tries to edit one of @nodes, and the same step of @plan. Returns that step, or NULL if no valid
  * edit was tried, and then @plan is of no more use. */
 static const Step *
-edit_any (Program *self, Plan *plan, GPtrArray *nodes, GError **refusal)
+edit_any (Program *self, Plan *plan, GPtrArray *nodes, gboolean is_executable, GError **refusal)
 {
   static const char *const names[] = {
     [EDIT_ENABLED] = "enabled",   [EDIT_VALUE] = "value",   [EDIT_OUTPUT] = "output",
-    [EDIT_OPERANDS] = "operands", [EDIT_KERNEL] = "kernel",
+    [EDIT_OPERANDS] = "operands", [EDIT_KERNEL] = "kernel", [EDIT_REBIND] = "buffers",
   };
   g_autoptr (GPtrArray) steps = plan_list_steps (plan);
   guint index = choose (self, MAX (steps->len, 1));
   Step *step = steps->len > 0 ? steps->pdata[index] : NULL;
+  NodeSwap swap;
   Edit edit;
 
   g_assert_cmpuint (nodes->len, ==, steps->len);
   if (step == NULL || step->fixed)
     return NULL;
 
+  if (is_executable && !step_has_clear_ports (step, &plan->ports))
+    return NULL;
+
   edit = choose_edit (self, step);
-  edit_step (self, step, edit);
-  if (plan_has_race (plan))
+  if (!edit_step (self, plan, step, edit, &swap) || !plan_is_sound (plan))
+    return NULL;
+  if (is_executable && !step_bind_ports (step, &plan->ports))
     return NULL;
 
   note (self, "set %s of node %u: ", names[edit], index);
   step_print (step, self->log);
-  if (!step_is_valid (step))
+  if (!plan_is_valid (plan))
     {
-      assert_fails (edit_node (nodes->pdata[index], step, edit, &error), INVALID_ARGUMENT,
+      assert_fails (edit_node (nodes->pdata[index], step, edit, &swap, &error), INVALID_ARGUMENT,
                     "*overlap*");
       return NULL;
     }
 
-  if (!edit_node (nodes->pdata[index], step, edit, refusal))
+  if (!edit_node (nodes->pdata[index], step, edit, &swap, refusal))
     g_assert_nonnull (*refusal);
   return step;
 }
@@ -230,7 +258,7 @@ edit_graph (Program *self)
   note (self, "edit g%td", target - self->graphs);
   nodes = list_nodes (target->graph);
   plan = plan_copy (target->plan);
-  if (edit_any (self, plan, nodes, &refusal) == NULL)
+  if (edit_any (self, plan, nodes, FALSE, &refusal) == NULL)
     return;
 
   g_assert_no_error (refusal);
@@ -239,19 +267,15 @@ edit_graph (Program *self)
 }
 
 void
-edit_executable (Program *self)
+edit_node_of (Program *self, Executable *target)
 {
-  Executable *target = choose_executable (self, "edit");
   g_autoptr (GError) refusal = NULL;
   g_autoptr (Plan) plan = NULL;
   const Step *step;
   Block *defined;
 
-  if (target == NULL)
-    return;
-
   plan = plan_copy (target->plan);
-  step = edit_any (self, plan, target->nodes, &refusal);
+  step = edit_any (self, plan, target->nodes, TRUE, &refusal);
   if (step == NULL)
     return;
 
@@ -260,4 +284,13 @@ edit_executable (Program *self)
   defined = step->defined[choose (self, 2)].block;
   if (may_draw (self, SETTERS) && defined != NULL && defined->buffer != NULL)
     rebind_block (self, target, defined);
+}
+
+void
+edit_executable (Program *self)
+{
+  Executable *target = choose_executable (self, "edit");
+
+  if (target != NULL)
+    edit_node_of (self, target);
 }

@@ -11,6 +11,7 @@ clear_executable (Executable *executable)
   g_clear_pointer (&executable->nodes, g_ptr_array_unref);
   g_clear_pointer (&executable->plan, plan_free);
   g_clear_object (&executable->exec);
+  executable->has_unlaunched_ports = FALSE;
 }
 
 Executable *
@@ -41,7 +42,7 @@ drop_executable (Program *self)
 static void
 set_key (Span *span, gboolean written, gpointer unused)
 {
-  span->key = span->route == ROUTE_BUFFER ? span->block : NULL;
+  span->key = span_is_named (span) ? span->block : NULL;
   span->key_offset = span->offset;
 }
 
@@ -51,7 +52,8 @@ take_snapshot (const Definition *definition)
   Plan *plan = plan_copy (definition->plan);
   g_autoptr (GPtrArray) steps = plan_list_steps (plan);
 
-  step_foreach_span (&(Step){ .bodies = { plan }, .n_bodies = 1 }, set_key, NULL);
+  plan_bind_ports (plan);
+  plan_foreach_span (plan, set_key, NULL);
   for (guint i = 0; i < steps->len; i++)
     {
       Step *step = steps->pdata[i];
@@ -100,6 +102,8 @@ check_conflicts_are_ordered (Program *self, Executable *target)
 
   if (!(target->flags & (CUG_INSTANTIATE_FLAGS_PARALLEL | CUG_INSTANTIATE_FLAGS_OPTIMIZE)))
     return;
+  if (target->has_unlaunched_ports)
+    return;
 
   order = dot_order_new_for_executable (target->exec);
   g_assert_cmpuint (dot_order_count_nodes (order), ==, target->plan->n_steps);
@@ -113,17 +117,21 @@ check_conflicts_are_ordered (Program *self, Executable *target)
         }
 }
 
-Executable *
-instantiate_definition (Program *self, Definition *source)
+void
+instantiate_into (Program *self, Executable *target, Definition *source, CugWorkspace *workspace)
 {
-  Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
   CugInstantiateFlags flags = choose_flags (self);
   g_autofree char *flag_names = g_flags_to_string (CUG_TYPE_INSTANTIATE_FLAGS, flags);
   g_autoptr (GPtrArray) nodes = NULL;
 
-  note (self, "e%td = g%td with %s", target - self->executables, source - self->graphs, flag_names);
+  note (self, "e%td = g%td with %s%s", target - self->executables, source - self->graphs,
+        flag_names, workspace != NULL ? " in the workspace" : "");
   clear_executable (target);
-  assert_ok (target->exec = cug_graph_instantiate (source->graph, flags, &error));
+  if (workspace != NULL)
+    assert_ok (target->exec =
+                   cug_graph_instantiate_with_workspace (source->graph, flags, workspace, &error));
+  else
+    assert_ok (target->exec = cug_graph_instantiate (source->graph, flags, &error));
   target->flags = flags;
   target->plan = take_snapshot (source);
   target->nodes = g_ptr_array_new ();
@@ -138,6 +146,14 @@ instantiate_definition (Program *self, Definition *source)
     }
 
   check_conflicts_are_ordered (self, target);
+}
+
+Executable *
+instantiate_definition (Program *self, Definition *source)
+{
+  Executable *target = &self->executables[choose (self, N_EXECUTABLES)];
+
+  instantiate_into (self, target, source, choose_workspace (self));
   return target;
 }
 
@@ -151,21 +167,42 @@ instantiate_graph (Program *self)
 }
 
 void
-launch_on_any_stream (Program *self, Executable *target)
+order_launch (Program *self, Plan *plan, guint stream)
 {
-  Step whole = { .kind = STEP_CHILD, .bodies = { target->plan }, .n_bodies = 1 };
-  guint stream = choose (self, N_STREAMS);
+  order_step (self, &(Step){ .kind = STEP_CHILD, .bodies = { plan }, .n_bodies = 1 }, stream);
+}
 
-  note (self, "s%u: launch e%td", stream, target - self->executables);
-  order_step (self, &whole, stream);
-  assert_ok (cug_graph_exec_launch (target->exec, self->streams[stream], &error));
+void
+conclude_launch (Program *self, Executable *target, guint stream)
+{
   plan_enter (target->plan);
+  if (target->has_unlaunched_ports)
+    {
+      target->has_unlaunched_ports = FALSE;
+      check_conflicts_are_ordered (self, target);
+    }
+
   if (!self->inspects)
     return;
 
   describe_executable (self, target);
   for (guint i = 0; i < N_BUFFERS; i++)
     check_block_on (self, self->buffers[i], stream);
+}
+
+void
+launch_on_stream (Program *self, Executable *target, guint stream)
+{
+  note (self, "s%u: launch e%td", stream, target - self->executables);
+  order_launch (self, target->plan, stream);
+  assert_ok (cug_graph_exec_launch (target->exec, self->streams[stream], &error));
+  conclude_launch (self, target, stream);
+}
+
+void
+launch_on_any_stream (Program *self, Executable *target)
+{
+  launch_on_stream (self, target, choose (self, N_STREAMS));
 }
 
 void
@@ -183,7 +220,7 @@ may_refuse_update (const Executable *target, Plan *plan)
   if (target->flags & (CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD | CUG_INSTANTIATE_FLAGS_OPTIMIZE))
     return FALSE;
 
-  return !plan_updates_in_place (target->plan, plan, target->flags);
+  return target->has_unlaunched_ports || !plan_updates_in_place (target->plan, plan, target->flags);
 }
 
 void
@@ -204,6 +241,7 @@ conclude_update (Program *self, Executable *target, Plan *plan, const GError *er
   check_conflicts_are_ordered (self, target);
   if (!one_in (self, 3))
     launch_on_any_stream (self, target);
+  check_ports (self, target->exec, target->plan);
 }
 
 void
@@ -213,6 +251,13 @@ update_from_definition (Program *self, Executable *target, Definition *source)
   g_autoptr (Plan) plan = NULL;
 
   note (self, "update e%td from g%td", target - self->executables, source - self->graphs);
+  if (target->plan->ports.n_memory != source->plan->ports.n_memory)
+    {
+      assert_fails (cug_graph_exec_update (target->exec, source->graph, &error), UPDATE_REFUSED,
+                    "*port “y”*");
+      return;
+    }
+
   if (!plan_has_shape_of (target->plan, source->plan))
     {
       assert_fails (cug_graph_exec_update (target->exec, source->graph, &error), UPDATE_REFUSED,
@@ -224,6 +269,10 @@ update_from_definition (Program *self, Executable *target, Definition *source)
     g_assert_nonnull (refusal);
   plan = take_snapshot (source);
   conclude_update (self, target, plan, refusal);
+
+  /* A fresh executable in its place is held to the same model. */
+  if (refusal == NULL && one_in (self, 8))
+    launch_on_any_stream (self, instantiate_definition (self, source));
 }
 
 void

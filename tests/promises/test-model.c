@@ -23,17 +23,38 @@ static const struct
 {
   void (*run) (Program *self);
   guint weight;
+  Draws needs;
 } actions[] = {
-  { run_step, 6 },          { replace_buffer, 3 },  { read_buffer, 2 },
-  { replace_stream, 1 },    { replace_graph, 2 },   { clone_graph, 2 },
-  { reshape_graph, 2 },     { edit_graph, 6 },      { instantiate_graph, 6 },
-  { launch_executable, 6 }, { edit_executable, 8 }, { update_executable, 6 },
-  { rebind_executable, 8 }, { drop_executable, 1 }, { update_conditions, 2 },
+  { run_step, 6 },
+  { replace_buffer, 3 },
+  { read_buffer, 2 },
+  { replace_stream, 1 },
+  { replace_graph, 2 },
+  { clone_graph, 2 },
+  { reshape_graph, 2 },
+  { edit_graph, 6 },
+  { instantiate_graph, 6 },
+  { launch_executable, 6 },
+  { edit_executable, 8 },
+  { update_executable, 6 },
+  { rebind_executable, 8 },
+  { drop_executable, 1 },
+  { update_conditions, 2 },
+  { set_graph_ports, 3, DRAW_PORTS },
+  { set_executable_ports, 10, DRAW_PORTS },
+  { share_workspace, 1, DRAW_TEMPORARIES },
 };
 
 static const GDebugKey draw_names[] = {
-  { "integers", DRAW_INTEGERS }, { "tables", DRAW_TABLES },   { "globals", DRAW_GLOBALS },
-  { "wrappers", DRAW_WRAPPERS }, { "setters", DRAW_SETTERS }, { "conditions", DRAW_CONDITIONS },
+  { "integers", DRAW_INTEGERS },
+  { "tables", DRAW_TABLES },
+  { "globals", DRAW_GLOBALS },
+  { "wrappers", DRAW_WRAPPERS },
+  { "setters", DRAW_SETTERS },
+  { "conditions", DRAW_CONDITIONS },
+  { "ports", DRAW_PORTS },
+  { "temporaries", DRAW_TEMPORARIES },
+  { "declarations", DRAW_DECLARATIONS },
 };
 
 static GString *story;
@@ -50,15 +71,21 @@ tell_story (int number)
   raise (number);
 }
 
+static guint
+get_weight (const Program *self, guint action)
+{
+  return (actions[action].needs & ~self->draws) == 0 ? actions[action].weight : 0;
+}
+
 static void
 act (Program *self)
 {
   guint total = 0, index = 0;
 
   for (guint i = 0; i < G_N_ELEMENTS (actions); i++)
-    total += actions[i].weight;
-  for (guint lot = choose (self, total); lot >= actions[index].weight; index++)
-    lot -= actions[index].weight;
+    total += get_weight (self, i);
+  for (guint lot = choose (self, total); lot >= get_weight (self, index); index++)
+    lot -= get_weight (self, index);
 
   actions[index].run (self);
 }
@@ -78,10 +105,15 @@ set_up (Program *self)
 
   self->blocks = g_ptr_array_new_with_free_func (g_free);
   self->kept = g_ptr_array_new_with_free_func (g_object_unref);
+  self->temporaries = g_ptr_array_new ();
   for (guint i = 0; i < N_STREAMS; i++)
     self->streams[i] = test_new_stream ();
   if (may_draw (self, GLOBALS))
     choose_variable (self);
+  if (may_draw (self, PORTS))
+    make_factors (self);
+  if (may_draw (self, DECLARATIONS))
+    make_stand_ins (self);
 }
 
 /* Graphs and executables go first, while their launches may be pending. */
@@ -92,6 +124,7 @@ finish (Program *self)
     clear_executable (&self->executables[i]);
   for (guint i = 0; i < N_GRAPHS; i++)
     clear_definition (&self->graphs[i]);
+  g_clear_object (&self->workspace);
   for (guint i = 0; i < N_BUFFERS; i++)
     {
       check_block (self, self->buffers[i]);
@@ -112,6 +145,7 @@ finish (Program *self)
   for (guint i = 0; i < N_RESOURCES; i++)
     g_object_unref (self->resources[i]);
 
+  g_ptr_array_unref (self->temporaries);
   g_ptr_array_unref (self->blocks);
 }
 
