@@ -2,6 +2,8 @@
 
 #include "core/cug-operation-private.h"
 
+#include "core/cug-releases-private.h"
+
 gboolean
 cug_operand_retain (const CugOperand *self)
 {
@@ -16,7 +18,7 @@ cug_operand_retain (const CugOperand *self)
 void
 cug_operand_clear (CugOperand *self)
 {
-  g_clear_object (&self->object);
+  g_clear_pointer (&self->object, cug_releases_drop_object);
   g_clear_pointer (&self->lifetime, cug_lifetime_unhold);
 }
 

@@ -19,6 +19,10 @@ void cug_releases_push (CugLifetime *lifetime);
 void cug_releases_suspend (void);
 void cug_releases_resume (void);
 
+/* Drops a reference, which can run a binding's code: at once, or else when the thread resumes. So
+ * resuming comes after unlocking. */
+void cug_releases_drop_object (gpointer object);
+
 /* Releases what can go without waiting. Cheap when there is nothing to do. */
 void cug_releases_run (void);
 

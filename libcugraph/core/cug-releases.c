@@ -148,6 +148,24 @@ settle (CugLifetime *lifetime, gboolean may_wait)
   return TRUE;
 }
 
+static GPrivate dropped_objects = G_PRIVATE_INIT ((GDestroyNotify) g_ptr_array_unref);
+static _Thread_local guint n_dropped_objects;
+
+void
+cug_releases_drop_object (gpointer object)
+{
+  if (n_suspensions == 0)
+    {
+      g_object_unref (object);
+      return;
+    }
+
+  if (G_UNLIKELY (g_private_get (&dropped_objects) == NULL))
+    g_private_set (&dropped_objects, g_ptr_array_new ());
+  g_ptr_array_add (g_private_get (&dropped_objects), object);
+  n_dropped_objects++;
+}
+
 void
 cug_releases_suspend (void)
 {
@@ -158,6 +176,9 @@ void
 cug_releases_resume (void)
 {
   n_suspensions--;
+  while (n_dropped_objects > 0 && n_suspensions == 0)
+    g_object_unref (
+        g_ptr_array_steal_index_fast (g_private_get (&dropped_objects), --n_dropped_objects));
 }
 
 static void

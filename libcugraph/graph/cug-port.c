@@ -90,10 +90,8 @@ read_as_argument (gpointer object, CugStandInValue *argument, GError **error)
   if (!read_port (self, &value, error))
     return FALSE;
 
-  *argument = (CugStandInValue){ .number = value.number };
-  if (self->record->is_number)
-    argument->name = self->record->id;
-  else
+  *argument = (CugStandInValue){ .number = value.number, .id = self->record->id };
+  if (!self->record->is_number)
     argument->memory = g_object_ref (value.memory.object);
   return TRUE;
 }

@@ -37,6 +37,7 @@ library_sources += files(
   'model/cug-dot.c',
   'model/cug-driver-graph.c',
   'model/cug-edit.c',
+  'model/cug-port-binding.c',
   'model/cug-port-record.c',
   'model/cug-ports.c',
   'model/cug-registry.c',

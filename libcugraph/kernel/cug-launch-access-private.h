@@ -9,6 +9,12 @@
 CugOperation *
 cug_launch_declare (const CugLaunch *self, const CugOperand *operands, guint count, GError **error);
 
+/* Fails for declared memory that the kernel finds by other means than its arguments. */
+gboolean cug_operation_check_movable (const CugOperation *self,
+                                      guint index,
+                                      guint64 address,
+                                      GError **error);
+
 /* Returns a copy with one more extra operand, which takes over the words that point into it. */
 CugOperation *
 cug_launch_claim_words (const CugLaunch *self, const CugOperand *operand, GError **error);

@@ -80,3 +80,33 @@ cug_launch_claim_words (const CugLaunch *self, const CugOperand *operand, GError
   sketch = sketch_with_extras (self, (CugOperand *) extras->data, extras->len);
   return cug_operation_copy (&sketch->operation, error);
 }
+
+gboolean
+cug_operation_check_movable (const CugOperation *self, guint index, guint64 address, GError **error)
+{
+  const CugLaunch *launch = cug_operation_as_launch (self);
+  const CugOperand *operand = &self->operands[index];
+
+  if (G_LIKELY (operand->tag != CUG_OPERAND_DECLARED) || address == operand->address ||
+      operand->size == 0)
+    return TRUE;
+
+  for (guint i = 1; i < self->n_operands; i++)
+    {
+      const CugOperand *other = &self->operands[i];
+
+      /* Another operand may have moved there already. */
+      gboolean is_same =
+          cug_ranges_overlap (other->address, other->size, operand->address, operand->size) ||
+          (i < index && cug_ranges_overlap (other->address, other->size, address, operand->size));
+
+      if (cug_operand_is_memory (other) && is_same &&
+          (i <= launch->parameters->len || cug_launch_has_word_of (launch, i)))
+        return TRUE;
+    }
+
+  return cug_fail (
+      error, UPDATE_REFUSED,
+      "No argument points into this declared memory, so the kernel finds it through an "
+      "address that cannot be changed: pass it in an argument, or copy to it");
+}

@@ -228,15 +228,19 @@ convert_stand_in (const CugParameter *parameter,
   if (value.memory != NULL)
     {
       *kept = g_slist_prepend (*kept, value.memory);
-      return convert (parameter, CUG_ARG ((CugBuffer *) value.memory), operand, storage, error);
+      if (!convert (parameter, CUG_ARG ((CugBuffer *) value.memory), operand, storage, error))
+        return FALSE;
+
+      operand->port = value.id;
+      return TRUE;
     }
 
   operand->tag = CUG_OPERAND_NUMBER_PORT;
-  operand->port = value.name;
+  operand->port = value.id;
   if (store_port_number (parameter, &value.number, &operand->address, error))
     return TRUE;
 
-  g_prefix_error (error, "for port “%s”: ", g_quark_to_string (value.name));
+  g_prefix_error (error, "for port “%s”: ", g_quark_to_string (value.id));
   return FALSE;
 }
 

@@ -28,5 +28,9 @@ void cug_launch_follow_operand (CugOperation *operation, guint index, guint64 ol
 /* Finds the owners of one argument's words, after it or the extra operands have been set. */
 void cug_launch_match_words (CugLaunch *self, guint index);
 
+/* Whether @word can only mean the end of @memory. Other code's allocator puts arrays side by side
+ * unseen, so that is never known in its launches. */
+gboolean cug_launch_has_end_in (const CugLaunch *self, const CugOperand *memory, guint64 word);
+
 /* Whether an operand owns a word. */
 gboolean cug_launch_has_word_of (const CugLaunch *self, guint operand);

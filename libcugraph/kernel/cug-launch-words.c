@@ -2,7 +2,7 @@
 
 #include "kernel/cug-launch-words-private.h"
 
-#include "memory/cug-allocation-private.h"
+#include "memory/cug-address-book-private.h"
 
 static const CugParameter *
 get_parameter_at (const CugLaunch *self, guint index)
@@ -93,6 +93,18 @@ cug_launch_follow_operand (CugOperation *operation, guint index, guint64 old_add
         }
 }
 
+gboolean
+cug_launch_has_end_in (const CugLaunch *self, const CugOperand *memory, guint64 word)
+{
+  const CugAllocation *allocation = cug_operand_get_allocation (memory);
+
+  if (memory->size == 0 || word != memory->address + memory->size || self->original != NULL)
+    return FALSE;
+
+  return word == allocation->address + allocation->size &&
+         !cug_address_starts_memory (allocation->lifetime.context, word);
+}
+
 /* The later operands come first, since they say more. A declared operand also owns the address of its
  * end, unless another starts there: the kernel touches no memory that is not declared. */
 static guint
@@ -107,6 +119,8 @@ find_owner (const CugLaunch *self, guint64 word)
       if (word - operand->address < operand->size)
         return i;
       if (operand->tag == CUG_OPERAND_DECLARED && word == operand->address + operand->size)
+        ends_there = i;
+      if (operand->tag == CUG_OPERAND_NAMED && cug_launch_has_end_in (self, operand, word))
         ends_there = i;
     }
 

@@ -12,7 +12,7 @@ typedef struct
 {
   GObject *memory; /* referenced: a buffer or a view; NULL for a number */
   CugNumber number;
-  GQuark name;
+  guint32 id; /* for its operands; that of a number is its name as a quark */
 } CugStandInValue;
 
 typedef gboolean (*CugStandInFunc) (gpointer object, CugStandInValue *value, GError **error);

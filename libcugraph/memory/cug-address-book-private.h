@@ -48,3 +48,6 @@ typedef struct _CugAddressWatch CugAddressWatch;
 CugAddressWatch *cug_address_watch_begin (void);
 void cug_address_watch_end (CugAddressWatch *self);
 void cug_address_watch_offer (CugAllocation *allocation);
+
+/* Whether a listed allocation starts there, so that the address is not just the end of another. */
+gboolean cug_address_starts_memory (CugContext *context, guint64 address);

@@ -301,3 +301,16 @@ cug_address_book_add (CugAllocation *allocation)
   g_atomic_int_set (&allocation->base->handed_out, TRUE);
   cug_address_book_list_only (allocation);
 }
+
+gboolean
+cug_address_starts_memory (CugContext *context, guint64 address)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+
+  cug_address_book_find (context->backend, address, found);
+  for (guint i = 0; i < found->len; i++)
+    if (((CugAllocation *) found->pdata[i])->address == address)
+      return TRUE;
+
+  return FALSE;
+}

@@ -6,7 +6,7 @@ endif
 
 python_suites = [
   'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'nodes', 'passes',
-  'ports', 'process', 'properties', 'resources', 'stubs', 'temporaries', 'torch', 'waits',
+  'port_users', 'ports', 'process', 'properties', 'resources', 'stubs', 'temporaries', 'torch', 'waits',
 ]
 if get_option('examples')
   python_suites += 'examples'

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "memory/cug-allocation-private.h"
 #include "memory/cug-number-private.h"
 #include "memory/cug-strided-view-private.h"
 
@@ -31,6 +32,10 @@ typedef struct
   guint64 first_offset;
   guint64 size;
   guint64 first_address; /* that of its first value, whose alignment other code may rely on */
+
+  /* In a copy, where the value was when it was taken from the definition. */
+  guint64 defined_address;
+  guint64 defined_serial;
 
   /* It guards the values against readers. Whoever changes them has the topology to itself too. */
   GMutex lock;
@@ -83,6 +88,12 @@ gboolean cug_port_record_blame (const CugPortRecord *self, GError **error);
 
 #define cug_port_record_fail(self, error, code, ...)                                               \
   (cug_set_error (error, CUG_CUDA_ERROR_##code, __VA_ARGS__), cug_port_record_blame (self, error))
+
+static inline gboolean
+cug_port_record_overlaps (const CugPortRecord *self, guint64 address, guint64 size)
+{
+  return cug_ranges_overlap (self->value.memory.address, self->size, address, size);
+}
 
 static inline void
 cug_port_value_clear (CugPortValue *self)

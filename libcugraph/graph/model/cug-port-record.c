@@ -66,6 +66,9 @@ replace_values (CugPortRecord *self, const CugPortRecord *model)
           G_STRUCT_OFFSET (CugPortRecord, lock) - G_STRUCT_OFFSET (CugPortRecord, data_type));
   self->id = model->id;
   self->value = model->value;
+  self->defined_address = model->value.memory.address;
+  self->defined_serial =
+      model->is_number ? 0 : cug_operand_get_allocation (&model->value.memory)->base->serial;
 }
 
 void

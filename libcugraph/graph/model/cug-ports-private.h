@@ -23,6 +23,9 @@ CugPortRecord *cug_ports_add (CugPorts **self,
 guint cug_ports_count (const CugPorts *self);
 CugPortRecord *cug_ports_get (const CugPorts *self, guint index);
 
+/* NULL if there is none. */
+CugPortRecord *cug_ports_look_up (const CugPorts *self, const char *name);
+
 /* Returns the port's index, or fails with the names that there are. */
 gboolean cug_ports_find (const CugPorts *self, const char *name, guint *index, GError **error);
 
@@ -34,16 +37,3 @@ void cug_ports_assign (CugPorts *self, const CugPorts *model);
 
 /* Exchanges each port's memory with that in an array of CugPortValue, where that has any. */
 void cug_ports_exchange_values (CugPorts *self, GArray *values);
-
-/* Ties an operation to the ports: each operand that one stands for gets its id, and each number its
- * value. The words of an undeclared kernel that point into a port get an operand that owns them.
- * Returns a reference on the result, which is @operation itself if there was nothing to do. */
-CugOperation *cug_ports_bind (const CugPorts *self, CugOperation *operation, GError **error);
-
-/* Makes @moved what an operand of a port becomes with a new value. It owns what it has. */
-gboolean cug_port_move_operand (const CugPortRecord *port,
-                                const CugOperation *operation,
-                                guint index,
-                                const CugPortValue *value,
-                                CugOperand *moved,
-                                GError **error);

@@ -5,6 +5,7 @@
 #include "core/cug-releases-private.h"
 #include "graph/cug-port-private.h"
 #include "graph/model/cug-edit-private.h"
+#include "graph/model/cug-port-binding-private.h"
 #include "graph/nodes/cug-notices-private.h"
 #include "graph/update/cug-bindings-private.h"
 #include "memory/cug-strided-view-private.h"
@@ -185,8 +186,8 @@ cug_node_leave (CugNodeVisit *visit)
   g_clear_pointer (&visit->lock, cug_executable_unlock);
   if (visit->has_node_lock)
     {
-      cug_releases_resume ();
       g_mutex_unlock (&visit->node->lock);
+      cug_releases_resume ();
       visit->has_node_lock = FALSE;
     }
 
@@ -207,7 +208,8 @@ cug_node_check_changeable (CugNode *self, GError **error)
 static gboolean
 bind_to_ports (const CugExecutable *executable, CugChange *change, GError **error)
 {
-  CugOperation *bound = cug_ports_bind (executable->root->ports, change->operation, error);
+  CugOperation *bound =
+      cug_ports_bind (executable->root->ports, change->operation, change->vertex->operation, error);
 
   if (bound == NULL)
     return cug_vertex_blame (change->vertex, error);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "graph/model/cug-edit-private.h"
+#include "graph/model/cug-port-binding-private.h"
 
 #define LOOKAHEAD 24
 
@@ -22,6 +23,7 @@ typedef struct
 {
   CugLineage *lineage;
   const CugPorts *ports; /* those that the new operations are bound to */
+  gboolean is_of_body;
   GArray *changes;
   GArray *pairs;
   GError **error;
@@ -156,7 +158,9 @@ compare_vertices (Comparison *self,
 
   if (G_UNLIKELY (self->ports != NULL || own->operation != other->operation))
     {
-      bound = cug_ports_bind (self->ports, other->operation, self->error);
+      bound = self->is_of_body
+                  ? cug_ports_bind_as_defined (self->ports, other->operation, self->error)
+                  : cug_ports_bind (self->ports, other->operation, NULL, self->error);
       if (bound == NULL)
         return cug_vertex_blame (other, self->error);
     }
@@ -165,7 +169,8 @@ compare_vertices (Comparison *self,
                 own->label == other->label && own->enabled == other->enabled &&
                 own->priority == other->priority && edge_data == NULL))
     return TRUE;
-  if (target->in_body && !cug_topology_check_operation (target, other->operation, self->error))
+  if ((target->in_body || self->is_of_body) &&
+      !cug_topology_check_operation (target, bound != NULL ? bound : other->operation, self->error))
     return cug_vertex_blame (other, self->error);
 
   change = cug_changes_add (self->changes, target, own, other);
@@ -330,6 +335,7 @@ cug_executable_update (CugExecutable *self,
   Comparison comparison = {
     .lineage = self->lineage,
     .ports = target == self->root ? definition->ports : self->root->ports,
+    .is_of_body = target != self->root,
     .changes = changes,
     .pairs = pairs,
     .error = error,

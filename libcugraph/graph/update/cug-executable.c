@@ -72,10 +72,10 @@ cug_executable_lock (CugExecutable *self, GError **error)
 void
 cug_executable_unlock (CugExecutableLock *self)
 {
-  cug_releases_resume ();
   if (self->shares_work_area)
     g_mutex_unlock (&self->work_area->lock);
   g_mutex_unlock (&self->lock);
+  cug_releases_resume ();
   cug_lifetime_unhold (self);
 }
 

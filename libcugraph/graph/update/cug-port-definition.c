@@ -3,6 +3,7 @@
 #include "graph/update/cug-port-definition-private.h"
 
 #include "graph/model/cug-edit-private.h"
+#include "graph/model/cug-port-binding-private.h"
 
 typedef struct
 {
@@ -51,7 +52,8 @@ static gboolean
 list_port_change (CugTopology *topology, CugVertex *vertex, gpointer data)
 {
   const Setting *self = data;
-  g_autoptr (CugOperation) operation = cug_ports_bind (self->ports, vertex->operation, self->error);
+  g_autoptr (CugOperation) operation =
+      cug_ports_bind (self->ports, vertex->operation, NULL, self->error);
 
   if (operation == NULL)
     return cug_vertex_blame (vertex, self->error);

@@ -3,8 +3,11 @@
 #include "graph/update/cug-port-users-private.h"
 
 #include "graph/model/cug-edit-private.h"
+#include "graph/model/cug-port-binding-private.h"
 #include "graph/update/cug-bindings-private.h"
 #include "graph/update/cug-patch-private.h"
+
+#define MOST_PORTS_BLAMED 8
 
 /* An operand that has been exchanged in its operation, with no copy of that. */
 typedef struct
@@ -208,6 +211,7 @@ static CugVerdict
 list_edited_steps (CugExecutable *self, GError **reason)
 {
   guint mark = ++self->n_port_flushes;
+  g_autoptr (GError) overlap = NULL;
 
   g_array_set_size (self->patches, 0);
   for (guint i = 0; i < self->edits->len; i++)
@@ -224,10 +228,12 @@ list_edited_steps (CugExecutable *self, GError **reason)
         {
           edit = find_guilty_edit (self, edit, *reason);
           blame_edit (edit, reason);
-          return overlaps_other_operand (vertex->operation,
-                                         &vertex->operation->operands[edit->user.operand])
-                     ? CUG_VERDICT_REFUSED
-                     : CUG_VERDICT_FAILED;
+          if (!overlaps_other_operand (vertex->operation,
+                                       &vertex->operation->operands[edit->user.operand]))
+            return CUG_VERDICT_FAILED;
+
+          g_clear_error (&overlap);
+          overlap = g_steal_pointer (reason);
         }
 
       if (step == NULL && edit->user.topology->frozen)
@@ -244,7 +250,8 @@ list_edited_steps (CugExecutable *self, GError **reason)
         }
     }
 
-  return CUG_VERDICT_HOLDS;
+  *reason = g_steal_pointer (&overlap);
+  return *reason != NULL ? CUG_VERDICT_REFUSED : CUG_VERDICT_HOLDS;
 }
 
 typedef enum
@@ -254,18 +261,32 @@ typedef enum
   FLUSH_FAILED,
 } Flush;
 
+typedef enum
+{
+  PURPOSE_LAUNCH,
+  PURPOSE_SET,
+  PURPOSE_CHECK, /* other ports are waiting for the launch, and a new value joins them */
+} Purpose;
+
 static void
 blame_pending_ports (CugExecutable *self, GError **error)
 {
-  for (guint i = MIN (self->pending_ports->len, 4); i-- > 0;)
-    cug_port_record_blame (
-        cug_ports_get (self->root->ports, g_array_index (self->pending_ports, guint, i)), error);
+  g_autoptr (GString) names = g_string_new (NULL);
+
+  for (guint i = 0; i < MIN (self->pending_ports->len, MOST_PORTS_BLAMED); i++)
+    g_string_append_printf (
+        names, i > 0 ? ", “%s”" : "“%s”",
+        cug_ports_get (self->root->ports, g_array_index (self->pending_ports, guint, i))->name);
+
+  g_prefix_error (error, "For port%s %s%s: ", self->pending_ports->len > 1 ? "s" : "", names->str,
+                  self->pending_ports->len > MOST_PORTS_BLAMED ? " and others" : "");
 }
 
 /* A port takes memory of any class, so what only the driver refuses needs no flag. */
 static Flush
-patch_edited_steps (CugExecutable *self, CugAttempt *attempt, gboolean for_launch, GError **error)
+patch_edited_steps (CugExecutable *self, CugAttempt *attempt, Purpose purpose, GError **error)
 {
+  gboolean for_launch = purpose == PURPOSE_LAUNCH;
   g_autoptr (GError) reason = NULL;
   CugVerdict verdict = list_edited_steps (self, &reason);
 
@@ -277,6 +298,9 @@ patch_edited_steps (CugExecutable *self, CugAttempt *attempt, gboolean for_launc
       g_propagate_error (error, g_steal_pointer (&reason));
       return FLUSH_FAILED;
     }
+
+  if (purpose == PURPOSE_CHECK)
+    return FLUSH_DEFERRED;
 
   verdict = cug_executable_patch (self, attempt, &reason);
   if (G_LIKELY (verdict == CUG_VERDICT_HOLDS))
@@ -321,7 +345,8 @@ commit_pending_ports (CugExecutable *self)
 }
 
 static Flush
-flush_pending_ports (CugExecutable *self, gboolean for_launch, GError **error)
+flush_pending_ports (
+    CugExecutable *self, const guint *ports, guint n_ports, Purpose purpose, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
   CugAttempt attempt = { 0 };
@@ -333,12 +358,12 @@ flush_pending_ports (CugExecutable *self, gboolean for_launch, GError **error)
 
   if (G_UNLIKELY (self->edits == NULL))
     self->edits = g_array_new (FALSE, FALSE, sizeof (Edit));
-  for (guint i = 0; i < self->pending_ports->len && flush == FLUSH_DONE; i++)
-    if (!edit_users (self, g_array_index (self->pending_ports, guint, i), error))
+  for (guint i = 0; i < n_ports && flush == FLUSH_DONE; i++)
+    if (!edit_users (self, ports[i], error))
       flush = FLUSH_FAILED;
 
   if (flush == FLUSH_DONE)
-    flush = patch_edited_steps (self, &attempt, for_launch, error);
+    flush = patch_edited_steps (self, &attempt, purpose, error);
 
   if (flush == FLUSH_DONE)
     commit_pending_ports (self);
@@ -359,14 +384,23 @@ gboolean
 cug_executable_set_ports (
     CugExecutable *self, CugPortSetting *settings, gsize count, gboolean for_launch, GError **error)
 {
+  gboolean only_checks =
+      !for_launch && count == 1 && self->pending_ports->len > 0 && !self->root->tied;
+  const GArray *pending = self->pending_ports;
+  Flush flush = FLUSH_DONE;
   gsize n_staged = 0;
   gboolean is_set;
 
   while (n_staged < count && stage_setting (self, &settings[n_staged], error))
     n_staged++;
 
-  is_set = n_staged == count && (self->pending_ports->len == 0 ||
-                                 flush_pending_ports (self, for_launch, error) != FLUSH_FAILED);
+  if (n_staged == count && only_checks)
+    flush = flush_pending_ports (self, &settings->port, 1, PURPOSE_CHECK, error);
+  else if (n_staged == count && pending->len > 0)
+    flush = flush_pending_ports (self, (const guint *) pending->data, pending->len,
+                                 for_launch ? PURPOSE_LAUNCH : PURPOSE_SET, error);
+
+  is_set = n_staged == count && flush != FLUSH_FAILED;
   while (n_staged-- > 0)
     {
       if (!is_set)

@@ -8,6 +8,7 @@
 #include "graph/model/cug-edit-private.h"
 #include "graph/update/cug-port-following-private.h"
 #include "graph/update/cug-port-users-private.h"
+#include "kernel/cug-launch-access-private.h"
 #include "memory/cug-address-book-private.h"
 
 typedef struct
@@ -29,6 +30,7 @@ move_operand (
     CugOperation *operation, guint index, guint64 address, const CugSwap *swap, GError **error)
 {
   const CugOperand *operand = &operation->operands[index];
+  guint64 offset = address - swap->start.address;
 
   if (operand->tag == CUG_OPERAND_SUSPECTED)
     return cug_fail (error, UPDATE_REFUSED,
@@ -41,9 +43,10 @@ move_operand (
         "It uses bytes beyond original %zu, which is a slice or was replaced by a larger "
         "buffer: rebind the whole buffer, or use the node's setter",
         swap->index);
+  if (!cug_operation_check_movable (operation, index, swap->replacement.address + offset, error))
+    return FALSE;
 
-  return cug_operation_move_operand (operation, index, &swap->replacement,
-                                     address - swap->start.address, error);
+  return cug_operation_move_operand (operation, index, &swap->replacement, offset, error);
 }
 
 static gboolean
@@ -70,22 +73,13 @@ rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugO
         *copy = cug_operation_copy (vertex->operation, self->error);
       if (*copy == NULL || !move_operand (*copy, i, origin.address, swap, self->error))
         return FALSE;
+
+      /* One node leaves its port behind. */
+      if (self->lineage == NULL)
+        (*copy)->operands[i].port = 0;
     }
 
   return *copy == NULL || cug_topology_check_operation (topology, *copy, self->error);
-}
-
-static gboolean
-starts_other_memory (const Rebinding *self, guint64 word)
-{
-  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
-
-  cug_address_book_find (self->context->backend, word, found);
-  for (guint i = 0; i < found->len; i++)
-    if (((CugAllocation *) found->pdata[i])->address == word)
-      return TRUE;
-
-  return FALSE;
 }
 
 /* A kernel may be given an array and also its end. */
@@ -99,7 +93,7 @@ points_at_moved_operand (const Rebinding *self, guint64 word)
 
       if (operand->address != self->after->operands[i].address &&
           (offset < operand->size ||
-           (offset == operand->size && !starts_other_memory (self, word))))
+           (offset == operand->size && !cug_address_starts_memory (self->context, word))))
         return TRUE;
     }
 
@@ -179,8 +173,8 @@ is_marked_and_moved (const CugMarkedMemory *marked, gpointer data)
   return !cug_vertex_fail (
       self->far_reaching, self->error, UPDATE_REFUSED,
       "It may use original %zu through an address that cannot be changed, since "
-      "that buffer was given to mark_used() or keep_alive(): declare the node's "
-      "access, or use the setters of the nodes",
+      "that buffer was given to mark_used() or keep_alive(): store the new address, and use the "
+      "setters of the nodes",
       swap->index);
 }
 

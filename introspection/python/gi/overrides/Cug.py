@@ -695,7 +695,7 @@ class Graph(Cug.Graph, Closable):
 
 def takes_after(method: Any) -> bool:
     arguments = method.get_arguments() if hasattr(method, "get_arguments") else ()
-    return any(argument.get_name() == "after" for argument in arguments)
+    return bool(arguments) and arguments[0].get_name() == "after"
 
 
 def check_after(add: Any) -> Callback:
