@@ -24,7 +24,7 @@ suites += {'graph-limits': files('test-limits.c', 'fixture.c')}
 
 # These share the helpers for ports and temporaries.
 foreach topic : [
-  'declared-access', 'labels', 'port-refusals', 'port-users',
+  'declared-access', 'labels', 'port-edits', 'port-refusals', 'port-users',
   'ports', 'temporaries', 'workspaces',
 ]
   sources = files('test-@0@.c'.format(topic), 'fixture.c', 'ports.c') + graph_helpers.get(topic, [])
