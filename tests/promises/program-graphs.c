@@ -149,12 +149,12 @@ new_definition (void)
   return definition;
 }
 
-/* A loop with a counter of its own, which only the graph keeps alive. */
-static Definition
-make_loop (Program *self, guint depth)
+/* The loop has a counter of its own, which only the graph keeps alive. */
+Definition
+enclose_in_loop (Program *self, Definition body)
 {
   Span counter = { new_block (self, 1), 0, 1 };
-  Definition body = make_graph (self, depth), whole = new_definition ();
+  Definition whole = new_definition ();
   g_auto (Draft) loop = { { STEP_WHILE, .input = counter } };
 
   append (self, &body, &(Draft){ { STEP_COUNT_DOWN, counter, .fixed = TRUE } });
@@ -164,6 +164,12 @@ make_loop (Program *self, guint depth)
   append (self, &whole, &loop);
   drop_block (self, counter.block);
   return whole;
+}
+
+static Definition
+make_loop (Program *self, guint depth)
+{
+  return enclose_in_loop (self, make_graph (self, depth));
 }
 
 /* A handle may have only one conditional in a graph, so a plan that has one is not embedded. */

@@ -92,10 +92,39 @@ append_mix (Program *self, Definition *target, Block *output, Block *input)
   append_after (self, target, &draft, find_conflicts (target->plan, &draft.step));
 }
 
+/* Gives @target a new temporary, which is filled after the steps of @after. */
+static Block *
+append_temporary (Program *self, Definition *target, guint after)
+{
+  Block *block = new_temporary (self, target->graph);
+  Draft fill = { { STEP_FILL, { .block = block, .length = block->length } } };
+
+  choose_pattern (self, &fill.step);
+  append_after (self, target, &fill, after);
+  return block;
+}
+
+/* The body writes another temporary after its last use of @input, which the next round still needs. */
+static void
+append_loop (Program *self, Definition *target, Block *output, Block *input)
+{
+  g_auto (Draft) child = { .step = { .kind = STEP_CHILD } };
+  Definition body = new_definition ();
+
+  note (self, "build {");
+  append_mix (self, &body, output, input);
+  append_mix (self, &body, output, append_temporary (self, &body, 1));
+  note (self, "}");
+
+  add_body (&child, enclose_in_loop (self, body));
+  append_after (self, target, &child, find_conflicts (target->plan, &child.step));
+}
+
 /* Branches of temporaries that meet in @result, which is all the other memory that they use. */
 static Definition *
 define_branches (Program *self, Block *result)
 {
+  gboolean has_loops = cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS);
   Definition definition = new_definition ();
 
   note (self, "build {");
@@ -105,18 +134,18 @@ define_branches (Program *self, Block *result)
 
       for (guint n_stages = 1 + choose (self, MAX_STAGES); n_stages > 0; n_stages--)
         {
-          Block *block = new_temporary (self, definition.graph);
-          Draft fill = { { STEP_FILL, { .block = block, .length = block->length } } };
+          guint last = previous != NULL ? 1U << definition.plan->n_steps >> 1 : 0;
+          Block *block = append_temporary (self, &definition, last);
 
-          choose_pattern (self, &fill.step);
-          append_after (self, &definition, &fill,
-                        previous != NULL ? 1U << definition.plan->n_steps >> 1 : 0);
           if (previous != NULL)
             append_mix (self, &definition, block, previous);
           previous = block;
         }
 
-      append_mix (self, &definition, result, previous);
+      if (has_loops && one_in (self, 3))
+        append_loop (self, &definition, result, previous);
+      else
+        append_mix (self, &definition, result, previous);
     }
 
   note (self, "}");

@@ -175,6 +175,9 @@ guint find_conflicts (Plan *plan, Step *step);
 void append_after (Program *self, Definition *target, Draft *draft, guint after);
 Definition new_definition (void);
 
+/* Takes @body, and returns a graph that runs it up to three times. */
+Definition enclose_in_loop (Program *self, Definition body);
+
 /* Takes @definition, and returns the slot that it went to. */
 Definition *store_definition (Program *self, Definition definition);
 void clear_definition (Definition *definition);
