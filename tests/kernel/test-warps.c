@@ -8,6 +8,7 @@
 static const char source[] = SOURCE (
   __device__ int launches;
   __device__ int lock;
+  __device__ int partial_sums[2][64];
 
   __device__ __noinline__ void fold (volatile int *cells, int t, int first_step)
   {
@@ -39,6 +40,19 @@ static const char source[] = SOURCE (
       if (lane < step)
         cells[threadIdx.x] += cells[threadIdx.x + step];
     atomicAdd (y, cells[first]);
+  }
+
+  __global__ void in_global_memory (int *y)
+  {
+    int *cells = partial_sums[blockIdx.x] + threadIdx.x / 32 * 32;
+    volatile int *shown = cells;
+    const int lane = threadIdx.x % 32;
+
+    shown[lane] = lane;
+    for (int step = 16; step > 0; step /= 2)
+      if (lane < step)
+        shown[lane] += shown[lane + step];
+    atomicAdd (y, cells[0]);
   }
 
   __global__ void scan (int *y)
@@ -139,6 +153,7 @@ static void
 test_lanes_meet_again_after_a_branch (void)
 {
   g_assert_cmpint (run_blocks (program, "lanes_meet_again"), ==, 128 * 496);
+  g_assert_cmpint (run_blocks (program, "in_global_memory"), ==, 128 * 496);
   g_assert_cmpint (run_blocks (program, "scan"), ==, 4 * 528);
 }
 

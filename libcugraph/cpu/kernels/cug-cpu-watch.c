@@ -114,6 +114,10 @@ check_notice (CugCpuRunner *self, guint thread, const CugCpuNotice *notice)
     case CUG_CPU_NOTICE_DIVISION:
       fail_thread (self, thread, CUDA_ERROR_LAUNCH_FAILED,
                    describe_at_line (notice, "divides an integer by zero", ""));
+    case CUG_CPU_NOTICE_DIVISION_OVERFLOW:
+      fail_thread (self, thread, CUDA_ERROR_LAUNCH_FAILED,
+                   describe_at_line (notice, "divides the lowest integer of its type by -1",
+                                     ", which overflows"));
     case CUG_CPU_NOTICE_WIDE_SHIFT:
       report_at_line (self, thread, notice, "shifts by a count outside the width of its type");
       break;
@@ -161,8 +165,7 @@ keep_in_step (CugCpuRunner *self, guint thread, const CugCpuNotice *notice)
     case CUG_CPU_NOTICE_READ:
     case CUG_CPU_NOTICE_WRITE:
       /* The result of a warp's work is often fetched through a pointer that is not volatile. */
-      if (!lockstep->has_volatile_access ||
-          !cug_cpu_checker_is_shared_memory (&self->checker, (guintptr) address))
+      if (!lockstep->has_volatile_access)
         return FALSE;
       break;
     default:

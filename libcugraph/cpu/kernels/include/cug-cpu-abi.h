@@ -5,7 +5,7 @@
 #pragma once
 
 /* Counts up with every change here, so that an older image is refused. */
-#define CUG_CPU_ABI_VERSION 2
+#define CUG_CPU_ABI_VERSION 3
 
 typedef enum
 {
@@ -31,6 +31,7 @@ typedef enum
 
   /* For these, the address is the name of a source file, and the size is a line in it. */
   CUG_CPU_NOTICE_DIVISION,
+  CUG_CPU_NOTICE_DIVISION_OVERFLOW,
   CUG_CPU_NOTICE_WIDE_SHIFT,
   CUG_CPU_NOTICE_CONVERSION,
 } CugCpuNoticeKind;
