@@ -132,6 +132,30 @@ test_whole_program_gives_its_kernels (const CugCompiler *compiler)
 }
 
 static void
+test_host_code_that_looks_like_device_code (const CugCompiler *compiler)
+{
+  static const char *const sources[] = {
+    "#define CUDA_API extern \"C\"" KERNEL ("") "CUDA_API void go () { run<<<1, 1>>> (0); }",
+    "#define GPU_API" KERNEL ("") "GPU_API void make (void **p) { cudaMalloc (p, 4); }",
+    KERNEL ("") "\nvoid go (int *p) { auto f = [=] __device__ (int i) { p[i] = threadIdx.x; };"
+                "run<<<1, 1>>> (0); }",
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (sources); i++)
+    assert_has_kernel (compiler, sources[i], "*host code was left out, from test.cu:*");
+}
+
+static void
+test_class_of_a_kernel_may_hold_a_stream (const CugCompiler *compiler)
+{
+  assert_has_kernel (compiler,
+                     "typedef struct { int n; cudaStream_t stream; } Queue;\n"
+                     "struct Job { Queue queue; cudaEvent_t done; };" KERNEL (
+                         "Job job = {}; *y = job.queue.n;") "int main () { run<<<1, 1>>> (0); }",
+                     "*host code was left out, from test.cu:4:*");
+}
+
+static void
 test_host_code_is_named (const CugCompiler *compiler)
 {
   g_autoptr (GError) error = NULL;
@@ -217,6 +241,10 @@ main (int argc, char **argv)
   test_add_for_compilers ("own-definitions", test_own_definitions);
   test_add_for_compilers ("a-mistake-is-not-buried", test_a_mistake_is_not_buried);
   test_add_for_compilers ("whole-program-gives-its-kernels", test_whole_program_gives_its_kernels);
+  test_add_for_compilers ("host-code-that-looks-like-device-code",
+                          test_host_code_that_looks_like_device_code);
+  test_add_for_compilers ("class-of-a-kernel-may-hold-a-stream",
+                          test_class_of_a_kernel_may_hold_a_stream);
   test_add_for_compilers ("host-code-is-named", test_host_code_is_named);
   test_add_for_compilers ("wide-encodings-are-named", test_wide_encodings_are_named);
   test_add_for_compilers ("parameters-have-a-limit", test_parameters_have_a_limit);

@@ -14,15 +14,25 @@
 static const char host_only[] =
   "<<\\s*<|\\bmain\\s*\\("
   "|\\b(cuda(?!GraphSetConditional|GridDependency|TriggerProgrammatic)|cu(?!C|Dadd)|cublas|cufft|cudnn|cusparse|curand|nvtx|nccl|gl|glut)[A-Z]\\w*\\s*\\("
-  "|\\b(cuda(Error|Event|Stream|Array|Graph|GraphExec)_t|cudaDeviceProp|cublas\\w+_t|cufftHandle|FILE|std(err|out)|timeval|timespec)\\b"
+  "|\\b(cudaDeviceProp|cublas\\w+_t|cufftHandle|FILE|std(err|out)|timeval|timespec)\\b"
   "|\\b(std\\s*::\\s*(vector|string|[io]?f?stream|\\w*stringstream|chrono|map|unordered_\\w+|set|mt19937\\w*|\\w+_ptr|\\w+_error|thread|function)"
   "|cout|cerr|thrust\\s*::\\s*(host|device)_vector|torch\\s*::|at\\s*::\\s*Tensor|PYBIND11_MODULE|throw)\\b"
   "|(?<![.>\\w])(exit|abort|s?rand|drand48|time|gettimeofday|f(open|printf|scanf|flush)|s(n?printf|scanf)|puts|ato[if]|getenv|calloc|str(cmp|cpy|len))\\s*\\(";
 
-/* A macro at the start may stand for __device__. */
-static const char for_device[] =
-  "\\b__(global|device|constant|shared|managed)__\\b|\\b(thread|block)Idx\\b"
-  "|^[^({]*\\b[A-Z_]*(DEVICE|HD|INLINE|KERNEL|GPU|CUDA)[A-Z_]*\\s+\\w";
+/* These show host code too, except in a class that device code uses. */
+static const char host_handle[] = "\\bcuda(Error|Event|Stream|Array|Graph|GraphExec)_t\\b";
+
+/* It is a host function that marks a lambda for the device. */
+#define DEVICE_LAMBDA "\\]\\s*(__host__\\s+)?__device__\\s*(__host__\\s*)?[({]"
+
+static const char device_mark[] = DEVICE_LAMBDA "(*SKIP)(*FAIL)|\\b__(global|device|constant|managed)__\\b";
+static const char device_built_in[] = "\\b(__shared__|threadIdx|blockIdx)\\b";
+
+/* A macro at the start may stand for __device__, unless the body launches or calls the runtime. */
+static const char device_macro[] = "^[^({]*\\b[A-Z_]*(DEVICE|HD|INLINE|KERNEL|GPU|CUDA)[A-Z_]*\\s+\\w";
+static const char runtime_use[] =
+  "<<\\s*<[^;]*>\\s*>\\s*>\\s*\\("
+  "|\\bcuda(Malloc|Free|Memcpy|Memset|Launch|Stream|Event|DeviceSynchronize|[GS]etDevice|GetLastError)\\w*\\s*\\(";
 /* clang-format on */
 
 typedef struct
@@ -111,6 +121,17 @@ find_defined_name (const char *code)
   return g_regex_match (head, code, 0, &match) ? g_match_info_fetch (match, 1) : NULL;
 }
 
+static gboolean
+is_device_code (const char *code)
+{
+  if (code_matches (device_mark, code))
+    return TRUE;
+  if (code_matches (device_built_in, code) && !code_matches (DEVICE_LAMBDA, code))
+    return TRUE;
+
+  return code_matches (device_macro, code) && !code_matches (runtime_use, code);
+}
+
 static void
 add_declaration (GArray *declarations, guint file, const char *code, gsize start, gsize end)
 {
@@ -121,7 +142,7 @@ add_declaration (GArray *declarations, guint file, const char *code, gsize start
 
   declaration.code = g_strndup (code + declaration.start, end - declaration.start);
   declaration.name = find_defined_name (declaration.code);
-  declaration.is_for_device = code_matches (for_device, declaration.code);
+  declaration.is_for_device = is_device_code (declaration.code);
   g_array_append_val (declarations, declaration);
 }
 
@@ -191,6 +212,55 @@ is_defined_for_device (GArray *declarations, const char *name)
     }
 
   return FALSE;
+}
+
+/* NULL if @code defines no class. */
+static char *
+find_class_name (const char *code)
+{
+  g_autoptr (GRegex) head = g_regex_new (
+      "^(?|typedef\\s+(?:struct|union)\\b.*\\}\\s*(\\w+)\\s*;$|(?:template\\s*<[^{(]*?>\\s*)?"
+      "(?:struct|class|union)\\s+(?:\\w+\\s*\\(\\w+\\)\\s*)?(\\w+)\\s*[:{])",
+      G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+
+  return g_regex_match (head, code, 0, &match) ? g_match_info_fetch (match, 1) : NULL;
+}
+
+static gboolean
+is_class_of_device_code (GArray *declarations, const Declaration *candidate)
+{
+  g_autofree char *name = find_class_name (candidate->code);
+  g_autofree char *use = NULL;
+
+  if (name == NULL || code_matches (host_only, candidate->code))
+    return FALSE;
+
+  use = g_strdup_printf ("(?<![.\\w])%s\\b", name);
+  for (guint i = 0; i < declarations->len; i++)
+    {
+      const Declaration *user = &g_array_index (declarations, Declaration, i);
+
+      if (user->is_for_device && strstr (user->code, name) != NULL &&
+          code_matches (use, user->code))
+        return TRUE;
+    }
+
+  return FALSE;
+}
+
+/* A kernel's parameters may hold a stream or an event for the host's sake. A class is defined
+ * before those that hold it, so this goes backwards. */
+static void
+mark_classes_of_device_code (GArray *declarations)
+{
+  for (guint i = declarations->len; i-- > 0;)
+    {
+      Declaration *declaration = &g_array_index (declarations, Declaration, i);
+
+      if (!declaration->is_for_device)
+        declaration->is_for_device = is_class_of_device_code (declarations, declaration);
+    }
 }
 
 /* Marks what matches @pattern, and adds to @patterns what would show a use of it. */
@@ -291,7 +361,9 @@ cug_host_code_find (GPtrArray *texts)
       add_declarations (declarations, i, copies->pdata[i]);
     }
 
+  mark_classes_of_device_code (declarations);
   g_ptr_array_add (patterns, g_strdup (host_only));
+  g_ptr_array_add (patterns, g_strdup (host_handle));
   for (guint i = 0; i < patterns->len; i++)
     mark_host_code (declarations, patterns->pdata[i], patterns);
 
