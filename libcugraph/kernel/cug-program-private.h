@@ -6,6 +6,9 @@
 #include "core/cug-object-private.h"
 #include "kernel/cug-program.h"
 
+/* Starts the line of a log in which the CPU device says that it took the code for an older GPU. */
+#define CUG_FALLBACK_WARNING "warning: __CUDA_ARCH__ is "
+
 typedef struct
 {
   CugLifetime lifetime;

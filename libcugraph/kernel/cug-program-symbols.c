@@ -55,7 +55,7 @@ append_warnings (GString *message, const char *log, const char *name)
   g_autofree char *about_name = g_strdup_printf ("warning: %s ", name);
 
   for (char **line = lines; *line != NULL; line++)
-    if (g_str_has_prefix (*line, about_name) || g_str_has_prefix (*line, "warning: __CUDA_ARCH__ "))
+    if (g_str_has_prefix (*line, about_name) || g_str_has_prefix (*line, CUG_FALLBACK_WARNING))
       g_string_append_printf (message, "\n%s", *line);
 }
 

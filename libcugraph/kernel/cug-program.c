@@ -109,6 +109,27 @@ load (CugProgram *self, GError **error)
   return self->source != NULL || list_loaded_kernels (self, error);
 }
 
+/* The line of the log that says that other code was compiled than a GPU would run, or NULL. */
+static char *
+find_fallback (const CugBinary *binary)
+{
+  const char *line = binary->log != NULL ? strstr (binary->log, CUG_FALLBACK_WARNING) : NULL;
+
+  return line != NULL ? g_strndup (line, strcspn (line, "\n")) : NULL;
+}
+
+/* Few read the log of a program that works. This is no g_warning(), which may be fatal, since the
+ * other code is often right. @parent is what @binary adds an instance to; it may be NULL. */
+static void
+announce_fallback (const CugBinary *binary, const CugBinary *parent)
+{
+  g_autofree char *fallback = find_fallback (binary);
+  g_autofree char *announced = parent != NULL ? find_fallback (parent) : NULL;
+
+  if (fallback != NULL && g_strcmp0 (fallback, announced) != 0)
+    g_message ("A program may not give a GPU's results: %s", fallback + strlen ("warning: "));
+}
+
 static gboolean
 set_up (gpointer object, GError **error)
 {
@@ -121,9 +142,13 @@ set_up (gpointer object, GError **error)
   if (context == NULL)
     return FALSE;
   if (self->binary == NULL)
-    self->binary = cug_program_compile (self, self->options, FALSE, error);
-  if (self->binary == NULL)
-    return FALSE;
+    {
+      self->binary = cug_program_compile (self, self->options, FALSE, error);
+      if (self->binary == NULL)
+        return FALSE;
+
+      announce_fallback (self->binary, NULL);
+    }
 
   self->module = cug_lifetime_ref (cug_lifetime_new (&module_class, sizeof (CugModule), context));
   return self->options->relocatable || load (self, error);
@@ -322,6 +347,7 @@ cug_program_new_instance (CugProgram *self, const char *name, GError **error)
   if (instance->binary == NULL)
     return NULL;
 
+  announce_fallback (instance->binary, self->binary);
   return make_ready (g_steal_pointer (&instance), error);
 }
 
