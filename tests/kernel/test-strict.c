@@ -18,6 +18,10 @@ static const char source[] = SOURCE (
   __global__ void misaligned (int *x, int *y, int *, int) { *x = ((int4 *) (y + 1))->x; }
   __global__ void past_shared (int *x, int *, int *, int) { extern __shared__ int s[]; *x = s[threadIdx.x]; }
   __global__ void divide (int *x, int *, int *, int zero) { *x = 1 / zero; }
+  __global__ void divide_lowest (int *x, int *y, int *, int zero) { *x = (zero - 2147483647 - 1) / (*y - 1); }
+  __global__ void divide_wide (int *x, int *y, int *, int zero) { *x = __int128 (*y) / __int128 (zero); }
+  __global__ void wrap (int *x, int *, int *, int zero) { int n = zero + 2147483647; *x = -(n + 1) - n * n; }
+  __global__ void far_past (int *, int *y, int *, int) { y[1 << 28] = 1; }
   __global__ void recurse (int *x, int *, int *, int zero) { *x = down (zero + 1000000); }
   __global__ void wide_shift (int *x, int *, int *, int) { x[threadIdx.x] = 1 << threadIdx.x; }
   __global__ void conversion (int *x, int *, int *, int zero) { *x = unsigned (zero - 2.0f); }
@@ -53,6 +57,10 @@ static const Case cases[] = {
   { "misaligned", TRUE, "*kernel misaligned*not aligned*offset 4 of argument 1*" },
   { "past_shared", TRUE, "*kernel past_shared, thread (4, 0, 0)*dynamic shared memory, which has 16 bytes*" },
   { "divide", TRUE, "*kernel divide*divides an integer by zero at program.cu:1*" },
+  { "divide_lowest", TRUE, "*kernel divide_lowest*lowest integer of its type by -1 at program.cu:1*" },
+  { "divide_wide", TRUE, "*kernel divide_wide*divides an integer by zero*" },
+  { "wrap", FALSE, NULL },
+  { "far_past", TRUE, "*kernel far_past*writes 4 bytes at 0x*, which is near no argument*" },
   { "recurse", TRUE, "*kernel recurse*512 KiB of stack*" },
   { "textured", TRUE, "*textured*Textures and surfaces cannot run on the CPU device*" },
   { "wide_shift", FALSE, "*kernel wide_shift, thread (32, 0, 0)*shifts by*program.cu:1*" },
@@ -160,6 +168,35 @@ test_missing_kernel_is_explained (void)
                 "*__CUDA_ARCH__ is 700*define __CUDA_ARCH__*");
 }
 
+#define ONLY_PTX "{\n#if __CUDA_ARCH__ >= 300\n asm (\"trap;\");\n#endif\n}\n"
+
+static void
+test_fallback_is_announced (void)
+{
+  static const char message[] = "*not give a GPU's results*is undefined*program.cu:3*inline PTX*";
+  g_autoptr (CugProgram) program = NULL;
+  g_autoptr (CugKernel) kernel = NULL;
+
+  if (cug_device_get_kind (test_get_device ()) != CUG_DEVICE_KIND_CPU)
+    {
+      g_test_skip ("A GPU runs inline PTX");
+      return;
+    }
+
+  /* The second time, the program comes from the cache. */
+  for (int i = 0; i < 2; i++)
+    {
+      g_test_expect_message ("Cug", G_LOG_LEVEL_MESSAGE, message);
+      g_object_unref (test_compile ("__global__ void run () " ONLY_PTX, NULL));
+      g_test_assert_expected_messages ();
+    }
+
+  g_test_expect_message ("Cug", G_LOG_LEVEL_MESSAGE, message);
+  program = test_compile ("template <int N> __global__ void run () " ONLY_PTX, NULL);
+  kernel = test_find (program, "run<1>");
+  g_test_assert_expected_messages ();
+}
+
 int
 main (int argc, char **argv)
 {
@@ -174,6 +211,7 @@ main (int argc, char **argv)
     }
 
   g_test_add_func ("/missing-kernel-is-explained", test_missing_kernel_is_explained);
+  g_test_add_func ("/fallback-is-announced", test_fallback_is_announced);
   g_test_add_func ("/printf-ignores-the-locale", test_printf_ignores_the_locale);
 
   return g_test_run ();

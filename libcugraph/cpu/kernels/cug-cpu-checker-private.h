@@ -19,8 +19,6 @@ typedef struct
   guint n_found;
 } CugCpuChecker;
 
-gboolean cug_cpu_checker_is_shared_memory (CugCpuChecker *self, guint64 address);
-
 /* NULL if a GPU would allow the access. Otherwise it says where it went, as in "at offset 400 of
  * argument 0, which has 400 bytes". */
 char *cug_cpu_checker_judge_access (CugCpuChecker *self, guint64 address, gsize size);

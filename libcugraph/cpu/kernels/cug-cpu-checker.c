@@ -10,7 +10,11 @@
 
 #include "cpu/kernels/cug-cpu-module-private.h"
 
-/* An access that is further than this from an argument's memory is not put down to it. */
+/* An access that is further than this from an argument's memory is not put down to it: buffers lie in
+ * no order, so a long stride from one may end nearest to another. */
+#define NEAR_DISTANCE 4096
+
+/* Up to this distance, an argument is still suggested if no other could be meant. */
 #define MAX_DISTANCE ((guint64) 1 << 32)
 
 /* What kernels have allocated, as CugCpuSpan. The device's lock guards it. */
@@ -96,13 +100,6 @@ locate_program (CugCpuChecker *self)
     }
 }
 
-gboolean
-cug_cpu_checker_is_shared_memory (CugCpuChecker *self, guint64 address)
-{
-  locate_program (self);
-  return cug_cpu_span_contains (&self->shared, address, 1);
-}
-
 /* Finds the allocation that holds @address. The device is locked. */
 static gboolean
 find_allocation (guint64 address, CugCpuSpan *span)
@@ -163,7 +160,7 @@ cug_cpu_checker_describe_address (const CugCpuChecker *self, guint64 address)
 {
   guint64 least_distance = MAX_DISTANCE;
   CugCpuSpan nearest = { 0 };
-  guint argument = 0;
+  guint argument = 0, n_candidates = 0;
   const CugCpuBlock *block;
   gboolean is_freed;
 
@@ -175,6 +172,8 @@ cug_cpu_checker_describe_address (const CugCpuChecker *self, guint64 address)
       CugCpuSpan reach = { 0 };
       guint64 distance = measure_distance (self, i, address, &reach);
 
+      if (distance < MAX_DISTANCE)
+        n_candidates++;
       if (distance >= least_distance)
         continue;
 
@@ -186,11 +185,15 @@ cug_cpu_checker_describe_address (const CugCpuChecker *self, guint64 address)
 
   if (is_freed)
     return g_strdup_printf ("at 0x%" G_GINT64_MODIFIER "x, in memory that was freed", address);
-  if (least_distance == MAX_DISTANCE)
+  if (least_distance > NEAR_DISTANCE && n_candidates != 1)
     return g_strdup_printf ("at 0x%" G_GINT64_MODIFIER "x, which is near no argument", address);
   if (nearest.start == 0)
     return g_strdup_printf ("at offset %" G_GUINT64_FORMAT " of argument %u, which is null",
                             address, argument);
+  if (least_distance > NEAR_DISTANCE)
+    return g_strdup_printf ("at 0x%" G_GINT64_MODIFIER "x, which is near no argument, but would be "
+                            "offset %" G_GINT64_FORMAT " of argument %u, which has %zu bytes",
+                            address, (gint64) (address - nearest.start), argument, nearest.size);
 
   return g_strdup_printf ("at offset %" G_GINT64_FORMAT " of argument %u, which has %zu bytes",
                           (gint64) (address - nearest.start), argument, nearest.size);

@@ -72,7 +72,8 @@ add_build_arguments (const CugCpuJob *self, gboolean runs_in_step, GStrvBuilder 
   if (self->is_strict)
     g_strv_builder_add_many (
         arguments, "-D__CUG_STRICT", "-O1", "-fno-builtin-malloc", "-fno-builtin-free",
-        "-fsanitize=alignment,shift-exponent,integer-divide-by-zero,float-cast-overflow", NULL);
+        "-fsanitize=alignment,shift-exponent,integer-divide-by-zero,float-cast-overflow",
+        "-fsanitize=signed-integer-overflow", NULL);
   if (runs_in_step)
     add_lockstep_arguments (self, arguments);
 }

@@ -24,6 +24,9 @@ notify (CugCpuNoticeKind kind, const volatile void *address, unsigned long size,
 
 /* What each of the sanitizer's descriptions of an operation starts with. */
 struct Site { const char *file; unsigned line, column; };
+
+/* That of a division goes on with its type, whose width in bits is 1 << (info >> 1). */
+struct DivisionSite { Site site; const struct Type { unsigned short kind, info; } *type; };
 }
 
 #define __CUG_NOTIFY(kind, address, size) \
@@ -55,9 +58,24 @@ __CUG_HOOK __tsan_func_exit (void *) {}
 
 #define __CUG_NOTIFY_AT(kind, site) __CUG_NOTIFY (kind, ((__cug::Site *) site)->file, ((__cug::Site *) site)->line)
 __CUG_HOOK __ubsan_handle_shift_out_of_bounds (void *site, void *, void *) { __CUG_NOTIFY_AT (WIDE_SHIFT, site); }
-__CUG_HOOK __ubsan_handle_divrem_overflow (void *site, void *, void *) { __CUG_NOTIFY_AT (DIVISION, site); }
 __CUG_HOOK __ubsan_handle_float_cast_overflow (void *site, void *) { __CUG_NOTIFY_AT (CONVERSION, site); }
 __CUG_HOOK __ubsan_handle_type_mismatch_v1 (void *, void *address) { __CUG_NOTIFY (MISALIGNMENT, address, 0); }
+
+/* The divisor is 0 or -1. One of more than 64 bits is passed by its address. */
+__CUG_HOOK
+__ubsan_handle_divrem_overflow (void *site, void *, void *divisor)
+{
+  if (((__cug::DivisionSite *) site)->type->info >> 1 > 6 ? *(long *) divisor == 0 : divisor == nullptr)
+    __CUG_NOTIFY_AT (DIVISION, site);
+  else
+    __CUG_NOTIFY_AT (DIVISION_OVERFLOW, site);
+}
+
+/* The check of a division for overflow comes only with these, which wrap as they do on a GPU. */
+__CUG_HOOK __ubsan_handle_add_overflow (void *, void *, void *) {}
+__CUG_HOOK __ubsan_handle_sub_overflow (void *, void *, void *) {}
+__CUG_HOOK __ubsan_handle_mul_overflow (void *, void *, void *) {}
+__CUG_HOOK __ubsan_handle_negate_overflow (void *, void *) {}
 
 /* The linker sends malloc() and free() here, so that the device's heap is told from the host's. */
 #ifdef __CUG_STRICT
