@@ -47,6 +47,14 @@ apply_swaps (Plan *plan, Swap *swaps, guint count)
   return valid && plan_is_valid (plan) && plan_follow_rebind (plan, before);
 }
 
+/* An operand that has come to lie beside an address of its own node may be taken for its target. */
+static gboolean
+has_met_bare_address (const Span *operand, const Span *other)
+{
+  return span_is_bare_address (other) && span_is_named (operand) &&
+         operand->block == other->block && operand->key != operand->block;
+}
+
 static gboolean
 has_unclear_keys (Plan *plan)
 {
@@ -57,6 +65,9 @@ has_unclear_keys (Plan *plan)
       const Step *step = steps->pdata[i];
 
       if (step->has_unclear_keys || step->was_claimed)
+        return TRUE;
+      if (has_met_bare_address (&step->output, &step->input) ||
+          has_met_bare_address (&step->input, &step->output))
         return TRUE;
     }
 

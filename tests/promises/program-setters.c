@@ -31,6 +31,8 @@ derive_key (Program *self, Step *step, Span *fresh, const Span *replaced)
         is_defined = TRUE;
         /* The node was given less than the block, or no buffer at all. */
         step->has_unclear_keys |= !span_is_named (defined) || defined->wrapper == WRAPPER_EXACT;
+        /* Once its wrapper is gone, foreign memory at the same address may be other memory. */
+        step->has_unclear_keys |= defined->block->is_foreign && defined->wrapper != WRAPPER_NONE;
       }
 
   if (!is_defined || (fresh->key == fresh->block && fresh->key_offset == fresh->offset))
