@@ -22,6 +22,25 @@ test_setter_sees_a_pending_value (CugInstantiateFlags flags)
 }
 
 static void
+test_fill_joins_a_pending_value (CugInstantiateFlags flags)
+{
+  g_autoptr (CugBuffer) x = new_number (0), y = new_number (0), next = new_number (0);
+  g_autoptr (CugBuffer) other = new_number (0), pinned = test_allocate_pinned (4);
+  g_autoptr (GBytes) pattern = g_bytes_new (&(int){ 7 }, 4);
+  g_autoptr (CugGraph) graph = new_graph ();
+  gpointer fill = checked (cug_graph_add_memset_pattern (graph, ROOT, other, pattern, &error));
+  g_autoptr (CugGraphExec) exec = NULL;
+
+  assert_ok (cug_graph_add_memcpy (graph, CUG_AFTER (fill), y, x, -1, &error));
+  add_input (graph, "x", x);
+  exec = instantiate (graph, flags | ALLOW_REBUILD);
+  set_port (exec, "x", pinned);
+  assert_ok (cug_memset_node_set_destination (get_exec_node (exec, fill), pinned, &error));
+  set_port (exec, "x", next);
+  g_assert_cmpint (launch_and_take (exec, y), ==, 7);
+}
+
+static void
 test_pending_value_outlives_its_buffer (CugInstantiateFlags flags)
 {
   g_autoptr (CugBuffer) x = test_allocate_filled (8, 0), half = slice_of (x, 4, 4);
@@ -81,6 +100,8 @@ main (int argc, char **argv)
 
   add_test_for_each_flag ("/port-edits/setter-sees-a-pending-value",
                           test_setter_sees_a_pending_value);
+  add_test_for_each_flag ("/port-edits/fill-joins-a-pending-value",
+                          test_fill_joins_a_pending_value);
   add_test_for_each_flag ("/port-edits/pending-value-outlives-its-buffer",
                           test_pending_value_outlives_its_buffer);
   add_test_for_each_flag ("/port-edits/address-from-a-setter-moves",

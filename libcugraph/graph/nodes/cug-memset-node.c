@@ -416,7 +416,7 @@ cug_memset_node_set_destination (CugMemsetNode *self, CugBuffer *destination, GE
 
   g_return_val_if_fail (CUG_IS_BUFFER (destination), FALSE);
 
-  old = memset_node_enter (&visit, self, error);
+  old = cug_node_enter_to_change (&visit, self, CUG_TYPE_MEMSET_NODE, error);
   if (old == NULL)
     return FALSE;
   if (!cug_fill_init (&fill, destination, error))
@@ -449,7 +449,7 @@ cug_memset_node_set_destination_view (CugMemsetNode *self,
 
   g_return_val_if_fail (CUG_IS_STRIDED_VIEW (destination), FALSE);
 
-  old = memset_node_enter (&visit, self, error);
+  old = cug_node_enter_to_change (&visit, self, CUG_TYPE_MEMSET_NODE, error);
   if (old == NULL)
     return FALSE;
   if (!cug_fill_init_view (&fill, destination, error))
