@@ -79,6 +79,19 @@ static const char source[] = SOURCE (
       atomicAdd (y, cells[0]), atomicAdd (&launches, 1);
   }
 
+  __global__ void read_before_a_call (int *y)
+  {
+    __shared__ int cells[64];
+    const int t = threadIdx.x;
+
+    cells[t] = t;
+    __syncthreads ();
+    if (t < 32)
+      fold (cells, t, 32 + partial_sums[1][32 + t] / 1000);
+    if (t == 0)
+      atomicAdd (y, cells[0]);
+  }
+
   __global__ void count_launches (int *y) { *y = launches; }
   __global__ void count_threads (int *y) { atomicAdd (y, threadIdx.x < blockDim.x); }
 
@@ -147,6 +160,7 @@ static void
 test_last_warp_reduces (void)
 {
   g_assert_cmpint (run_blocks (program, "textbook"), ==, 2 * 2016);
+  g_assert_cmpint (run_blocks (program, "read_before_a_call"), ==, 2 * 2016);
 }
 
 static void

@@ -164,9 +164,9 @@ keep_in_step (CugCpuRunner *self, guint thread, const CugCpuNotice *notice)
       break;
     case CUG_CPU_NOTICE_READ:
     case CUG_CPU_NOTICE_WRITE:
-      /* The result of a warp's work is often fetched through a pointer that is not volatile. */
-      if (!lockstep->has_volatile_access)
-        return FALSE;
+      /* The result of a warp's work is often fetched through a pointer that is not volatile.
+       * A lane that need not wait here still leaves a trail, to match those of lanes that must. */
+      must_wait = lockstep->has_volatile_access;
       break;
     default:
       return FALSE;
