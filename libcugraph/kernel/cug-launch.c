@@ -84,6 +84,23 @@ check_config (const CugLaunchConfig *config, CugKernel *kernel, GError **error)
          (!config->cooperative || check_cooperative (config, kernel, threads, error));
 }
 
+static inline gboolean
+may_store_addresses (const CugParameter *parameter)
+{
+  return !parameter->is_const && (cug_parameter_has_wide_integers (parameter) ||
+                                  !cug_parameter_kind_is_plain (parameter->target_kind));
+}
+
+/* The kernel may write the addresses of its other buffers into @table. */
+static void
+hand_out_operands (const CugLaunch *self, const CugOperand *table)
+{
+  CUG_FOR_EACH_OPERAND (operand, &self->operation)
+    if (operand != table && cug_operand_is_memory (operand) &&
+        !g_atomic_int_get (&cug_operand_get_allocation (operand)->base->handed_out))
+      g_atomic_int_set (&cug_operand_get_allocation (operand)->base->handed_out, TRUE);
+}
+
 static gboolean
 check_launch (const CugOperation *operation, CugContext *context, GError **error)
 {
@@ -109,6 +126,8 @@ check_launch (const CugOperation *operation, CugContext *context, GError **error
                cug_launch_blame (self, i, error);
       if (!cug_operand_check_reach (operand, context, CUG_REACH_KERNEL, "the buffer", error))
         return cug_launch_blame (self, i, error);
+      if (G_UNLIKELY (may_store_addresses (&g_array_index (self->parameters, CugParameter, i))))
+        hand_out_operands (self, operand);
     }
 
   for (guint i = 1 + self->parameters->len; i < operation->n_operands; i++)

@@ -42,7 +42,7 @@ struct _CugAllocation
   CugAllocation *base;
 
   int published;  /* see cug-address-book-private.h */
-  int handed_out; /* the host has been given its address; atomic */
+  int handed_out; /* the host, or a kernel that can store it, has been given its address; atomic */
   int transient;  /* a graph frees it, after which the driver takes no copy or fill node for it */
   int dormant;    /* a graph allocates it, and it does not exist outside that graph now */
 };

@@ -293,10 +293,13 @@ capture_unreadable_write (guint64 address, guint value)
   return graph;
 }
 
+/* The driver launches no graph that writes a value to a pool's memory. */
 static void
 test_unreadable_node_keeps_handed_out_buffers (void)
 {
-  g_autoptr (CugMemoryResource) tracker = new_tracker ();
+  g_autoptr (CugMemoryResource) unpooled =
+      checked (cug_virtual_memory_resource_new (test_get_device (), &error));
+  g_autoptr (CugMemoryResource) tracker = new_tracker_of (unpooled);
   g_autoptr (CugBuffer) written = allocate_from (tracker, 4), other = allocate_from (tracker, 4);
   g_autoptr (CugBuffer) hidden = allocate_from (tracker, 4), out = new_number (0);
   guint64 address = cug_buffer_get_address (written);
