@@ -198,11 +198,13 @@ run (GError **error)
 {
   CugDevice *device = cug_device_get_default (error);
   g_autoptr (Model) model = model_new (n_points);
+  g_autoptr (CugMemoryResource) memory = NULL;
   g_autoptr (Network) network = NULL;
   g_autoptr (CugStream) stream = NULL;
   g_autoptr (CugGraph) first_graph = NULL;
 
-  if (device == NULL || !(network = network_new (device, model, error)) ||
+  if (device == NULL || !(memory = cug_temporary_memory_resource_new (device, error)) ||
+      !(network = network_new (device, memory, model, error)) ||
       !(stream = cug_stream_new (device, error)))
     return FALSE;
 

@@ -47,7 +47,7 @@ allocate_rows (Network *self, gsize width, CugStream *stream, GError **error)
 }
 
 Network *
-network_new (CugDevice *device, const Model *model, GError **error)
+network_new (CugDevice *device, CugMemoryResource *memory, const Model *model, GError **error)
 {
   g_autoptr (Network) self = g_new0 (Network, 1);
   /* Not the stream that will run or record the pass: memory is good on any. */
@@ -55,8 +55,8 @@ network_new (CugDevice *device, const Model *model, GError **error)
   gsize n_coordinates = (gsize) model->n_points * N_COORDINATES;
 
   self->model = model;
-  self->memory = stream != NULL ? cug_temporary_memory_resource_new (device, error) : NULL;
-  if (self->memory == NULL || !load_kernels (self, device, error) ||
+  self->memory = g_object_ref (memory);
+  if (stream == NULL || !load_kernels (self, device, error) ||
       !(self->points = upload (self, model->points, n_coordinates, stream, error)) ||
       !(self->parameters = upload (self, model->parameters, model->n_parameters, stream, error)) ||
       !(self->result = allocate_rows (self, N_OUTPUTS, stream, error)))

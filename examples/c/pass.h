@@ -34,7 +34,8 @@ typedef struct
   CugBuffer *result;
 } Network;
 
-Network *network_new (CugDevice *device, const Model *model, GError **error);
+Network *
+network_new (CugDevice *device, CugMemoryResource *memory, const Model *model, GError **error);
 void network_free (Network *self);
 
 /* None of them knows whether the stream runs its work or records it. */

@@ -229,6 +229,20 @@ cug_graph_instantiate_with_workspace (CugGraph *self,
   return exec;
 }
 
+/* Takes the lock. */
+static gboolean
+launch_with_pending_ports (CugExecutableLock *lock, CugStream *stream, GError **error)
+{
+  g_auto (CugPortWatch) watch = { 0 };
+  g_autoptr (CugExecutableLock) executable = lock;
+  gboolean is_launched;
+
+  cug_port_watch_add_pending (&watch, executable);
+  is_launched = cug_executable_launch (executable, stream, NULL, 0, error);
+  cug_port_watch_finish (&watch);
+  return is_launched;
+}
+
 /**
  * cug_graph_exec_launch:
  * @self: an executable
@@ -245,8 +259,7 @@ cug_graph_instantiate_with_workspace (CugGraph *self,
 gboolean
 cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error)
 {
-  g_auto (CugPortWatch) watch = { 0 };
-  g_autoptr (CugExecutableLock) executable = NULL;
+  CugExecutableLock *executable;
   gboolean is_launched;
 
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
@@ -257,10 +270,11 @@ cug_graph_exec_launch (CugGraphExec *self, CugStream *stream, GError **error)
   executable = cug_graph_exec_lock (self, error);
   if (executable == NULL)
     return FALSE;
+  if (G_UNLIKELY (executable->pending_ports->len > 0))
+    return launch_with_pending_ports (executable, stream, error);
 
-  cug_port_watch_add_pending (&watch, executable);
   is_launched = cug_executable_launch (executable, stream, NULL, 0, error);
-  cug_port_watch_finish (&watch);
+  cug_executable_unlock (executable);
   return is_launched;
 }
 

@@ -61,6 +61,7 @@ measure (const char *name, PassFunc enqueue, double bound)
                     bound };
   Passes self = { .enqueue = enqueue, .n_passes = bench.on_gpu ? 500 : 2 };
   g_autoptr (Model) model = NULL;
+  g_autoptr (CugMemoryResource) memory = cug_device_get_memory_resource (bench.device);
   g_autoptr (Network) network = NULL;
   g_autoptr (CugGraphBuilder) builder = NULL;
   g_autoptr (CugGraph) graph = NULL;
@@ -69,7 +70,7 @@ measure (const char *name, PassFunc enqueue, double bound)
     return;
 
   model = model_new (N_POINTS);
-  assert_ok (self.network = network = network_new (bench.device, model, &error));
+  assert_ok (self.network = network = network_new (bench.device, memory, model, &error));
   assert_ok (builder = cug_graph_builder_new (bench.device, &error));
   assert_ok (cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_RELAXED, &error));
   assert_ok (enqueue (network, CUG_STREAM (builder), &error));
