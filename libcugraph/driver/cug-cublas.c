@@ -3,6 +3,12 @@
 #include "driver/cug-blas-library-private.h"
 #include "driver/cug-toolkit-private.h"
 
+#define SMALL_WORKSPACE ((gsize) 4 << 20)
+#define LARGE_WORKSPACE ((gsize) 32 << 20)
+
+/* Given the large workspace, cuBLAS takes up to 75% longer for float32 sums shorter than this. */
+#define SHORTEST_LONG_SUM 256
+
 /* The few constants and prototypes that we need, so that building needs no cuBLAS header. */
 enum
 {
@@ -201,7 +207,7 @@ call_gemm (gpointer handle, const CugGemm *gemm)
 static gsize
 get_workspace_size (guint compute_capability)
 {
-  return (gsize) (compute_capability >= 90 ? 32 : 4) << 20;
+  return compute_capability >= 90 ? LARGE_WORKSPACE : SMALL_WORKSPACE;
 }
 
 static gboolean
@@ -227,7 +233,8 @@ enqueue_gemm (
   /* Setting the stream forgets the workspace, and without one a capture gains allocation nodes. */
   return check (cublas.SetStream_v2 (handle, stream), "give cuBLAS its stream", error) &&
          check (cublas.SetWorkspace_v2 (handle, cug_address_to_pointer (workspace),
-                                        gemm->workspace_size),
+                                        gemm->k < SHORTEST_LONG_SUM ? SMALL_WORKSPACE
+                                                                    : gemm->workspace_size),
                 "give cuBLAS its workspace", error) &&
          check (call_gemm (handle, &product), "multiply matrices", error);
 }
