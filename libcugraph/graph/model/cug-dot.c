@@ -157,7 +157,7 @@ move_to_label (CugDrawing *self, GStrv *open, const CugVertex *vertex)
       g_string_append_printf (self->text, "%*s}\n", self->indent, "");
     }
 
-  for (guint i = n_shared; (*open)[i] != NULL; i++)
+  for (guint i = n_shared; vertex != NULL && (*open)[i] != NULL; i++)
     {
       g_string_append_printf (self->text, "%*ssubgraph cluster_%s%u_label%u {\n", self->indent, "",
                               self->prefix, vertex->index, i);

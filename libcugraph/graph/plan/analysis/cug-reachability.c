@@ -180,7 +180,7 @@ guint *
 cug_reachability_find_last_strangers (const CugReachability *self)
 {
   guint count = self->block->order->len;
-  g_autofree guint *skips = g_new (guint, count + 1);
+  g_autofree guint *skips = g_new0 (guint, count + 1);
   guint *strangers = g_new (guint, count + 1);
 
   for (guint i = 0; i <= count; i++)
