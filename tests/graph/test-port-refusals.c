@@ -373,10 +373,10 @@ test_port_on_a_child (void)
   g_autoptr (CugBuffer) log = new_number (0);
   g_autoptr (CugGraph) child = new_append_graph (log, 1), parent = new_graph ();
   CugChildGraphNode *node = checked (cug_graph_add_child_graph (parent, ROOT, child, &error));
+  g_autoptr (CugGraph) embedded = cug_child_graph_node_get_graph (node);
 
-  assert_fails (
-      cug_graph_add_input (cug_child_graph_node_get_graph (node), "k", CUG_ARG (1), &error),
-      INVALID_ARGUMENT, "*“k”*outermost*");
+  assert_fails (cug_graph_add_input (embedded, "k", CUG_ARG (1), &error), INVALID_ARGUMENT,
+                "*“k”*outermost*");
 }
 
 static void

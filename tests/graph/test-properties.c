@@ -123,7 +123,7 @@ test_enabled (Subject *subject, gconstpointer data)
 static void
 test_config (Subject *subject, gconstpointer data)
 {
-  CugKernel *kernel =
+  g_autoptr (CugKernel) kernel =
       test_get_kernel ("__global__ void count (int *n) { atomicAdd (n, 1); }", "count");
   g_autoptr (CugLaunchConfig) config = cug_launch_config_new (2, 3);
   g_autoptr (CugLaunchConfig) too_wide = cug_launch_config_new (1, 5000);
