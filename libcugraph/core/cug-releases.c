@@ -148,22 +148,20 @@ settle (CugLifetime *lifetime, gboolean may_wait)
   return TRUE;
 }
 
-static GPrivate dropped_objects = G_PRIVATE_INIT ((GDestroyNotify) g_ptr_array_unref);
-static _Thread_local guint n_dropped_objects;
+/* The objects that wait for this thread to resume. A few take no allocation. */
+static _Thread_local gpointer few_dropped[32];
+static CUG_THREAD_LOCAL guint n_few_dropped;
+static CUG_THREAD_LOCAL GSList *more_dropped;
 
 void
 cug_releases_drop_object (gpointer object)
 {
   if (n_suspensions == 0)
-    {
-      g_object_unref (object);
-      return;
-    }
-
-  if (G_UNLIKELY (g_private_get (&dropped_objects) == NULL))
-    g_private_set (&dropped_objects, g_ptr_array_new ());
-  g_ptr_array_add (g_private_get (&dropped_objects), object);
-  n_dropped_objects++;
+    g_object_unref (object);
+  else if (n_few_dropped < G_N_ELEMENTS (few_dropped))
+    few_dropped[n_few_dropped++] = object;
+  else
+    more_dropped = g_slist_prepend (more_dropped, object);
 }
 
 void
@@ -175,10 +173,13 @@ cug_releases_suspend (void)
 void
 cug_releases_resume (void)
 {
-  n_suspensions--;
-  while (n_dropped_objects > 0 && n_suspensions == 0)
-    g_object_unref (
-        g_ptr_array_steal_index_fast (g_private_get (&dropped_objects), --n_dropped_objects));
+  if (--n_suspensions > 0)
+    return;
+
+  while (n_few_dropped > 0)
+    g_object_unref (few_dropped[--n_few_dropped]);
+  if (G_UNLIKELY (more_dropped != NULL))
+    g_slist_free_full (g_steal_pointer (&more_dropped), g_object_unref);
 }
 
 static void
