@@ -3,6 +3,7 @@
 
 import ast
 import inspect
+import re
 import sys
 from pathlib import Path
 
@@ -96,7 +97,7 @@ def test_a_class_matches_its_stub(name):
     own = {
         member
         for base in cls.__mro__
-        if base.__name__ == name and base.__module__.endswith(".Cug")
+        if base.__name__ == name and re.search(r"\.(Cug|_cug_\w+)$", base.__module__)
         for member in vars(base)
         if not member.startswith("_")
     }

@@ -74,6 +74,9 @@ NATIVE_METHODS = {
     "MemsetNode": ["set_value(self, value: complex | Data, width: int | None = None) -> bool"],
 }
 
+# What the override adds to the names of the GIR.
+PYTHON_NAMES = ("TorchFunction", "from_torch")
+
 BASIC_TYPES = {
     "none": "None", "gboolean": "bool", "gdouble": "float", "gfloat": "float", "utf8": "str",
     "filename": "str", "gpointer": "object", "GObject.Value": "Any", "GLib.Quark": "int",
@@ -145,19 +148,25 @@ def spell_override(function: ast.FunctionDef) -> str:
     return ast.unparse(function).replace("Cug.", "").replace(":\n    ...", ": ...")
 
 
-def read_override(paths: list[str]) -> Overrides:
+def read_statements(paths: list[str]) -> list[ast.stmt]:
+    return [node for path in paths for node in ast.parse(Path(path).read_text("utf-8")).body]
+
+
+def read_override(statements: list[ast.stmt]) -> Overrides:
     """Gets each class's public methods, with those of its mixins, which must come first."""
     classes: Overrides = {}
-    modules = [ast.parse(Path(path).read_text("utf-8")) for path in paths]
-    for node in (node for module in modules for node in module.body):
+    for node in statements:
         if not isinstance(node, ast.ClassDef):
             continue
 
         members = classes[node.name] = {}
         for base in node.bases:
             members.update(classes.get(ast.unparse(base), {}))
+
+        # A GObject is constructed from its properties.
+        hidden = "_[a-z]" if node.name in PYTHON_NAMES else "_[a-z]|__init"
         for item in node.body:
-            if isinstance(item, ast.FunctionDef) and not re.match("_[a-z]|__init", item.name):
+            if isinstance(item, ast.FunctionDef) and not re.match(hidden, item.name):
                 text = spell_override(item)
                 is_setter = text.startswith(f"@{item.name}.setter")
                 members[item.name] = f"{members[item.name]}\n{text}" if is_setter else text
@@ -233,8 +242,19 @@ def spell_compound(element: Element, classes: dict[str, Element], overrides: Ove
     return spell_class(name, element.get("parent", ""), state + list(members.values()))
 
 
+def spell_additions(statements: list[ast.stmt], overrides: Overrides) -> list[str]:
+    parts = []
+    for node in statements:
+        if isinstance(node, ast.ClassDef) and node.name in PYTHON_NAMES:
+            parts.append(spell_class(node.name, "", list(overrides[node.name].values())))
+        elif isinstance(node, ast.FunctionDef) and node.name in PYTHON_NAMES:
+            parts.append(spell_override(node))
+    return parts
+
+
 def main() -> None:
-    namespace, overrides = parse_gir(sys.argv[1]), read_override(sys.argv[2:-1])
+    namespace, statements = parse_gir(sys.argv[1]), read_statements(sys.argv[2:-1])
+    overrides = read_override(statements)
     classes = {element.attrib["name"]: element for element in namespace.findall("class")}
     parts = [PREAMBLE]
 
@@ -247,6 +267,7 @@ def main() -> None:
         parts.append(f"{element.get('name')}: {spell_type(element)}")
     for element in list_usable(namespace, "function"):
         parts.append(spell_function(element, element.attrib["name"]))
+    parts += spell_additions(statements, overrides)
 
     Path(sys.argv[-1]).write_text(HELPER_TYPES.sub(r"_\1", "\n".join(parts)) + "\n", "utf-8")
 

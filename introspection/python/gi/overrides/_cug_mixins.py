@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Awaitable, Callable, Self
+from typing import Any, Awaitable, Callable, Iterable, Protocol, Self, Union
 
 from gi.overrides import _cug, _cug_async, _cug_exports
 from gi.repository import Cug, Gio, GLib
@@ -13,6 +13,12 @@ Data = Any
 Array = Any
 DataTypeLike = Any
 Callback = Callable[..., object]
+Memories = Union[Iterable[Array], Array, None]
+
+
+class StreamLike(Protocol):
+    def __cuda_stream__(self) -> tuple[int, int]:
+        ...
 
 
 class Closable:

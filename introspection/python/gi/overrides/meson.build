@@ -1,7 +1,18 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 overrides_dir = python_site_dir / 'gi' / 'overrides'
-python_override = files('_cug_mixins.py', 'Cug.py')
+
+# The modules that define public names, for the stubs. Mixins must come first.
+python_override = files(
+  '_cug_mixins.py',
+  '_cug_builder.py',
+  '_cug_graphs.py',
+  '_cug_kernels.py',
+  '_cug_memory.py',
+  '_cug_nodes.py',
+  '_cug_streams.py',
+  '_cug_torch_function.py',
+)
 
 # What a Python program needs in order to use the build tree.
 python_targets = [
@@ -25,12 +36,20 @@ foreach module : [
   'Cug.py',
   '_cug_access.py',
   '_cug_async.py',
+  '_cug_builder.py',
   '_cug_claims.py',
   '_cug_exports.py',
+  '_cug_graphs.py',
   '_cug_interop.py',
+  '_cug_kernels.py',
+  '_cug_memory.py',
   '_cug_mixins.py',
+  '_cug_nodes.py',
+  '_cug_publish.py',
   '_cug_resources.py',
+  '_cug_streams.py',
   '_cug_torch.py',
+  '_cug_torch_function.py',
   '_cug_values.py',
   '_cug_waits.py',
 ]
