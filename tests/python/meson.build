@@ -8,11 +8,17 @@ python_suites = [
   'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'nodes', 'passes',
   'port_users', 'ports', 'process', 'properties', 'resources', 'stubs', 'temporaries', 'torch', 'waits',
 ]
+python_suites += [
+  'capture_torch', 'from_torch', 'from_torch_architectures', 'from_torch_compiled', 'from_torch_errors',
+  'from_torch_keys', 'from_torch_random', 'from_torch_training', 'from_torch_workloads',
+]
 if get_option('examples')
   python_suites += 'examples'
 endif
 
-python_test_files = files('conftest.py', 'run-suite.py', 'support.py', 'try_bad_values.py')
+python_test_files = files(
+  'conftest.py', 'run-suite.py', 'support.py', 'torch_support.py', 'try_bad_values.py', 'workloads.py',
+)
 foreach name : python_suites
   source = files('test_@0@.py'.format(name))
   python_test_files += source
