@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Measures the library from C, Python and JavaScript, beside the raw driver and whichever of
 cuda.core, CuPy and PyTorch are installed, on the device that CUG_DEVICE names.
+The filter `plain` adds rows that compile whole models, which takes minutes.
 With --beside, it measures the same rows with another build of the library instead.
 A wrong result or an error of ours fails the run; a missed target or a peer's error does not.
 """
@@ -20,6 +21,7 @@ from subprocess import PIPE
 from beside import Build, Comparison
 from results import LEGEND, PEERS, Figure, Result, format_text, save
 from targets import NETWORK, ROWS, Row, judge
+from targets_torch import COMPILED_ROWS, PLAIN, PLAIN_ROWS, QUICK_ROWS
 
 HERE = Path(__file__).resolve().parent
 TIME_LIMIT = 300
@@ -43,6 +45,7 @@ class Run:
         self.is_alone = is_alone  # No baseline and no peer is measured.
         self.results: list[Result] = []
         self.errors: list[str] = []
+        self.absences: set[str] = set()  # Why rows were left out.
         self.has_failed = False
         self.device = ""
         self.on_gpu = False
@@ -116,12 +119,17 @@ class Run:
         return result
 
     def measure_binding(
-        self, language: str, command: list[str], rows: list[Row], limit: float = TIME_LIMIT
+        self,
+        language: str,
+        command: list[str],
+        rows: list[Row],
+        limit: float = TIME_LIMIT,
+        part: str = "",
     ) -> None:
         if not rows:
             return
 
-        part = "torch.compile" if rows == [NETWORK] else language
+        part = part or ("torch.compile" if rows == [NETWORK] else language)
         words = [f"{row.key}:{row.repeats}" for row in rows]
         lines, trouble = self.execute(part, command + words, limit)
         results = {row.key: self.add_result(row, language) for row in rows}
@@ -139,7 +147,7 @@ class Run:
                 result.failed.add("ours")
             if language == "Python":
                 result.target = ", ".join(target.text for target in row.targets)
-                result.verdict = judge(result, row.targets) if self.on_gpu else ""
+                result.verdict = judge(result, row.targets) if self.on_gpu and row.targets else ""
 
     def measure_python(
         self, options: argparse.Namespace, rows: list[Row], limit: float = TIME_LIMIT
@@ -148,6 +156,15 @@ class Run:
         if options.python:
             command = [options.python, str(HERE / "measure.py"), raw]
             self.measure_binding("Python", command, select(rows, options), limit)
+
+    def measure_from_torch(self, options: argparse.Namespace) -> None:
+        rows = QUICK_ROWS + ([] if options.no_compile else COMPILED_ROWS)
+        limit = TIME_LIMIT
+        if any(PLAIN in text for text in options.filters):
+            rows, limit = rows + PLAIN_ROWS, limit + options.compile_limit
+        if options.python:
+            command = [options.python, str(HERE / "measure_torch.py")]
+            self.measure_binding("Python", command, select(rows, options), limit, "from_torch")
 
     def measure_quick_parts(self, options: argparse.Namespace) -> None:
         self.measure_c(options)
@@ -162,6 +179,9 @@ class Run:
             self.device, self.on_gpu = message["device"], message["on_gpu"]
         elif "version" in message:
             self.versions[side] = message["version"]
+        elif "absent" in message:
+            self.results.remove(results[message["key"]])
+            self.absences.add(message["absent"])
         elif "error" in message:
             place = f"{result.row} ({result.language})" if result else "setting up"
             self.fail(f"{place}, {side}: {message['error']}", side not in PEERS)
@@ -193,8 +213,8 @@ def parse_options() -> argparse.Namespace:
     add("--beside", type=Path, metavar="FOLDER", help="compare with the build in this folder")
     add("--rounds", type=int, default=3, metavar="COUNT", help="for --beside (3)")
     add("--tsv", type=Path, metavar="FILE", help="also save the table, for publish.py")
-    add("--no-compile", action="store_true", help="leave out the row that needs torch.compile")
-    add("--compile-limit", type=float, default=240, metavar="SECONDS", help="for that row (240)")
+    add("--no-compile", action="store_true", help="leave out the rows that need torch.compile")
+    add("--compile-limit", type=float, default=240, metavar="SECONDS", help="for compiling (240)")
     add("--bench", required=True, help=argparse.SUPPRESS)
     add("--python", default="", help=argparse.SUPPRESS)
     add("--gjs", default="", help=argparse.SUPPRESS)
@@ -252,14 +272,18 @@ def measure_beside_peers(options: argparse.Namespace) -> Run:
     run.measure_quick_parts(options)
     # What is known so far survives an interruption of the slow part.
     run.save(options.tsv)
+    run.measure_from_torch(options)
+    run.save(options.tsv)
     if not options.no_compile:
         run.measure_python(options, [NETWORK], options.compile_limit)
         run.save(options.tsv)
 
     if run.results:
         run.print()
-    elif not run.errors:
+    elif not run.errors and not run.absences:
         run.fail(NO_SUCH_ROW)
+    for reason in sorted(run.absences):
+        print("Left out:", reason)
     return run
 
 

@@ -79,7 +79,10 @@ def measure(key: str, repeats: int, sides: Sides) -> None:
             trial = prepare(key, side)
             trial.sample()
             trials[name] = trial
+    sample_in_turns(key, repeats, trials)
 
+
+def sample_in_turns(key: str, repeats: int, trials: dict[str, Trial]) -> None:
     samples: dict[str, list[float]] = {name: [] for name in trials}
     for turn in range(repeats):
         # The order rotates and reverses, so that no side always follows the same other.

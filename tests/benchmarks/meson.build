@@ -67,8 +67,11 @@ if get_option('installed_tests')
   install_data(
     'beside.py',
     'compare.py',
+    'graphed_torch.py',
     'measure.js',
     'measure.py',
+    'measure_torch.py',
+    'memory_torch.py',
     'publish.py',
     'results.py',
     'side.py',
@@ -78,10 +81,15 @@ if get_option('installed_tests')
     'side_raw.py',
     'side_torch.py',
     'targets.py',
+    'targets_torch.py',
     'trial_network.py',
     'trial_ports.py',
     'trials.py',
+    'trials_torch.py',
     install_dir: installed_tests_dir / 'benchmarks' / 'tests' / 'benchmarks',
+  )
+  install_data('../python/workloads.py',
+    install_dir: installed_tests_dir / 'benchmarks' / 'tests' / 'python',
   )
   install_data('../../examples/kernels/network.cu',
     install_dir: installed_tests_dir / 'benchmarks' / 'examples' / 'kernels',
