@@ -11,7 +11,7 @@ from torch_support import Pair, assert_same, churn, describe_layout, torch
 pytestmark = needs_gpu
 
 PROGRAMS = int(os.environ.get("CUG_TORCH_PROGRAMS", 80))
-LINES, CALLS, MOST_ELEMENTS = 30, 5, 3 << 20
+LINES, CALLS, MOST_ELEMENTS = 36, 5, 3 << 20
 FLOATS = ["float32", "float32", "float16", "bfloat16", "float64"]
 DTYPES = FLOATS + ["int64", "int32", "int16", "uint8", "bool"]
 SHAPES = [(1,), (7,), (1031,), (5, 3), (33, 33), (64, 64), (17, 129), (3, 5, 7), (4, 16, 16)]
@@ -71,7 +71,8 @@ class Program:
 
     def __init__(self, seed):
         self.choose = random.Random(seed)
-        self.scope, self.names, self.lines = {"torch": torch, "draw": draw}, [], []
+        self.scope, self.names = {"torch": torch, "draw": draw}, []
+        self.lines = ["sums = [a0.sum(dtype=torch.float64)]"]
         shapes = self.choose.sample(SHAPES, 2)
         if seed % 4 == 0:
             shapes[0] = self.choose.choice(LARGE_SHAPES)
@@ -83,7 +84,9 @@ class Program:
 
         while len(self.lines) < LINES:
             self.try_line()
-        results = self.choose.choices(self.names, k=3) + self.names[-3:] + ["a0.clone()"]
+        results = self.choose.choices(self.names, k=3) + self.names[-1:] + ["torch.stack(sums)"]
+        for name in [name for name in self.names if name not in results]:
+            self.note_sum(name)
         self.source = "\n".join([
             *weights,
             "def make_arguments():",
@@ -137,7 +140,12 @@ class Program:
         temporaries = [name for name in self.names if name.startswith("t")]
         if len(temporaries) > 3 and choose.random() < 0.3:
             self.names.remove(name := choose.choice(temporaries))
+            self.note_sum(name)
             self.lines.append(f"del {name}")
+
+    def note_sum(self, name):
+        """Lets a tensor that is not returned show in the results."""
+        self.lines.append(f"sums.append({name}.sum(dtype=torch.float64))")
 
     def run(self, wrap):
         """Returns the state after each call, on weights of its own."""
