@@ -24,6 +24,8 @@ python_extension_sources = files(
   'extension/cug-python-ports.c',
   'extension/cug-python-properties.c',
   'extension/cug-python-signals.c',
+  'extension/cug-python-streams.c',
+  'extension/cug-python-tensors.c',
   'extension/cug-python-values.c',
 )
 

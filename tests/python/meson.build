@@ -5,8 +5,9 @@ if not with_python
 endif
 
 python_suites = [
-  'arguments', 'async', 'cupy', 'graphs', 'interop', 'lifetimes', 'memory', 'nodes', 'passes',
-  'port_users', 'ports', 'process', 'properties', 'resources', 'stubs', 'temporaries', 'torch', 'waits',
+  'arguments', 'arrays', 'async', 'cupy', 'exchange', 'graphs', 'interop', 'lifetimes', 'memory',
+  'nodes', 'passes', 'port_users', 'ports', 'process', 'properties', 'resources', 'stubs',
+  'temporaries', 'torch', 'waits',
 ]
 python_suites += [
   'capture_torch', 'from_torch', 'from_torch_architectures', 'from_torch_compiled', 'from_torch_errors',

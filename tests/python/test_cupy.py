@@ -137,3 +137,98 @@ def test_a_copy_of_cupys_graph_gets_a_port(stream):
     graph.instantiate().launch_with(stream, y=new)
     stream.synchronize()
     assert (old.tolist(), new.tolist()) == ([1] * 4, [6] * 4)
+
+
+def polynomial(x):
+    return (x * 2 + 1) * 3
+
+
+@pytest.fixture
+def x():
+    """An array for which the kernels of polynomial() have been loaded."""
+    x = cupy.ones(1024, "f4")
+    polynomial(x)
+    cupy.cuda.Device().synchronize()
+    return x
+
+
+@pytest.fixture
+def tracking(monkeypatch):
+    """Counts what the device's own resource gives out."""
+    collect()
+    tracking = Cug.TrackingMemoryResource.new(memory)
+    monkeypatch.setattr(Cug.Device, "get_memory_resource", lambda self: tracking)
+    return tracking
+
+
+def test_a_replay_leaves_later_arrays_alone(x, builder, stream):
+    with builder.capture_cupy():
+        y = polynomial(x)
+    assert not builder.is_capturing()
+
+    with cupy.cuda.Stream.from_external(builder):
+        on_its_stream = [cupy.empty(1024, "f4") for _ in range(8)]
+    later = [cupy.empty(1024, "f4") for _ in range(8)] + on_its_stream
+    for array in later:
+        array.fill(0)
+    x.fill(2)
+    cupy.cuda.Device().synchronize()
+
+    builder.get_graph().instantiate().launch(stream)
+    stream.synchronize()
+    assert set(y.tolist()) == {15}
+    assert not any(array.get().any() for array in later)
+
+
+def test_a_block_joins_a_capture_and_takes_our_kernels(x, builder, stream):
+    out = upload([0] * 4)
+    with builder:
+        with builder.capture_cupy() as recording:
+            assert cupy.cuda.get_current_stream().ptr == recording.ptr == builder.get_handle()
+            y = polynomial(x)
+            add(y, 1, builder)
+        out.copy_from(y[:4], builder)
+
+    builder.get_graph().instantiate().launch(stream)
+    assert read(out, stream) == [10] * 4
+
+
+def test_a_block_reuses_its_temporaries_and_the_executable_keeps_them(x, tracking, stream):
+    with Cug.GraphBuilder.new(device) as builder, builder.capture_cupy():
+        for _ in range(10):
+            polynomial(x)
+    run = builder.get_graph().instantiate()
+    del builder
+    collect()
+    assert x.nbytes <= tracking.get_current_bytes() <= 3 * x.nbytes
+
+    run.launch(stream)
+    del run
+    collect()
+    assert tracking.get_current_bytes() == 0
+
+
+def test_an_array_outlives_its_graph(x, tracking, stream):
+    builder = Cug.GraphBuilder.new(device)
+    with builder.capture_cupy():
+        y = polynomial(x)
+    builder.get_graph().instantiate().launch(stream)
+    stream.synchronize()
+    del builder
+    collect()
+    assert set(y.tolist()) == {9} and tracking.get_current_bytes() == y.nbytes
+
+    del y
+    collect()
+    assert tracking.get_current_bytes() == 0
+
+
+def test_an_exception_ends_the_capture_and_restores_cupy(x, builder):
+    before = cupy.cuda.get_current_stream().ptr, cupy.cuda.get_allocator()
+    with pytest.raises(KeyError), builder.capture_cupy():
+        polynomial(x)
+        raise KeyError
+
+    assert not builder.is_capturing()
+    assert (cupy.cuda.get_current_stream().ptr, cupy.cuda.get_allocator()) == before
+    assert set(polynomial(x).tolist()) == {9}

@@ -396,3 +396,10 @@ def test_pytorch_cannot_be_captured_on_the_cpu_device():
     builder = Cug.GraphBuilder.new(Cug.Device.get_cpu())
     with fails("NOT_SUPPORTED", "GPU"), builder.capture_torch():
         pass
+
+
+def test_cupy_cannot_be_captured_on_the_cpu_device():
+    builder = Cug.GraphBuilder.new(Cug.Device.get_cpu())
+    with fails("NOT_SUPPORTED", "GPU"), builder.capture_cupy():
+        pass
+    assert not builder.is_capturing()

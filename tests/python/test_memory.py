@@ -116,7 +116,7 @@ def test_a_fill_refuses_a_value_without_plain_bits(stream, value):
     (lambda buffer, stream: buffer.fill(0, stream, value=1), "'value' twice"),
     (lambda buffer, stream: buffer.fill(0, stream, colour=1), "no parameter 'colour'"),
     (lambda buffer, stream: buffer.copy_to(stream=stream), "needs the argument 'destination'"),
-    (lambda buffer, stream: buffer.copy_to(stream, stream), "must be a Cug.Buffer, not Stream"),
+    (lambda buffer, stream: buffer.copy_to(stream, stream), "or an array, not Stream"),
     (lambda buffer, stream: buffer.copy_to(Cug.Buffer.__new__(Cug.Buffer), stream), "initialized"),
     (lambda buffer, stream: buffer.write([1], stream), "not list"),
     (lambda buffer, stream: memory.allocate(1.5), "size must be an integer"),

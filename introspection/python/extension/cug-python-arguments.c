@@ -250,17 +250,18 @@ cug_python_make_room (void)
   return answer != NULL;
 }
 
-CugStream *
-cug_python_get_stream (PyObject *object, PyObject *subject, PyObject **keeper)
+gpointer
+cug_python_memory_import (CugPythonMemory *self, PyObject *object, GType type)
 {
-  CugStream *stream = cug_python_peek_object (object, CUG_TYPE_STREAM);
+  g_autoptr (PyObject) module = PyImport_ImportModule ("gi.overrides._cug_access");
 
-  if (G_LIKELY (stream != NULL))
-    return stream;
+  if (module == NULL)
+    return NULL;
 
-  return (*keeper = cug_python_call_interop ("as_stream", object, subject, NULL)) != NULL
-             ? cug_python_get_object (*keeper, CUG_TYPE_STREAM, "stream")
-             : NULL;
+  self->keeper = PyObject_CallMethod (module, type == CUG_TYPE_BUFFER ? "take_buffer" : "take_view",
+                                      "OOsO", object, self->subject, self->role,
+                                      self->stream != NULL ? self->stream : Py_None);
+  return self->keeper != NULL ? cug_python_get_object (self->keeper, type, self->role) : NULL;
 }
 
 gboolean

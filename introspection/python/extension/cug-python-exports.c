@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cug-python-private.h"
+#include "cug-python-tensors-private.h"
 
 /* Sharing memory with other libraries: the buffer protocol, and DLPack's capsules. */
 
@@ -159,20 +159,14 @@ static const struct
   const char *used_name;
   gsize deleter_offset;
   gsize device_offset;
-  gsize type_offset;
 } flavors[] = {
-  [CUG_DLPACK_FLAVOR_VERSIONED] = { "dltensor_versioned", "used_dltensor_versioned", 16, 40, 52 },
-  [CUG_DLPACK_FLAVOR_LEGACY] = { "dltensor", "used_dltensor", 56, 8, 20 },
+  [CUG_DLPACK_FLAVOR_VERSIONED] = { "dltensor_versioned", "used_dltensor_versioned", 16, 40 },
+  [CUG_DLPACK_FLAVOR_LEGACY] = { "dltensor", "used_dltensor", 56, 8 },
 };
 
 /* Only a versioned tensor has flags. */
 #define FLAGS_OFFSET 24
 #define FLAG_IS_COPIED 2
-
-/* DLPack's codes for types. Its floats of 8 bits have a code each. */
-#define CODE_UINT 1
-#define CODE_FIRST_FLOAT8 7
-#define CODE_LAST_FLOAT8 14
 
 static gpointer
 peek_tensor (PyObject *capsule, CugDLPackFlavor *flavor)
@@ -232,26 +226,6 @@ CUG_DEFINE_METHOD (
   return capsule;
 }
 
-/* With @opaque, floats of 8 bits are viewed as bytes. The producer's struct is left as it was. */
-static CugStridedView *
-import_tensor (
-    CugDevice *device, gpointer tensor, CugDLPackFlavor flavor, gboolean opaque, GError **error)
-{
-  guint8 *code = G_STRUCT_MEMBER_P (tensor, flavors[flavor].type_offset);
-  gboolean is_readable = flavor == CUG_DLPACK_FLAVOR_LEGACY || *(const guint32 *) tensor == 1;
-  CugStridedView *view;
-  guint8 own_code;
-
-  if (!opaque || !is_readable || *code < CODE_FIRST_FLOAT8 || *code > CODE_LAST_FLOAT8)
-    return cug_strided_view_new_from_dlpack (device, GPOINTER_TO_SIZE (tensor), flavor, error);
-
-  own_code = *code;
-  *code = CODE_UINT;
-  view = cug_strided_view_new_from_dlpack (device, GPOINTER_TO_SIZE (tensor), flavor, error);
-  *code = own_code;
-  return view;
-}
-
 CUG_DEFINE_METHOD (import_capsule, "import_capsule", 3, "device", "capsule", "opaque")
 {
   CugDevice *device = cug_python_get_object (given[0], CUG_TYPE_DEVICE, "device");
@@ -267,7 +241,8 @@ CUG_DEFINE_METHOD (import_capsule, "import_capsule", 3, "device", "capsule", "op
 
   /* It is marked first, so that no other thread takes it while the GIL is released. */
   PyCapsule_SetName (given[1], flavors[flavor].used_name);
-  view = CUG_WITHOUT_GIL (import_tensor (device, tensor, flavor, given[2] == Py_True, &error));
+  view = CUG_WITHOUT_GIL (
+      cug_python_import_dlpack (device, tensor, flavor, given[2] == Py_True, &error));
   if (view != NULL)
     return pygobject_new_full (G_OBJECT (view), TRUE, NULL);
 

@@ -104,10 +104,11 @@ CUG_DEFINE_METHOD (add_memset, "add_memset", 3, "after", "destination", "value",
   CugGraph *graph = cug_python_get_object (self, CUG_TYPE_GRAPH, "self");
   g_auto (CugPythonNodes) after = { 0 };
   g_auto (CugPythonFill) fill = { 0 };
+  g_auto (CugPythonMemory) destination = { .subject = self, .role = "destination" };
   CugBuffer *buffer;
 
   if (graph == NULL || !cug_python_nodes_init (&after, given[0]) ||
-      (buffer = cug_python_get_object (given[1], CUG_TYPE_BUFFER, "destination")) == NULL ||
+      (buffer = cug_python_memory_get (&destination, given[1], CUG_TYPE_BUFFER)) == NULL ||
       !cug_python_fill_init (&fill, given[2], given[3], 1))
     return NULL;
 
@@ -123,11 +124,12 @@ CUG_DEFINE_METHOD (add_memset_view, "add_memset_view", 3, "after", "destination"
 {
   CugGraph *graph = cug_python_get_object (self, CUG_TYPE_GRAPH, "self");
   g_auto (CugPythonNodes) after = { 0 };
+  g_auto (CugPythonMemory) destination = { .subject = self, .role = "destination" };
   CUG_DECLARE_VALUES (element);
   CugStridedView *view;
 
   if (graph == NULL || !cug_python_nodes_init (&after, given[0]) ||
-      (view = cug_python_get_object (given[1], CUG_TYPE_STRIDED_VIEW, "destination")) == NULL ||
+      (view = cug_python_memory_get (&destination, given[1], CUG_TYPE_STRIDED_VIEW)) == NULL ||
       !cug_python_values_set_element (&element, given[2], view))
     return NULL;
 
@@ -204,14 +206,16 @@ PyMethodDef cug_python_kernel_node_methods[] = {
 CUG_DEFINE_METHOD (update_copy, "update", 0, "destination", "source", "size")
 {
   CugMemcpyNode *node = cug_python_get_object (self, CUG_TYPE_MEMCPY_NODE, "self");
+  g_auto (CugPythonMemory) to = { .subject = self, .role = "destination" };
+  g_auto (CugPythonMemory) from = { .subject = self, .role = "source" };
   CugBuffer *destination = NULL, *source = NULL;
   gint64 size = -1;
 
   if (node == NULL ||
       (!cug_python_is_absent (given[0]) &&
-       (destination = cug_python_get_object (given[0], CUG_TYPE_BUFFER, "destination")) == NULL) ||
+       (destination = cug_python_memory_get (&to, given[0], CUG_TYPE_BUFFER)) == NULL) ||
       (!cug_python_is_absent (given[1]) &&
-       (source = cug_python_get_object (given[1], CUG_TYPE_BUFFER, "source")) == NULL) ||
+       (source = cug_python_memory_get (&from, given[1], CUG_TYPE_BUFFER)) == NULL) ||
       (!cug_python_is_absent (given[2]) && (size = PyLong_AsLongLong (given[2])) == -1 &&
        PyErr_Occurred ()))
     return NULL;

@@ -29,12 +29,17 @@ static PyObject *
 copy (PyObject *self, PyObject **given, const char *role, typeof (cug_buffer_copy_to) *function)
 {
   g_autoptr (PyObject) keeper = NULL;
+  g_auto (CugPythonMemory) memory = { .subject = self, .role = role };
   CugBuffer *buffer, *other;
   CugStream *stream;
 
   if ((buffer = cug_python_get_object (self, CUG_TYPE_BUFFER, "self")) == NULL ||
-      (other = cug_python_get_object (given[0], CUG_TYPE_BUFFER, role)) == NULL ||
       (stream = cug_python_get_stream (given[1], self, &keeper)) == NULL)
+    return NULL;
+
+  memory.stream = keeper != NULL ? keeper : given[1];
+  other = cug_python_memory_get (&memory, given[0], CUG_TYPE_BUFFER);
+  if (other == NULL)
     return NULL;
 
   return CUG_CALL (function (buffer, other, stream, &error));
@@ -112,8 +117,8 @@ PyMethodDef cug_python_buffer_methods[] = {
               "fill",
               ", value, width=None, stream=None",
               "Repeats an integer, a NumPy scalar or bytes. The width may be left out."),
-  CUG_METHOD (copy_to, "copy_to", ", destination, stream", "Copies to a buffer of the same size."),
-  CUG_METHOD (copy_from, "copy_from", ", source, stream", "Copies from a buffer of the same size."),
+  CUG_METHOD (copy_to, "copy_to", ", destination, stream", "Copies to memory of the same size."),
+  CUG_METHOD (copy_from, "copy_from", ", source, stream", "Copies from memory of the same size."),
   CUG_METHOD (write_buffer, "write", ", bytes, stream", "Copies bytes or an array in, and waits."),
   CUG_METHOD (read_buffer,
               "read",

@@ -91,6 +91,8 @@ PyInit__cug (void)
       PyModule_AddFunctions (module, cug_python_callback_functions) != 0 ||
       PyModule_AddFunctions (module, cug_python_export_functions) != 0 ||
       PyModule_AddFunctions (module, cug_python_signal_functions) != 0 ||
+      PyModule_AddFunctions (module, cug_python_stream_functions) != 0 ||
+      PyModule_AddFunctions (module, cug_python_tensor_functions) != 0 ||
       !cug_python_watch_signals ())
     return NULL;
 

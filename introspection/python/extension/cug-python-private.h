@@ -3,7 +3,7 @@
 #pragma once
 
 /* The C half of the Python override: the calls that must be fast, and what Python cannot express.
- * It uses Python's stable ABI and the library's public API only. */
+ * It uses Python's stable ABI and the library's public API only, apart from DLPack's structs. */
 
 #define Py_LIMITED_API 0x030b0000
 #ifndef CUG_PYTHON_MODULE
@@ -113,6 +113,8 @@ extern PyMethodDef cug_python_strided_view_methods[];
 extern PyMethodDef cug_python_callback_functions[];
 extern PyMethodDef cug_python_export_functions[];
 extern PyMethodDef cug_python_signal_functions[];
+extern PyMethodDef cug_python_stream_functions[];
+extern PyMethodDef cug_python_tensor_functions[];
 
 extern PyType_Spec cug_python_exporter_spec;
 
@@ -208,7 +210,43 @@ gboolean cug_python_get_data (PyObject *object, const char *role, Py_buffer *dat
 GBytes *cug_python_dup_bytes (PyObject *object, const char *role);
 
 /* A foreign stream is wrapped for the device of @subject, and the wrapper is left in @keeper. */
-CugStream *cug_python_get_stream (PyObject *object, PyObject *subject, PyObject **keeper);
+CugStream *cug_python_wrap_stream (PyObject *object, PyObject *subject, PyObject **keeper);
+
+static inline CugStream *
+cug_python_get_stream (PyObject *object, PyObject *subject, PyObject **keeper)
+{
+  CugStream *stream = cug_python_peek_object (object, CUG_TYPE_STREAM);
+
+  return G_LIKELY (stream != NULL) ? stream : cug_python_wrap_stream (object, subject, keeper);
+}
+
+/* An array where a buffer or a view is taken. The caller fills in the first three fields. */
+typedef struct
+{
+  PyObject *subject; /* what the call is a method of */
+  const char *role;
+  PyObject *stream; /* ours, which is ordered after the array's library; or NULL */
+  PyObject *keeper;
+} CugPythonMemory;
+
+/* @type is that of buffers or of views. */
+gpointer cug_python_memory_import (CugPythonMemory *self, PyObject *object, GType type);
+
+static inline gpointer
+cug_python_memory_get (CugPythonMemory *self, PyObject *object, GType type)
+{
+  gpointer ours = cug_python_peek_object (object, type);
+
+  return G_LIKELY (ours != NULL) ? ours : cug_python_memory_import (self, object, type);
+}
+
+static inline void
+cug_python_memory_clear (CugPythonMemory *self)
+{
+  Py_XDECREF (self->keeper);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugPythonMemory, cug_python_memory_clear)
 
 /* Calls a function of _cug_interop.py, with arguments that end in NULL. */
 PyObject *

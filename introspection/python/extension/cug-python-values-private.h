@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "cug-python-private.h"
+#include "cug-python-tensors-private.h"
 
 /* Python values as the library takes them. PyGObject's own guesses overflow, lose NumPy's types,
  * and crash on None. */
@@ -21,7 +21,8 @@ typedef struct
   GValue *values;
   gsize n_values;
   PyObject *items;
-  PyObject *views;
+  GSList *views;              /* of arrays */
+  CugPythonProducer followed; /* what the stream has been ordered after */
   GValue *room;
 } CugPythonValues;
 

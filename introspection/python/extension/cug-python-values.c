@@ -263,19 +263,70 @@ new_place (const CugPythonValues *self)
                         (Py_ssize_t) (self->first_index + self->n_values));
 }
 
+/* Returns NULL for a port that is being added, or that is a number. */
+static CugDevice *
+get_device (const CugPythonValues *self)
+{
+  CugKernel *kernel = get_kernel (self);
+  CugGraphExec *exec;
+  CugPort *port;
+  g_autoptr (CugBuffer) buffer = NULL;
+
+  if (self->port_name == NULL)
+    return kernel != NULL ? cug_kernel_get_device (kernel) : NULL;
+
+  exec = cug_python_peek_object (self->port_owner, CUG_TYPE_GRAPH_EXEC);
+  if (exec != NULL)
+    return cug_graph_exec_get_device (exec);
+
+  port = cug_python_peek_object (self->port_owner, CUG_TYPE_PORT);
+  buffer = port != NULL ? CUG_WITHOUT_GIL (cug_port_get_buffer (port)) : NULL;
+  return buffer != NULL ? cug_buffer_get_device (buffer) : NULL;
+}
+
+/* The tensors of one call mostly have one producer. */
 static gboolean
-convert_array (CugPythonValues *self, PyObject *array, GValue *value)
+follow_once (CugPythonValues *self, CugPythonProducer producer)
+{
+  if (self->stream == NULL || !producer.exists ||
+      (self->followed.exists && self->followed.handle == producer.handle))
+    return TRUE;
+
+  self->followed = producer;
+  return cug_python_follow_producer (CUG_STREAM (pygobject_get (self->stream)), producer);
+}
+
+static CugStridedView *
+import_in_python (const CugPythonValues *self, PyObject *array)
 {
   g_autoptr (PyObject) place = new_place (self);
   PyObject *stream = self->stream != NULL ? self->stream : Py_None;
   const char *importer = self->port_name != NULL ? "as_port_value" : "as_argument";
   g_autoptr (PyObject) wrapper =
       place != NULL ? cug_python_call_interop (importer, array, stream, place) : NULL;
-  CugStridedView *view;
+  CugStridedView *view =
+      wrapper != NULL ? cug_python_get_object (wrapper, CUG_TYPE_STRIDED_VIEW, "the view") : NULL;
 
-  if (wrapper == NULL || (self->views == NULL && (self->views = PyList_New (0)) == NULL) ||
-      PyList_Append (self->views, wrapper) != 0 ||
-      (view = cug_python_get_object (wrapper, CUG_TYPE_STRIDED_VIEW, "the view")) == NULL)
+  return view != NULL ? g_object_ref (view) : NULL;
+}
+
+static gboolean
+convert_array (CugPythonValues *self, PyObject *array, GValue *value)
+{
+  const CugPythonExchange *exchange = cug_python_find_exchange (array);
+  CugDevice *device = exchange != NULL ? get_device (self) : NULL;
+  CugPythonProducer producer = { 0 };
+  CugStridedView *view = NULL;
+
+  if (device != NULL)
+    view = cug_python_dup_tensor_view (exchange, array, device, &producer);
+  if (view == NULL)
+    view = import_in_python (self, array);
+  if (view == NULL)
+    return FALSE;
+
+  self->views = g_slist_prepend (self->views, view);
+  if (!follow_once (self, producer))
     return FALSE;
 
   /* A transposed or sliced array looks like any other, and the kernel gets only its address. A
@@ -344,7 +395,8 @@ refuse_type (const CugPythonValues *self, PyObject *object)
 static gboolean
 is_array (PyObject *object)
 {
-  return PyObject_HasAttrString (object, "__dlpack__") ||
+  return cug_python_find_exchange (object) != NULL ||
+         PyObject_HasAttrString (object, "__dlpack__") ||
          PyObject_HasAttrString (object, "__cuda_array_interface__");
 }
 
@@ -552,7 +604,8 @@ cug_python_values_clear (CugPythonValues *self)
   if (self->values != self->room)
     g_free (self->values);
   Py_XDECREF (self->items);
-  Py_XDECREF (self->views);
+  if (self->views != NULL)
+    g_slist_free_full (self->views, g_object_unref);
 }
 
 static gboolean

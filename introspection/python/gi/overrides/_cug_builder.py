@@ -7,7 +7,7 @@ import contextlib
 from typing import Any, ContextManager, Iterator, Self, Sequence
 
 from gi.overrides import _cug_streams  # noqa: F401 (a builder must derive from our Stream)
-from gi.overrides import _cug_claims, _cug_torch
+from gi.overrides import _cug_claims, _cug_cupy, _cug_torch
 from gi.overrides._cug_claims import note_derived, note_nested
 from gi.overrides._cug_graphs import Graph
 from gi.overrides._cug_interop import as_stream
@@ -96,6 +96,13 @@ class GraphBuilder(Cug.GraphBuilder):
         that are given one pool, from torch.cuda.graph_pool_handle(), share its memory.
         """
         return _cug_torch.capture(self, pool)
+
+    def capture_cupy(self) -> ContextManager[Any]:
+        """Records CuPy's operations, whose arrays come from a pool that the graph keeps.
+
+        If the builder is not capturing yet, the block also begins and ends the capture.
+        """
+        return _cug_cupy.capture(self)
 
     def __enter__(self) -> Self:
         if self._parent is None or not self.is_capturing():

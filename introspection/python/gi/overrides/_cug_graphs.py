@@ -8,10 +8,11 @@ from functools import partial
 from typing import Any, Awaitable, Sequence
 
 from gi.overrides import _cug, _cug_async, _cug_claims
+from gi.overrides._cug_access import list_swaps, take_buffer, take_views
 from gi.overrides._cug_claims import note_derived, note_nested
-from gi.overrides._cug_interop import as_stream, as_view
+from gi.overrides._cug_interop import as_stream
 from gi.overrides._cug_kernels import Blas, Condition
-from gi.overrides._cug_memory import Buffer
+from gi.overrides._cug_memory import Buffer, StridedView
 from gi.overrides._cug_mixins import Array, Callback, Closable, Data, StreamLike
 from gi.overrides._cug_nodes import (
     After, ChildGraphNode, GemmNode, HostNode, MemcpyNode, MemsetNode, Node
@@ -38,7 +39,15 @@ class Graph(Cug.Graph, Closable):
     def add_memcpy(
         self, after: After, destination: Buffer, source: Buffer, size: int = -1
     ) -> MemcpyNode:
+        destination = take_buffer(destination, self, "destination")
+        source = take_buffer(source, self, "source")
         return super().add_memcpy(as_list(after, Node), destination, source, size)
+
+    def add_memcpy_views(
+        self, after: After, destination: StridedView, source: StridedView
+    ) -> MemcpyNode:
+        views = take_views(self, opaque=True, destination=destination, source=source)
+        return super().add_memcpy_views(as_list(after, Node), *views)
 
     def add_memset_pattern(self, after: After, destination: Buffer, pattern: Data) -> MemsetNode:
         return self.add_memset(after, destination, _cug.to_bytes(pattern))
@@ -53,7 +62,7 @@ class Graph(Cug.Graph, Closable):
         alpha: float = 1,
         beta: float = 0,
     ) -> GemmNode:
-        views = [as_view(matrix, None, self) for matrix in (a, b, c)]
+        views = take_views(self, a=a, b=b, c=c)
         return super().add_gemm(as_list(after, Node), blas, *views, alpha, beta)
 
     def add_host(
@@ -132,7 +141,7 @@ class GraphExec(Cug.GraphExec, Closable):
         return all(map(super().keep_alive, list_owners(owner)))
 
     def rebind(self, originals: Sequence[Buffer], replacements: Sequence[Buffer]) -> bool:
-        return super().rebind(as_list(originals, Buffer), as_list(replacements, Buffer))
+        return super().rebind(*list_swaps(originals, replacements, self))
 
     def update(self, graph: Graph) -> bool:
         super().update(graph)

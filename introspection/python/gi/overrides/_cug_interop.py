@@ -5,8 +5,10 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 import sys
 import weakref
+from types import BuiltinFunctionType
 from typing import Any, Sequence
 
 from gi.overrides import _cug
@@ -26,6 +28,11 @@ TYPE_STRINGS = {
     "int32": "<i4", "uint32": "<u4", "int64": "<i8", "uint64": "<u8", "float16": "<f2",
     "float32": "<f4", "float64": "<f8", "complex64": "<c8", "complex128": "<c16",
 }
+
+# The interface's other plain types, with their sizes: structs, bytes, times and rarer floats.
+OPAQUE_TYPE_STRING = re.compile(r"(?:.V|[<|][SMmfc])(\d+)(\[\w+\])?")
+
+EXCHANGE_TABLE = "__dlpack_c_exchange_api__"
 
 # Our streams whose handles other code has, by handle.
 shared_streams: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -68,6 +75,7 @@ def get_device(subject: Any) -> Cug.Device:
 
 
 def share_stream(stream: Cug.Stream, handle: int) -> None:
+    _cug.note_handle(stream, handle)
     if handle > LEGACY_STREAM and handle not in shared_streams:
         shared_streams[handle], shared_handles[stream] = stream, handle
 
@@ -93,6 +101,14 @@ def as_stream(stream: Any, subject: object) -> Cug.Stream:
         raise TypeError(f"__cuda_stream__() must return (0, handle), not {answer!r}")
 
     return Cug.Stream.new_from_handle(get_device(subject), operator.index(answer[1]), stream)
+
+
+def is_lasting_stream(stream: Any) -> bool:
+    """PyTorch never destroys its own streams. The id of one that it only wraps is its handle."""
+    cuda = sys.modules.get("torch.cuda")
+    if type(stream) is not getattr(cuda, "Stream", None):
+        return False
+    return stream.cuda_stream == 0 or stream.stream_id != stream.cuda_stream
 
 
 def wrap_protocol_stream(device: Cug.Device, handle: int, owner: object = None) -> Cug.Stream:
@@ -126,6 +142,8 @@ def as_view(
         stream = None
 
     device = get_device(subject)
+    if (view := _cug.import_tensor(device, array, stream, opaque)) is not None:
+        return view
     if is_numpy_array(array):
         return import_numpy(array, device, opaque)
     if hasattr(array, "__dlpack__") and hasattr(array, "__dlpack_device__"):
@@ -180,6 +198,29 @@ def check_vector(array: Any, place: tuple[Any, int]) -> None:
         )
 
 
+def changes_tensors(cls: type) -> bool:
+    """Tells whether a subclass may stand for something else than its memory."""
+    members = vars(cls)
+    # A parameter only switches __torch_function__ off, with a function of C.
+    if not isinstance(members.get("__torch_function__", len), BuiltinFunctionType):
+        return True
+    return any(name in members for name in (EXCHANGE_TABLE, "__dlpack__", "__torch_dispatch__"))
+
+
+def find_exchange(cls: type) -> object:
+    """Gives the capsule of DLPack's C functions, for PyTorch's tensors and plain subclasses."""
+    owners = [base for base in cls.__mro__ if EXCHANGE_TABLE in vars(base)]
+    if not owners or not hasattr(cls, "untyped_storage"):
+        return None
+    if any(map(changes_tensors, cls.__mro__[:cls.__mro__.index(owners[-1])])):
+        return None
+    return getattr(cls, EXCHANGE_TABLE)
+
+
+def is_jax_array(array: object) -> bool:
+    return type(array).__module__.startswith(("jax.", "jaxlib."))
+
+
 def is_numpy_array(array: object) -> bool:
     numpy = sys.modules.get("numpy")
     return numpy is not None and isinstance(array, numpy.ndarray)
@@ -218,7 +259,7 @@ def request_ordered_capsule(array: Any, stream: Cug.Stream | None) -> Any:
         return request_capsule(array)
 
     # JAX takes -1 for a stream's handle. Given none, it waits for the array itself.
-    if stream is None and type(array).__module__.startswith(("jax.", "jaxlib.")):
+    if stream is None and is_jax_array(array):
         return request_capsule(array)
 
     handle = NO_ORDERING if stream is None else stream.get_handle() or LEGACY_STREAM
@@ -242,17 +283,29 @@ def import_dlpack(
     if hasattr(array, "is_neg") and array.is_neg():
         raise BufferError("The tensor's memory lacks its negation: pass its resolve_neg()")
 
-    return _cug.import_capsule(device, request_ordered_capsule(array, stream), opaque)
+    view = _cug.import_capsule(device, request_ordered_capsule(array, stream), opaque)
+
+    # JAX's arrays never change, which its capsules do not say.
+    return protect(view, device) if is_jax_array(array) else view
+
+
+def protect(view: Cug.StridedView, device: Cug.Device) -> Cug.StridedView:
+    """Gives a read-only view of the same elements."""
+    own = view.get_buffer()
+    buffer = Cug.Buffer.new_from_address_read_only(device, own.get_address(), own.get_size(), view)
+    return Cug.StridedView.new_strided(
+        buffer, view.get_data_type(), view.shape, view.strides, view.get_offset()
+    )
 
 
 def read_layout(interface: Any, opaque: bool) -> tuple[Cug.DataType, list[int], list[int]]:
     """Gets the type, the shape and the strides that an array interface describes."""
     type_string, shape = interface["typestr"], as_shape(interface["shape"])
-    is_struct = opaque and type_string[1:2] == "V"
-    if is_struct:
-        data_type, size = Cug.DataType.UINT8, int(type_string[2:])
+    names = {string: name for name, string in TYPE_STRINGS.items()}
+    other = opaque and type_string not in names and OPAQUE_TYPE_STRING.fullmatch(type_string)
+    if other:
+        data_type, size = Cug.DataType.UINT8, int(other[1])
     else:
-        names = {string: name for name, string in TYPE_STRINGS.items()}
         data_type = as_data_type(names.get(type_string, type_string))
         size = Cug.data_type_get_size(data_type)
 
@@ -261,7 +314,7 @@ def read_layout(interface: Any, opaque: bool) -> tuple[Cug.DataType, list[int], 
     else:
         strides = as_shape(interface["strides"])
 
-    return (data_type, [*shape, size], [*strides, 1]) if is_struct else (data_type, shape, strides)
+    return (data_type, [*shape, size], [*strides, 1]) if other else (data_type, shape, strides)
 
 
 def measure_reach(

@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any, Awaitable, Iterable, Sequence
 
 from gi.overrides import _cug, _cug_async
-from gi.overrides._cug_interop import as_stream, as_view
+from gi.overrides._cug_access import take_buffer, take_views
+from gi.overrides._cug_interop import as_stream
 from gi.overrides._cug_mixins import Array, Callback, Closable, Data, StreamLike
 from gi.overrides._cug_publish import Cug, describe, publish
 from gi.overrides._cug_streams import Device
@@ -200,7 +201,7 @@ class Blas(Cug.Blas, Closable):
             raise TypeError("gemm() needs a stream: pass it as stream=, or after alpha and beta")
 
         stream = as_stream(stream, self)
-        views = [as_view(matrix, stream, self) for matrix in (a, b, c)]
+        views = take_views(self, stream, a=a, b=b, c=c)
         return call_with_room(super().gemm, *views, alpha, beta, stream)
 
 
@@ -209,3 +210,7 @@ class Condition(Cug.Condition):
     @staticmethod
     def new(default_value: int = 0) -> Condition:
         return Cug.Condition.new(default_value)
+
+    @staticmethod
+    def new_from_buffer(buffer: Cug.Buffer) -> Condition:
+        return Cug.Condition.new_from_buffer(take_buffer(buffer, None, "buffer"))

@@ -7,15 +7,16 @@ from functools import partial
 from typing import Any, Awaitable, Iterable, Sequence
 
 from gi.overrides import _cug, _cug_async, _cug_resources
+from gi.overrides._cug_access import list_items, take_buffer, take_view
 from gi.overrides._cug_interop import as_data_type, as_stream, as_view
 from gi.overrides._cug_mixins import (
     Array, Callback, Closable, Data, DataTypeLike, Shareable, StreamLike
 )
 from gi.overrides._cug_publish import Cug, describe, publish
 from gi.overrides._cug_streams import Device
-from gi.overrides._cug_values import as_doubles, as_list, as_owner, as_shape
+from gi.overrides._cug_values import as_doubles, as_owner, as_shape
 from gi.overrides._cug_waits import call_with_room
-from gi.repository import Gio
+from gi.repository import Gio, GObject
 
 
 @publish
@@ -41,9 +42,15 @@ class Buffer(Cug.Buffer, Closable, Shareable):
     def copy_batch(
         destinations: Sequence[Buffer], sources: Sequence[Buffer], stream: StreamLike
     ) -> bool:
-        destinations, sources = as_list(destinations, Buffer), as_list(sources, Buffer)
-        stream = as_stream(stream, next(iter(destinations), None))
-        return Cug.Buffer.copy_batch(destinations, sources, stream)
+        to, origins = list_items(destinations), list_items(sources)
+        ours = (item for item in (stream, *to, *origins) if isinstance(item, GObject.Object))
+        subject = next(ours, None)
+        stream = as_stream(stream, subject)
+        return Cug.Buffer.copy_batch(
+            [take_buffer(item, subject, "Each destination", stream) for item in to],
+            [take_buffer(item, subject, "Each source", stream) for item in origins],
+            stream,
+        )
 
     def view(
         self, data_type: DataTypeLike, shape: int | Iterable[int] | None = None
@@ -121,6 +128,7 @@ class Buffer(Cug.Buffer, Closable, Shareable):
 class StridedView(Cug.StridedView, Shareable):
     @staticmethod
     def new(buffer: Buffer, data_type: DataTypeLike, shape: int | Iterable[int]) -> StridedView:
+        buffer = take_buffer(buffer, None, "buffer")
         return Cug.StridedView.new(buffer, as_data_type(data_type), as_shape(shape))
 
     @staticmethod
@@ -131,6 +139,7 @@ class StridedView(Cug.StridedView, Shareable):
         strides: int | Iterable[int],
         offset: int = 0,
     ) -> StridedView:
+        buffer = take_buffer(buffer, None, "buffer")
         return Cug.StridedView.new_strided(
             buffer, as_data_type(data_type), as_shape(shape), as_shape(strides), offset
         )
@@ -159,7 +168,8 @@ class StridedView(Cug.StridedView, Shareable):
 
     def copy_to(self, destination: Array, stream: StreamLike) -> bool:
         stream = as_stream(stream, self)
-        return super().copy_to(as_view(destination, stream, self), stream)
+        destination = take_view(destination, self, "destination", stream, opaque=True)
+        return super().copy_to(destination, stream)
 
     def __repr__(self) -> str:
         return describe(self, f"{self.get_data_type().value_nick}{self.get_shape()}")

@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any, Sequence, Union
 
 from gi.overrides import _cug, _cug_claims
-from gi.overrides._cug_access import list_buffers, list_swaps
+from gi.overrides._cug_access import (
+    is_array, list_buffers, list_swaps, take_buffer, take_view, take_views
+)
 from gi.overrides._cug_claims import note_nested, note_part
-from gi.overrides._cug_memory import StridedView
+from gi.overrides._cug_memory import Buffer, StridedView
 from gi.overrides._cug_mixins import Callback, Data, Memories
 from gi.overrides._cug_publish import Cug, describe, publish
 from gi.overrides._cug_values import as_bytes, bind
@@ -70,11 +72,18 @@ class MemcpyNode(Cug.MemcpyNode):
     def update_views(
         self, destination: StridedView | None = None, source: StridedView | None = None
     ) -> bool:
-        return super().update_views(destination, source)
+        views = take_views(self, opaque=True, destination=destination, source=source)
+        return super().update_views(*views)
 
 
 @publish
 class MemsetNode(Cug.MemsetNode):
+    def set_destination(self, destination: Buffer) -> bool:
+        return super().set_destination(take_buffer(destination, self, "destination"))
+
+    def set_destination_view(self, destination: StridedView) -> bool:
+        return super().set_destination_view(take_view(destination, self, "destination"))
+
     def get_pattern(self) -> bytes | None:
         return as_bytes(super().get_pattern())
 
@@ -93,7 +102,8 @@ class GemmNode(Cug.GemmNode):
         beta: float | None = None,
     ) -> bool:
         alpha = self.get_alpha() if alpha is None else alpha
-        return super().update(a, b, c, alpha, self.get_beta() if beta is None else beta)
+        beta = self.get_beta() if beta is None else beta
+        return super().update(*take_views(self, a=a, b=b, c=c), alpha, beta)
 
 
 @publish
@@ -126,6 +136,12 @@ class Port(Cug.Port):
     def get_value(self) -> Any:
         """Gets a view, a buffer if the port has no type, or a number."""
         return super().get_value()[1]
+
+    def set_buffer(self, buffer: Buffer) -> bool:
+        """An array has a type and strides, which must be the port's."""
+        if is_array(buffer) and not isinstance(buffer, Buffer):
+            return self.set_value(take_view(buffer, self, "buffer", opaque=True))
+        return super().set_buffer(buffer)
 
     def __repr__(self) -> str:
         return describe(self, self.direction.value_nick, repr(self.name))

@@ -19,6 +19,7 @@ class Device(Waitable, Cug.Device):
         return Cug.Device.new_for_context(handle, as_owner(owner))
 
     def collect(self, wait: bool = True) -> bool:
+        _cug.forget_tensors()
         return _cug.wait_in(super().collect, (wait,))
 
     def synchronize(self) -> bool:
@@ -52,7 +53,9 @@ class Event(Waitable, Cug.Event, Closable):
 class Stream(Waitable, Cug.Stream, Closable):
     @staticmethod
     def new_from_handle(device: Device, handle: int, owner: object = None) -> Stream:
-        return Cug.Stream.new_from_handle(device, handle, as_owner(owner))
+        stream = Cug.Stream.new_from_handle(device, handle, as_owner(owner))
+        _cug.note_handle(stream, handle)
+        return stream
 
     @staticmethod
     def from_external(stream: StreamLike, device: Device | None = None) -> Stream:

@@ -21,6 +21,7 @@ def make_room(error: BaseException) -> bool:
     if not error.matches(Cug.cuda_error_quark(), Cug.CudaError.OUT_OF_MEMORY):
         return False
 
+    _cug.forget_tensors()
     gc.collect()
     return True
 

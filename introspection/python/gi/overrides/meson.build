@@ -38,6 +38,7 @@ foreach module : [
   '_cug_async.py',
   '_cug_builder.py',
   '_cug_claims.py',
+  '_cug_cupy.py',
   '_cug_exports.py',
   '_cug_graphs.py',
   '_cug_interop.py',
