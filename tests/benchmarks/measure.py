@@ -20,6 +20,7 @@ from side_raw import Raw
 from targets import ROWS
 from trial_network import network
 from trial_ports import feed_ports
+from trial_tensors import can_launch_tensors, launch_tensors
 from trials import TRIALS, Trial
 
 Sides = dict[str, Side]
@@ -67,6 +68,8 @@ def open_peers(names: list[str], ordinal: int) -> Sides:
 def prepare(key: str, side: Side) -> Trial:
     if key == "ports":
         return side.prepare_feed() if isinstance(side, Raw) else feed_ports(side)
+    if key.startswith("tensors"):
+        return side.prepare("kernel launch") if isinstance(side, Raw) else launch_tensors(key, side)
     if isinstance(side, Raw):
         return side.prepare(next((row.name for row in ROWS if row.key == key), ""))
     return network(side) if key == "network" else TRIALS[key](side)
@@ -112,6 +115,10 @@ def main() -> None:
     # A collection would fall on whichever side happened to be running.
     gc.freeze()
     for key, repeats in rows.items():
+        if key.startswith("tensors") and not can_launch_tensors(ours):
+            report(key=key, absent="A launch with tensors needs a GPU and PyTorch")
+            continue
+
         baseline = FromC(ours) if key in ("write", "read") else raw
         if key != "network":
             gc.disable()

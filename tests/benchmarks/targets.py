@@ -36,10 +36,19 @@ def transfer(key: str) -> Row:
     return Row(key, f"NumPy: {key} 64 MiB", (level,), "ms", 11, False, f"{key}_data")
 
 
+def tensors(key: str, case: str, *targets: Target) -> Row:
+    name = f"launch with 2 tensors, {case}, beside Triton"
+    return Row(key, name, targets, "us", 51, False, "raw driver")
+
+
+TENSORS = (Target("at most 2x", "baseline", 1 / 2), Target("2x Triton", "PyTorch", 2))
 NEAR_RAW = Target("at most +0.6", "baseline", margin=0.6)
 CALL = (NEAR_RAW, outrun("cuda.core"), outrun("CuPy"))
 ROWS = [
     Row("launch", "kernel launch", CALL),
+    tensors("tensors", "PyTorch's stream", *TENSORS),
+    tensors("tensors-apart", "our stream", *TENSORS),
+    tensors("tensors-new", "both new", Target("beat Triton", "PyTorch")),
     Row("fill", "fill 1 KiB", CALL),
     Row("copy", "copy 1 KiB", CALL),
     Row("record", "event record", CALL),
