@@ -28,6 +28,7 @@ typedef struct _CugGraphBuilder CugGraphBuilder;
 typedef struct _CugGraphExec CugGraphExec;
 typedef struct _CugHostNode CugHostNode;
 typedef struct _CugIfNode CugIfNode;
+typedef struct _CugLedger CugLedger;
 typedef struct _CugKernel CugKernel;
 typedef struct _CugKernelNode CugKernelNode;
 typedef struct _CugLaunchConfig CugLaunchConfig;
@@ -190,6 +191,70 @@ typedef enum
   CUG_PORT_DIRECTION_INPUT,
   CUG_PORT_DIRECTION_OUTPUT,
 } CugPortDirection;
+
+/**
+ * CugOperatorFlags:
+ * @CUG_OPERATOR_FLAGS_NONE: it uses the arrays that it is given, and any other memory whose address is
+ *   among its kernels' arguments
+ * @CUG_OPERATOR_FLAGS_EXHAUSTIVE: it uses no array but those, so that the address of another is
+ *   stale padding; and it does not use one whose address no kernel is given
+ * @CUG_OPERATOR_FLAGS_OPAQUE: it may do more than its arguments show, as a collective does. Its nodes
+ *   stay undeclared, and its arrays stay in place.
+ * @CUG_OPERATOR_FLAGS_SCRATCH: it keeps nothing in a block with %CUG_BLOCK_FLAGS_SCRATCH, and can be
+ *   given a copy
+ *
+ * What a [class@Ledger] may take for granted about one of a framework's operators.
+ *
+ * Since: 1.1
+ */
+typedef enum
+{
+  CUG_OPERATOR_FLAGS_NONE = 0,
+  CUG_OPERATOR_FLAGS_EXHAUSTIVE = 1 << 0,
+  CUG_OPERATOR_FLAGS_OPAQUE = 1 << 1,
+  CUG_OPERATOR_FLAGS_SCRATCH = 1 << 2,
+} CugOperatorFlags;
+
+/**
+ * CugBlockFlags:
+ * @CUG_BLOCK_FLAGS_NONE: it holds an array
+ * @CUG_BLOCK_FLAGS_PORT: it holds an input or an output, and is to become a port
+ * @CUG_BLOCK_FLAGS_HIDDEN: unless an operator lists it, it is a library's own, which any operator may
+ *   use
+ * @CUG_BLOCK_FLAGS_SCRATCH: it is hidden, and may be a library's scratch memory
+ *
+ * What a block in a [class@Ledger] is for.
+ *
+ * Since: 1.1
+ */
+typedef enum
+{
+  CUG_BLOCK_FLAGS_NONE = 0,
+  CUG_BLOCK_FLAGS_PORT = 1 << 0,
+  CUG_BLOCK_FLAGS_HIDDEN = 1 << 1,
+  CUG_BLOCK_FLAGS_SCRATCH = 1 << 2,
+} CugBlockFlags;
+
+/**
+ * CugBlockFate:
+ * @CUG_BLOCK_FATE_UNUSED: no node uses it
+ * @CUG_BLOCK_FATE_TEMPORARY: the nodes use a temporary instead
+ * @CUG_BLOCK_FATE_PORT: the nodes use the memory for its port
+ * @CUG_BLOCK_FATE_IN_PLACE: the nodes use it where it is, so the framework must keep it
+ * @CUG_BLOCK_FATE_HELD: the same, and one of this library's own nodes was given it
+ *
+ * What a [class@Ledger] has made of a block.
+ *
+ * Since: 1.1
+ */
+typedef enum
+{
+  CUG_BLOCK_FATE_UNUSED,
+  CUG_BLOCK_FATE_TEMPORARY,
+  CUG_BLOCK_FATE_PORT,
+  CUG_BLOCK_FATE_IN_PLACE,
+  CUG_BLOCK_FATE_HELD,
+} CugBlockFate;
 
 /**
  * CUG_MAX_NESTING:

@@ -16,6 +16,7 @@
 #include "graph/cug-graph-exec.h"
 #include "graph/cug-graph-memory-resource.h"
 #include "graph/cug-graph.h"
+#include "graph/cug-ledger.h"
 #include "graph/cug-port.h"
 #include "graph/cug-temporary-memory-resource.h"
 #include "graph/cug-workspace.h"

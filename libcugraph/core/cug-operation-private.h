@@ -19,6 +19,7 @@ typedef enum
   CUG_OPERAND_CONDITION, /* the object is a CugCondition, and an executable supplies its handle */
   CUG_OPERAND_SUSPECTED, /* one of the operation's words seems to point into this memory */
   CUG_OPERAND_DECLARED,  /* the user has said that the operation touches it */
+  CUG_OPERAND_IMPLIED,   /* the same, through an address that an earlier node may have stored */
   CUG_OPERAND_NAMED,     /* it is a port's memory, which one of the operation's words points into */
   CUG_OPERAND_NUMBER_PORT, /* it is the value that a port had */
 } CugOperandTag;

@@ -64,6 +64,10 @@ void cug_allocation_release (CugLifetime *lifetime);
 CugAllocation *
 cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error);
 
+/* The same, but it neither knows nor keeps an allocation of ours that the memory lies in. */
+CugAllocation *
+cug_allocation_new_detached (CugContext *context, guint64 address, guint64 size, GError **error);
+
 /* The memory of a module's variable, which only @context's device can reach unless it is unified. */
 CugAllocation *
 cug_allocation_new_variable (CugContext *context, guint64 address, guint64 size, GError **error);
@@ -73,6 +77,10 @@ gboolean cug_allocation_is_foreign (const CugAllocation *self);
 
 /* Whether the driver has memory at @address. The context is current. */
 gboolean cug_address_is_known_to_driver (CugContext *context, guint64 address);
+
+/* Finds the driver's allocation of device memory that @address lies in. The context is current. */
+gboolean
+cug_address_find_device_range (CugContext *context, guint64 address, guint64 *start, guint64 *size);
 
 static inline gboolean
 cug_allocation_is_host_accessible (const CugAllocation *self)

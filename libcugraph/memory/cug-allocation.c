@@ -118,8 +118,9 @@ new_alias (CugContext *context, guint64 address, guint64 size)
   return NULL;
 }
 
-CugAllocation *
-cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error)
+static CugAllocation *
+wrap_foreign (
+    CugContext *context, guint64 address, guint64 size, gboolean may_alias, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
   PointerInfo first = { 0 }, last = { 0 };
@@ -136,7 +137,9 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
 
   if (!cug_scope_enter (&scope, context, error))
     return NULL;
-  if ((self = new_alias (context, address, size)) != NULL)
+
+  self = may_alias ? new_alias (context, address, size) : NULL;
+  if (self != NULL)
     return self;
 
   if (!query_pointer (context, address, &first, error) ||
@@ -160,6 +163,18 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
   if (kind == CUG_MEMORY_KIND_DEVICE && first.ordinal >= 0)
     confine_to_device (self, first.ordinal);
   return self;
+}
+
+CugAllocation *
+cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error)
+{
+  return wrap_foreign (context, address, size, TRUE, error);
+}
+
+CugAllocation *
+cug_allocation_new_detached (CugContext *context, guint64 address, guint64 size, GError **error)
+{
+  return wrap_foreign (context, address, size, FALSE, error);
 }
 
 CugAllocation *
@@ -193,6 +208,21 @@ cug_address_is_known_to_driver (CugContext *context, guint64 address)
 
   /* A failure says nothing about the address, so it may well be memory. */
   return !query_pointer (context, address, &info, NULL) || info.type != 0;
+}
+
+gboolean
+cug_address_find_device_range (CugContext *context, guint64 address, guint64 *start, guint64 *size)
+{
+  CUpointer_attribute attributes[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                       CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                       CU_POINTER_ATTRIBUTE_RANGE_SIZE };
+  guint type = 0;
+  void *results[] = { &type, start, size };
+
+  *size = 0;
+  return context->driver->PointerGetAttributes (G_N_ELEMENTS (attributes), attributes, results,
+                                                address) == CUDA_SUCCESS &&
+         type == CU_MEMORYTYPE_DEVICE && *size > 0;
 }
 
 gboolean

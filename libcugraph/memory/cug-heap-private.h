@@ -33,4 +33,7 @@ void cug_heap_reset_peak (CugHeap *self);
 CugBuffer *
 cug_device_allocate_scratch (CugDevice *device, CugMemoryKind kind, guint64 size, GError **error);
 
+/* Device memory that lasts long. It takes no more than its size, and goes back to the system. */
+CugBuffer *cug_device_allocate_block (CugDevice *device, guint64 size, GError **error);
+
 gboolean cug_device_has_pools (CugDevice *device, CugMemoryKind kind);

@@ -393,3 +393,13 @@ cug_device_allocate_scratch (CugDevice *device, CugMemoryKind kind, guint64 size
   return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),
                             device, size, error);
 }
+
+CugBuffer *
+cug_device_allocate_block (CugDevice *device, guint64 size, GError **error)
+{
+  CugPoolOptions options = { .kind = CUG_MEMORY_KIND_DEVICE, .release_threshold = 0 };
+  GQuark key = g_quark_from_static_string ("cug-device-blocks");
+
+  return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),
+                            device, size, error);
+}

@@ -4,7 +4,6 @@
 
 #include "core/cug-device-private.h"
 #include "memory/cug-buffer-private.h"
-#include "memory/cug-heap-private.h"
 
 /* No graph has temporaries whose addresses are this far apart, so they can start over. */
 #define ADDRESS_SPACE (G_GUINT64_CONSTANT (1) << 61)
@@ -29,7 +28,6 @@ cug_buffer_new_temporary (CugDevice *device, guint64 size, GError **error)
       cug_allocation_new (&temporary_class, sizeof *self, device->context, CUG_MEMORY_KIND_DEVICE,
                           CUG_FIRST_TEMPORARY_ADDRESS + offset % ADDRESS_SPACE, size);
   self->lifetime.weight = 0;
-  self->pooled = cug_device_has_pools (device, CUG_MEMORY_KIND_DEVICE);
   self->temporary = self->dormant = TRUE;
   return cug_buffer_new (device, self);
 }

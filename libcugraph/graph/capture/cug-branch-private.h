@@ -7,7 +7,9 @@
 #include "memory/cug-address-book-private.h"
 
 /* One stream's part in a capture. */
-typedef struct
+typedef struct _CugBranch CugBranch;
+
+struct _CugBranch
 {
   CugTimeline *timeline; /* referenced, and held while the capture is open */
   GPtrArray *frontier;   /* the vertices that its next work comes after */
@@ -17,7 +19,9 @@ typedef struct
   gboolean attached;     /* we drew it in, rather than foreign code */
   gboolean in_driver;    /* its driver stream is capturing */
   gboolean in_step;      /* foreign code has its handle */
-} CugBranch;
+  CugBranch *twin;       /* another whose work is in one order with its own, or NULL */
+  gboolean is_guest;     /* its twin has the labels for both */
+};
 
 /* A capture of the driver's, with our record of it.
  *
@@ -55,10 +59,19 @@ void cug_branch_free (gpointer branch);
 void cug_branch_pop_label (CugBranch *self);
 void cug_branch_set_last (CugBranch *self, CugVertex *vertex);
 
-/* Reads what foreign code has added to the branch. */
+/* Adds the vertices that its frontier lacks. */
+void cug_branch_extend (CugCapture *capture, CugBranch *self, CugVertex *const *more, guint n_more);
+
+static inline CugBranch *
+cug_branch_get_host (CugBranch *self)
+{
+  return self->is_guest ? self->twin : self;
+}
+
+/* Reads what foreign code has added to the branch and its twin. */
 gboolean cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error);
 
-/* Tells the driver what the branch's next work comes after. */
+/* Tells the driver what the next work of the branch and its twin comes after. */
 gboolean cug_branch_push (CugCapture *capture, CugBranch *self, GError **error);
 
 /* Makes the driver stream @waiter follow @other. The context is current. */

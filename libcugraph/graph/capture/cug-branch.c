@@ -122,8 +122,8 @@ cug_capture_check_driver_graph (CugCapture *self, GError **error)
   return read_branch (self, self->origin, &state, error);
 }
 
-gboolean
-cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
+static gboolean
+pull_stream (CugCapture *capture, CugBranch *self, GError **error)
 {
   g_autofree CUgraphNode *nodes = NULL;
   g_auto (CugScope) scope = { 0 };
@@ -144,7 +144,7 @@ cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
     {
       CugVertex *vertex;
 
-      capture->importer.label = self->label;
+      capture->importer.label = cug_branch_get_host (self)->label;
       vertex = cug_importer_resolve (&capture->importer, nodes[i], &failure);
       capture->importer.label = NULL;
       if (vertex == NULL)
@@ -154,7 +154,8 @@ cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
 
   if (capture->importer.n_imported > n_imported)
     cug_branch_set_last (
-        self, cug_topology_get (capture->topology, capture->topology->vertices->len - 1));
+        cug_branch_get_host (self),
+        cug_topology_get (capture->topology, capture->topology->vertices->len - 1));
 
   return TRUE;
 }
@@ -189,8 +190,8 @@ fork_in_driver (CugCapture *capture, CugBranch *self, GError **error)
   return self->in_driver;
 }
 
-gboolean
-cug_branch_push (CugCapture *capture, CugBranch *self, GError **error)
+static gboolean
+push_stream (CugCapture *capture, CugBranch *self, GError **error)
 {
   g_autoptr (GPtrArray) anchors = NULL;
   g_auto (CugScope) scope = { 0 };
@@ -213,4 +214,60 @@ cug_branch_push (CugCapture *capture, CugBranch *self, GError **error)
       self->timeline->handle, (CUgraphNode *) anchors->pdata, NULL, anchors->len,
       CU_STREAM_SET_CAPTURE_DEPENDENCIES);
   return check_capture_result (capture, result, "add to the capture", error);
+}
+
+gboolean
+cug_branch_push (CugCapture *capture, CugBranch *self, GError **error)
+{
+  if (!push_stream (capture, self, error))
+    return FALSE;
+  if (self->twin == NULL)
+    return TRUE;
+
+  g_ptr_array_set_size (self->twin->frontier, 0);
+  g_ptr_array_extend (self->twin->frontier, self->frontier, NULL, NULL);
+  return push_stream (capture, self->twin, error);
+}
+
+void
+cug_branch_extend (CugCapture *capture, CugBranch *self, CugVertex *const *more, guint n_more)
+{
+  guint mark = cug_topology_mark_all (capture->topology, self->frontier);
+
+  for (guint i = 0; i < n_more; i++)
+    if (more[i]->mark != mark)
+      g_ptr_array_add (self->frontier, more[i]);
+}
+
+static gboolean
+has_frontier (const CugBranch *self, const GPtrArray *frontier)
+{
+  if (self->frontier->len != frontier->len)
+    return FALSE;
+
+  for (guint i = 0; i < frontier->len; i++)
+    if (self->frontier->pdata[i] != frontier->pdata[i])
+      return FALSE;
+
+  return TRUE;
+}
+
+gboolean
+cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
+{
+  g_autoptr (GPtrArray) shared = NULL;
+  CugBranch *twin = self->twin;
+
+  if (twin == NULL)
+    return pull_stream (capture, self, error);
+
+  shared = g_ptr_array_copy (self->frontier, NULL, NULL);
+  if (!pull_stream (capture, self, error) || !pull_stream (capture, twin, error))
+    return FALSE;
+  if (has_frontier (self, shared))
+    return has_frontier (twin, shared) || cug_branch_push (capture, twin, error);
+
+  if (!has_frontier (twin, shared))
+    cug_branch_extend (capture, self, (CugVertex **) twin->frontier->pdata, twin->frontier->len);
+  return cug_branch_push (capture, self, error);
 }

@@ -142,7 +142,7 @@ read_vertex (CugImporter *self, CUgraphNode node, CUgraphNodeType type)
   vertex = cug_topology_append (self->topology, operation);
   vertex->label = cug_name_acquire (self->label);
   vertex->anchor = node;
-  vertex->anchor_is_real = TRUE;
+  vertex->anchor_is_real = vertex->is_imported = TRUE;
   if (child != NULL)
     {
       vertex->bodies = g_new (CugTopology *, 1);

@@ -28,6 +28,14 @@ cug_capture_push_label (CugCapture *self, CugTimeline *timeline, const char *tex
 gboolean cug_capture_pop_label (CugCapture *self, CugTimeline *timeline, GError **error);
 CugVertex *cug_capture_get_last_vertex (CugCapture *self, CugTimeline *timeline);
 
+/* Reads all that foreign code has captured, also on streams that it has not joined yet. */
+gboolean cug_capture_catch_up (CugCapture *self, CugTimeline *timeline, GError **error);
+
+/* Until they part, work on @guest and on @timeline is in one order. */
+gboolean
+cug_capture_pair (CugCapture *self, CugTimeline *timeline, CugTimeline *guest, GError **error);
+void cug_capture_part (CugCapture *self, CugTimeline *timeline);
+
 /* Records an alloc node. It takes the lock. */
 CugBuffer *
 cug_capture_allocate (CugCapture *self, CugTimeline *timeline, guint64 size, GError **error);

@@ -6,6 +6,7 @@
 
 #include "core/cug-event-private.h"
 #include "graph/capture/cug-allocation-nodes-private.h"
+#include "graph/model/cug-driver-graph-private.h"
 
 gboolean
 cug_capture_check_usable (CugCapture *self, GError **error)
@@ -35,8 +36,8 @@ enter_branch (CugCapture *self, CugTimeline *timeline, GError **error)
 static gboolean
 advance_branch (CugCapture *self, CugBranch *branch, CugVertex *vertex, GError **error)
 {
-  vertex->label = cug_name_acquire (branch->label);
-  cug_branch_set_last (branch, vertex);
+  vertex->label = cug_name_acquire (cug_branch_get_host (branch)->label);
+  cug_branch_set_last (cug_branch_get_host (branch), vertex);
   g_ptr_array_set_size (branch->frontier, 0);
   g_ptr_array_add (branch->frontier, vertex);
 
@@ -142,16 +143,6 @@ draw_in_timeline (CugCapture *self, CugTimeline *timeline, GError **error)
   return branch;
 }
 
-static void
-extend_frontier (CugCapture *self, CugBranch *branch, CugVertex *const *more, guint n_more)
-{
-  guint mark = cug_topology_mark_all (self->topology, branch->frontier);
-
-  for (guint i = 0; i < n_more; i++)
-    if (more[i]->mark != mark)
-      g_ptr_array_add (branch->frontier, more[i]);
-}
-
 gboolean
 cug_capture_follow (CugRecorder *recorder,
                     CugTimeline *timeline,
@@ -182,10 +173,10 @@ cug_capture_follow (CugRecorder *recorder,
 
   record = followed == NULL ? g_hash_table_lookup (self->events, event) : NULL;
   if (followed != NULL)
-    extend_frontier (self, branch, (CugVertex **) followed->frontier->pdata,
-                     followed->frontier->len);
+    cug_branch_extend (self, branch, (CugVertex **) followed->frontier->pdata,
+                       followed->frontier->len);
   else
-    extend_frontier (self, branch, &record, record != NULL);
+    cug_branch_extend (self, branch, &record, record != NULL);
 
   if (is_new && (followed != NULL || record != NULL))
     branch->label = cug_name_acquire (followed != NULL ? followed->label : record->label);
@@ -206,6 +197,70 @@ cug_capture_expose (CugRecorder *recorder, CugTimeline *timeline)
       branch->in_step = TRUE;
       cug_branch_push (self, branch, NULL);
     }
+}
+
+gboolean
+cug_capture_catch_up (CugCapture *self, CugTimeline *timeline, GError **error)
+{
+  CugContext *context = self->recorder.lifetime.context;
+  CugBranch *branch = enter_branch (self, timeline, error);
+  g_auto (CugScope) scope = { 0 };
+  GError *failure = NULL;
+  size_t count = 0;
+  CUgraph graph;
+
+  if (branch == NULL)
+    return FALSE;
+  if (!branch->in_step)
+    return TRUE;
+
+  cug_scope_enter_anyway (&scope, context);
+  graph = self->topology->driver_graph->handle;
+  if (scope.driver->GraphGetNodes (graph, NULL, &count) == CUDA_SUCCESS &&
+      count == g_hash_table_size (self->importer.vertices))
+    return TRUE;
+
+  self->importer.label = branch->label;
+  cug_importer_read_all (&self->importer, graph, &failure);
+  self->importer.label = NULL;
+  return failure == NULL || cug_capture_fail (self, failure, error);
+}
+
+gboolean
+cug_capture_pair (CugCapture *self, CugTimeline *timeline, CugTimeline *guest, GError **error)
+{
+  CugBranch *host = enter_branch (self, timeline, error), *twin;
+
+  if (host == NULL)
+    return FALSE;
+
+  twin = g_hash_table_lookup (self->branches, guest);
+  if (host->twin != NULL || (twin != NULL && twin->twin != NULL))
+    return cug_fail (error, CAPTURE,
+                     "Another ledger has the builder or the stream: settle or close that first");
+
+  twin = draw_in_timeline (self, guest, error);
+  if (twin == NULL)
+    return FALSE;
+
+  cug_branch_extend (self, host, (CugVertex **) twin->frontier->pdata, twin->frontier->len);
+  host->twin = twin;
+  twin->twin = host;
+  host->in_step = twin->in_step = twin->is_guest = TRUE;
+  return cug_branch_push (self, host, error);
+}
+
+void
+cug_capture_part (CugCapture *self, CugTimeline *timeline)
+{
+  CugBranch *host = g_hash_table_lookup (self->branches, timeline);
+
+  if (self->failure == NULL)
+    cug_branch_pull (self, host, NULL);
+
+  host->twin->is_guest = FALSE;
+  host->twin->twin = NULL;
+  host->twin = NULL;
 }
 
 gboolean

@@ -52,6 +52,7 @@ struct _CugVertex
    * keeps the order. */
   guint8 anchor_is_real;
   guint8 edited;
+  guint8 is_imported; /* the capture that made this very vertex read it from other code's node */
   CUgraphNode anchor;
 
   gboolean has_had_node; /* atomic */

@@ -11,6 +11,7 @@ release_work_area (CugLifetime *lifetime)
   CugWorkArea *self = (CugWorkArea *) lifetime;
 
   g_clear_pointer (&self->block, cug_lifetime_unhold);
+  g_slist_free_full (self->scratch, g_object_unref);
   g_object_unref (self->device);
   g_mutex_clear (&self->lock);
 }
@@ -34,7 +35,7 @@ reserve_block (CugWorkArea *self, guint64 size, GError **error)
   if (size <= self->size)
     return TRUE;
 
-  buffer = cug_device_allocate_scratch (self->device, CUG_MEMORY_KIND_DEVICE, size, error);
+  buffer = cug_device_allocate_block (self->device, size, error);
   if (buffer == NULL)
     {
       g_prefix_error (error, "For the workspace of the graph's temporaries: ");
@@ -59,4 +60,20 @@ cug_work_area_take_in (CugWorkArea *self, CugPlan *plan, GError **error)
 
   plan->workspace_address = self->block->address;
   return TRUE;
+}
+
+CugBuffer *
+cug_work_area_get_scratch (CugWorkArea *self, guint64 size, guint index, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  CugBuffer *buffer;
+
+  for (GSList *link = self->scratch; link != NULL; link = link->next)
+    if (cug_buffer_get_size (link->data) == size && index-- == 0)
+      return link->data;
+
+  buffer = cug_device_allocate_block (self->device, size, error);
+  if (buffer != NULL)
+    self->scratch = g_slist_append (self->scratch, buffer);
+  return buffer;
 }

@@ -27,7 +27,7 @@ class PoolKeeper:
 
 
 @contextlib.contextmanager
-def capture(builder: Cug.GraphBuilder) -> Iterator[Any]:
+def capture(builder: Cug.GraphBuilder, pool: Any) -> Iterator[Any]:
     device = builder.get_device()
     if device is None or device.get_kind() != Cug.DeviceKind.CUDA:
         raise _cug_interop.new_error(
