@@ -35,6 +35,7 @@ struct _CugLot
   guint id;
   CugBlockFlags flags;
   gboolean is_named; /* by some operator, so that it is an array */
+  gboolean is_found; /* by the survey: it is not the other library's */
 
   CugLot *leader;    /* of those that it is united with; see cug_lot_get_leader() */
   CugBuffer *outlet; /* what stands for a port's block afterwards */

@@ -2,6 +2,8 @@
 
 #include "graph/ledger/cug-live-lots-private.h"
 
+#include "memory/cug-address-book-private.h"
+
 /* No memory lies outside of these, so most numbers need no look-up. */
 #define LOWEST_ADDRESS (1 << 20)
 #define HIGHEST_ADDRESS (G_GUINT64_CONSTANT (1) << 57)
@@ -162,7 +164,27 @@ cug_live_lots_advance (CugLiveLots *self, guint vertex)
     }
 }
 
-/* If the driver's allocation has any lot in it, then the rest of it is free memory of that library's. */
+/* A buffer of ours may be smaller than the driver's allocation, and may become a port. */
+static gboolean
+find_allocation (CugContext *context, guint64 address, guint64 *start, guint64 *size)
+{
+  g_autoptr (GPtrArray) own = NULL;
+
+  if (!cug_address_find_device_range (context, address, start, size))
+    return FALSE;
+
+  own = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+  cug_address_book_find_own (context->backend, address, own);
+  if (own->len > 0)
+    {
+      *start = ((CugAllocation *) own->pdata[0])->address;
+      *size = ((CugAllocation *) own->pdata[0])->size;
+    }
+
+  return TRUE;
+}
+
+/* If the allocation has any lot in it, then the rest of it is free memory of that library's. */
 static CugLot *
 add_hidden_lot (CugLiveLots *self, guint64 address)
 {
@@ -171,7 +193,7 @@ add_hidden_lot (CugLiveLots *self, guint64 address)
   GTreeNode *last;
   CugLot *lot;
 
-  if (!cug_address_find_device_range (context, address, &start, &size))
+  if (!find_allocation (context, address, &start, &size))
     return NULL;
 
   last = find_below (self->all, start + size - 1);
@@ -179,6 +201,7 @@ add_hidden_lot (CugLiveLots *self, guint64 address)
     return NULL;
 
   lot = cug_accounts_add_lot (self->accounts, start, size, -1, -1, CUG_BLOCK_FLAGS_HIDDEN);
+  lot->is_found = TRUE;
   g_tree_insert (self->all, lot, lot);
   bring_to_life (self, lot);
   return lot;

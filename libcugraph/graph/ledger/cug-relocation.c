@@ -61,11 +61,11 @@ stays_in_place (const CugLot *leader)
 
 /* A port stands for every use of its bytes, also for those of a lot that had them at another time. */
 static gboolean
-shares_bytes_with_any (const CugLot *lot, const GPtrArray *leaders)
+shares_bytes_with_any (const CugLot *lot, const GPtrArray *others)
 {
-  for (guint i = 0; i < leaders->len; i++)
+  for (guint i = 0; i < others->len; i++)
     {
-      const CugLot *other = leaders->pdata[i];
+      const CugLot *other = others->pdata[i];
 
       if (lot->start < other->highest && other->lowest < lot->end)
         return TRUE;
@@ -103,7 +103,7 @@ wrap_in_place (Relocation *self, guint64 address, guint64 size, gboolean for_por
 }
 
 static gboolean
-find_outlet (Relocation *self, CugLot *lot, const GPtrArray *staying)
+find_outlet (Relocation *self, CugLot *lot, GPtrArray *staying)
 {
   CugLot *leader = cug_lot_get_leader (lot);
   guint64 size = lot->end - lot->start;
@@ -113,6 +113,7 @@ find_outlet (Relocation *self, CugLot *lot, const GPtrArray *staying)
   else
     lot->outlet = wrap_in_place (self, lot->start, size, TRUE);
 
+  g_ptr_array_add (staying, lot);
   if (leader->fate == CUG_BLOCK_FATE_PORT)
     g_set_object (&leader->place, lot->outlet);
   return lot->outlet != NULL;
@@ -142,7 +143,7 @@ find_places (Relocation *self, gboolean make_temporaries)
 
       if (lot->place == NULL)
         return FALSE;
-      if (stays_in_place (lot) && !(lot->outlasts && lot->born < 0 && lot->port == NULL))
+      if (stays_in_place (lot))
         g_ptr_array_add (staying, lot);
     }
 
@@ -152,6 +153,19 @@ find_places (Relocation *self, gboolean make_temporaries)
       return FALSE;
 
   return TRUE;
+}
+
+/* After a failure, the nodes still have the framework's memory. */
+static void
+forget_places (Relocation *self)
+{
+  for (guint i = 0; i < self->accounts->lots->len; i++)
+    {
+      CugLot *lot = self->accounts->lots->pdata[i];
+
+      lot->fate = CUG_BLOCK_FATE_IN_PLACE;
+      g_clear_object (&lot->outlet);
+    }
 }
 
 static CugBuffer *
@@ -209,6 +223,16 @@ sketch_operand (const CugLotUse *use, CugOperandTag tag)
   };
 }
 
+/* A declaration replaces the operands that kept our buffers alive for the kernel. */
+static void
+keep_suspected_memory (Relocation *self, const CugLaunch *launch, const CugLot *lot)
+{
+  CUG_FOR_EACH_OPERAND (operand, &launch->operation)
+    if (operand->tag == CUG_OPERAND_SUSPECTED &&
+        cug_ranges_overlap (operand->address, operand->size, lot->start, lot->end - lot->start))
+      cug_topology_keep (self->accounts->topology, cug_lifetime_hold (operand->lifetime));
+}
+
 static CugOperation *
 declare_kernel (Relocation *self, const CugLaunch *launch, const CugVertexAccount *account)
 {
@@ -225,6 +249,8 @@ declare_kernel (Relocation *self, const CugLaunch *launch, const CugVertexAccoun
         sketch_operand (use, follows_others ? CUG_OPERAND_IMPLIED : CUG_OPERAND_DECLARED);
 
     g_array_append_val (operands, operand);
+    if (use->lot->is_found)
+      keep_suspected_memory (self, launch, use->lot);
   }
 
   declared = cug_launch_declare (launch, (CugOperand *) operands->data, operands->len, self->error);
@@ -348,6 +374,10 @@ connect_outlet (Relocation *self, CugLot *lot)
   if (has_contents && !leader->is_written && leader->tether != CUG_TETHER_OPAQUE)
     return TRUE;
 
+  /* By the end, the bytes of an input that was freed may be another lot's. */
+  if (has_contents && lot->died >= 0 && stays_in_place (leader))
+    return TRUE;
+
   return add_port_copy (self, lot, FALSE);
 }
 
@@ -368,7 +398,10 @@ cug_accounts_relocate (CugAccounts *self,
   };
 
   if (!find_places (&relocation, make_temporaries) || !list_changes (&relocation, changes))
-    return FALSE;
+    {
+      forget_places (&relocation);
+      return FALSE;
+    }
 
   for (guint i = 0; i < changes->len; i++)
     {

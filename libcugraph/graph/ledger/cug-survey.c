@@ -131,15 +131,21 @@ has_use (const Survey *self, const CugLot *lot)
   return FALSE;
 }
 
-/* Whether the library can be seen to have had this very address. */
 static gboolean
-is_exact (const Survey *self, const CugLot *lot, guint64 word)
+is_mentioned (const Survey *self, guint64 word)
 {
   for (guint i = 0; self->record != NULL && i < self->record->n_mentions; i++)
     if (get_mentions (self, self->record)[i].address == word)
       return TRUE;
 
-  return word == lot->start;
+  return FALSE;
+}
+
+/* Whether the library can be seen to have had this very address. */
+static gboolean
+is_exact (const Survey *self, const CugLot *lot, guint64 word)
+{
+  return word == lot->start || is_mentioned (self, word);
 }
 
 /* Small integers, powers of two and round floats are most of what kernels are given. */
@@ -197,6 +203,23 @@ claim_for_word (Survey *self, CugLot *lot)
   return add_claim (self, lot, CUG_ACCESS_READ_WRITE);
 }
 
+/* The start of one lot may be the end of another. An array of the operator's explains one such word. */
+static void
+tether_if_start_may_be_end (Survey *self, CugLot *lot)
+{
+  guint count = 0, explained = is_mentioned (self, lot->start) || is_born_in_operator (self, lot);
+  CugLot *below = cug_live_lots_find (self->live, lot->start - 1);
+
+  for (guint i = 0; i < self->words->len; i++)
+    count += g_array_index (self->words, guint64, i) == lot->start;
+
+  if (count > explained && below != NULL && has_use (self, below))
+    {
+      cug_lot_tether (below, CUG_TETHER_DOUBTFUL);
+      cug_lot_tether (lot, CUG_TETHER_DOUBTFUL);
+    }
+}
+
 static void
 survey_word (Survey *self, guint64 word)
 {
@@ -235,6 +258,29 @@ survey_words (Survey *self, const CugOperation *operation)
   cug_operation_find_word (operation, collect_word, g_array_set_size (self->words, 0));
   for (guint i = 0; i < self->words->len; i++)
     survey_word (self, g_array_index (self->words, guint64, i));
+
+  if (self->record != NULL && !has_operator_flag (self, CUG_OPERATOR_FLAGS_EXHAUSTIVE))
+    for (guint i = 0; i < self->claims->len; i++)
+      tether_if_start_may_be_end (self, g_array_index (self->claims, Claim, i).lot);
+}
+
+/* Whether the kernel has an array that is in no lot, as one in pinned memory is. */
+static gboolean
+has_array_without_lot (const Survey *self)
+{
+  CugContext *context = self->accounts->topology->lifetime.context;
+
+  for (guint i = 0; i < self->words->len; i++)
+    {
+      guint64 word = g_array_index (self->words, guint64, i);
+
+      if (word >= MEBIBYTE && is_mentioned (self, word) &&
+          cug_live_lots_find (self->live, word) == NULL &&
+          cug_address_is_known_to_driver (context, word))
+        return TRUE;
+    }
+
+  return FALSE;
 }
 
 static void
@@ -302,8 +348,9 @@ survey_vertex (Survey *self, const CugVertex *vertex)
     survey_words (self, operation);
 
   if (is_kernel && vertex->is_imported)
-    self->vertex->is_declared =
-        self->record != NULL && !has_operator_flag (self, CUG_OPERATOR_FLAGS_OPAQUE);
+    self->vertex->is_declared = self->record != NULL &&
+                                !has_operator_flag (self, CUG_OPERATOR_FLAGS_OPAQUE) &&
+                                !has_array_without_lot (self);
   else
     self->vertex->is_declared = vertex->n_bodies == 0 && is_transparent (operation);
 
