@@ -279,6 +279,22 @@ move_words (Relocation *self, CugOperation **operation, const CugLotUse *use)
   return move_to_target (self, claimed, claimed->n_operands - 1, use);
 }
 
+static gboolean
+is_moved (const CugLotUse *use)
+{
+  return use->lane > 0 || !stays_in_place (cug_lot_get_leader (use->lot));
+}
+
+static gboolean
+has_moved_use (const CugAccounts *accounts, const CugVertexAccount *account)
+{
+  CUG_FOR_EACH_LOT_USE (use, accounts, account)
+  if (is_moved (use))
+    return TRUE;
+
+  return FALSE;
+}
+
 /* For all but the kernels that get a declaration. */
 static CugOperation *
 move_operands (Relocation *self, const CugOperation *operation, const CugVertexAccount *account)
@@ -290,9 +306,7 @@ move_operands (Relocation *self, const CugOperation *operation, const CugVertexA
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, account)
   {
-    const CugLot *leader = cug_lot_get_leader (use->lot);
-
-    if (stays_in_place (leader) && use->lane == 0)
+    if (!is_moved (use))
       continue;
     if (use->route == CUG_ROUTE_OPERAND ? !move_to_target (self, copy, use->operand, use)
                                         : !move_words (self, &copy, use))
@@ -316,7 +330,7 @@ list_changes (Relocation *self, GArray *changes)
 
       if (launch != NULL && vertex->is_imported && account->is_declared)
         operation = declare_kernel (self, launch, account);
-      else if (account->n_uses > 0)
+      else if (has_moved_use (self->accounts, account))
         operation = move_operands (self, vertex->operation, account);
       else
         continue;

@@ -208,12 +208,13 @@ static void
 tether_if_start_may_be_end (Survey *self, CugLot *lot)
 {
   guint count = 0, explained = is_mentioned (self, lot->start) || is_born_in_operator (self, lot);
-  CugLot *below = cug_live_lots_find (self->live, lot->start - 1);
+  CugLot *below;
 
   for (guint i = 0; i < self->words->len; i++)
     count += g_array_index (self->words, guint64, i) == lot->start;
 
-  if (count > explained && below != NULL && has_use (self, below))
+  below = count > explained ? cug_live_lots_find (self->live, lot->start - 1) : NULL;
+  if (below != NULL && has_use (self, below))
     {
       cug_lot_tether (below, CUG_TETHER_DOUBTFUL);
       cug_lot_tether (lot, CUG_TETHER_DOUBTFUL);
