@@ -57,6 +57,7 @@ with_docs = gi_docgen.found()
 
 subdir('build-aux/python')
 subdir('build-aux/cuda-headers')
+subdir('build-aux/precompiled')
 subdir('libcugraph')
 subdir('tools')
 if with_introspection

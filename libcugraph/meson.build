@@ -12,6 +12,7 @@ subdir('cpu')
 
 backend_lib = static_library('cug-backend', backend_sources,
   c_args: library_args,
+  c_pch: precompiled_header,
   dependencies: library_deps,
   include_directories: library_include,
   gnu_symbol_visibility: 'hidden',
@@ -53,6 +54,7 @@ enums_include = include_directories('core', 'memory', 'kernel', 'graph', 'graph/
 
 internal_lib = static_library('cug-internal', library_sources, enums,
   c_args: library_args,
+  c_pch: precompiled_header,
   dependencies: library_deps,
   include_directories: [library_include, enums_include],
   gnu_symbol_visibility: 'hidden',

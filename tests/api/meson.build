@@ -29,6 +29,7 @@ foreach name, script : {'baseline': 'guard.py', 'guard': 'test-guard.py'}
   test('api-' + name, api_python,
     args: ['-B', files(script), guard_args],
     depends: guard_depends,
+    priority: 1,
     protocol: 'tap',
     suite: 'api',
     timeout: 300,

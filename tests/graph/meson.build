@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 graph_helpers = {
-  'declared-access': files('../promises/dot-order.c'),
+  'declared-access': dot_order,
   'foreign-order': files('spy.c'),
-  'new-kind': files('../promises/dot-order.c'),
-  'parallel': files('../promises/dot-order.c'),
+  'new-kind': dot_order,
+  'parallel': dot_order,
   'priorities': files('spy.c'),
-  'workspaces': files('../promises/dot-order.c'),
+  'workspaces': dot_order,
 }
 
 foreach topic : [
@@ -19,7 +19,7 @@ foreach topic : [
   suites += {'graph-' + topic: sources}
 endforeach
 
-suites += {'graph-exposure': files('test-exposure.c', 'fixture.c', '../promises/dot-order.c')}
+suites += {'graph-exposure': files('test-exposure.c', 'fixture.c') + dot_order}
 suites += {'graph-limits': files('test-limits.c', 'fixture.c')}
 
 # These share the helpers for ports and temporaries.
