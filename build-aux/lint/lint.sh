@@ -3,7 +3,7 @@
 #
 # ./dev lint. Every check runs, so that one pass shows all that is wrong.
 
-: "${root:?is the source folder, which ./dev sets}"
+: "${root:?is the source folder, which ./dev sets}" "${build_packages:?are listed in set-up.sh}"
 
 failed_checks=()
 
@@ -27,7 +27,7 @@ lint_c() {
   list_sources sources -name '*.[ch]'
   check clang-format clang-format --dry-run --Werror "${sources[@]}"
   check layering build-aux/lint/check-layering.py libcugraph
-  configure "$1" --werror
+  configure "$1" --werror -Ddebug=false
   check warnings ninja -C "$1" -k 0
   check cycles build-aux/lint/check-cycles.py libcugraph graph "$1"
   check clang-tidy build-aux/lint/run-clang-tidy.py "$1"
@@ -54,7 +54,6 @@ lint_javascript() {
 
   list_sources sources -name '*.js' -o -name '*.mjs'
   ((${#sources[@]} > 0)) || return 0
-  install_packages eslint node-js-yaml
   # Debian's modules are not on the path of a Node.js from elsewhere.
   check eslint env NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs \
     eslint --no-eslintrc --config build-aux/lint/eslint.yml --format unix "${sources[@]}"
@@ -76,7 +75,7 @@ lint_licence() {
 # run_lint BUILD-FOLDER
 run_lint() {
   cd "$root" || exit
-  install_packages clang-format clang-tidy shellcheck flake8 mypy
+  install_packages "${build_packages[@]}" clang-format clang-tidy eslint flake8 mypy node-js-yaml shellcheck
   lint_c "$1"
   lint_shell
   lint_python "$1"
