@@ -31,6 +31,11 @@ foreach topic : [
   suites += {'graph-' + topic: sources}
 endforeach
 
+foreach topic : ['ledger', 'ledger-blocks', 'ledger-random']
+  sources = files('test-@0@.c'.format(topic), 'fixture.c', 'framework.c', 'ports.c') + dot_order
+  suites += {'graph-' + topic: sources}
+endforeach
+
 if get_option('b_sanitize') == 'none' and cc.has_function('mallinfo2')
   suites += {'graph-port-heap': files('test-port-heap.c', 'watched-heap.c', 'fixture.c', 'ports.c')}
 endif
