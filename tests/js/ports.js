@@ -171,3 +171,24 @@ test('/ports/a-declared-node-is-rebound', () => {
     assertEqual(download(seen, Float64Array)[6], 5);
     assertFails(() => Cug.Graph.new_from_handle(device, 0, null), 'INVALID_ARGUMENT', /handle/);
 });
+
+test('/ports/a-ledger-makes-a-block-a-port', () => {
+    const old = integers(1, 2), fresh = integers(5, 6), address = old.get_address();
+    let ledger, block;
+    const graph = capture(builder => {
+        ledger = Cug.Ledger.new(builder, null);
+        block = ledger.add_block(address, old.get_size(), -1, -1, Cug.BlockFlags.PORT);
+        assertEqual(ledger.mark(), 0);
+        add(old, 10, builder);
+        assertEqual(ledger.add_operator('shift', Cug.OperatorFlags.EXHAUSTIVE, [], [address]), 1);
+    });
+
+    ledger.relocate(null);
+    assertEqual(ledger.get_fate(block), Cug.BlockFate.PORT);
+    graph.add_input('x', ledger.get_port_memory(block));
+    ledger.close();
+    instantiate(graph).launch_with(stream, ['x'], [fresh]);
+    assertEqual(graph.get_nodes()[0].label, 'shift');
+    assertEqual([...download(old), ...download(fresh)], [1, 2, 15, 16]);
+    assertFails(() => ledger.mark(), 'CLOSED', /ledger was closed/);
+});

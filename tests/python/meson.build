@@ -5,8 +5,8 @@ if not with_python
 endif
 
 python_suites = [
-  'arguments', 'arrays', 'async', 'cupy', 'exchange', 'graphs', 'interop', 'lifetimes', 'memory',
-  'nodes', 'passes', 'port_users', 'ports', 'process', 'properties', 'resources', 'stubs',
+  'arguments', 'arrays', 'async', 'cupy', 'exchange', 'graphs', 'interop', 'ledger', 'lifetimes',
+  'memory', 'nodes', 'passes', 'port_users', 'ports', 'process', 'properties', 'resources', 'stubs',
   'temporaries', 'torch', 'waits',
 ]
 python_suites += [

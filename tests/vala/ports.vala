@@ -171,4 +171,28 @@ void add_port_tests () {
             new Cug.Graph.from_handle (device, 0);
         });
     });
+
+    add_test ("/ports/a-ledger-makes-a-block-a-port", () => {
+        var old = integers ({ 1, 2 });
+        var fresh = integers ({ 5, 6 });
+        var builder = new Cug.GraphBuilder (device);
+
+        builder.begin ();
+        var ledger = new Cug.Ledger (builder);
+        var block = ledger.add_block (old.address, old.size, -1, -1, PORT);
+
+        assert_true (ledger.mark () == 0);
+        launch ("add", builder, { old, 10 }, 2);
+        assert_true (ledger.add_operator ("shift", EXHAUSTIVE, {}, { old.address }) == 1);
+        var graph = builder.end ();
+
+        ledger.relocate ();
+        assert_true (ledger.get_fate (block) == PORT);
+        graph.add_input ("x", ledger.get_port_memory (block));
+        ledger.close ();
+        graph.instantiate ().launch_with (stream, { "x" }, { fresh });
+        assert_true (graph.get_nodes ()[0].label == "shift");
+        assert_integers (old, { 1, 2 });
+        assert_integers (fresh, { 15, 16 });
+    });
 }

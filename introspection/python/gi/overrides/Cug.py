@@ -10,6 +10,7 @@ from gi.overrides import _cug
 from gi.overrides._cug_builder import GraphBuilder
 from gi.overrides._cug_graphs import Graph, GraphExec, Workspace
 from gi.overrides._cug_kernels import Blas, Condition, Kernel, LaunchConfig, Program, ProgramOptions
+from gi.overrides._cug_ledger import Ledger
 from gi.overrides._cug_memory import (
     Buffer, MemoryResource, PoolMemoryResource, StridedView, VirtualMemoryResource
 )
@@ -21,8 +22,8 @@ from gi.overrides._cug_torch_function import TorchFunction, from_torch
 
 __all__ = [
     "Blas", "Buffer", "ChildGraphNode", "Condition", "Device", "Event", "GemmNode", "Graph",
-    "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig", "MemcpyNode",
-    "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port", "Program",
+    "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig", "Ledger",
+    "MemcpyNode", "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port", "Program",
     "ProgramOptions", "Stream", "StridedView", "TorchFunction", "VirtualMemoryResource",
     "Workspace", "from_torch",
 ]
