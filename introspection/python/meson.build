@@ -23,6 +23,7 @@ python_extension_sources = files(
   'extension/cug-python-module.c',
   'extension/cug-python-ports.c',
   'extension/cug-python-properties.c',
+  'extension/cug-python-segments.c',
   'extension/cug-python-signals.c',
   'extension/cug-python-streams.c',
   'extension/cug-python-tensors.c',

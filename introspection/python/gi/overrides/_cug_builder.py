@@ -7,10 +7,10 @@ import contextlib
 from typing import Any, ContextManager, Iterator, Self, Sequence
 
 from gi.overrides import _cug_streams  # noqa: F401 (a builder must derive from our Stream)
-from gi.overrides import _cug_claims, _cug_cupy, _cug_torch
+from gi.overrides import _cug_claims, _cug_cupy
 from gi.overrides._cug_claims import note_derived, note_nested
 from gi.overrides._cug_graphs import Graph
-from gi.overrides._cug_interop import as_stream
+from gi.overrides._cug_interop import as_stream, new_error
 from gi.overrides._cug_kernels import Condition
 from gi.overrides._cug_mixins import StreamLike
 from gi.overrides._cug_nodes import ChildGraphNode
@@ -34,6 +34,16 @@ def open_label(builder: GraphBuilder, text: str) -> Iterator[None]:
     # The end of a capture closes its labels.
     if builder.is_capturing():
         builder.pop_label()
+
+
+def get_gpu(builder: GraphBuilder, library: str) -> Device:
+    device = builder.get_device()
+    if device is None or device.get_kind() != Cug.DeviceKind.CUDA:
+        raise new_error(
+            Cug.CudaError.NOT_SUPPORTED,
+            f"{library} can only be captured on a GPU: make the builder for one",
+        )
+    return device
 
 
 @publish
@@ -95,14 +105,18 @@ class GraphBuilder(Cug.GraphBuilder):
         If the builder is not capturing yet, the block also begins and ends the capture. Captures
         that are given one pool, from torch.cuda.graph_pool_handle(), share its memory.
         """
-        return _cug_torch.capture(self, pool)
+        device = get_gpu(self, "PyTorch")
+
+        from gi.overrides import _cug_torch  # It imports PyTorch.
+
+        return _cug_torch.capture(self, device, pool)
 
     def capture_cupy(self) -> ContextManager[Any]:
         """Records CuPy's operations, whose arrays come from a pool that the graph keeps.
 
         If the builder is not capturing yet, the block also begins and ends the capture.
         """
-        return _cug_cupy.capture(self)
+        return _cug_cupy.capture(self, get_gpu(self, "CuPy"))
 
     def __enter__(self) -> Self:
         if self._parent is None or not self.is_capturing():

@@ -8,7 +8,7 @@ from typing import Any, Iterator
 
 from gi.overrides import _cug
 from gi.overrides._cug_exports import find_consumer
-from gi.overrides._cug_interop import LEGACY_STREAM, new_error
+from gi.overrides._cug_interop import LEGACY_STREAM
 from gi.repository import Cug
 
 
@@ -40,14 +40,7 @@ def wrap_builder(cupy: Any, builder: Cug.GraphBuilder) -> Any:
 
 
 @contextlib.contextmanager
-def capture(builder: Cug.GraphBuilder) -> Iterator[Any]:
-    device = builder.get_device()
-    if device is None or device.get_kind() != Cug.DeviceKind.CUDA:
-        raise new_error(
-            Cug.CudaError.NOT_SUPPORTED,
-            "CuPy can only be captured on a GPU: make the builder for one",
-        )
-
+def capture(builder: Cug.GraphBuilder, device: Cug.Device) -> Iterator[Any]:
     import cupy
 
     with contextlib.ExitStack() as stack:

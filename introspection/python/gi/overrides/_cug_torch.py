@@ -4,56 +4,74 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from typing import Any, Iterator
 
-from gi.overrides import _cug_interop
+import torch
+
+from gi.overrides._cug_interop import new_error
+from gi.overrides._cug_torch_pools import Lease, PoolHold, PoolId, free_released_pools
+from gi.overrides._cug_torch_recording import Keepsakes, Recording, innermost
 from gi.repository import Cug
 
-# PyTorch aborts if a pool is destroyed while another is in use, and a graph may be released inside
-# any call of ours. So pools wait here for a moment at which no block is open.
-retired_pools: list[Any] = []
-open_blocks: list[object] = []
+# PyTorch reuses a block only on the stream that it was allocated for.
+leases: weakref.WeakValueDictionary[tuple[int, PoolId], Lease] = weakref.WeakValueDictionary()
 
 
-class PoolKeeper:
-    """What a graph holds so that no other tensor gets the memory of its temporaries."""
+def get_pool_id(pool: Any) -> PoolId:
+    identity = torch.cuda.graph_pool_handle() if pool is None else getattr(pool, "id", pool)
+    if not (isinstance(identity, tuple) and list(map(type, identity)) == [int, int]):
+        raise TypeError(
+            "pool must be a torch.cuda.MemPool or come from torch.cuda.graph_pool_handle(), "
+            f"not {type(pool).__name__}"
+        )
+    if identity == (0, 0):
+        raise new_error(
+            Cug.CudaError.INVALID_ARGUMENT,
+            "A capture cannot use the pool of all other tensors: leave pool out",
+        )
+    return identity
 
-    def __init__(self, pool: Any) -> None:
-        self.pool = pool
-        self.retire = retired_pools.append
 
-    def __del__(self) -> None:
-        self.retire(self.pool)
+def declare(recording: Recording, builder: Cug.GraphBuilder) -> None:
+    storages = recording.list_storages()
+    entries = recording.enter_blocks(recording.history.list_blocks(), storages, set())
+    recording.ledger.declare()
+
+    # The pool keeps those that were born inside.
+    inner = {block.address for block, _ in entries if block.born is not None}
+    outer = [storage for address, storage in storages.items() if address not in inner]
+    builder.keep_alive(Keepsakes(outer, recording.kept))
+    for draws in recording.draws.values():
+        draws.leave_generator(recording.device)
 
 
 @contextlib.contextmanager
-def capture(builder: Cug.GraphBuilder, pool: Any) -> Iterator[Any]:
-    device = builder.get_device()
-    if device is None or device.get_kind() != Cug.DeviceKind.CUDA:
-        raise _cug_interop.new_error(
-            Cug.CudaError.NOT_SUPPORTED,
-            "PyTorch can only be captured on a GPU: make the builder for one",
-        )
-
-    import torch
+def capture(builder: Cug.GraphBuilder, device: Cug.Device, pool: Any) -> Iterator[Any]:
+    if innermost.recording is not None and innermost.recording.builder is builder:
+        with torch.cuda.stream(innermost.recording.stream.theirs):
+            yield innermost.recording.stream.theirs
+        return
 
     torch.cuda.init()
-    if not open_blocks:
-        retired_pools.clear()
+    pool_id = get_pool_id(pool)
+    free_released_pools()
+    lease = leases.get((device.get_id(), pool_id)) or Lease(device)
+    leases[device.get_id(), pool_id] = lease
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(torch.cuda.device(device.get_id()))
         if not builder.is_capturing():
             stack.enter_context(builder)
 
-        keeper = PoolKeeper(torch.cuda.MemPool())
-        builder.keep_alive(keeper)
-        open_blocks.append(keeper)
-        stack.callback(open_blocks.remove, keeper)
+        hold = PoolHold(device, pool_id)
+        stack.callback(hold.stop_allocating)
+        builder.keep_alive(Keepsakes(hold, lease))
 
-        stream = torch.cuda.ExternalStream(builder.get_handle(), device=device.get_id())
-        stack.enter_context(torch.cuda.stream(stream))
-        stack.enter_context(torch.cuda.use_mem_pool(keeper.pool))
-        # The pool serves this thread alone, so backward() must run on it.
-        stack.enter_context(torch.autograd.set_multithreading_enabled(False))
-        yield stream
+        recording = Recording(builder, lease)
+        stack.callback(recording.ledger.close)
+        stack.enter_context(torch.cuda.stream(lease.stream.theirs))
+        stack.enter_context(recording.history)
+        with recording.watching():
+            yield lease.stream.theirs
+        declare(recording, builder)

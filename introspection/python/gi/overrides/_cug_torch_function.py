@@ -1,15 +1,131 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""from_torch(), which can be imported without PyTorch."""
+"""from_torch(). This module needs no PyTorch, and imports those that do at the first call."""
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import functools
+import operator
+import warnings
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Callable
 
+from gi.overrides._cug_interop import new_error
 from gi.repository import Cug
+
+if TYPE_CHECKING:
+    from gi.overrides._cug_torch_cache import GraphCache
+
+
+def has_gpu() -> bool:
+    if find_spec("torch") is None:
+        return False
+
+    import torch
+
+    return torch.cuda.is_available()
+
+
+class OneWarning:
+    def __init__(self) -> None:
+        self.is_given = False
+
+    def __call__(self, reason: str) -> None:
+        if not self.is_given:
+            self.is_given = True
+            warnings.warn(f"from_torch() calls the function as it is: {reason}", RuntimeWarning, 2)
 
 
 class TorchFunction:
-    pass
+    """A function of PyTorch's that is captured once for each kind of call, and then replayed."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        optimize: bool = True,
+        max_graphs: int = 32,
+        workspace: Cug.Workspace | None = None,
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"from_torch() takes a function, not {type(function).__name__}")
+        if workspace is not None and not isinstance(workspace, Cug.Workspace):
+            raise TypeError(f"workspace must be a Cug.Workspace, not {type(workspace).__name__}")
+        if operator.index(max_graphs) < 1:
+            raise new_error(
+                Cug.CudaError.INVALID_ARGUMENT, f"max_graphs must be at least 1, not {max_graphs}"
+            )
+
+        functools.update_wrapper(self, function, updated=())
+        self._function, self._options = function, (bool(optimize), max_graphs, workspace)
+        self._warn = OneWarning()
+        self._cache: GraphCache | None = None
+
+    def _get_cache(self) -> GraphCache | None:
+        if self._cache is None and not self._warn.is_given and has_gpu():
+            from gi.overrides._cug_torch_cache import GraphCache
+
+            self._cache = GraphCache(self._function, *self._options, self._warn)
+        return self._cache
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        cache = self._cache or self._get_cache()
+        if cache is not None:
+            return cache(args, kwargs)
+
+        self._warn("PyTorch has no GPU here")
+        return self._function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> TorchFunction:
+        """As a method, it has graphs of its own for each instance."""
+        bind = getattr(self._function, "__get__", None)
+        if instance is None or bind is None:
+            return self
+
+        members, name = vars(instance), f"_from_torch:{getattr(self, '__qualname__', '')}"
+        bound = members.get(name)
+        # A shallow copy of the instance has the original's.
+        if bound is None or getattr(bound._function, "__self__", instance) is not instance:
+            bound = members[name] = TorchFunction(bind(instance, owner), *self._options)
+        return bound
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> TorchFunction:
+        from copy import deepcopy
+
+        return TorchFunction(deepcopy(self._function, memo), *self._options)
+
+    @property
+    def graph(self) -> Cug.Graph | None:
+        """The graph of the last call, unless that ran eagerly."""
+        return self._show("graph")
+
+    @property
+    def executable(self) -> Cug.GraphExec | None:
+        """What the last call launched. Its ports keep each call's tensors from now on."""
+        return self._show("executable")
+
+    def _show(self, name: str) -> Any:
+        if self._cache is None:
+            return None
+
+        with self._cache.lock:
+            replay = self._cache.get_last()
+            return None if replay is None else replay.show(getattr(replay, name))
+
+    @property
+    def workspace(self) -> Cug.Workspace | None:
+        """Where all of its graphs have their temporaries. The first capture makes one."""
+        return self._options[2] if self._cache is None else self._cache.workspace
+
+    def explain(self) -> str:
+        """Says what was done to the last call's graph, and what was left alone and why."""
+        replay = None if self._cache is None else self._cache.get_last()
+        if replay is None:
+            return "The last call launched no graph.\n"
+        return replay.explanation + replay.executable.explain()
+
+    def reset(self) -> None:
+        """Forgets all graphs, as after a change of Python state that the function reads."""
+        if self._cache is not None:
+            self._cache.clear()
 
 
 def from_torch(
@@ -19,4 +135,11 @@ def from_torch(
     max_graphs: int = 32,
     workspace: Cug.Workspace | None = None,
 ) -> Any:
-    raise NotImplementedError
+    """Makes a TorchFunction, which has the function's effect and returns new tensors, but sooner.
+
+    It is also a decorator, with or without arguments.
+    """
+    make = functools.partial(
+        TorchFunction, optimize=optimize, max_graphs=max_graphs, workspace=workspace
+    )
+    return make if function is None else make(function)

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""A call's tensors, and the key that says which graph can replay it."""
+
+from __future__ import annotations
+
+from typing import Any, Hashable
+
+import torch
+from torch import Tensor
+
+from gi.overrides._cug_interop import new_error
+from gi.overrides._cug_torch_hosts import read_bytes
+from gi.overrides._cug_torch_spans import ALIGNMENT, group_spans, measure_span
+from gi.overrides._cug_torch_state import is_dense
+from gi.overrides._cug_torch_trees import flatten
+from gi.repository import Cug
+
+
+def measure_on_device(tensor: Any) -> int:
+    if not tensor.is_cuda:
+        return 0
+    return measure_span(tensor.shape, tensor.stride(), tensor.element_size())
+
+
+def check_dense(tensor: Any, role: str) -> None:
+    if not is_dense(tensor):
+        raise new_error(
+            Cug.CudaError.NOT_SUPPORTED,
+            f"{role} of from_torch() must be a dense tensor, and this {type(tensor).__name__} is "
+            "sparse, nested or wraps others: use the tensors that it is made of",
+        )
+
+
+def describe_layout(tensor: Any) -> tuple[Any, ...]:
+    return tensor.shape, tensor.stride(), tensor.dtype, tensor.is_conj(), tensor.is_neg()
+
+
+def describe_tensors(tensors: list[Any]) -> Hashable:
+    """Gives all that an operator may ask of them, but for their contents on the GPU."""
+    key: list[Hashable] = []
+    for tensor in tensors:
+        check_dense(tensor, "An argument or a gradient")
+        if tensor.is_cuda:
+            bits = tensor.data_ptr() | ALIGNMENT
+            place = tensor.get_device(), bits & -bits
+        else:
+            place = tensor.device, read_bytes(tensor) if tensor.is_cpu else None
+        role = tensor.requires_grad and 1 + tensor.is_leaf
+        key.append((type(tensor), describe_layout(tensor), place, role))
+
+    if len(tensors) > 1:
+        firsts: dict[int, int] = {}
+        key += [firsts.setdefault(id(tensor), index) for index, tensor in enumerate(tensors)]
+        sizes = list(map(measure_on_device, tensors))
+        key.append(group_spans(list(map(Tensor.data_ptr, tensors)), sizes))
+    return tuple(key)
+
+
+def describe_modes() -> Hashable:
+    autocast = torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda")
+    return torch.is_grad_enabled(), torch.is_inference_mode_enabled(), autocast
+
+
+class Call:
+    __slots__ = "args", "kwargs", "tensors", "tree", "key"
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.args, self.kwargs = args, kwargs
+        self.tensors: list[Any] = []
+        self.tree = flatten((args, kwargs), Tensor, self.tensors)
+        self.key = self.tree, describe_tensors(self.tensors), describe_modes()
+
+
+class Gradients:
+    """The .grad of each leaf that a function may touch. They count as arguments and as results."""
+
+    def __init__(self, arguments: list[int], others: list[Any]) -> None:
+        self.arguments, self.others = arguments, others
+
+    def list_leaves(self, arguments: list[Any]) -> list[Any]:
+        return [arguments[index] for index in self.arguments] + self.others
+
+    def extend(self, arguments: list[Any]) -> tuple[list[Any], Hashable]:
+        """Returns the arguments and the gradients that exist, with a key for them all."""
+        gradients = [leaf.grad for leaf in self.list_leaves(arguments)]
+        tensors = arguments + [gradient for gradient in gradients if gradient is not None]
+        return tensors, ([gradient is None for gradient in gradients], describe_tensors(tensors))

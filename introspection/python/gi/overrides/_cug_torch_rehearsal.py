@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""The first call with a key. It runs eagerly, and shows what a capture must be ready for."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any, Callable, Mapping
+
+import torch
+from torch import Tensor, nn
+
+from gi.overrides import _cug_torch_private as private
+from gi.overrides._cug_torch_calls import Call
+from gi.overrides._cug_torch_results import forbid_backward
+from gi.overrides._cug_torch_state import State, is_dense, list_modules, list_unique
+from gi.overrides._cug_torch_trees import build, flatten
+
+
+class Onlooker(private.Mode):
+    def __init__(self) -> None:
+        super().__init__()
+        self.tensors: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.ordinals: dict[int, None] = {}  # -1 is the host
+        self.saw_backward = False
+
+    def note(self, value: Any) -> None:
+        for item in value if isinstance(value, (tuple, list)) else (value,):
+            if isinstance(item, Tensor):
+                self.tensors[id(item)] = item
+                self.ordinals[item.get_device()] = None
+
+    def handle(
+        self, operator: private.Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        self.saw_backward |= private.get_backward_pass() >= 0
+        result = operator.run(*args, **kwargs)
+        for value in *args, *kwargs.values(), result:
+            self.note(value)
+        return result
+
+
+def is_trainable(tensor: Any) -> bool:
+    return tensor.requires_grad and tensor.is_leaf
+
+
+class Rehearsal:
+    """What one eager call has used. It keeps no argument, result or other passing tensor."""
+
+    def __init__(self, call: Call, modes: Mapping[int, bool]) -> None:
+        self.key, self.modes = call.key, modes
+        self.last_use = 0
+
+    def run(self, function: Callable[..., Any], call: Call) -> Any:
+        onlooker = Onlooker()
+
+        # Each thread has its own cuBLAS and cuDNN, and the capture needs this one's.
+        with torch.autograd.set_multithreading_enabled(False):
+            with private.listing_called_modules() as called, onlooker:
+                result = function(*call.args, **call.kwargs)
+
+        results: list[Any] = []
+        tree = flatten(result, Tensor, results)
+        onlooker.note(call.tensors + results)
+        self.seen = onlooker.tensors
+        self.ordinals = list(onlooker.ordinals)
+
+        owner = getattr(function, "__self__", None)
+        roots = [owner] * isinstance(owner, nn.Module) + list(called.values())
+        self.state = State(list_modules(roots, self.seen.values()), modes=self.modes)
+        gradients = [leaf.grad for leaf in self.list_leaves()]
+        self.uses_gradients = onlooker.saw_backward or any(id(g) in self.seen for g in gradients)
+
+        given = set(map(id, call.tensors))
+        cut = {
+            id(tensor): forbid_backward(tensor)
+            for tensor in results
+            if not tensor.is_leaf and id(tensor) not in given
+        }
+        if not cut or self.is_on_host():
+            return result
+        return build(tree, (cut.get(id(tensor), tensor) for tensor in results))
+
+    def is_on_host(self) -> bool:
+        return self.ordinals == [-1] or not torch.cuda.is_initialized()
+
+    def list_tensors(self) -> list[Any]:
+        return list(filter(is_dense, list_unique([*self.state.tensors, *self.seen.values()])))
+
+    def list_leaves(self) -> list[Any]:
+        return list(filter(is_trainable, self.list_tensors()))

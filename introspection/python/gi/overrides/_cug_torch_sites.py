@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Where an operator was called: in which module, and from which line of the user's."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+import torch
+
+from gi.overrides import _cug_torch_private as private
+from gi.overrides._cug_interop import new_error
+from gi.repository import Cug, GLib
+
+LIBRARY_FILES = (
+    os.path.join(os.path.dirname(torch.__file__), ""),
+    os.path.join(os.path.dirname(__file__), "_cug"),
+    sys.modules["contextlib"].__file__ or "",
+)
+
+
+class Site(NamedTuple):
+    operator: str
+    code: CodeType | None = None
+    line: int = 0
+
+    def __str__(self) -> str:
+        place = f" at {self.code.co_filename}:{self.line}" if self.code is not None else ""
+        return self.operator + place
+
+    def refuse(self, reason: str) -> GLib.Error:
+        return new_error(Cug.CudaError.NOT_SUPPORTED, f"{self} cannot be replayed: {reason}")
+
+
+def find_site(operator: str, frame: FrameType | None) -> Site:
+    while frame is not None and frame.f_code.co_filename.startswith(LIBRARY_FILES):
+        frame = frame.f_back
+    return Site(operator) if frame is None else Site(operator, frame.f_code, frame.f_lineno)
+
+
+def find_raising_site(error: BaseException) -> Site:
+    site, trace = Site("The code"), error.__traceback__
+    while trace is not None:
+        if not trace.tb_frame.f_code.co_filename.startswith(LIBRARY_FILES):
+            site = Site("The code", trace.tb_frame.f_code, trace.tb_lineno)
+        trace = trace.tb_next
+    return site
+
+
+class ModulePaths:
+    """Names each module after its place in the first called module that contains it."""
+
+    def __init__(self, called: dict[int, Any]) -> None:
+        self.called = called
+        self.prefixes: dict[int, str] = {}
+
+    def learn_paths(self) -> None:
+        for root in self.called.values():
+            if id(root) not in self.prefixes:
+                for path, module in root.named_modules():
+                    self.prefixes.setdefault(id(module), f"{path}/" if path else "")
+
+    def find_prefix(self, frame: FrameType | None) -> str:
+        """Gives the path of the innermost module that is being called, and a slash."""
+        while self.called and frame is not None:
+            if frame.f_code is private.MODULE_CALL:
+                key = id(frame.f_locals["self"])
+                if key not in self.prefixes and key in self.called:
+                    self.learn_paths()
+                return self.prefixes.get(key, "")
+            frame = frame.f_back
+        return ""

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Takes the tensors out of arguments and results, and puts others in their places.
+
+What is left is a tree, which can be hashed. Trees are equal if a function cannot tell their values
+apart but by their tensors. This module needs no PyTorch.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import numbers
+import pickle
+from collections import UserDict, defaultdict
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, Callable, Hashable, Iterator, TypeAlias
+
+from gi.overrides._cug_interop import new_error
+from gi.repository import Cug
+
+
+class Constant:
+    """Anything that is neither a tensor nor a container. It is compared as it first was."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    @cached_property
+    def key(self) -> Hashable:
+        value = self.value
+        # Python finds 0.0 equal to -0.0, and a NaN equal to nothing.
+        if isinstance(value, numbers.Number) and not isinstance(value, int):
+            return type(value), repr(value)
+
+        try:
+            return type(value), hash(value), value
+        except TypeError:
+            return type(value), serialize(value)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self.key == other.key
+
+
+def serialize(value: object) -> bytes:
+    try:
+        return pickle.dumps(value)
+    except (AttributeError, TypeError, pickle.PicklingError) as error:
+        raise new_error(
+            Cug.CudaError.INVALID_ARGUMENT,
+            f"An argument of type {type(value).__name__} can be neither hashed nor pickled, so "
+            "from_torch() cannot tell when it changes: pass its parts instead",
+        ) from error
+
+
+# None stands for a tensor. A container is its type, its keys if it has any, and its items.
+Tree: TypeAlias = "None | Constant | tuple[Any, tuple[Any, ...] | None, tuple[Tree, ...]]"
+
+MAPPINGS = (dict, UserDict)
+
+
+def flatten(value: Any, tensor_type: type, tensors: list[Any]) -> Tree:
+    """Appends the tensors within value to the list, and returns the rest."""
+    if isinstance(value, tensor_type):
+        tensors.append(value)
+        return None
+
+    kind: Any = type(value)
+    if isinstance(value, (tuple, list)):
+        return kind, None, tuple([flatten(item, tensor_type, tensors) for item in value])
+
+    if isinstance(value, MAPPINGS):
+        items = value
+    elif kind is SimpleNamespace:
+        items = vars(value)
+    elif dataclasses.is_dataclass(kind) and not callable(value):
+        items = getattr(value, "__dict__", None) or {
+            field.name: getattr(value, field.name) for field in dataclasses.fields(value)
+        }
+    else:
+        return Constant(value)
+
+    if kind is defaultdict:
+        kind = defaultdict, value.default_factory
+    children = tuple([flatten(item, tensor_type, tensors) for item in items.values()])
+    return kind, tuple(items), children
+
+
+def build(tree: Tree, tensors: Iterator[Any]) -> Any:
+    """Undoes flatten(), with the next of these tensors."""
+    if tree is None:
+        return next(tensors)
+    if isinstance(tree, Constant):
+        return tree.value
+
+    kind, keys, children = tree
+    items = [build(child, tensors) for child in children]
+    if keys is None:
+        return kind._make(items) if hasattr(kind, "_make") else kind(items)
+
+    members = dict(zip(keys, items))
+    if isinstance(kind, tuple):
+        return defaultdict(kind[1], members)
+    if issubclass(kind, MAPPINGS):
+        return kind(**members) if dataclasses.is_dataclass(kind) else kind(members)
+
+    # Its constructor may compute, or take other arguments than it stores.
+    record = kind.__new__(kind)
+    for name, member in members.items():
+        object.__setattr__(record, name, member)
+    return record
+
+
+def name_tensors(tree: Tree, name: str) -> Iterator[str]:
+    """Gives the path of each tensor, as in name.0.key."""
+    if tree is None:
+        yield name
+    elif not isinstance(tree, Constant):
+        _, keys, children = tree
+        for key, child in zip(keys or range(len(children)), children):
+            yield from name_tensors(child, f"{name}.{key}")
+
+
+def name_positions(function: Callable[..., object], count: int) -> list[str]:
+    """Names the first positional arguments of a function after its parameters."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):  # It is written in C.
+        parameters = []
+
+    names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    rest = next((p.name for p in parameters if p.kind == p.VAR_POSITIONAL), "input")
+    return (names + [f"{rest}.{index}" for index in range(count)])[:count]
+
+
+def name_arguments(function: Callable[..., object], tree: Any) -> list[str]:
+    """Names the tensors of a tree that was made of a call's positional and keyword arguments."""
+    (_, _, positional), (_, keywords, named) = tree[2]
+    names = name_positions(function, len(positional)) + list(keywords)
+    return [
+        path for name, child in zip(names, positional + named) for path in name_tensors(child, name)
+    ]
+
+
+def claim_name(name: str, taken: set[str]) -> str:
+    """Returns the name, or one like it that is still free, and marks that as taken."""
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
