@@ -223,6 +223,19 @@ def test_an_array_outlives_its_graph(x, tracking, stream):
     assert tracking.get_current_bytes() == 0
 
 
+def test_small_and_empty_arrays_keep_no_large_temporary(x, tracking, stream):
+    builder = Cug.GraphBuilder.new(device)
+    with builder.capture_cupy():
+        polynomial(x)
+        small, empty = polynomial(x[:128]), polynomial(x[:0])
+    builder.get_graph().instantiate().launch(stream)
+    stream.synchronize()
+    del builder
+    collect()
+    assert (small.tolist(), empty.tolist()) == ([9] * 128, [])
+    assert tracking.get_current_bytes() == small.nbytes
+
+
 def test_an_exception_ends_the_capture_and_restores_cupy(x, builder):
     before = cupy.cuda.get_current_stream().ptr, cupy.cuda.get_allocator()
     with pytest.raises(KeyError), builder.capture_cupy():
