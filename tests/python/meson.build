@@ -13,6 +13,9 @@ python_suites += [
   'capture_torch', 'from_torch', 'from_torch_architectures', 'from_torch_compiled', 'from_torch_errors',
   'from_torch_keys', 'from_torch_random', 'from_torch_training', 'from_torch_workloads',
 ]
+python_suites += [
+  'cupy_pool', 'from_torch_fallback', 'torch_blocks', 'torch_schemas', 'torch_spans', 'torch_trees',
+]
 if get_option('examples')
   python_suites += 'examples'
 endif
