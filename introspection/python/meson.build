@@ -19,6 +19,8 @@ python_extension_sources = files(
   'extension/cug-python-callbacks.c',
   'extension/cug-python-exports.c',
   'extension/cug-python-graphs.c',
+  'extension/cug-python-guards.c',
+  'extension/cug-python-ledger.c',
   'extension/cug-python-memory.c',
   'extension/cug-python-module.c',
   'extension/cug-python-ports.c',

@@ -17,6 +17,7 @@ static const struct
   { cug_graph_get_type, cug_python_port_making_methods },
   { cug_kernel_get_type, cug_python_kernel_methods },
   { cug_kernel_node_get_type, cug_python_kernel_node_methods },
+  { cug_ledger_get_type, cug_python_ledger_methods },
   { cug_memcpy_node_get_type, cug_python_memcpy_node_methods },
   { cug_memory_resource_get_type, cug_python_memory_resource_methods },
   { cug_memset_node_get_type, cug_python_memset_node_methods },
@@ -90,6 +91,7 @@ PyInit__cug (void)
       PyModule_AddObjectRef (module, "Exporter", exporter) != 0 ||
       PyModule_AddFunctions (module, cug_python_callback_functions) != 0 ||
       PyModule_AddFunctions (module, cug_python_export_functions) != 0 ||
+      PyModule_AddFunctions (module, cug_python_guard_functions) != 0 ||
       PyModule_AddFunctions (module, cug_python_signal_functions) != 0 ||
       PyModule_AddFunctions (module, cug_python_stream_functions) != 0 ||
       PyModule_AddFunctions (module, cug_python_tensor_functions) != 0 ||

@@ -101,6 +101,7 @@ extern PyMethodDef cug_python_graph_exec_methods[];
 extern PyMethodDef cug_python_graph_methods[];
 extern PyMethodDef cug_python_kernel_methods[];
 extern PyMethodDef cug_python_kernel_node_methods[];
+extern PyMethodDef cug_python_ledger_methods[];
 extern PyMethodDef cug_python_memcpy_node_methods[];
 extern PyMethodDef cug_python_memory_resource_methods[];
 extern PyMethodDef cug_python_memset_node_methods[];
@@ -112,6 +113,7 @@ extern PyMethodDef cug_python_strided_view_methods[];
 
 extern PyMethodDef cug_python_callback_functions[];
 extern PyMethodDef cug_python_export_functions[];
+extern PyMethodDef cug_python_guard_functions[];
 extern PyMethodDef cug_python_signal_functions[];
 extern PyMethodDef cug_python_stream_functions[];
 extern PyMethodDef cug_python_tensor_functions[];

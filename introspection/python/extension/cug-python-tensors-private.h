@@ -17,6 +17,9 @@ typedef struct _CugPythonExchange CugPythonExchange;
 /* Returns NULL, and sets no exception, unless the object is a tensor that its table describes. */
 const CugPythonExchange *cug_python_find_exchange (PyObject *object);
 
+/* Is its data_ptr(), without Python where it can be. */
+gboolean cug_python_read_tensor_address (PyObject *tensor, guint64 *address);
+
 /* The stream on which a tensor's library enqueues its work. Host memory has none. */
 typedef struct
 {

@@ -146,6 +146,24 @@ cug_python_find_exchange (PyObject *object)
   return exchange;
 }
 
+gboolean
+cug_python_read_tensor_address (PyObject *tensor, guint64 *address)
+{
+  const CugPythonExchange *exchange = cug_python_find_exchange (tensor);
+  g_autoptr (PyObject) number = NULL;
+  CugDLTensor description;
+
+  if (exchange != NULL && exchange->describe (tensor, &description) == 0)
+    {
+      *address = GPOINTER_TO_SIZE (description.data) + description.byte_offset;
+      return TRUE;
+    }
+
+  PyErr_Clear ();
+  number = PyObject_CallMethod (tensor, "data_ptr", NULL);
+  return number != NULL && cug_python_get_unsigned (number, G_MAXUINT64, "An address", address);
+}
+
 static gboolean
 describe_tensor (const CugPythonExchange *exchange,
                  PyObject *object,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Python's form of the ledger. Its entries are made for each operator, so nothing wraps them."""
+"""Python's form of the ledger. Its entries are made for each operator, so they are in C."""
 
 from __future__ import annotations
 

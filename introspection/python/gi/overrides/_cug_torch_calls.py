@@ -11,8 +11,8 @@ from torch import Tensor
 from gi.overrides._cug_interop import new_error
 from gi.overrides._cug_torch_hosts import read_bytes
 from gi.overrides._cug_torch_spans import ALIGNMENT, group_spans, measure_span
-from gi.overrides._cug_torch_state import is_dense
-from gi.overrides._cug_torch_trees import flatten
+from gi.overrides._cug_torch_state import PLAIN_TYPES, is_dense
+from gi.overrides._cug_torch_trees import flatten_call
 from gi.repository import Cug
 
 
@@ -35,19 +35,24 @@ def describe_layout(tensor: Any) -> tuple[Any, ...]:
     return tensor.shape, tensor.stride(), tensor.dtype, tensor.is_conj(), tensor.is_neg()
 
 
-def describe_tensors(tensors: list[Any]) -> Hashable:
-    """Gives all that an operator may ask of them, but for their contents on the GPU."""
-    key: list[Hashable] = []
-    for tensor in tensors:
+def describe_tensor(tensor: Any) -> Hashable:
+    """Gives all that an operator may ask of it, but for its contents on the GPU."""
+    kind, ordinal = type(tensor), tensor.get_device()
+    if kind not in PLAIN_TYPES or tensor.layout is not torch.strided or tensor.is_nested:
         check_dense(tensor, "An argument or a gradient")
-        if tensor.is_cuda:
-            bits = tensor.data_ptr() | ALIGNMENT
-            place = tensor.get_device(), bits & -bits
-        else:
-            place = tensor.device, read_bytes(tensor) if tensor.is_cpu else None
-        role = tensor.requires_grad and 1 + tensor.is_leaf
-        key.append((type(tensor), describe_layout(tensor), place, role))
 
+    place: Hashable
+    if ordinal >= 0:
+        bits = tensor.data_ptr() | ALIGNMENT
+        place = bits & -bits
+    else:
+        place = read_bytes(tensor) if tensor.is_cpu else None
+    role = tensor.requires_grad and 1 + tensor.is_leaf
+    return kind, describe_layout(tensor), ordinal, place, role
+
+
+def describe_tensors(tensors: list[Any]) -> Hashable:
+    key = list(map(describe_tensor, tensors))
     if len(tensors) > 1:
         firsts: dict[int, int] = {}
         key += [firsts.setdefault(id(tensor), index) for index, tensor in enumerate(tensors)]
@@ -67,7 +72,7 @@ class Call:
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = args, kwargs
         self.tensors: list[Any] = []
-        self.tree = flatten((args, kwargs), Tensor, self.tensors)
+        self.tree = flatten_call(args, kwargs, Tensor, self.tensors)
         self.key = self.tree, describe_tensors(self.tensors), describe_modes()
 
 

@@ -78,7 +78,7 @@ class Capture:
         self.names = name_arguments(get_signature_source(function), call.tree)
         self.tensors = rehearsal.list_tensors()
         self.entry = State(rehearsal.state.modules, is_used=lambda tensor: True)
-        self.modes = self.entry.read_modes()
+        self.modes, self.tracks_gradients = self.entry.read_modes(), rehearsal.saw_grad_mode
 
         self.inputs, self.gradients_key = call.tensors, None
         self.gradients, self.fixed = Gradients([], []), set[int]()
@@ -296,8 +296,9 @@ class Capture:
         fixed = [(index, self.inputs[index]) for index in sorted(self.fixed)]
         roots = [*self.entry.modules, *self.recording.paths.called.values()]
         tensors = self.tensors + [tensor for _, tensor in fixed]
+        modules = list_modules(roots, tensors)
         return Conditions(
-            state=State(list_modules(roots, tensors), tensors, self.is_captured, self.modes),
+            state=State(modules, tensors, self.is_captured, self.modes, self.tracks_gradients),
             fixed=fixed,
             host_tensors=self.hosts.compared,
             captured=self.captured,

@@ -151,16 +151,17 @@ class Recording(private.Mode):
         prefix: str,
     ) -> Any:
         traits, history = operator.traits, self.history
-        uses = self.list_uses(traits, args, kwargs, site)
+        uses = self.list_uses(traits, args, kwargs)
         if self.hosts is not None and (uses.hosts or not (uses.reads or uses.writes)):
             if not self.hosts.involves_device(uses.reads + uses.writes, kwargs):
                 return self.hosts.run(operator, args, kwargs, uses.hosts, site)
 
-        self.check_replayable(traits, args, kwargs, uses, site)
+        if (traits.reads_on_host or traits.has_dynamic_shape) and (uses.reads or uses.writes):
+            self.check_replayable(traits, args, kwargs, site)
         if self.hosts is not None and uses.hosts:
             with history.aside():
                 args, addresses = self.hosts.prepare(traits, args, kwargs, uses.hosts, site)
-            uses = self.list_uses(traits, args, kwargs, site)
+            uses = self.list_uses(traits, args, kwargs)
             uses.writes += addresses
             uses.flags |= OPAQUE * bool(addresses)
         if traits.draws or not traits.is_known:
@@ -177,18 +178,16 @@ class Recording(private.Mode):
 
         for item in result if isinstance(result, (tuple, list)) else (result,):
             if isinstance(item, Tensor):
-                self.note_result(item, phase, uses, site)
+                self.note_result(item, phase, uses)
         return result
 
-    def list_uses(
-        self, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any], site: Site
-    ) -> Uses:
+    def list_uses(self, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Uses:
         uses, count = Uses(traits.flags), len(args)
         for position, name, is_written in traits.slots:
             value = args[position] if position < count else kwargs.get(name)
             for item in value if type(value) is list else (value,):
                 if isinstance(item, Tensor):
-                    self.note_argument(item, is_written, uses, site)
+                    self.note_argument(item, is_written, uses)
                     # Another library's table of 64-bit integers may hold addresses.
                     if not traits.is_known and item.dtype in (torch.int64, torch.uint64):
                         uses.flags |= OPAQUE
@@ -197,10 +196,12 @@ class Recording(private.Mode):
                     uses.flags |= OPAQUE
         return uses
 
-    def note_argument(self, tensor: Any, is_written: bool, uses: Uses, site: Site) -> None:
+    def note_argument(self, tensor: Any, is_written: bool, uses: Uses) -> None:
         ordinal = tensor.get_device()
         if ordinal < 0:
             uses.hosts.append((tensor, is_written))
+            # A node may copy it, and its allocator does not know when the graph runs.
+            self.kept.append(tensor)
         elif ordinal != self.ordinal or tensor.layout is not torch.strided or tensor.is_nested:
             uses.flags |= OPAQUE
             uses.reads.append(0)
@@ -211,22 +212,17 @@ class Recording(private.Mode):
             if address not in self.results:
                 self.storages[address] = weakref.ref(tensor.untyped_storage())
 
-    def note_result(self, tensor: Any, phase: int, uses: Uses, site: Site) -> None:
+    def note_result(self, tensor: Any, phase: int, uses: Uses) -> None:
         if not tensor.is_cuda:
             if self.hosts is not None:
                 self.hosts.note_result(tensor)
             self.kept.append(tensor)
-        elif tensor.layout is torch.strided and tensor.data_ptr() not in uses.writes:
-            self.results[tensor.data_ptr()] = phase
+        elif tensor.layout is torch.strided and (address := tensor.data_ptr()) not in uses.writes:
+            self.results[address] = phase
 
     def check_replayable(
-        self, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any], uses: Uses, site: Site
+        self, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any], site: Site
     ) -> None:
-        # A copy may be from or to one, and its allocator does not know when the graph runs.
-        self.kept += [tensor for tensor, _ in uses.hosts]
-        if not (uses.reads or uses.writes):
-            return
-
         if traits.reads_on_host:
             raise site.refuse(
                 "it reads a tensor's value on the host, as item() and `if tensor` do. "
@@ -288,7 +284,7 @@ class Recording(private.Mode):
 
         entries = []
         for block in blocks + others:
-            flags = Cug.BlockFlags.NONE
+            flags = 0
             if block.died is None and block.address in ports:
                 flags = Cug.BlockFlags.PORT
             elif block.died is None and block.stream == self.stream.handle:

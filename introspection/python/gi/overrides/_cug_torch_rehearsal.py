@@ -21,7 +21,7 @@ class Onlooker(private.Mode):
         super().__init__()
         self.tensors: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.ordinals: dict[int, None] = {}  # -1 is the host
-        self.saw_backward = False
+        self.saw_backward = self.saw_grad_mode = False
 
     def note(self, value: Any) -> None:
         for item in value if isinstance(value, (tuple, list)) else (value,):
@@ -33,6 +33,7 @@ class Onlooker(private.Mode):
         self, operator: private.Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         self.saw_backward |= private.get_backward_pass() >= 0
+        self.saw_grad_mode |= torch.is_grad_enabled()
         result = operator.run(*args, **kwargs)
         for value in *args, *kwargs.values(), result:
             self.note(value)
@@ -67,6 +68,7 @@ class Rehearsal:
         owner = getattr(function, "__self__", None)
         roots = [owner] * isinstance(owner, nn.Module) + list(called.values())
         self.state = State(list_modules(roots, self.seen.values()), modes=self.modes)
+        self.saw_grad_mode = onlooker.saw_grad_mode or onlooker.saw_backward
         gradients = [leaf.grad for leaf in self.list_leaves()]
         self.uses_gradients = onlooker.saw_backward or any(id(g) in self.seen for g in gradients)
 

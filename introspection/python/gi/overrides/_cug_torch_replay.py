@@ -163,7 +163,7 @@ class Replay:
         try:
             if self.effects.draws:
                 self.follow_generators(stream)
-            self.executable.launch_with(stream, changes)
+            self.executable.launch_with(stream, changes or None)
         except BaseException:
             self.forget_settings()
             raise

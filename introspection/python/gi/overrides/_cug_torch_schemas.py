@@ -83,7 +83,7 @@ def read_traits(schema: Any, tags: Collection[str]) -> Traits:
             if re.search("Tensor|number|Any", str(argument.type))
         ],
         positions={argument.name: position for position, argument in enumerate(schema.arguments)},
-        flags=choose_flags(schema.name, is_known),
+        flags=int(choose_flags(schema.name, is_known)),
         is_known=is_known,
         is_view=is_known and is_view(schema),
         draws="nondeterministic_seeded" in tags,

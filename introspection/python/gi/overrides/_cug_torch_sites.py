@@ -3,10 +3,12 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
+from dataclasses import dataclass
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
@@ -21,7 +23,8 @@ LIBRARY_FILES = (
 )
 
 
-class Site(NamedTuple):
+@dataclass(slots=True)
+class Site:
     operator: str
     code: CodeType | None = None
     line: int = 0
@@ -34,8 +37,13 @@ class Site(NamedTuple):
         return new_error(Cug.CudaError.NOT_SUPPORTED, f"{self} cannot be replayed: {reason}")
 
 
+@functools.lru_cache(maxsize=4096)
+def is_library(file: str) -> bool:
+    return file.startswith(LIBRARY_FILES)
+
+
 def find_site(operator: str, frame: FrameType | None) -> Site:
-    while frame is not None and frame.f_code.co_filename.startswith(LIBRARY_FILES):
+    while frame is not None and is_library(frame.f_code.co_filename):
         frame = frame.f_back
     return Site(operator) if frame is None else Site(operator, frame.f_code, frame.f_lineno)
 
@@ -43,7 +51,7 @@ def find_site(operator: str, frame: FrameType | None) -> Site:
 def find_raising_site(error: BaseException) -> Site:
     site, trace = Site("The code"), error.__traceback__
     while trace is not None:
-        if not trace.tb_frame.f_code.co_filename.startswith(LIBRARY_FILES):
+        if not is_library(trace.tb_frame.f_code.co_filename):
             site = Site("The code", trace.tb_frame.f_code, trace.tb_lineno)
         trace = trace.tb_next
     return site

@@ -4,15 +4,18 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import operator
 from typing import Any, Callable, Iterable, Mapping
 
 import torch
 from torch import Tensor, nn
 
+from gi.overrides import _cug
 from gi.overrides import _cug_torch_private as private
 
-get_training = operator.attrgetter("training")
+PLAIN_TYPES = Tensor, nn.Parameter
+
 get_requires_grad = operator.attrgetter("requires_grad")
 
 
@@ -56,11 +59,16 @@ def list_modules(roots: Iterable[Any], tensors: Iterable[Any]) -> list[Any]:
     return list(modules.values())
 
 
+def pack(places: Iterable[tuple[dict[str, Any], str, object]]) -> tuple[object, ...]:
+    return tuple(itertools.chain.from_iterable(places))
+
+
 class State:
     """Those modules and tensors as they are now. Checking it runs no Python for each of them.
 
     is_used picks the tensors among a module's plain attributes that count. modes has the training
-    of any modules, by id, that are to be taken as they were earlier.
+    of any modules, by id, that are to be taken as they were earlier. Whether the tensors
+    require grad counts only with tracks_gradients.
     """
 
     def __init__(
@@ -69,39 +77,44 @@ class State:
         tensors: Iterable[Any] = (),
         is_used: Callable[[Any], bool] = lambda tensor: False,
         modes: Mapping[int, bool] = {},
+        tracks_gradients: bool = False,
     ) -> None:
         self.modules = modules
-        self.modes = [modes.get(id(module), module.training) for module in modules]
+        self.modes = pack(
+            (vars(module), "training", modes.get(id(module), module.training)) for module in modules
+        )
 
-        self.tables = [table for module in modules for table in private.list_member_tables(module)]
-        self.sizes = list(map(len, self.tables))
-        places = [(table, name) for table in self.tables for name in table]
-        places += [
-            (vars(module), name)
+        tables = [private.list_member_tables(module) for module in modules]
+        self.containers = [children for _, _, children in tables if children]
+        self.sizes = list(map(len, self.containers))
+        self.places = [
+            (table, *item) for three in tables for table in three for item in table.items()
+        ]
+        self.places += [
+            (vars(module), name, value)
             for module in modules
             for name, value in vars(module).items()
-            if isinstance(value, Tensor) and is_dense(value) and is_used(value)
+            if type(value) in PLAIN_TYPES and is_dense(value) and is_used(value)
         ]
-        self.holders = [table for table, _ in places]
-        self.names = [name for _, name in places]
-        self.members = list(map(dict.get, self.holders, self.names))
+        self.members = pack(self.places)
 
-        self.tensors = list(filter(is_dense, list_unique([*self.members, *tensors])))
-        self.addresses = list(map(Tensor.data_ptr, self.tensors))
-        self.grad_flags = list(map(get_requires_grad, self.tensors))
+        members = [member for _, _, member in self.places]
+        self.tensors = tuple(filter(is_dense, list_unique([*members, *tensors])))
+        self.addresses = _cug.read_addresses(self.tensors)
+        self.leaves = self.tensors if tracks_gradients else ()
+        self.grad_flags = list(map(get_requires_grad, self.leaves))
 
     def is_stale(self) -> bool:
         """Tells whether a member or a storage has been replaced."""
         return (
-            list(map(Tensor.data_ptr, self.tensors)) != self.addresses
-            or list(map(len, self.tables)) != self.sizes
-            or any(map(operator.is_not, map(dict.get, self.holders, self.names), self.members))
+            _cug.read_addresses(self.tensors) != self.addresses
+            or not _cug.has_members(self.members)
+            or list(map(len, self.containers)) != self.sizes
         )
 
     def has_same_modes(self) -> bool:
-        return (
-            list(map(get_training, self.modules)) == self.modes
-            and list(map(get_requires_grad, self.tensors)) == self.grad_flags
+        return _cug.has_members(self.modes) and (
+            not self.leaves or list(map(get_requires_grad, self.leaves)) == self.grad_flags
         )
 
     def read_modes(self) -> dict[int, bool]:
@@ -109,9 +122,8 @@ class State:
 
     def list_replaced(self) -> list[tuple[str, Any]]:
         """Lists the names that hold something else now, with what they held."""
-        places = zip(self.holders, self.names, self.members)
-        return [(name, member) for table, name, member in places if table.get(name) is not member]
+        return [(name, old) for table, name, old in self.places if table.get(name) is not old]
 
     def restore_members(self) -> None:
-        for table, name, member in zip(self.holders, self.names, self.members):
+        for table, name, member in self.places:
             table[name] = member

@@ -89,6 +89,17 @@ def flatten(value: Any, tensor_type: type, tensors: list[Any]) -> Tree:
     return kind, tuple(items), children
 
 
+def flatten_call(
+    args: tuple[Any, ...], kwargs: dict[str, Any], tensor_type: type, tensors: list[Any]
+) -> Tree:
+    """Is flatten((args, kwargs)), and sooner for the usual call of tensors alone."""
+    if kwargs or set(map(type, args)) != {tensor_type}:
+        return flatten((args, kwargs), tensor_type, tensors)
+
+    tensors += args
+    return tuple, None, ((tuple, None, (None,) * len(args)), (dict, (), ()))
+
+
 def build(tree: Tree, tensors: Iterator[Any]) -> Any:
     """Undoes flatten(), with the next of these tensors."""
     if tree is None:
