@@ -66,7 +66,7 @@ def test_a_view_returns_only_aliases_and_writes_nothing(name, given, returns, is
 
 @pytest.mark.parametrize("names, flags", [
     ("aten::mm aten::addmm_ aten::_scaled_mm aten::mv aten::vdot", PRODUCT),
-    ("aten::bmm aten::addbmm", PRODUCT),
+    ("aten::bmm aten::addbmm aten::baddbmm aten::baddbmm_", PRODUCT),
     ("aten::add aten::cummax aten::mvlgamma aten::convolution", Flags.EXHAUSTIVE),
     ("c10d::allreduce_ _c10d_functional::all_reduce symm_mem::one_shot_all_reduce", Flags.OPAQUE),
     ("theirs::mm aten_like::mm", Flags.NONE),

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import operator
 import warnings
 from importlib.util import find_spec
@@ -25,6 +26,13 @@ def has_gpu() -> bool:
     return torch.cuda.is_available()
 
 
+def count_own_frames() -> int:
+    frame, count = inspect.currentframe(), 0
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame, count = frame.f_back, count + 1
+    return count
+
+
 class OneWarning:
     def __init__(self) -> None:
         self.is_given = False
@@ -32,7 +40,8 @@ class OneWarning:
     def __call__(self, reason: str) -> None:
         if not self.is_given:
             self.is_given = True
-            warnings.warn(f"from_torch() calls the function as it is: {reason}", RuntimeWarning, 2)
+            message = f"from_torch() calls the function as it is: {reason}"
+            warnings.warn(message, RuntimeWarning, stacklevel=count_own_frames())
 
 
 class TorchFunction:
@@ -80,17 +89,22 @@ class TorchFunction:
         if instance is None or bind is None:
             return self
 
-        members, name = vars(instance), f"_from_torch:{getattr(self, '__qualname__', '')}"
+        if not hasattr(instance, "__dict__"):
+            raise TypeError(
+                f"A method from from_torch() keeps its graphs in the instance, and a "
+                f"{type(instance).__name__} has no __dict__: add that to its __slots__"
+            )
+
+        members, name = vars(instance), f"_from_torch:{id(self)}"
         bound = members.get(name)
         # A shallow copy of the instance has the original's.
         if bound is None or getattr(bound._function, "__self__", instance) is not instance:
             bound = members[name] = TorchFunction(bind(instance, owner), *self._options)
         return bound
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> TorchFunction:
-        from copy import deepcopy
-
-        return TorchFunction(deepcopy(self._function, memo), *self._options)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has no graphs, and a workspace of its own."""
+        return TorchFunction, (self._function, *self._options[:2])
 
     @property
     def graph(self) -> Cug.Graph | None:

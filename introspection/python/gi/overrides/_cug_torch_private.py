@@ -42,6 +42,7 @@ restore_callers_keys = find("_C._RestorePythonTLSSnapshot")
 lifts_on_host = find("_C._only_lift_cpu_tensors")
 set_lifts_on_host = find("_C._set_only_lift_cpu_tensors")
 find("utils._python_dispatch.TorchDispatchMode.ignore_compile_internals")
+find("ops.aten.add.Tensor._op_dk")
 
 Key = find("_C.DispatchKey")
 CONJUGATE, NEGATIVE = Key.Conjugate, Key.Negative
@@ -53,9 +54,10 @@ def is_transforming() -> bool:
 
 def hide_from_compiler(function: Any) -> Any:
     """Is torch.compiler.disable(), without the seconds that importing the compiler takes."""
-    frames = find("_C._dynamo.eval_frame")
-    skip = frames._FrameAction.SKIP
-    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    frames = "_C._dynamo.eval_frame."
+    skip = find(frames + "_FrameAction.SKIP")
+    strategy = find(frames + "_FrameExecStrategy")(skip, skip)
+    find(frames + "set_code_exec_strategy")(function.__code__, strategy)
     return function
 
 

@@ -14,7 +14,7 @@ UNMARKED_WRITES = {"running_mean", "running_var", "dropout_state", "reserve", "w
 
 # These use cuBLAS's workspace, and keep nothing in it.
 PRODUCTS = re.compile(
-    r"aten::(_?(add|badd|addb|b|int_|scaled_|grouped_|scaled_grouped_)?mm_?|_addmm_activation"
+    r"aten::(_?(add|baddb|addb|b|int_|scaled_|grouped_|scaled_grouped_)?mm_?|_addmm_activation"
     r"|(add)?mv_?|v?dot|linear(_backward)?|matmul(_backward)?|_trilinear|_euclidean_dist"
     r"|_transformer_encoder_layer_fwd|_native_multi_head_attention)"
 )

@@ -11,7 +11,7 @@ import dataclasses
 import inspect
 import numbers
 import pickle
-from collections import UserDict, defaultdict
+from collections import UserDict, defaultdict, deque
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, Callable, Hashable, Iterator, TypeAlias
@@ -69,7 +69,7 @@ def flatten(value: Any, tensor_type: type, tensors: list[Any]) -> Tree:
         return None
 
     kind: Any = type(value)
-    if isinstance(value, (tuple, list)):
+    if isinstance(value, (tuple, list)) or (kind is deque and value.maxlen is None):
         return kind, None, tuple([flatten(item, tensor_type, tensors) for item in value])
 
     if isinstance(value, MAPPINGS):
