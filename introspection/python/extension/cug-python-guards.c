@@ -16,20 +16,20 @@ CUG_DEFINE_METHOD (has_members, "has_members", 1, "places")
   return count >= 0 ? Py_NewRef (Py_True) : NULL;
 }
 
-CUG_DEFINE_METHOD (read_addresses, "read_addresses", 1, "tensors")
+CUG_DEFINE_METHOD (read_places, "read_places", 1, "tensors")
 {
   Py_ssize_t count = PyTuple_Size (given[0]);
-  g_autofree guint64 *addresses = NULL;
+  g_autofree CugPythonPlace *places = NULL;
 
   if (count < 0)
     return NULL;
 
-  addresses = g_new (guint64, count);
+  places = g_new (CugPythonPlace, count);
   for (Py_ssize_t i = 0; i < count; i++)
-    if (!cug_python_read_tensor_address (PyTuple_GetItem (given[0], i), &addresses[i]))
+    if (!cug_python_read_tensor_place (PyTuple_GetItem (given[0], i), &places[i]))
       return NULL;
 
-  return PyBytes_FromStringAndSize ((char *) addresses, count * (Py_ssize_t) sizeof *addresses);
+  return PyBytes_FromStringAndSize ((char *) places, count * (Py_ssize_t) sizeof *places);
 }
 
 PyMethodDef cug_python_guard_functions[] = {
@@ -37,9 +37,9 @@ PyMethodDef cug_python_guard_functions[] = {
               "has_members",
               ", places",
               "Checks a flat tuple of dictionaries, keys and the objects that those must have."),
-  CUG_METHOD (read_addresses,
-              "read_addresses",
+  CUG_METHOD (read_places,
+              "read_places",
               ", tensors",
-              "Packs the data_ptr() of each tensor in a tuple into bytes."),
+              "Packs the address and the layout of each tensor in a tuple into bytes."),
   { NULL },
 };

@@ -17,8 +17,13 @@ typedef struct _CugPythonExchange CugPythonExchange;
 /* Returns NULL, and sets no exception, unless the object is a tensor that its table describes. */
 const CugPythonExchange *cug_python_find_exchange (PyObject *object);
 
-/* Is its data_ptr(), without Python where it can be. */
-gboolean cug_python_read_tensor_address (PyObject *tensor, guint64 *address);
+typedef struct
+{
+  guint64 address;
+  guint64 layout; /* a hash of its type, shape and strides; 0 if it has no table */
+} CugPythonPlace;
+
+gboolean cug_python_read_tensor_place (PyObject *tensor, CugPythonPlace *place);
 
 /* The stream on which a tensor's library enqueues its work. Host memory has none. */
 typedef struct

@@ -12,6 +12,7 @@
  * therefore die, or be given other memory, while the device or a graph still uses the old. */
 
 #define MAX_DIMENSIONS 8
+#define LAYOUT_MULTIPLIER G_GUINT64_CONSTANT (0x9E3779B97F4A7C15)
 
 struct _CugPythonExchange
 {
@@ -147,21 +148,28 @@ cug_python_find_exchange (PyObject *object)
 }
 
 gboolean
-cug_python_read_tensor_address (PyObject *tensor, guint64 *address)
+cug_python_read_tensor_place (PyObject *tensor, CugPythonPlace *place)
 {
   const CugPythonExchange *exchange = cug_python_find_exchange (tensor);
-  g_autoptr (PyObject) number = NULL;
+  g_autoptr (PyObject) address = NULL;
   CugDLTensor description;
 
-  if (exchange != NULL && exchange->describe (tensor, &description) == 0)
+  *place = (CugPythonPlace){ 0 };
+  if (exchange == NULL || exchange->describe (tensor, &description) != 0)
     {
-      *address = GPOINTER_TO_SIZE (description.data) + description.byte_offset;
-      return TRUE;
+      PyErr_Clear ();
+      address = PyObject_CallMethod (tensor, "data_ptr", NULL);
+      return address != NULL &&
+             cug_python_get_unsigned (address, G_MAXUINT64, "An address", &place->address);
     }
 
-  PyErr_Clear ();
-  number = PyObject_CallMethod (tensor, "data_ptr", NULL);
-  return number != NULL && cug_python_get_unsigned (number, G_MAXUINT64, "An address", address);
+  place->address = GPOINTER_TO_SIZE (description.data) + description.byte_offset;
+  place->layout = description.code << 8 | description.bits;
+  for (int i = 0; i < description.n_dimensions && description.strides != NULL; i++)
+    place->layout = (place->layout * LAYOUT_MULTIPLIER + description.shape[i]) * LAYOUT_MULTIPLIER +
+                    description.strides[i];
+
+  return TRUE;
 }
 
 static gboolean

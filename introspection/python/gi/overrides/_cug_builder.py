@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, ContextManager, Iterator, Self, Sequence
+from typing import Any, Callable, ContextManager, Iterator, Self, Sequence
 
 from gi.overrides import _cug_streams  # noqa: F401 (a builder must derive from our Stream)
 from gi.overrides import _cug_claims, _cug_cupy
@@ -53,6 +53,9 @@ class GraphBuilder(Cug.GraphBuilder):
     _parent: GraphBuilder | None = None
     _claims: set[_cug_claims.Anchor] | None = None
 
+    # Gives what the earlier blocks of capture_torch() in this capture have worked on.
+    _torch_lease: Callable[[], Any] = staticmethod(lambda: None)
+
     @staticmethod
     def new_for_stream(stream: StreamLike, device: Device | None = None) -> GraphBuilder:
         return Cug.GraphBuilder.new_for_stream(as_stream(stream, device))
@@ -60,6 +63,7 @@ class GraphBuilder(Cug.GraphBuilder):
     def begin(self, mode: Cug.CaptureMode = Cug.CaptureMode.RELAXED) -> bool:
         super().begin(Cug.CaptureMode(mode))
         self._is_begun, self._parent, self._claims = True, None, set()
+        self.__dict__.pop("_torch_lease", None)
         return True
 
     def end(self) -> Graph:
@@ -107,9 +111,16 @@ class GraphBuilder(Cug.GraphBuilder):
         """
         device = get_gpu(self, "PyTorch")
 
-        from gi.overrides import _cug_torch  # It imports PyTorch.
+        # Both import PyTorch, and the first fails if that lacks what it needs.
+        try:
+            from gi.overrides._cug_torch import capture
+        except GLib.Error:
+            if pool is not None:
+                raise
+            from gi.overrides._cug_torch_plain import capture_plainly
 
-        return _cug_torch.capture(self, device, pool)
+            return capture_plainly(self, device)
+        return capture(self, device, pool)
 
     def capture_cupy(self) -> ContextManager[Any]:
         """Records CuPy's operations, whose arrays come from a pool that the graph keeps.

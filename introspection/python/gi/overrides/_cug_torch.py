@@ -42,8 +42,6 @@ def declare(recording: Recording, builder: Cug.GraphBuilder) -> None:
     inner = {block.address for block, _ in entries if block.born is not None}
     outer = [storage for address, storage in storages.items() if address not in inner]
     builder.keep_alive(Keepsakes(outer, recording.kept))
-    for draws in recording.draws.values():
-        draws.leave_generator(recording.device)
 
 
 @contextlib.contextmanager
@@ -56,14 +54,14 @@ def capture(builder: Cug.GraphBuilder, device: Cug.Device, pool: Any) -> Iterato
     torch.cuda.init()
     pool_id = get_pool_id(pool)
     free_released_pools()
-    lease = leases.get((device.get_id(), pool_id)) or Lease(device)
-    leases[device.get_id(), pool_id] = lease
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(torch.cuda.device(device.get_id()))
         if not builder.is_capturing():
             stack.enter_context(builder)
 
+        lease = leases.get((device.get_id(), pool_id)) or builder._torch_lease() or Lease(device)
+        leases[device.get_id(), pool_id], builder._torch_lease = lease, weakref.ref(lease)
         hold = PoolHold(device, pool_id)
         stack.callback(hold.stop_allocating)
         builder.keep_alive(Keepsakes(hold, lease))

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import gc
 import itertools
 import threading
 from typing import Any, Callable, Generic, Hashable, TypeVar
@@ -12,14 +13,18 @@ import torch
 from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_interop import new_error
 from gi.overrides._cug_torch_calls import Call
-from gi.overrides._cug_torch_capture import capture
+from gi.overrides._cug_torch_capture import Leftover, capture
 from gi.overrides._cug_torch_pools import Lease
 from gi.overrides._cug_torch_rehearsal import Rehearsal
 from gi.overrides._cug_torch_replay import Replay
+from gi.overrides._cug_torch_trees import let_go
 from gi.repository import Cug
 
 # A key that has run once costs no device memory, so more of them are remembered.
 REHEARSALS_PER_GRAPH = 8
+
+# After so many eager calls and no capture, the user is told.
+PATIENCE = 100
 
 # Functions that share a workspace share the stream that they are captured on.
 capture_lock = threading.RLock()
@@ -61,6 +66,17 @@ def get_lease(workspace: Cug.Workspace) -> Lease:
     return workspace._torch_lease
 
 
+def carries_state(replay: Replay, rehearsal: Rehearsal, leftovers: list[Leftover]) -> bool:
+    """Tells whether the graph reads what the last call has kept, and this one has kept its own."""
+    storages = [storage for passed in rehearsal.passed if (storage := passed()) is not None]
+    if not any(replay.conditions.captured.overlaps(s.data_ptr(), s.nbytes()) for s in storages):
+        return False
+
+    gc.collect()
+    replay.device.collect(False)
+    return any(leftover.storage() is not None for leftover in leftovers)
+
+
 class GraphCache:
     def __init__(
         self,
@@ -98,7 +114,11 @@ class GraphCache:
                 if replay.is_idle:
                     return self.function(*args, **kwargs)
                 return replay.finish(replay.launch(inputs))
-            return self.run_new(call)
+
+            try:
+                return self.run_new(call)
+            finally:
+                let_go(call.tree)
 
     def run_new(self, call: Call) -> Any:
         self.last = None
@@ -122,6 +142,8 @@ class GraphCache:
         self.rehearsals.add(rehearsal)
         if rehearsal.is_on_host():
             self.warn("the function does no work on a GPU")
+        elif rehearsal.last_use == PATIENCE and not self.replays.entries:
+            self.warn(f"none of its first {PATIENCE} calls was like an earlier one")
         return result
 
     def get_workspace(self, ordinal: int) -> Cug.Workspace:
@@ -146,6 +168,9 @@ class GraphCache:
         if rehearsal.is_on_host():
             return self.function(*call.args, **call.kwargs)
 
+        if rehearsal.refusal:
+            raise new_error(Cug.CudaError.NOT_SUPPORTED, rehearsal.refusal)
+
         workspace = self.choose_workspace(rehearsal)
         siblings = self.replays.entries.get(call.key, ())
         with capture_lock:
@@ -159,6 +184,15 @@ class GraphCache:
         sources = replay.launch(inputs)
         for leftover in leftovers:
             leftover.fill(sources)
+
+        # Only now is it known what the function has kept, and this call's effects are complete.
+        if carries_state(replay, rehearsal, leftovers):
+            rehearsal.refusal = (
+                "The function keeps an argument or a result for its next call, which no replay "
+                "can: pass that tensor as an argument, or copy_() it into one that stays"
+            )
+            return replay.finish(sources)
+
         self.rehearsals.remove(rehearsal)
         self.replays.add(replay)
         self.last = replay

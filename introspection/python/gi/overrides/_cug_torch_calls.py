@@ -12,7 +12,7 @@ from gi.overrides._cug_interop import new_error
 from gi.overrides._cug_torch_hosts import read_bytes
 from gi.overrides._cug_torch_spans import ALIGNMENT, group_spans, measure_span
 from gi.overrides._cug_torch_state import PLAIN_TYPES, is_dense
-from gi.overrides._cug_torch_trees import flatten_call
+from gi.overrides._cug_torch_trees import flatten, flatten_call
 from gi.repository import Cug
 
 
@@ -48,7 +48,8 @@ def describe_tensor(tensor: Any) -> Hashable:
     else:
         place = read_bytes(tensor) if tensor.is_cpu else None
     role = tensor.requires_grad and 1 + tensor.is_leaf
-    return kind, describe_layout(tensor), ordinal, place, role
+    attributes = tensor.__dict__ and flatten(tensor.__dict__, Tensor, [])
+    return kind, describe_layout(tensor), ordinal, place, role, attributes or None
 
 
 def describe_tensors(tensors: list[Any]) -> Hashable:

@@ -15,7 +15,7 @@ from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_interop import as_data_type, new_error
 from gi.overrides._cug_torch_blocks import Block
 from gi.overrides._cug_torch_calls import Call, Gradients
-from gi.overrides._cug_torch_hosts import HostTensors
+from gi.overrides._cug_torch_hosts import LARGEST_COMPARED, HostTensors, read_bytes
 from gi.overrides._cug_torch_outputs import Outputs
 from gi.overrides._cug_torch_pools import Lease, allocating_our_segments
 from gi.overrides._cug_torch_recording import Keepsakes, Recording
@@ -26,9 +26,11 @@ from gi.overrides._cug_torch_sites import Site
 from gi.overrides._cug_torch_spans import SpanSet
 from gi.overrides._cug_torch_stand_ins import StandIns
 from gi.overrides._cug_torch_state import (
-    State, find_instances, get_storage_address, is_dense, list_modules
+    State, find_instances, get_storage_address, is_dense, is_trainable, list_modules
 )
-from gi.overrides._cug_torch_trees import build, claim_name, flatten, name_arguments, name_tensors
+from gi.overrides._cug_torch_trees import (
+    build, claim_name, flatten, list_constants, name_arguments, name_tensors
+)
 from gi.repository import Cug, GLib
 
 UNUSED, HELD = Cug.BlockFate.UNUSED, Cug.BlockFate.HELD
@@ -78,7 +80,15 @@ class Capture:
         self.names = name_arguments(get_signature_source(function), call.tree)
         self.tensors = rehearsal.list_tensors()
         self.entry = State(rehearsal.state.modules, is_used=lambda tensor: True)
-        self.modes, self.tracks_gradients = self.entry.read_modes(), rehearsal.saw_grad_mode
+        self.modes = self.entry.read_modes() | {id(t): t.requires_grad for t in self.tensors}
+        self.tracks_gradients, self.generators = rehearsal.saw_grad_mode, rehearsal.generators
+        self.backups = [(leaf, leaf.data, leaf.grad) for leaf in self.tensors if leaf.is_leaf]
+        for name, tensor in zip(self.names, call.tensors):
+            if tensor.is_cpu and read_bytes(tensor) is None:
+                raise refuse(
+                    f"The argument “{name}” is a host tensor of more than {LARGEST_COMPARED} "
+                    "bytes, which no replay would read: move it to the GPU before the call"
+                )
 
         self.inputs, self.gradients_key = call.tensors, None
         self.gradients, self.fixed = Gradients([], []), set[int]()
@@ -86,9 +96,13 @@ class Capture:
             self.choose_leaves(rehearsal.list_leaves(), fixes_leaves)
 
     def choose_leaves(self, leaves: list[Any], fixes_leaves: bool) -> None:
-        # An optimizer may know an argument that has come twice, and would miss its stand-in.
+        # An optimizer may know a parameter, or a leaf that has come twice, and miss its stand-in.
         known, arguments = set(map(id, leaves)) if fixes_leaves else set(), self.call.tensors
-        self.fixed = {index for index, tensor in enumerate(arguments) if id(tensor) in known}
+        self.fixed = {
+            index
+            for index, tensor in enumerate(arguments)
+            if id(tensor) in known or isinstance(tensor, nn.Parameter)
+        }
 
         places = {id(tensor): index for index, tensor in enumerate(arguments)}
         self.gradients = Gradients(
@@ -109,8 +123,6 @@ class Capture:
 
     def record(self, device: Cug.Device, lease: Lease) -> None:
         self.device, self.lease = device, lease
-        generator = torch.cuda.default_generators[device.get_id()]
-        drawn = generator.initial_seed(), generator.get_offset()
         versions = list(map(private.get_version, self.tensors))
 
         with contextlib.ExitStack() as stack:
@@ -133,15 +145,12 @@ class Capture:
             tensor for tensor, version in zip(self.tensors, versions)
             if private.get_version(tensor) != version
         ]
-        if (generator.initial_seed(), generator.get_offset()) != drawn:
-            generator.manual_seed(drawn[0]).set_offset(drawn[1])
-            raise refuse("The function seeds the generator, which no replay can: do that outside")
 
     def run_function(self, leaves: list[Any]) -> None:
         given = self.stand_ins.tensors[:len(self.call.tensors)]
         args, kwargs = build(self.call.tree, iter(given))
         before = [leaf.grad for leaf in leaves]
-        with self.recording.watching():
+        with self.recording.watching(self.generators):
             result = self.function(*args, **kwargs)
         self.check_arguments((args, kwargs), given)
 
@@ -153,6 +162,7 @@ class Capture:
             for i, leaf in enumerate(leaves)
             if leaf.grad is not before[i]
         ]
+        self.entangled = self.stand_ins.cut_histories()
 
     def check_arguments(self, arguments: object, given: list[Any]) -> None:
         tensors: list[Any] = []
@@ -193,6 +203,7 @@ class Capture:
         self.recipes = self.outputs.make_recipes(self.stand_ins, born, self.hosts)
 
         replaced = {area.storage.data_ptr() for area in areas}
+        self.check_constants(born | replaced)
         storages = self.recording.list_storages()
         for address in replaced:
             storages.pop(address, None)
@@ -213,6 +224,15 @@ class Capture:
             [block for block, number in entries if block.born is None and self.is_used(number)],
             storages,
         )
+
+    def check_constants(self, addresses: set[int]) -> None:
+        for constant in list_constants(self.tree):
+            for tensor in constant.list_tensors():
+                if is_dense(tensor) and get_storage_address(tensor) in addresses:
+                    raise refuse(
+                        f"The function returns a tensor within a {type(constant.value).__name__}, "
+                        "which no replay can make: use a tuple, a dictionary or a dataclass"
+                    )
 
     def is_used(self, number: int) -> bool:
         return self.recording.ledger.get_fate(number) != UNUSED
@@ -236,8 +256,8 @@ class Capture:
 
         self.captured = SpanSet((block.address, block.size) for block in blocks)
         self.used = {block.address for block in blocks} | self.outputs.list_addresses()
-        own = self.lease.stream.handle
-        if any(block.address not in storages and block.stream != own for block in blocks):
+        own = self.recording.handles
+        if any(block.address not in storages and block.stream not in own for block in blocks):
             self.tensors += [
                 tensor for tensor in find_instances(Tensor) if is_dense(tensor) and tensor.is_cuda
             ]
@@ -258,6 +278,30 @@ class Capture:
 
     def is_captured(self, tensor: Any) -> bool:
         return tensor.is_cuda and get_storage_address(tensor) in self.used
+
+    def list_missed_leaves(self) -> list[Any]:
+        """Lists those whose gradients the graph uses, though the rehearsal did not show it."""
+        candidates = self.tensors
+        members = set(map(id, self.entry.tensors))
+        if self.gradients_key is None and not members.issuperset(map(id, candidates)):
+            candidates = candidates + find_instances(nn.Parameter)
+
+        known = set(map(id, self.gradients.list_leaves(self.inputs)))
+        return [
+            leaf
+            for leaf in candidates
+            if is_trainable(leaf)
+            if is_dense(leaf.grad) and self.is_captured(leaf.grad) and id(leaf) not in known
+        ]
+
+    def restore(self) -> None:
+        """What the function has put into modules and weights was never computed."""
+        self.entry.restore_members()
+        for leaf, data, gradient in self.backups:
+            if leaf.data_ptr() != data.data_ptr():
+                leaf.data = data
+            if leaf.grad is not gradient:
+                leaf.grad = gradient
 
     def add_inputs(self, taken: set[str]) -> list[Slot]:
         ledger, slots = self.recording.ledger, []
@@ -307,7 +351,9 @@ class Capture:
         )
 
     def describe_effects(self) -> Effects:
-        modules = self.entry.modules
+        owners = [(module, "training") for module in self.entry.modules]
+        owners += [(leaf, "requires_grad") for leaf, _, _ in self.backups]
+        modes = [(owner, name, getattr(owner, name)) for owner, name in owners]
         return Effects(
             allocations=self.outputs.list_allocations(),
             kept=self.outputs.kept,
@@ -318,7 +364,8 @@ class Capture:
             written=self.stand_ins.list_written(),
             written_kept=self.written_kept,
             tracked=self.stand_ins.list_tracked(),
-            modes=[(m, m.training) for m in modules if m.training != self.modes[id(m)]],
+            entangled=self.entangled,
+            modes=[mode for mode in modes if mode[2] != self.modes[id(mode[0])]],
             draws=list(self.recording.draws.values()),
         )
 
@@ -350,13 +397,18 @@ def capture(
     fixes_leaves: bool,
 ) -> tuple[Replay, list[Any], list[Leftover]]:
     """Returns the replay, the inputs for its first launch, and what that must then fill."""
-    work = Capture(function, call, rehearsal, fixes_leaves)
-    torch.cuda.empty_cache()
-    try:
-        work.record(workspace.get_device(), lease)
-        work.relocate(workspace if optimize else None)
-        return work.instantiate(optimize, workspace), work.inputs, work.leftovers
-    except BaseException:
-        # What the function has put there was never computed.
-        work.entry.restore_members()
-        raise
+    while True:
+        work = Capture(function, call, rehearsal, fixes_leaves)
+        torch.cuda.empty_cache()
+        try:
+            work.record(workspace.get_device(), lease)
+            work.relocate(workspace if optimize else None)
+            missed = work.list_missed_leaves()
+            if not missed:
+                return work.instantiate(optimize, workspace), work.inputs, work.leftovers
+        except BaseException:
+            work.restore()
+            raise
+
+        work.restore()
+        rehearsal.add_leaves(missed)

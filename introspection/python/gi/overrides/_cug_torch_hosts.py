@@ -41,6 +41,13 @@ def identify_storage(tensor: Any) -> int:
     return private.identify(tensor.untyped_storage())
 
 
+def takes_uploads(traits: Traits, args: tuple[Any, ...]) -> bool:
+    """Other operators read a host tensor as a number, as indexing with a mask does."""
+    if traits.name in INDEXINGS:
+        return not any(index is not None and index.dtype is torch.bool for index in args[1])
+    return traits.name in COPIES
+
+
 class HostTensors:
     def __init__(self, device: Cug.Device, arguments: list[Any]) -> None:
         self.device = device
@@ -139,23 +146,17 @@ class HostTensors:
             self.note_read(tensor, site)
             sources.append(tensor)
 
-        if traits.name in INDEXINGS:
-            # A mask with a number is a fill, but with a tensor it would be waited for.
-            if any(index is not None and index.dtype is torch.bool for index in args[1]):
-                return args, []
-        elif traits.name not in COPIES:
-            return args, []
+        tables = [tensor for tensor in sources if tensor.dtype in (torch.int64, torch.uint64)]
+        words = [word for table in tables for word in table.flatten().tolist() if is_address(word)]
+        if not takes_uploads(traits, args):
+            return args, words
 
         uploads = {id(tensor): self.upload(tensor) for tensor in sources}
-        tables = [tensor for tensor in sources if tensor.dtype in (torch.int64, torch.uint64)]
-        return (
-            tuple(
-                [uploads.get(id(item), item) for item in value]
-                if isinstance(value, list) else uploads.get(id(value), value)
-                for value in args
-            ),
-            [word for table in tables for word in table.flatten().tolist() if is_address(word)],
-        )
+        return tuple(
+            [uploads.get(id(item), item) for item in value]
+            if isinstance(value, list) else uploads.get(id(value), value)
+            for value in args
+        ), words
 
     def upload(self, tensor: Any) -> Any:
         lease = Lease(self.device, aside=True)

@@ -13,6 +13,7 @@ import torch
 
 from gi.overrides import _cug
 from gi.overrides import _cug_torch_private as private
+from gi.overrides._cug_interop import new_error
 from gi.repository import Cug
 
 PoolId = tuple[int, int]
@@ -36,6 +37,13 @@ class Lease:
     """A stream that nothing else captures on, and so a cuBLAS workspace that nothing else uses."""
 
     def __init__(self, device: Cug.Device, aside: bool = False) -> None:
+        if (backend := torch.cuda.get_allocator_backend()) != "native":
+            raise new_error(
+                Cug.CudaError.NOT_SUPPORTED,
+                f"PyTorch's {backend} allocator has no pools to capture in: leave the backend out "
+                "of PYTORCH_ALLOC_CONF and PYTORCH_CUDA_ALLOC_CONF",
+            )
+
         # Streams that have a workspace are saved for those who may need one.
         self.home = free_streams[~device.get_id() if aside else device.get_id()]
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 import operator
 import threading
 from typing import Any, Callable, Iterator
@@ -43,6 +44,8 @@ lifts_on_host = find("_C._only_lift_cpu_tensors")
 set_lifts_on_host = find("_C._set_only_lift_cpu_tensors")
 find("utils._python_dispatch.TorchDispatchMode.ignore_compile_internals")
 find("ops.aten.add.Tensor._op_dk")
+
+NO_DISPATCH = find("Tensor.__torch_dispatch__")
 
 Key = find("_C.DispatchKey")
 CONJUGATE, NEGATIVE = Key.Conjugate, Key.Negative
@@ -120,7 +123,7 @@ class Mode(DispatchMode):
 
     @hide_from_compiler
     def __torch_dispatch__(
-        self, op: Any, types: tuple[type, ...], args: tuple[Any, ...] = (), kwargs: Any = None
+        self, op: Any, types: tuple[Any, ...], args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         operator = Operator.known.get(id(op))
         if operator is None:
@@ -129,7 +132,7 @@ class Mode(DispatchMode):
             operator = Operator.known[id(op)] = Operator(op)
 
         # A subclass goes first, and we see the operators that it turns into.
-        if types and any(kind is not torch.Tensor for kind in types):
+        if types and any(kind.__torch_dispatch__ is not NO_DISPATCH for kind in types):
             return NotImplemented
         if operator.is_composite:
             with self:
@@ -192,7 +195,9 @@ def listing_called_modules() -> Iterator[dict[int, Any]]:
 
 
 def list_member_tables(module: Any) -> list[dict[str, Any]]:
-    return [module._parameters, module._buffers, module._modules]
+    """Those of TorchScript are no dictionaries, and are given as they are now."""
+    tables = module._parameters, module._buffers, module._modules
+    return [table if isinstance(table, dict) else dict(table.items()) for table in tables]
 
 
 def is_initialized(module: Any) -> bool:
@@ -200,7 +205,7 @@ def is_initialized(module: Any) -> bool:
 
 
 def get_uncompiled(module: Any) -> Any:
-    return module._modules.get("_orig_mod", module)
+    return list_member_tables(module)[2].get("_orig_mod", module)
 
 
 # Tensors.
@@ -246,8 +251,10 @@ take_snapshot = find("cuda.memory._snapshot")
 
 
 def start_history() -> None:
-    others = ["free_completed", "segment_alloc", "segment_free", "snapshot"]
-    record_history(context=None, clear_history=True, skip_actions=others)
+    options: dict[str, Any] = {"context": None, "clear_history": True}
+    if "skip_actions" in inspect.signature(record_history).parameters:
+        options["skip_actions"] = ["free_completed", "segment_alloc", "segment_free", "snapshot"]
+    record_history(**options)
 
 
 def stop_history() -> None:

@@ -7,7 +7,7 @@ import contextlib
 import sys
 import threading
 import weakref
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -15,9 +15,9 @@ from torch import Tensor
 from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_torch_blocks import Block
 from gi.overrides._cug_torch_history import History
-from gi.overrides._cug_torch_hosts import HostTensors, is_address
+from gi.overrides._cug_torch_hosts import COPIES, HostTensors, is_address
 from gi.overrides._cug_torch_pools import Lease, allocating_our_segments
-from gi.overrides._cug_torch_random import Draws
+from gi.overrides._cug_torch_random import Draws, find_generator
 from gi.overrides._cug_torch_schemas import Traits
 from gi.overrides._cug_torch_sites import ModulePaths, Site, find_raising_site, find_site
 from gi.repository import Cug, GLib
@@ -81,14 +81,18 @@ class Recording(private.Mode):
         self.history = History(self.device)
         self.draws: dict[int, Draws] = {}
 
+        self.handles = {self.stream.handle}  # of the streams that operators ran on
         self.results: dict[int, int] = {}  # the phase that last made a tensor at each address
         self.storages: dict[int, weakref.ref[Any]] = {}  # of the other tensors that were used
         self.kept: list[Any] = []  # tensors that the graph needs, and nothing else may keep
         self.refusal: GLib.Error | None = None
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        """Records the block's work. The caller keeps the history, and chooses the pool."""
+    def watching(self, generators: Iterable[Any] = ()) -> Iterator[None]:
+        """Records the block's work. The caller keeps the history, and chooses the pool.
+
+        The generators are those that it is known to draw from.
+        """
         with contextlib.ExitStack() as stack:
             # The pool serves this thread alone, so backward() must run on it.
             stack.enter_context(torch.autograd.set_multithreading_enabled(False))
@@ -101,8 +105,13 @@ class Recording(private.Mode):
             stack.callback(torch.clear_autocast_cache)
 
             self.history.begin(self.ledger.mark())
-            with contextlib.ExitStack() as self.generators, self.explaining_failure(), self:
-                yield
+            # Its traceback leads back here.
+            stack.callback(setattr, self, "refusal", None)
+            with contextlib.ExitStack() as self.generators:
+                for generator in generators:
+                    self.get_draws(generator, is_early=True)
+                with self.explaining_failure(), self:
+                    yield
             with self:
                 for draws in self.draws.values():
                     draws.offset.add_(draws.total)
@@ -137,10 +146,16 @@ class Recording(private.Mode):
                 self.refusal = error
             raise
         except RuntimeError as error:
-            if not broke_capture(error):
+            if not broke_capture(error) and self.is_capturing():
                 raise
             self.refusal = explain_failure(site, error)
             raise self.refusal from error
+
+    def is_capturing(self) -> bool:
+        try:
+            return self.ledger.mark() >= 0
+        except GLib.Error:
+            return False
 
     def record(
         self,
@@ -169,7 +184,12 @@ class Recording(private.Mode):
         if uses.flags & SCRATCH and not self.stream.has_blas_workspace:
             self.make_blas_workspace()
 
+        if uses.hosts and traits.name in COPIES:
+            for tensor, is_written in uses.hosts:
+                (uses.writes if is_written else uses.reads).append(tensor.data_ptr())
+
         phase = len(history.times)
+        self.handles.add(private.get_current_handle(self.ordinal))
         history.begin_phase(self.ledger.mark(), site)
         result = operator.run(*args, **kwargs)
         history.begin_phase(
@@ -237,24 +257,26 @@ class Recording(private.Mode):
     def prepare_to_draw(
         self, traits: Traits, args: tuple[Any, ...], kwargs: dict[str, Any], uses: Uses
     ) -> None:
-        if "dropout_p" in traits.positions and not traits.get_argument("dropout_p", args, kwargs):
+        generator = find_generator(traits, args, kwargs, self.ordinal)
+        if generator is None:
             return
 
-        generator = traits.get_argument("generator", args, kwargs)
-        generator = generator or torch.cuda.default_generators[self.ordinal]
-        if generator.device.type != "cuda":
-            return
+        draws = self.get_draws(generator, is_early=False)
+        if traits.is_known:
+            uses.reads += draws.seed.data_ptr(), draws.offset.data_ptr()
 
+    def get_draws(self, generator: Any, is_early: bool) -> Draws:
         draws = self.draws.get(private.identify(generator))
         if draws is None:
             draws = self.draws[private.identify(generator)] = Draws(generator)
             with self.history.aside():
-                self.generators.enter_context(draws.capturing(self.device))
+                self.generators.enter_context(
+                    draws.capturing(self.device, self.hosts is not None, is_early)
+                )
             for tensor in draws.seed, draws.offset:
                 self.storages[tensor.data_ptr()] = weakref.ref(tensor.untyped_storage())
                 self.kept.append(tensor)
-        if traits.is_known:
-            uses.reads += draws.seed.data_ptr(), draws.offset.data_ptr()
+        return draws
 
     def make_blas_workspace(self) -> None:
         """It lasts as long as the stream, so it must not be cut from a block of the capture's."""
@@ -287,7 +309,7 @@ class Recording(private.Mode):
             flags = 0
             if block.died is None and block.address in ports:
                 flags = Cug.BlockFlags.PORT
-            elif block.died is None and block.stream == self.stream.handle:
+            elif block.died is None and block.stream in self.handles:
                 if block.address not in storages and not self.is_result(block):
                     flags = Cug.BlockFlags.SCRATCH
             born, died = self.history.get_span(block)

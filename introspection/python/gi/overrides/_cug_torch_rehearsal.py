@@ -11,8 +11,9 @@ from torch import Tensor, nn
 
 from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_torch_calls import Call
+from gi.overrides._cug_torch_random import find_generator
 from gi.overrides._cug_torch_results import forbid_backward
-from gi.overrides._cug_torch_state import State, is_dense, list_modules, list_unique
+from gi.overrides._cug_torch_state import State, is_dense, is_trainable, list_modules, list_unique
 from gi.overrides._cug_torch_trees import build, flatten
 
 
@@ -20,14 +21,20 @@ class Onlooker(private.Mode):
     def __init__(self) -> None:
         super().__init__()
         self.tensors: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.used: set[int] = set()  # the ids of all of them, dead or alive
+        self.gradients: set[int] = set()  # the ids of their .grad
         self.ordinals: dict[int, None] = {}  # -1 is the host
+        self.generators: dict[int, Any] = {}
         self.saw_backward = self.saw_grad_mode = False
 
     def note(self, value: Any) -> None:
         for item in value if isinstance(value, (tuple, list)) else (value,):
             if isinstance(item, Tensor):
                 self.tensors[id(item)] = item
+                self.used.add(id(item))
                 self.ordinals[item.get_device()] = None
+                if is_trainable(item) and item.grad is not None:
+                    self.gradients.add(id(item.grad))
 
     def handle(
         self, operator: private.Operator, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -37,11 +44,14 @@ class Onlooker(private.Mode):
         result = operator.run(*args, **kwargs)
         for value in *args, *kwargs.values(), result:
             self.note(value)
+
+        if operator.traits.draws:
+            first = result[0] if isinstance(result, (tuple, list)) else result
+            if isinstance(first, Tensor) and first.is_cuda:
+                generator = find_generator(operator.traits, args, kwargs, first.get_device())
+                if generator is not None:
+                    self.generators[private.identify(generator)] = generator
         return result
-
-
-def is_trainable(tensor: Any) -> bool:
-    return tensor.requires_grad and tensor.is_leaf
 
 
 class Rehearsal:
@@ -50,6 +60,7 @@ class Rehearsal:
     def __init__(self, call: Call, modes: Mapping[int, bool]) -> None:
         self.key, self.modes = call.key, modes
         self.last_use = 0
+        self.refusal = ""  # why no call with this key can be replayed
 
     def run(self, function: Callable[..., Any], call: Call) -> Any:
         onlooker = Onlooker()
@@ -69,8 +80,14 @@ class Rehearsal:
         roots = [owner] * isinstance(owner, nn.Module) + list(called.values())
         self.state = State(list_modules(roots, self.seen.values()), modes=self.modes)
         self.saw_grad_mode = onlooker.saw_grad_mode or onlooker.saw_backward
-        gradients = [leaf.grad for leaf in self.list_leaves()]
-        self.uses_gradients = onlooker.saw_backward or any(id(g) in self.seen for g in gradients)
+        self.uses_gradients = onlooker.saw_backward or bool(onlooker.gradients & onlooker.used)
+        self.trainable = set(map(id, filter(is_trainable, self.list_tensors())))
+        self.generators = list(onlooker.generators.values())
+        self.passed = [
+            weakref.ref(tensor.untyped_storage())
+            for tensor in call.tensors + results
+            if is_dense(tensor)
+        ]
 
         given = set(map(id, call.tensors))
         cut = {
@@ -89,4 +106,14 @@ class Rehearsal:
         return list(filter(is_dense, list_unique([*self.state.tensors, *self.seen.values()])))
 
     def list_leaves(self) -> list[Any]:
-        return list(filter(is_trainable, self.list_tensors()))
+        """The function may itself make them require grad."""
+        return [
+            tensor
+            for tensor in self.list_tensors()
+            if tensor.is_leaf and (tensor.requires_grad or id(tensor) in self.trainable)
+        ]
+
+    def add_leaves(self, leaves: list[Any]) -> None:
+        """Takes those whose gradients have turned out to be used by compiled code."""
+        self.seen.update((id(leaf), leaf) for leaf in leaves)
+        self.uses_gradients = True

@@ -13,7 +13,7 @@ from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_torch_calls import Call, Gradients
 from gi.overrides._cug_torch_hosts import read_bytes
 from gi.overrides._cug_torch_random import Draws
-from gi.overrides._cug_torch_results import Recipe
+from gi.overrides._cug_torch_results import Recipe, forbid_backward_in_place
 from gi.overrides._cug_torch_spans import ALIGNMENT, SpanSet
 from gi.overrides._cug_torch_state import State
 from gi.overrides._cug_torch_trees import Tree, build
@@ -79,7 +79,8 @@ class Effects:
     written: list[int]  # inputs whose version grows
     written_kept: list[Any]
     tracked: list[int]  # inputs that come to require grad
-    modes: list[tuple[Any, bool]]  # modules whose training changes
+    entangled: list[int]  # inputs that come to depend on what requires grad
+    modes: list[tuple[Any, str, bool]]  # each training and requires_grad that changes
     draws: list[Draws]
 
 
@@ -103,7 +104,7 @@ class Replay:
         self.ordinal = self.device.get_id()
         self.streams: dict[int, Cug.Stream] = {}
         self.last_stream: Cug.Stream | None = None
-        self.is_shown = False
+        self.is_shown = self.has_other_users = False
         self.last_use = 0
 
     def match(self, call: Call) -> list[Any] | None:
@@ -142,7 +143,7 @@ class Replay:
         self.last_stream = stream
 
         for draws in self.effects.draws:
-            if self.is_shown:
+            if self.has_other_users:
                 draws.on_device = None
             draws.follow_generator()
 
@@ -188,8 +189,10 @@ class Replay:
         if effects.written or effects.written_kept:
             written = [sources[index] for index in effects.written]
             private.increment_versions(written + effects.written_kept)
-        for module, training in effects.modes:
-            module.training = training
+        for index in effects.entangled:
+            forbid_backward_in_place(sources[index])
+        for owner, name, mode in effects.modes:
+            setattr(owner, name, mode)
         return build(effects.tree, map(tensors.__getitem__, effects.results))
 
     def show(self, owner: Any) -> Any:
@@ -197,5 +200,6 @@ class Replay:
         if owner is self.graph or not self.is_shown:
             for slot in self.slots:
                 owner.get_port(slot.name).set_buffer(slot.own(self.device))
+        self.has_other_users = True
         self.is_shown |= owner is self.executable
         return owner

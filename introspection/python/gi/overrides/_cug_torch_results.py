@@ -23,6 +23,22 @@ def forbid_backward(tensor: Any) -> Any:
         return private.DelayedError(NO_BACKWARD, 1)(tensor.detach().requires_grad_())
 
 
+class Forbid(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: Any, anchor: Any) -> Any:
+        context.mark_dirty(tensor)
+        return tensor
+
+    @staticmethod
+    def backward(context: Any, *gradients: Any) -> Any:
+        raise RuntimeError(NO_BACKWARD)
+
+
+def forbid_backward_in_place(tensor: Any) -> None:
+    with torch.enable_grad():
+        Forbid.apply(tensor, torch.empty(0, requires_grad=True))
+
+
 @dataclass(frozen=True, slots=True)
 class Layout:
     """A tensor but for its memory."""

@@ -43,6 +43,7 @@ class StandIns:
         self.layouts = list(map(describe_layout, self.tensors))
         self.addresses = list(map(Tensor.data_ptr, self.tensors))
         self.versions = list(map(private.get_version, self.tensors))
+        self.histories = [tensor.grad_fn for tensor in self.tensors]
         self.grad_flags = [tensor.requires_grad for tensor in self.tensors]
 
     def replace_group(self, group: Group) -> Area:
@@ -55,6 +56,7 @@ class StandIns:
             if id(real) not in made:
                 with torch.inference_mode(real.is_inference()):
                     made[id(real)] = Layout.of(real).view_storage(storage, start + offset)
+                vars(made[id(real)]).update(vars(real))
             self.tensors[index] = made[id(real)]
         return Area(group, storage, storage.data_ptr() + start)
 
@@ -86,6 +88,13 @@ class StandIns:
     def list_written(self) -> list[int]:
         versions = zip(map(private.get_version, self.tensors), self.versions)
         return [index for index, (now, before) in enumerate(versions) if now != before]
+
+    def cut_histories(self) -> list[int]:
+        """Lists those that have been changed in place by what autograd follows, and frees that."""
+        changed = [i for i, old in enumerate(self.histories) if self.tensors[i].grad_fn is not old]
+        for index in changed:
+            self.tensors[index].detach_()
+        return changed
 
     def list_tracked(self) -> list[int]:
         return [

@@ -29,6 +29,10 @@ def is_dense(value: Any) -> bool:
     )
 
 
+def is_trainable(tensor: Any) -> bool:
+    return tensor.requires_grad and tensor.is_leaf
+
+
 def get_storage_address(tensor: Any) -> int:
     return tensor.untyped_storage().data_ptr()
 
@@ -66,9 +70,9 @@ def pack(places: Iterable[tuple[dict[str, Any], str, object]]) -> tuple[object, 
 class State:
     """Those modules and tensors as they are now. Checking it runs no Python for each of them.
 
-    is_used picks the tensors among a module's plain attributes that count. modes has the training
-    of any modules, by id, that are to be taken as they were earlier. Whether the tensors
-    require grad counts only with tracks_gradients.
+    is_used picks the tensors among a module's plain attributes that count. modes has, by id,
+    any training and requires_grad that is to be taken as it was earlier. The latter counts only
+    with tracks_gradients.
     """
 
     def __init__(
@@ -81,13 +85,17 @@ class State:
     ) -> None:
         self.modules = modules
         self.modes = pack(
-            (vars(module), "training", modes.get(id(module), module.training)) for module in modules
+            (vars(module), "training", modes.get(id(module), module.training))
+            for module in modules
+            if "training" in vars(module)
         )
+        self.scripts = [module for module in modules if "training" not in vars(module)]
+        self.script_modes = [modes.get(id(module), module.training) for module in self.scripts]
 
         tables = [private.list_member_tables(module) for module in modules]
         self.containers = [children for _, _, children in tables if children]
         self.sizes = list(map(len, self.containers))
-        self.places = [
+        self.places: list[Any] = [
             (table, *item) for three in tables for table in three for item in table.items()
         ]
         self.places += [
@@ -100,21 +108,23 @@ class State:
 
         members = [member for _, _, member in self.places]
         self.tensors = tuple(filter(is_dense, list_unique([*members, *tensors])))
-        self.addresses = _cug.read_addresses(self.tensors)
+        self.addresses = _cug.read_places(self.tensors)
         self.leaves = self.tensors if tracks_gradients else ()
-        self.grad_flags = list(map(get_requires_grad, self.leaves))
+        self.grad_flags = [modes.get(id(leaf), leaf.requires_grad) for leaf in self.leaves]
 
     def is_stale(self) -> bool:
         """Tells whether a member or a storage has been replaced."""
         return (
-            _cug.read_addresses(self.tensors) != self.addresses
+            _cug.read_places(self.tensors) != self.addresses
             or not _cug.has_members(self.members)
             or list(map(len, self.containers)) != self.sizes
         )
 
     def has_same_modes(self) -> bool:
-        return _cug.has_members(self.modes) and (
-            not self.leaves or list(map(get_requires_grad, self.leaves)) == self.grad_flags
+        return (
+            _cug.has_members(self.modes)
+            and (not self.leaves or list(map(get_requires_grad, self.leaves)) == self.grad_flags)
+            and (not self.scripts or [part.training for part in self.scripts] == self.script_modes)
         )
 
     def read_modes(self) -> dict[int, bool]:

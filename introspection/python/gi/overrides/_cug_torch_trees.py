@@ -9,34 +9,78 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import itertools
 import numbers
 import pickle
+import weakref
 from collections import UserDict, defaultdict, deque
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any, Callable, Hashable, Iterator, TypeAlias
+from types import ModuleType, SimpleNamespace
+from typing import Any, Callable, Hashable, Iterable, Iterator, TypeAlias
 
 from gi.overrides._cug_interop import new_error
 from gi.repository import Cug
 
 
+# An object among the arguments is looked into this far.
+DEEPEST_LOOK, MOST_LOOKED_AT = 6, 4096
+
+ATOMS = {type(None), bool, int, str, bytes}
+
+
+def list_contents(value: object, tensor_type: type) -> list[Any]:
+    """Lists the numbers, strings and tensors in an object, but not those in its callables."""
+    contents: list[Any] = []
+    level, seen = [value], {id(value)}
+    for _ in range(DEEPEST_LOOK):
+        holders, level = level, []
+        for holder in holders:
+            if isinstance(holder, (tuple, list, deque)):
+                members: Iterable[Any] = holder
+            else:
+                table = holder if isinstance(holder, dict) else getattr(holder, "__dict__", {})
+                members = table.values()
+
+            for member in itertools.islice(members, max(MOST_LOOKED_AT - len(contents), 0)):
+                if type(member) in ATOMS or isinstance(member, (float, tensor_type)):
+                    contents.append(member)
+                elif not (callable(member) or type(member) is ModuleType or id(member) in seen):
+                    seen.add(id(member))
+                    level.append(member)
+    return contents
+
+
 class Constant:
     """Anything that is neither a tensor nor a container. It is compared as it first was."""
 
-    def __init__(self, value: object) -> None:
-        self.value = value
+    def __init__(self, value: object, tensor_type: type) -> None:
+        self.value, self.tensor_type = value, tensor_type
+
+    def list_tensors(self) -> list[Any]:
+        contents = [] if callable(self.value) else list_contents(self.value, self.tensor_type)
+        return [member for member in contents if isinstance(member, self.tensor_type)]
+
+    def describe_member(self, member: object) -> Hashable:
+        return id(member) if isinstance(member, self.tensor_type) else repr(member)
 
     @cached_property
     def key(self) -> Hashable:
-        value = self.value
+        value, kind = self.value, type(self.value)
+        if kind in ATOMS:
+            return kind, value
+
         # Python finds 0.0 equal to -0.0, and a NaN equal to nothing.
-        if isinstance(value, numbers.Number) and not isinstance(value, int):
-            return type(value), repr(value)
+        if isinstance(value, numbers.Number):
+            return kind, repr(value)
+
+        if kind.__eq__ is object.__eq__ and hasattr(kind, "__weakref__"):
+            contents = [] if callable(value) else list_contents(value, self.tensor_type)
+            return weakref.ref(value), *map(self.describe_member, contents)
 
         try:
-            return type(value), hash(value), value
+            return kind, hash(value), value
         except TypeError:
-            return type(value), serialize(value)
+            return kind, serialize(value)
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -81,7 +125,7 @@ def flatten(value: Any, tensor_type: type, tensors: list[Any]) -> Tree:
             field.name: getattr(value, field.name) for field in dataclasses.fields(value)
         }
     else:
-        return Constant(value)
+        return Constant(value, tensor_type)
 
     if kind is defaultdict:
         kind = defaultdict, value.default_factory
@@ -123,6 +167,20 @@ def build(tree: Tree, tensors: Iterator[Any]) -> Any:
     for name, member in members.items():
         object.__setattr__(record, name, member)
     return record
+
+
+def list_constants(tree: Tree) -> Iterator[Constant]:
+    if isinstance(tree, Constant):
+        yield tree
+    elif tree is not None:
+        for child in tree[2]:
+            yield from list_constants(child)
+
+
+def let_go(tree: Tree) -> None:
+    """Leaves a tree that has been hashed fit only for comparing, so that it keeps no object."""
+    for constant in list_constants(tree):
+        constant.value = None
 
 
 def name_tensors(tree: Tree, name: str) -> Iterator[str]:

@@ -60,6 +60,7 @@ foreach module : [
   '_cug_torch_history.py',
   '_cug_torch_hosts.py',
   '_cug_torch_outputs.py',
+  '_cug_torch_plain.py',
   '_cug_torch_pools.py',
   '_cug_torch_private.py',
   '_cug_torch_random.py',
