@@ -5,6 +5,7 @@
 #include "graph/capture/cug-branch-private.h"
 
 #include "graph/model/cug-driver-graph-private.h"
+#include "graph/model/cug-edit-private.h"
 
 CugBranch *
 cug_branch_new (CugCapture *capture, CugTimeline *timeline, gboolean attached)
@@ -252,10 +253,38 @@ has_frontier (const CugBranch *self, const GPtrArray *frontier)
   return TRUE;
 }
 
+/* Other code takes a branch and its twin for one stream, and has used both. The driver lists nodes in
+ * the order in which they were made. */
+static void
+chain_vertices_from (CugCapture *capture, guint first)
+{
+  CUgraph graph = capture->topology->driver_graph->handle;
+  size_t count = g_hash_table_size (capture->importer.vertices);
+  g_autofree CUgraphNode *nodes = NULL;
+  g_auto (CugScope) scope = { 0 };
+  CugVertex *previous = NULL;
+
+  cug_scope_enter_anyway (&scope, capture->recorder.lifetime.context);
+  scope.driver->GraphGetNodes (graph, NULL, &count);
+  nodes = g_new0 (CUgraphNode, count);
+  scope.driver->GraphGetNodes (graph, nodes, &count);
+  for (size_t i = 0; i < count; i++)
+    {
+      CugVertex *vertex = g_hash_table_lookup (capture->importer.vertices, nodes[i]);
+
+      if (vertex == NULL || vertex->index < first)
+        continue;
+      if (previous != NULL)
+        cug_topology_add_edge (capture->topology, previous, vertex, NULL);
+      previous = vertex;
+    }
+}
+
 gboolean
 cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
 {
   g_autoptr (GPtrArray) shared = NULL;
+  guint first_new = capture->topology->vertices->len;
   CugBranch *twin = self->twin;
 
   if (twin == NULL)
@@ -268,6 +297,10 @@ cug_branch_pull (CugCapture *capture, CugBranch *self, GError **error)
     return has_frontier (twin, shared) || cug_branch_push (capture, twin, error);
 
   if (!has_frontier (twin, shared))
-    cug_branch_extend (capture, self, (CugVertex **) twin->frontier->pdata, twin->frontier->len);
+    {
+      chain_vertices_from (capture, first_new);
+      cug_branch_extend (capture, self, (CugVertex **) twin->frontier->pdata, twin->frontier->len);
+    }
+
   return cug_branch_push (capture, self, error);
 }
