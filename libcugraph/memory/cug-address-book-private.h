@@ -22,6 +22,9 @@ void cug_address_book_remove (CugAllocation *allocation);
 /* Changes the size of an allocation, whether it is listed or not. */
 void cug_address_book_resize (CugAllocation *allocation, guint64 size);
 
+/* Rules out most words that are no address, with no lock. */
+gboolean cug_address_book_may_have (guint64 address);
+
 /* Adds a hold on each allocation that contains @address to @found, the smallest first. */
 void cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArray *found);
 

@@ -20,8 +20,9 @@ static GMutex lock;
 static GTree *book;
 static guint shelf_lengths[N_SHELVES];
 static GSList *watches;
-static CugExtent log_entries[LOG_LENGTH]; /* a ring */
-static guint64 current_edition;           /* atomic */
+static CugExtent log_entries[LOG_LENGTH];           /* a ring */
+static guint64 current_edition;                     /* atomic */
+static CugExtent bounds = { .start = G_MAXUINT64 }; /* of all that were ever listed; atomic */
 
 static guint
 get_shelf (const CugAllocation *allocation)
@@ -52,6 +53,9 @@ shelve (CugAllocation *allocation)
   g_tree_insert (book, allocation, allocation);
   shelf_lengths[get_shelf (allocation)]++;
 
+  __atomic_store_n (&bounds.start, MIN (bounds.start, allocation->address), __ATOMIC_RELAXED);
+  __atomic_store_n (&bounds.end, MAX (bounds.end, allocation->address + allocation->size),
+                    __ATOMIC_RELAXED);
   log_entries[current_edition % LOG_LENGTH] =
       (CugExtent){ .start = allocation->address, .end = allocation->address + allocation->size };
   __atomic_store_n (&current_edition, current_edition + 1, __ATOMIC_RELEASE);
@@ -163,6 +167,13 @@ search_shelves (guint n_shelves, const CugBackend *backend, guint64 address, GPt
       search_shelf (shelf, backend, address, found);
 
   g_ptr_array_sort (found, compare_sizes);
+}
+
+gboolean
+cug_address_book_may_have (guint64 address)
+{
+  return address >= __atomic_load_n (&bounds.start, __ATOMIC_RELAXED) &&
+         address < __atomic_load_n (&bounds.end, __ATOMIC_RELAXED);
 }
 
 void

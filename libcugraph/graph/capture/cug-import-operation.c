@@ -216,6 +216,9 @@ match_words (const CugImportTarget *target, const guint8 *argument, gsize size, 
       guint64 word;
 
       memcpy (&word, argument + offset, sizeof word);
+      if (!cug_address_book_may_have (word))
+        continue;
+
       found = find_allocations (target, word);
       for (guint i = 0; i < found->len; i++)
         if (!g_ptr_array_find (matched, found->pdata[i], NULL))

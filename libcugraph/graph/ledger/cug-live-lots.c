@@ -19,6 +19,8 @@ struct _CugLiveLots
   /* Those that have been born since the last vertex that tethered all so. */
   GPtrArray *loose[CUG_N_TETHERS];
   guint now;
+
+  GHashTable *outsiders; /* words that are no address of the device's; stale ones recur */
 };
 
 static int
@@ -51,6 +53,7 @@ cug_live_lots_new (CugAccounts *accounts)
   self->accounts = accounts;
   self->live = g_tree_new (compare_places);
   self->all = g_tree_new (compare_places);
+  self->outsiders = g_hash_table_new (NULL, NULL);
   self->births = g_ptr_array_new ();
   self->deaths = g_ptr_array_new ();
   for (guint i = 0; i < CUG_N_TETHERS; i++)
@@ -79,6 +82,7 @@ cug_live_lots_free (CugLiveLots *self)
 {
   g_tree_unref (self->live);
   g_tree_unref (self->all);
+  g_hash_table_unref (self->outsiders);
   g_ptr_array_unref (self->births);
   g_ptr_array_unref (self->deaths);
   for (guint i = 0; i < CUG_N_TETHERS; i++)
@@ -193,8 +197,13 @@ add_hidden_lot (CugLiveLots *self, guint64 address)
   GTreeNode *last;
   CugLot *lot;
 
-  if (!find_allocation (context, address, &start, &size))
+  if (g_hash_table_contains (self->outsiders, cug_address_to_pointer (address)))
     return NULL;
+  if (!find_allocation (context, address, &start, &size))
+    {
+      g_hash_table_add (self->outsiders, cug_address_to_pointer (address));
+      return NULL;
+    }
 
   last = find_below (self->all, start + size - 1);
   if (last != NULL && ((CugLot *) g_tree_node_key (last))->start >= start)
