@@ -5,7 +5,11 @@
  *
  * A temporary is needed from its first use to the horizon of its last, and those whose times are apart
  * can share. Within a branch that runs beside others, all times reach to where the branches join. So
- * there a temporary takes over the place of an earlier one of its size, if their uses are ordered. */
+ * there a temporary takes over the place of an earlier one of its size, if their uses are ordered.
+ *
+ * One step that nothing precedes, such as one that derives a constant from a weight, pushes all earlier
+ * horizons out to itself. So the tiny temporaries of such steps are set apart, and the times of the
+ * others reach only to the last temporary that they are not ordered before. */
 
 #include "graph/passes/cug-temporaries-pass-private.h"
 
@@ -19,6 +23,12 @@
 /* How many earlier temporaries of its size it looks at. */
 #define MOST_CANDIDATES 16
 
+/* The tiny temporaries together have at most this part of the largest one's size. */
+#define TINY_FRACTION 16
+
+/* How many pairs of temporaries may be compared in order to shorten their times. */
+#define MOST_COMPARISONS (1 << 20)
+
 typedef struct
 {
   const CugStep *steps[MOST_OUTER_USES];
@@ -30,6 +40,7 @@ typedef struct
   const CugAllocation *allocation;
   const CugStep *first_user;
   gboolean is_written;
+  gboolean is_apart; /* it shares no bytes */
   guint first;
   guint last;
   Uses firsts;
@@ -242,6 +253,87 @@ take_predecessor (const Layout *self, guint *list, const GArray *tenancies, cons
   return NULL;
 }
 
+static guint64
+get_aligned_size (const Temporary *temporary)
+{
+  return (temporary->allocation->size + CUG_TEMPORARY_ALIGNMENT - 1) / CUG_TEMPORARY_ALIGNMENT *
+         CUG_TEMPORARY_ALIGNMENT;
+}
+
+/* Returns the first class of size that is not tiny. */
+static guint
+find_tiny_classes (const Layout *self)
+{
+  guint64 totals[CUG_N_SIZE_CLASSES] = { 0 }, largest = 0, total = 0;
+  guint first = 0;
+
+  for (guint i = 0; i < self->temporaries->len; i++)
+    {
+      guint64 size = get_aligned_size (get_temporary (self, i));
+
+      totals[cug_size_get_class (size)] += size;
+      largest = MAX (largest, size);
+    }
+
+  while (first < CUG_N_SIZE_CLASSES - 1 && total + totals[first] <= largest / TINY_FRACTION)
+    total += totals[first++];
+
+  return first;
+}
+
+static int
+compare_first_uses (gconstpointer a, gconstpointer b)
+{
+  guint first = (*(Temporary *const *) a)->first, second = (*(Temporary *const *) b)->first;
+
+  return (first > second) - (first < second);
+}
+
+/* @large is in order of first use. Returns whether the one at @index now ends sooner. */
+static gboolean
+shorten_time (const Layout *self, const GPtrArray *large, guint index, guint *n_comparisons)
+{
+  Temporary *temporary = large->pdata[index];
+  guint end = index, last;
+
+  while (end + 1 < large->len && ((Temporary *) large->pdata[end + 1])->first <= temporary->last)
+    end++;
+
+  *n_comparisons += end - index;
+  last = end;
+  while (last > index && are_all_uses_ordered (self, temporary, large->pdata[last]))
+    last--;
+
+  if (last == end)
+    return FALSE;
+
+  temporary->last = ((Temporary *) large->pdata[last])->first;
+  return TRUE;
+}
+
+static void
+set_tiny_apart (const Layout *self)
+{
+  g_autoptr (GPtrArray) large = g_ptr_array_new (), tiny = g_ptr_array_new ();
+  guint first_large = find_tiny_classes (self), n_comparisons = 0;
+  gboolean has_gained = FALSE;
+
+  for (guint i = 0; i < self->temporaries->len; i++)
+    {
+      Temporary *temporary = get_temporary (self, i);
+      gboolean is_tiny = cug_size_get_class (get_aligned_size (temporary)) < first_large;
+
+      g_ptr_array_add (is_tiny ? tiny : large, temporary);
+    }
+
+  g_ptr_array_sort (large, compare_first_uses);
+  for (guint i = 0; i < large->len && n_comparisons < MOST_COMPARISONS; i++)
+    has_gained |= shorten_time (self, large, i, &n_comparisons);
+
+  for (guint i = 0; has_gained && i < tiny->len; i++)
+    ((Temporary *) tiny->pdata[i])->is_apart = TRUE;
+}
+
 static GArray *
 list_tenancies (const Layout *self)
 {
@@ -251,12 +343,15 @@ list_tenancies (const Layout *self)
   for (guint i = 0; i < self->temporaries->len; i++)
     {
       Temporary *temporary = get_temporary (self, i);
-      guint64 size = (temporary->allocation->size + CUG_TEMPORARY_ALIGNMENT - 1) /
-                     CUG_TEMPORARY_ALIGNMENT * CUG_TEMPORARY_ALIGNMENT;
+      guint64 size = get_aligned_size (temporary);
       guint *list = &candidates[cug_size_get_class (size)];
-      const Temporary *earlier = take_predecessor (self, list, tenancies, temporary);
+      const Temporary *earlier;
       CugTenancy *tenancy;
 
+      if (temporary->is_apart)
+        continue;
+
+      earlier = take_predecessor (self, list, tenancies, temporary);
       temporary->tenancy = earlier != NULL ? earlier->tenancy : tenancies->len;
       if (earlier == NULL)
         g_array_append_vals (tenancies, &(CugTenancy){ .first = temporary->first }, 1);
@@ -307,11 +402,16 @@ place_temporaries (const Layout *self)
   for (guint i = 0; i < self->temporaries->len; i++)
     {
       const Temporary *temporary = get_temporary (self, i);
+      guint64 offset = plan->workspace_size;
+
+      if (temporary->is_apart)
+        plan->workspace_size += get_aligned_size (temporary);
+      else
+        offset = g_array_index (tenancies, CugTenancy, temporary->tenancy).offset;
 
       total += temporary->allocation->size;
       g_hash_table_insert (plan->offsets, (gpointer) temporary->allocation,
-                           cug_address_to_pointer (
-                               g_array_index (tenancies, CugTenancy, temporary->tenancy).offset));
+                           cug_address_to_pointer (offset));
     }
 
   packed = g_format_size_full (plan->workspace_size, G_FORMAT_SIZE_IEC_UNITS);
@@ -363,6 +463,8 @@ run_temporaries (CugPassRun *run, GError **error)
   if (!check_all_written (&layout, error))
     return FALSE;
 
+  if (run->plan->workspace_budget == 0)
+    set_tiny_apart (&layout);
   run->summary = place_temporaries (&layout);
   return TRUE;
 }
