@@ -99,6 +99,7 @@
   REQUIRED (ModuleEnumerateFunctions, 12040) \
   REQUIRED (FuncLoad, 12040) \
   REQUIRED (FuncGetName, 12030) \
+  REQUIRED (FuncGetModule, 11000) \
   REQUIRED (FuncGetParamInfo, 12040) \
   REQUIRED (FuncGetAttribute, 2020) \
   REQUIRED (FuncSetAttribute, 9000) \

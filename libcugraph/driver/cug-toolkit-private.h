@@ -7,9 +7,10 @@
 /* A library of the CUDA toolkit that is opened at run time. */
 typedef struct
 {
-  const char *title;    /* for people: `cuBLAS` */
-  const char *stem;     /* `libcublas` */
-  const char *variable; /* of the environment; a file that it names is the only candidate */
+  const char *title;        /* for people: `cuBLAS` */
+  const char *stem;         /* `libcublas` */
+  const char *variable;     /* of the environment; a file that it names is the only candidate */
+  const char *extra_folder; /* where else a toolkit may have it, with a final slash; may be NULL */
 
   /* Whether a second copy can be loaded beside one that other code has brought. If so, CUDA_HOME
    * comes first, since a bare soname would give that other copy. */
@@ -25,6 +26,10 @@ GStrv cug_toolkit_list_candidates (const CugToolkitLibrary *library, int driver_
 
 /* Opens the first candidate that loads, for good. Fails with NOT_SUPPORTED. */
 GModule *cug_toolkit_open (const CugToolkitLibrary *library, GError **error);
+
+/* Opens the copy that the process has, for good. NULL if there is none, or if the library's variable
+ * names a file. */
+GModule *cug_toolkit_open_loaded (const CugToolkitLibrary *library);
 
 /* Stores the address of @name in @function. Fails with NOT_SUPPORTED. */
 gboolean cug_toolkit_resolve (const CugToolkitLibrary *library,

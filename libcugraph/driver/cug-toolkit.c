@@ -43,15 +43,15 @@ add_versions (GPtrArray *candidates, const char *folder, const char *stem, int n
 }
 
 static void
-add_toolkit (GPtrArray *candidates, const char *root, const char *stem, int newest)
+add_toolkit (GPtrArray *candidates, const char *root, const CugToolkitLibrary *library, int newest)
 {
-  static const char *const folders[] = { "lib64/", "lib/" };
+  const char *folders[] = { "lib64/", "lib/", library->extra_folder, NULL };
 
-  for (gsize i = 0; root != NULL && i < G_N_ELEMENTS (folders); i++)
+  for (gsize i = 0; root != NULL && folders[i] != NULL; i++)
     {
       g_autofree char *folder = g_build_filename (root, folders[i], NULL);
 
-      add_versions (candidates, folder, stem, newest);
+      add_versions (candidates, folder, library->stem, newest);
     }
 }
 
@@ -61,12 +61,12 @@ add_usual_places (GPtrArray *candidates, const CugToolkitLibrary *library, int n
   const char *home = get_setting ("CUDA_HOME");
 
   if (library->is_self_contained)
-    add_toolkit (candidates, home, library->stem, newest);
+    add_toolkit (candidates, home, library, newest);
   add_versions (candidates, "", library->stem, newest);
   if (!library->is_self_contained)
-    add_toolkit (candidates, home, library->stem, newest);
+    add_toolkit (candidates, home, library, newest);
 
-  add_toolkit (candidates, "/usr/local/cuda", library->stem, newest);
+  add_toolkit (candidates, "/usr/local/cuda", library, newest);
   for (int major = newest; major >= OLDEST_MAJOR; major--)
     g_ptr_array_add (candidates, g_strdup_printf ("/usr/local/cuda-%d/lib64/%s.so.%d", major,
                                                   library->stem, major));
@@ -118,6 +118,24 @@ cug_toolkit_open (const CugToolkitLibrary *library, GError **error)
                         library->title, reason,
                         driver_major == OLDEST_MAJOR ? "12 to suit the driver" : "12 or 13",
                         library->variable);
+}
+
+GModule *
+cug_toolkit_open_loaded (const CugToolkitLibrary *library)
+{
+  if (get_setting (library->variable) != NULL)
+    return NULL;
+
+  for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--)
+    {
+      g_autofree char *soname = g_strdup_printf ("%s.so.%d", library->stem, major);
+
+      /* This handle is what keeps it. */
+      if (dlopen (soname, RTLD_LAZY | RTLD_NOLOAD) != NULL)
+        return g_module_open (soname, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
+    }
+
+  return NULL;
 }
 
 gboolean

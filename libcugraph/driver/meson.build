@@ -4,7 +4,10 @@ backend_sources += files(
   'cug-binary.c',
   'cug-cublas.c',
   'cug-cuda-backend.c',
+  'cug-cupti.c',
   'cug-driver.c',
+  'cug-kept-code.c',
+  'cug-module-watch.c',
   'cug-toolkit.c',
 )
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "driver/cug-kept-code-private.h"
 #include "driver/signature/cug-entity-private.h"
 #include "kernel/cug-kernel-private.h"
 
@@ -19,6 +20,7 @@ clear_function (gpointer data)
   g_free (self->name);
   g_free (self->symbol);
   g_clear_object (&self->instance);
+  g_clear_object (&self->carrier);
   g_clear_pointer (&self->parameters, g_array_unref);
   g_slist_free_full (self->old_parameters, (GDestroyNotify) g_array_unref);
 }
@@ -99,6 +101,26 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
   return cug_context_check (context, result, "read the kernel's properties", error)
              ? g_steal_pointer (&self)
              : NULL;
+}
+
+CUfunction
+cug_function_load (CugContext *context, CUmodule module, const char *symbol, GError **error)
+{
+  const char *action = "find the kernel";
+  CUfunction handle = NULL;
+  CUresult result;
+
+  /* The driver may have put off loading the module until now. */
+  cug_kept_code_pause ();
+  result = context->driver->ModuleGetFunction (&handle, module, symbol);
+  if (result == CUDA_SUCCESS)
+    {
+      action = "load the kernel";
+      result = context->driver->FuncLoad (handle);
+    }
+  cug_kept_code_resume ();
+
+  return cug_context_check (context, result, action, error) ? handle : NULL;
 }
 
 gboolean

@@ -13,6 +13,7 @@ typedef struct
   char *symbol; /* NULL if foreign code captured it */
   CugProgram
       *instance; /* the program that was made for it, if it is a late instance of a template */
+  CugProgram *carrier; /* what loaded it, if it is other code's and came from a file */
 
   /* Each is TRUE unless the compiler has shown otherwise. */
   gboolean
@@ -42,7 +43,7 @@ struct _CugKernel
 
   CugDevice *device;
   CugProgram *program;   /* NULL if foreign code captured it */
-  CugLifetime *module;   /* the program's */
+  CugLifetime *module;   /* the program's, or the carrier's */
   CugFunction *function; /* NULL if the library did not make this object */
   int closed;
 };
@@ -50,6 +51,12 @@ struct _CugKernel
 /* The context is current. Without a @symbol, the driver is asked for the name. */
 CugFunction *
 cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbol, GError **error);
+
+/* Finds a kernel of @module and loads it now, or its first launch would wait for other streams'
+ * kernels. The context is current. */
+CUfunction
+cug_function_load (CugContext *context, CUmodule module, const char *symbol, GError **error);
+
 void cug_function_unref (CugFunction *self);
 
 /* Raises the driver's limit on dynamic shared memory if @size needs that. */

@@ -134,6 +134,10 @@ cug_kernel_new (CugDevice *device, CugProgram *program, CugFunction *function)
       self->program = g_object_ref (program);
       self->module = &program->module->lifetime;
     }
+  else if (function->carrier != NULL)
+    {
+      self->module = &function->carrier->module->lifetime;
+    }
 
   return self;
 }

@@ -12,7 +12,8 @@
 typedef struct
 {
   CugLifetime lifetime;
-  CUmodule handle; /* NULL for a relocatable program */
+  CUmodule handle;  /* NULL for a relocatable program */
+  GWeakRef program; /* set while it has a handle */
 } CugModule;
 
 /* See cug-overlap.c. Each refusal is static text that completes "left alone because". */
@@ -35,8 +36,12 @@ struct _CugProgram
   GFile *file;
   char *working_folder; /* when it was compiled, if it has flags, which may hold relative paths */
 
+  GPtrArray *parts; /* of CugProgram: what it was linked from, or NULL */
+
   CugBinary *binary;
-  CugModule *module; /* owned, see cug_lifetime_disown() */
+  gboolean knows_kernels; /* the driver need not list them, although it has no source */
+  gboolean is_foreign;    /* it carries other code's binary from a file */
+  CugModule *module;      /* owned, see cug_lifetime_disown() */
 
   CugProgramTwin twin;
 
@@ -49,6 +54,9 @@ CugBinary *cug_program_compile (CugProgram *self,
                                 const CugProgramOptions *options,
                                 gboolean wants_ptx,
                                 GError **error);
+
+/* The program that has loaded @handle, or NULL. */
+CugProgram *cug_program_dup_for_module (CUmodule handle);
 
 /* Returns a hold on the loaded module. */
 CugHold *cug_program_hold (CugProgram *self, GError **error);

@@ -93,13 +93,15 @@ load_function (CugProgram *self, const CugSymbol *symbol, GError **error)
   CugFunction *function;
   CUfunction handle;
 
-  /* Loading is forced now, or the first launch would wait for other streams' kernels. */
-  if (!cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (
-          context, scope.driver->ModuleGetFunction (&handle, self->module->handle, symbol->symbol),
-          "find the kernel", error) ||
-      !cug_context_check (context, scope.driver->FuncLoad (handle), "load the kernel", error) ||
-      (function = cug_function_new (context, handle, symbol, error)) == NULL)
+  if (!cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  handle = cug_function_load (context, self->module->handle, symbol->symbol, error);
+  if (handle == NULL)
+    return NULL;
+
+  function = cug_function_new (context, handle, symbol, error);
+  if (function == NULL)
     return NULL;
 
   function->uses_globals =

@@ -3,17 +3,59 @@
 #include "kernel/cug-program-private.h"
 
 #include "core/cug-releases-private.h"
+#include "driver/cug-kept-code-private.h"
 #include "kernel/cug-compile-cache-private.h"
 #include "kernel/cug-kernel-private.h"
 #include "kernel/cug-recompile-private.h"
 
+/* CUmodule → CugModule */
+static GHashTable *loaded_modules;
+G_LOCK_DEFINE_STATIC (loaded_modules);
+
+static void
+register_module (CugProgram *self, CUmodule handle)
+{
+  self->module->handle = handle;
+  g_weak_ref_set (&self->module->program, self);
+
+  G_LOCK (loaded_modules);
+  if (loaded_modules == NULL)
+    loaded_modules = g_hash_table_new (NULL, NULL);
+  g_hash_table_insert (loaded_modules, handle, self->module);
+  G_UNLOCK (loaded_modules);
+}
+
+CugProgram *
+cug_program_dup_for_module (CUmodule handle)
+{
+  CugProgram *program = NULL;
+  CugModule *module;
+
+  G_LOCK (loaded_modules);
+  module = loaded_modules != NULL ? g_hash_table_lookup (loaded_modules, handle) : NULL;
+  if (module != NULL)
+    program = g_weak_ref_get (&module->program);
+  G_UNLOCK (loaded_modules);
+
+  return program;
+}
+
 static void
 release_module (CugLifetime *lifetime)
 {
+  CugModule *module = (CugModule *) lifetime;
   g_auto (CugScope) scope = { 0 };
 
+  if (module->handle == NULL)
+    return;
+
+  G_LOCK (loaded_modules);
+  g_hash_table_remove (loaded_modules, module->handle);
+  G_UNLOCK (loaded_modules);
+  g_weak_ref_clear (&module->program);
+
   cug_scope_enter_anyway (&scope, lifetime->context);
-  g_clear_pointer (&((CugModule *) lifetime)->handle, scope.driver->ModuleUnload);
+  g_clear_pointer (&module->handle, scope.driver->ModuleUnload);
 }
 
 CugBinary *
@@ -83,8 +125,9 @@ static gboolean
 load (CugProgram *self, GError **error)
 {
   CugContext *context = self->device->context;
-  gsize size = g_bytes_get_size (self->binary->image);
-  g_autofree char *image = g_malloc (size + 1);
+  gsize size;
+  const char *image = g_bytes_get_data (self->binary->image, &size);
+  g_autoptr (GString) copy = NULL;
   g_auto (CugScope) scope = { 0 };
   char log[4096] = "";
   CUjit_option options[] = { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
@@ -93,20 +136,26 @@ load (CugProgram *self, GError **error)
   CUresult result;
 
   /* The driver reads PTX up to a NUL, and the other formats as aligned structs. */
-  memcpy (image, g_bytes_get_data (self->binary->image, NULL), size);
-  image[size] = '\0';
+  if ((guintptr) image % G_MEM_ALIGN != 0 || memchr (image, '\0', size) == NULL)
+    {
+      copy = g_string_new_len (image, size);
+      image = copy->str;
+    }
 
   if (!cug_scope_enter (&scope, context, error))
     return FALSE;
 
+  cug_kept_code_pause ();
   result = scope.driver->ModuleLoadDataEx (&handle, image, G_N_ELEMENTS (options), options, values);
+  cug_kept_code_resume ();
+
   if (result != CUDA_SUCCESS && *log != '\0' && g_utf8_validate (log, -1, NULL))
     return cug_fail (error, COMPILE, "Cannot load the program:\n%s", log);
   if (!cug_context_check (context, result, "load the program", error))
     return FALSE;
 
-  self->module->handle = handle;
-  return self->source != NULL || list_loaded_kernels (self, error);
+  register_module (self, handle);
+  return self->source != NULL || self->knows_kernels || list_loaded_kernels (self, error);
 }
 
 /* The line of the log that says that other code was compiled than a GPU would run, or NULL. */
@@ -181,6 +230,7 @@ cug_program_finalize (GObject *object)
   g_clear_pointer (&self->binary, cug_binary_unref);
   g_clear_pointer (&self->options, cug_program_options_free);
   g_clear_pointer (&self->source, g_bytes_unref);
+  g_clear_pointer (&self->parts, g_ptr_array_unref);
   g_clear_object (&self->twin.program);
   g_clear_pointer (&self->twin.refusals, g_hash_table_unref);
   g_free (self->working_folder);
@@ -521,6 +571,10 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
 
   self = cug_program_prepare (programs[0]->device, NULL, NULL, NULL);
   self->binary = g_steal_pointer (&binary);
+  self->parts = g_ptr_array_new_with_free_func (g_object_unref);
+  for (gsize i = 0; i < n_programs; i++)
+    g_ptr_array_add (self->parts, g_object_ref (programs[i]));
+
   return self;
 }
 

@@ -394,15 +394,20 @@ check_image (GBytes *image, GError **error)
   return elf != NULL;
 }
 
+char *
+cug_cpu_identify_interface (void)
+{
+  return g_strconcat ("cpu " REVISION " ", cug_cpu_headers.digest, NULL);
+}
+
 static char *
 identify (void)
 {
+  g_autofree char *interface = cug_cpu_identify_interface ();
   g_autofree char *toolchain = cug_cpu_toolchain_identify ();
   const char *mode = cug_cpu_is_debugging (CUG_CPU_DEBUG_KERNELS) ? " strict\n" : "\n";
 
-  return toolchain != NULL
-             ? g_strconcat ("cpu " REVISION " ", cug_cpu_headers.digest, mode, toolchain, NULL)
-             : NULL;
+  return toolchain != NULL ? g_strconcat (interface, mode, toolchain, NULL) : NULL;
 }
 
 const CugCompiler cug_cpu_compiler = {

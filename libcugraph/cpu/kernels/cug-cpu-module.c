@@ -10,17 +10,22 @@
 #include <sys/mman.h>
 
 #include "cpu/kernels/cug-cpu-image-private.h"
+#include "driver/cug-kept-code-private.h"
+#include "driver/signature/cug-elf-variables-private.h"
 #include "driver/signature/cug-entity-private.h"
 
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10u
 #endif
 
+#define GET_UNIT "__cug_get_unit"
+
 struct CUmod_st
 {
-  GModule *library;     /* NULL for the native kernels */
-  GPtrArray *functions; /* of CUfunction */
-  GPtrArray *variables; /* of CugCpuVariableRecord, which the library holds */
+  GModule *library;      /* NULL for the native kernels */
+  GPtrArray *functions;  /* of CUfunction */
+  GPtrArray *variables;  /* of CugCpuVariableRecord */
+  GStringChunk *symbols; /* of the variables that no unit lists */
 };
 
 static GRWLock modules_lock;
@@ -142,7 +147,40 @@ add_unit (CUmodule self, const CugCpuUnit *unit, gboolean prints)
     }
 
   for (const CugCpuVariableRecord *variable = unit->variables; variable->symbol != NULL; variable++)
-    g_ptr_array_add (self->variables, (gpointer) variable);
+    g_ptr_array_add (self->variables, g_memdup2 (variable, sizeof *variable));
+}
+
+static gboolean
+is_variable_at (gconstpointer variable, gconstpointer address)
+{
+  return ((const CugCpuVariableRecord *) variable)->address == address;
+}
+
+/* A unit cannot name a function's static variables, but the symbol table does. */
+static void
+add_unlisted_variables (CUmodule self, GBytes *bytes, CugCpuGetUnit get_unit)
+{
+  g_autoptr (CugElf) elf = cug_elf_new (bytes);
+  const Elf64_Sym *anchor = elf != NULL ? cug_elf_find_symbol (elf, GET_UNIT) : NULL;
+  g_autoptr (GPtrArray) symbols = NULL;
+
+  if (anchor == NULL)
+    return;
+
+  symbols = cug_elf_list_variables (elf);
+  for (guint i = 0; i < symbols->len; i++)
+    {
+      const Elf64_Sym *symbol = symbols->pdata[i];
+      void *address = (void *) ((guintptr) get_unit - anchor->st_value + symbol->st_value);
+      CugCpuVariableRecord variable = { .address = address, .size = symbol->st_size };
+
+      if (g_ptr_array_find_with_equal_func (self->variables, address, is_variable_at, NULL))
+        continue;
+
+      variable.symbol =
+          g_string_chunk_insert (self->symbols, cug_elf_get_symbol_name (elf, symbol));
+      g_ptr_array_add (self->variables, g_memdup2 (&variable, sizeof variable));
+    }
 }
 
 static gboolean
@@ -162,13 +200,14 @@ load_image (CUmodule self, const void *data, GError **error)
   self->library = open_library (elf, error);
   if (self->library == NULL)
     return FALSE;
-  if (!g_module_symbol (self->library, "__cug_get_unit", (gpointer *) &get_unit))
+  if (!g_module_symbol (self->library, GET_UNIT, (gpointer *) &get_unit))
     return cug_fail (error, COMPILE, "%s", g_module_error ());
 
   for (guint i = 0; get_unit (i) != NULL; i++)
     prints |= get_unit (i)->prints;
   for (guint i = 0; get_unit (i) != NULL; i++)
     add_unit (self, get_unit (i), prints);
+  add_unlisted_variables (self, elf, get_unit);
 
   return TRUE;
 }
@@ -178,6 +217,7 @@ free_module (CUmodule self)
 {
   g_ptr_array_unref (self->functions);
   g_ptr_array_unref (self->variables);
+  g_string_chunk_free (self->symbols);
   g_clear_pointer (&self->library, g_module_close);
   g_free (self);
 }
@@ -210,7 +250,8 @@ cug_cpu_ModuleLoadDataEx (
 
   self = g_new0 (struct CUmod_st, 1);
   self->functions = g_ptr_array_new_with_free_func (free_function);
-  self->variables = g_ptr_array_new ();
+  self->variables = g_ptr_array_new_with_free_func (g_free);
+  self->symbols = g_string_chunk_new (64);
 
   if (image == cug_cpu_native_kernels)
     {
@@ -228,6 +269,9 @@ cug_cpu_ModuleLoadDataEx (
   g_rw_lock_writer_lock (&modules_lock);
   modules = g_slist_prepend (modules, self);
   g_rw_lock_writer_unlock (&modules_lock);
+
+  if (self->library != NULL)
+    cug_kept_code_tie (cug_kept_code_add (NULL, 0, image, cug_cpu_image_measure (image)), self);
 
   *module = self;
   return CUDA_SUCCESS;
@@ -247,6 +291,7 @@ cug_cpu_ModuleUnload (CUmodule module)
     return CUDA_ERROR_INVALID_HANDLE;
 
   g_slist_free_1 (link);
+  cug_kept_code_forget_module (module);
   free_module (module);
   return CUDA_SUCCESS;
 }
@@ -261,6 +306,24 @@ cug_cpu_ModuleGetFunction (CUfunction *function, CUmodule module, const char *sy
 
   *function = find_function (module, symbol);
   return *function != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult
+cug_cpu_FuncGetModule (CUmodule *module, CUfunction function)
+{
+  g_autoptr (GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new (&modules_lock);
+
+  if (module == NULL)
+    return CUDA_ERROR_INVALID_VALUE;
+
+  for (const GSList *link = modules; link != NULL; link = link->next)
+    if (g_ptr_array_find (((CUmodule) link->data)->functions, function, NULL))
+      {
+        *module = link->data;
+        return CUDA_SUCCESS;
+      }
+
+  return CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult

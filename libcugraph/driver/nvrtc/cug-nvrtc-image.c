@@ -147,6 +147,31 @@ cug_nvrtc_check_image (GBytes *image, GError **error)
     }
 }
 
+GBytes *
+cug_nvrtc_dup_plain_cubin (GBytes *image)
+{
+  const char *data = g_bytes_get_data (image, NULL);
+  FatbinHeader header;
+  FatbinEntry entry;
+
+  if (get_kind (image) != CU_JIT_INPUT_FATBINARY)
+    return get_kind (image) == CU_JIT_INPUT_CUBIN ? g_bytes_ref (image) : NULL;
+
+  memcpy (&header, data, sizeof header);
+  for (gsize at = header.header_size; at < header.header_size + header.size;
+       at += entry.header_size + entry.size)
+    {
+      g_autoptr (GBytes) payload = NULL;
+
+      memcpy (&entry, data + at, sizeof entry);
+      payload = g_bytes_new_from_bytes (image, at + entry.header_size, entry.size);
+      if (get_kind (payload) == CU_JIT_INPUT_CUBIN)
+        return g_steal_pointer (&payload);
+    }
+
+  return NULL;
+}
+
 static gboolean
 check_relocatable (GBytes *image, gsize index, GError **error)
 {

@@ -4,6 +4,7 @@ common_kernel_headers = files('include/cug-signature.cuh')
 
 backend_sources += files(
   'cug-attempt.c',
+  'cug-elf-variables.c',
   'cug-elf.c',
   'cug-entity.c',
   'cug-host-code.c',
