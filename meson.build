@@ -32,6 +32,7 @@ gio_unix_dep = dependency('gio-unix-2.0')
 gmodule_dep = dependency('gmodule-no-export-2.0')
 math_dep = cc.find_library('m', required: false)
 threads_dep = dependency('threads')
+xxhash_dep = dependency('libxxhash', version: '>= 0.8')
 
 installed_tests_dir = get_option('libexecdir') / 'installed-tests' / api_name
 test_cache_dir = meson.project_build_root() / 'compile-cache'

@@ -9,6 +9,7 @@
 G_BEGIN_DECLS
 
 typedef struct _CugAllocNode CugAllocNode;
+typedef struct _CugArchive CugArchive;
 typedef struct _CugBlas CugBlas;
 typedef struct _CugBuffer CugBuffer;
 typedef struct _CugChildGraphNode CugChildGraphNode;

@@ -4,6 +4,8 @@
 
 #define CUG_INSIDE
 
+#include "archive/code/cug-foreign-code.h"
+#include "archive/cug-archive.h"
 #include "core/cug-device.h"
 #include "core/cug-event.h"
 #include "core/cug-stream.h"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 library_include = include_directories('.')
-library_deps = [gio_dep, gio_unix_dep, gmodule_dep, math_dep, threads_dep, cuda_headers_dep]
+library_deps = [gio_dep, gio_unix_dep, gmodule_dep, math_dep, threads_dep, xxhash_dep, cuda_headers_dep]
 library_args = ['-DCUG_COMPILATION', '-DG_LOG_DOMAIN="Cug"']
 # Calls within the library and into GLib are direct, and public functions may be inlined.
 library_args += cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition')
@@ -40,6 +40,7 @@ subdir('core')
 subdir('memory')
 subdir('kernel')
 subdir('graph')
+subdir('archive')
 
 enums = gnome.mkenums_simple('cug-enums',
   sources: public_headers,
@@ -50,7 +51,9 @@ enums = gnome.mkenums_simple('cug-enums',
 )
 
 # The generated source includes the headers by their base names.
-enums_include = include_directories('core', 'memory', 'kernel', 'graph', 'graph/nodes')
+enums_include = include_directories(
+  'core', 'memory', 'kernel', 'graph', 'graph/nodes', 'archive', 'archive/code',
+)
 
 internal_lib = static_library('cug-internal', library_sources, enums,
   c_args: library_args,

@@ -11,7 +11,7 @@ TOP_LEVEL = "the top level"
 LAYERS = [
     TOP_LEVEL, "driver", "cpu", "core", "memory", "kernel",
     "graph/model", "graph/capture", "graph/plan", "graph/passes", "graph/update", "graph/ledger",
-    "graph",
+    "graph", "archive",
 ]
 # Each subfolder of graph/ is a layer of its own, but for these. Other folders are one layer each.
 PART_OF = {"graph/nodes": "graph", "graph/plan/analysis": "graph/plan"}

@@ -117,6 +117,7 @@ print_callback (const CugOperation *self, GString *text)
 
 const CugOperationClass cug_callback_class = {
   .name = "host",
+  .cure_for_saving = "add the callback to the stream, between the launches of two graphs",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE,
   .enqueue = enqueue_callback,
   .describe = describe_callback,

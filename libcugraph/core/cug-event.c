@@ -291,6 +291,7 @@ print_operation (const CugOperation *self, GString *text)
 
 const CugOperationClass cug_event_record_class = {
   .name = "record",
+  .cure_for_saving = "record the event on the stream, after the launch",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
            CUG_OPERATION_SELF_CONTAINED,
   .check = check_operation,
@@ -301,6 +302,7 @@ const CugOperationClass cug_event_record_class = {
 
 const CugOperationClass cug_event_wait_class = {
   .name = "wait",
+  .cure_for_saving = "wait for the event on the stream, before the launch",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
            CUG_OPERATION_SELF_CONTAINED,
   .check = check_operation,

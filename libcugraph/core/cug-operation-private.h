@@ -96,6 +96,7 @@ typedef struct
   guint cluster[3];
   gboolean cooperative;
   int priority;
+  int cluster_policy;
 } CugInheritedAttributes;
 
 /* What a kernel node has beside its parameters. An executable cannot change these in place. */
@@ -142,6 +143,9 @@ typedef struct
   const char *name;
   CugOperationFlags flags;
   const char *colour; /* of its nodes in a drawing */
+
+  /* What to do instead of saving its node, if archive/codecs/ has nothing for the kind. */
+  const char *cure_for_saving;
 
   /* Finds all that can be wrong with the operands. Runs before an operation goes anywhere. */
   gboolean (*check) (const CugOperation *self, CugContext *context, GError **error);

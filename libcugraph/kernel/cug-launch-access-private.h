@@ -9,6 +9,12 @@
 CugOperation *
 cug_launch_declare (const CugLaunch *self, const CugOperand *operands, guint count, GError **error);
 
+/* Returns a copy that differs only in its extra operands. */
+CugOperation *cug_launch_copy_with_extras (const CugLaunch *self,
+                                           const CugOperand *extras,
+                                           guint count,
+                                           GError **error);
+
 /* Fails for declared memory that the kernel finds by other means than its arguments. */
 gboolean cug_operation_check_movable (const CugOperation *self,
                                       guint index,

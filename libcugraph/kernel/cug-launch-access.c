@@ -20,6 +20,7 @@ sketch_with_extras (const CugLaunch *self, const CugOperand *extras, guint n_ext
   cug_launch_init (sketch, &shape, &self->config);
   sketch->inherited = self->inherited;
   sketch->original = self->original;
+  sketch->is_foreign = self->is_foreign;
   memcpy (sketch->operands, self->operands, n_own * sizeof (CugOperand));
   for (guint i = 0; i < n_extras; i++)
     sketch->operands[n_own + i] = extras[i];
@@ -57,6 +58,18 @@ cug_launch_declare (const CugLaunch *self, const CugOperand *operands, guint cou
         "Its arguments point into a temporary that is not declared: list that too");
 
   sketch->is_declared = TRUE;
+  return cug_operation_copy (&sketch->operation, error);
+}
+
+CugOperation *
+cug_launch_copy_with_extras (const CugLaunch *self,
+                             const CugOperand *extras,
+                             guint count,
+                             GError **error)
+{
+  g_autofree CugLaunch *sketch = sketch_with_extras (self, extras, count);
+
+  sketch->is_declared = self->is_declared;
   return cug_operation_copy (&sketch->operation, error);
 }
 

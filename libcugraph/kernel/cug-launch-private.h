@@ -18,8 +18,9 @@ typedef struct
   const GArray *parameters; /* the kernel's when this was made */
   CugLaunchConfig config;
   CugInheritedAttributes inherited;
-  CUgraphNode original; /* the foreign node that it was read from */
+  CUgraphNode original; /* the foreign node that it was read from, unless it was loaded */
   guint owners_offset;
+  gboolean is_foreign;  /* other code launched it */
   gboolean is_declared; /* its operands are all the memory that it touches */
   CugOperand operands[];
 } CugLaunch;

@@ -16,8 +16,8 @@ count_words (const CugLaunch *self, guint index)
   return get_parameter_at (self, index)->size / sizeof (guint64);
 }
 
-static gboolean
-may_hold_addresses (const CugLaunch *self, guint index)
+gboolean
+cug_launch_may_hold_addresses (const CugLaunch *self, guint index)
 {
   const CugParameter *parameter = get_parameter_at (self, index);
   const CugOperand *operand = &self->operands[1 + index];
@@ -43,6 +43,12 @@ get_owners (const CugLaunch *self, guint index)
   return owners;
 }
 
+guint
+cug_launch_get_owner (const CugLaunch *self, guint index, guint word)
+{
+  return self->owners_offset != 0 ? get_owners (self, index)[word] : 0;
+}
+
 static guint64
 read_word (const CugLaunch *self, guint index, guint word)
 {
@@ -62,7 +68,7 @@ cug_launch_find_word (const CugOperation *operation, CugWordFunc func, gpointer 
     return FALSE;
 
   for (guint i = 0, first = 0; i < self->parameters->len; first += count_words (self, i++))
-    for (guint j = 0; j < count_words (self, i) && may_hold_addresses (self, i); j++)
+    for (guint j = 0; j < count_words (self, i) && cug_launch_may_hold_addresses (self, i); j++)
       {
         guint owner = owners != NULL ? owners[first + j] : 0;
 
@@ -98,7 +104,7 @@ cug_launch_has_end_in (const CugLaunch *self, const CugOperand *memory, guint64 
 {
   const CugAllocation *allocation = cug_operand_get_allocation (memory);
 
-  if (memory->size == 0 || word != memory->address + memory->size || self->original != NULL)
+  if (memory->size == 0 || word != memory->address + memory->size || self->is_foreign)
     return FALSE;
 
   return word == allocation->address + allocation->size &&
@@ -135,10 +141,10 @@ cug_launch_match_words (CugLaunch *self, guint index)
   for (guint i = 0; owners != NULL && i < count_words (self, index); i++)
     {
       guint64 word = read_word (self, index, i);
-      guint owner = may_hold_addresses (self, index) ? find_owner (self, word) : 0;
+      guint owner = cug_launch_may_hold_addresses (self, index) ? find_owner (self, word) : 0;
 
       /* A pointer that now leads elsewhere makes the declaration untrue. */
-      if (owners[i] != 0 && owner == 0 && word != 0 && may_hold_addresses (self, index))
+      if (owners[i] != 0 && owner == 0 && word != 0 && cug_launch_may_hold_addresses (self, index))
         self->is_declared = FALSE;
       owners[i] = owner;
     }

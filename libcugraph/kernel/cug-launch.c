@@ -200,7 +200,7 @@ prepare_launch (const CugOperation *operation, CugContext *context, GError **err
   CUresult result;
   int limit;
 
-  if (self->original == NULL || self->config.shared_memory == 0)
+  if (!self->is_foreign || self->config.shared_memory == 0)
     return TRUE;
 
   result = context->driver->FuncGetAttribute (&limit, attribute, function);
@@ -229,7 +229,7 @@ describe_launch (const CugOperation *operation, CugContext *context, CugDescript
     config->shared_memory,
     cug_launch_get_pointers (self),
   };
-  description->attributes.foreign = self->original != NULL;
+  description->attributes.foreign = self->is_foreign;
   description->attributes.original = self->original;
   description->attributes.inherited = self->inherited;
   description->attributes.cooperative = config->cooperative;
@@ -321,7 +321,7 @@ get_launch_indirection (const CugOperation *operation, const char **reason)
   if (self->is_declared && !cug_operation_sets_condition (operation))
     return CUG_INDIRECTION_NONE;
 
-  if (self->original != NULL)
+  if (self->is_foreign)
     {
       *reason = "other code launched it";
       return CUG_INDIRECTION_ANY;

@@ -21,6 +21,18 @@ typedef struct
   void (*closed) (CugAllocation *self);
 } CugAllocationClass;
 
+/* What a ledger has found out about another library's memory, and what saving it must mind. */
+typedef enum
+{
+  CUG_ALLOCATION_BLANK = 1 << 0, /* what it holds between launches means nothing */
+
+  /* A word that points into it may instead be a number over the low half of a stale address. */
+  CUG_ALLOCATION_KEEPS_LOW_BITS = 1 << 1,
+
+  /* A kernel may reach it from an address that lies outside it. */
+  CUG_ALLOCATION_IMMOBILE = 1 << 2,
+} CugAllocationTraits;
+
 /* One range of memory, shared by a buffer, its slices, and all that uses them. */
 struct _CugAllocation
 {
@@ -29,6 +41,7 @@ struct _CugAllocation
   guint64 size;
   guint64 serial; /* names it even after its address has been reused */
   CugMemoryKind kind;
+  CugAllocationTraits traits;
   gboolean pooled;
   gboolean read_only;
   gboolean temporary; /* it is dormant for good */

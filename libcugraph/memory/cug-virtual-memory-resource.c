@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "memory/cug-virtual-memory-resource.h"
+#include "memory/cug-virtual-memory-resource-private.h"
 
 #include "core/cug-device-private.h"
 #include "core/cug-releases-private.h"
@@ -164,43 +164,84 @@ make_room (CugVirtualMemoryResource *self, guint64 size)
     cug_releases_reclaim (self->device->context);
 }
 
+/* Returns a hold on addresses that have no memory yet. */
+static Mapping *
+reserve_mapping (CugContext *context, guint64 size, GError **error)
+{
+  static const CugLifetimeClass mapping_class = { .release = release_mapping, .blocks = TRUE };
+  g_autoptr (CugHold) hold = cug_lifetime_new (&mapping_class, sizeof (Mapping), context);
+  Mapping *mapping = (Mapping *) hold;
+  g_auto (CugScope) scope = { 0 };
+
+  mapping->pieces = g_array_new (FALSE, FALSE, sizeof (guint64));
+  mapping->reserved = size;
+  if (!cug_scope_enter (&scope, context, error) ||
+      !cug_context_check (context,
+                          scope.driver->MemAddressReserve (&mapping->address, size, 0, 0, 0),
+                          "reserve addresses (a smaller max-size needs fewer)", error))
+    return NULL;
+
+  return (Mapping *) g_steal_pointer (&hold);
+}
+
+static CugBuffer *
+cover_range (
+    CugVirtualMemoryResource *self, Mapping *mapping, guint64 offset, guint64 size, GError **error)
+{
+  static const CugAllocationClass range_class = CUG_ALLOCATION_CLASS ();
+  CugContext *context = self->device->context;
+  Range *range;
+
+  if (!cover (self, mapping, offset + size, error))
+    return NULL;
+
+  range = cug_allocation_new (&range_class, sizeof *range, context, CUG_MEMORY_KIND_DEVICE,
+                              mapping->address + offset, size);
+  range->mapping = mapping;
+  range->reach = 1U << context->device;
+  range->allocation.reach = &range->reach;
+  cug_lifetime_keep (range, cug_lifetime_hold (mapping));
+  return cug_buffer_new (self->device, range);
+}
+
 static CugBuffer *
 allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
 {
-  static const CugLifetimeClass mapping_class = { .release = release_mapping, .blocks = TRUE };
-  static const CugAllocationClass range_class = CUG_ALLOCATION_CLASS ();
   CugVirtualMemoryResource *self = CUG_VIRTUAL_MEMORY_RESOURCE (resource);
-  g_autoptr (CugHold) hold = NULL;
-  g_auto (CugScope) scope = { 0 };
-  CugContext *context;
-  Mapping *mapping;
-  Range *range;
+  g_autoptr (CugHold) mapping = NULL;
 
   if (!cug_memory_resource_check_open (self, error))
     return NULL;
 
-  context = self->device->context;
-  cug_releases_run_if_idle (context);
+  cug_releases_run_if_idle (self->device->context);
   make_room (self, size);
-  hold = cug_lifetime_new (&mapping_class, sizeof *mapping, context);
-  mapping = (Mapping *) hold;
-  mapping->pieces = g_array_new (FALSE, FALSE, sizeof (guint64));
-  mapping->reserved = round_to_pages (self, self->max_size);
+  mapping = (CugHold *) reserve_mapping (self->device->context,
+                                         round_to_pages (self, self->max_size), error);
+  return mapping != NULL ? cover_range (self, (Mapping *) mapping, 0, size, error) : NULL;
+}
 
-  if (!cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (
-          context, scope.driver->MemAddressReserve (&mapping->address, mapping->reserved, 0, 0, 0),
-          "reserve addresses (a smaller max-size needs fewer)", error) ||
-      !cover (self, mapping, size, error))
+CugBuffer *
+cug_device_allocate_congruent (CugDevice *device, guint32 low_bits, guint64 size, GError **error)
+{
+  g_autoptr (CugMemoryResource) resource = cug_virtual_memory_resource_new (device, error);
+  CugVirtualMemoryResource *self = (CugVirtualMemoryResource *) resource;
+  g_autoptr (CugHold) hold = NULL;
+  Mapping *mapping;
+  guint32 offset;
+
+  if (self == NULL)
     return NULL;
 
-  range = cug_allocation_new (&range_class, sizeof *range, context, CUG_MEMORY_KIND_DEVICE,
-                              mapping->address, size);
-  range->mapping = mapping;
-  range->reach = 1U << context->device;
-  range->allocation.reach = &range->reach;
-  cug_lifetime_keep (range, g_steal_pointer (&hold));
-  return cug_buffer_new (self->device, range);
+  self->max_size = round_to_pages (self, size + G_MAXUINT32);
+  mapping = reserve_mapping (device->context, self->max_size, error);
+  hold = (CugHold *) mapping;
+  if (mapping == NULL)
+    return NULL;
+
+  /* The pages before it stay without memory. */
+  offset = low_bits - (guint32) mapping->address;
+  mapping->mapped = offset - offset % self->page_size;
+  return cover_range (self, mapping, offset, size, error);
 }
 
 static void

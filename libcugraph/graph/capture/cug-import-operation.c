@@ -232,6 +232,7 @@ read_attributes (const CugDriver *driver, CUgraphNode node, CugLaunch *launch)
   CUlaunchAttributeValue value;
 
   launch->original = node;
+  launch->is_foreign = TRUE;
   if (driver->GraphKernelNodeGetAttribute (node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &value) ==
       CUDA_SUCCESS)
     memcpy (launch->inherited.cluster, &value.clusterDim, sizeof value.clusterDim);
@@ -241,6 +242,10 @@ read_attributes (const CugDriver *driver, CUgraphNode node, CugLaunch *launch)
   if (driver->GraphKernelNodeGetAttribute (node, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value) ==
       CUDA_SUCCESS)
     launch->inherited.priority = value.priority;
+  if (launch->inherited.cluster[0] != 0 &&
+      driver->GraphKernelNodeGetAttribute (
+          node, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, &value) == CUDA_SUCCESS)
+    launch->inherited.cluster_policy = value.clusterSchedulingPolicyPreference;
 }
 
 /* Kernels know such a node by a handle that no copy of it has, and its attributes cannot be copied. */

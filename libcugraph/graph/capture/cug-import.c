@@ -47,6 +47,7 @@ print_foreign (const CugOperation *self, GString *text)
 
 const CugOperationClass cug_foreign_class = {
   .name = "foreign",
+  .cure_for_saving = "it is other code's and cannot be read, so do that work outside the graph",
   .print = print_foreign,
 };
 

@@ -86,6 +86,7 @@ cug_lot_unite (CugLot *self, CugLot *other)
   other->leader = self;
   self->lowest = MIN (self->lowest, other->lowest);
   self->highest = MAX (self->highest, other->highest);
+  self->traits |= other->traits;
   self->is_used |= other->is_used;
   self->is_written |= other->is_written;
   self->is_held |= other->is_held;

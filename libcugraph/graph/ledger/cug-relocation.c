@@ -119,6 +119,14 @@ find_outlet (Relocation *self, CugLot *lot, GPtrArray *staying)
   return lot->outlet != NULL;
 }
 
+static CugAllocationTraits
+get_traits (const CugLot *leader)
+{
+  gboolean is_blank = !leader->outlasts && (leader->is_written || leader->port != NULL);
+
+  return leader->traits | (is_blank ? CUG_ALLOCATION_BLANK : 0);
+}
+
 static gboolean
 find_places (Relocation *self, gboolean make_temporaries)
 {
@@ -143,8 +151,11 @@ find_places (Relocation *self, gboolean make_temporaries)
 
       if (lot->place == NULL)
         return FALSE;
-      if (stays_in_place (lot))
-        g_ptr_array_add (staying, lot);
+      if (!stays_in_place (lot))
+        continue;
+
+      lot->place->allocation->traits = get_traits (lot);
+      g_ptr_array_add (staying, lot);
     }
 
   for (guint i = 0; i < lots->len; i++)
@@ -280,16 +291,29 @@ move_words (Relocation *self, CugOperation **operation, const CugLotUse *use)
 }
 
 static gboolean
-is_moved (const CugLotUse *use)
+is_within_lot (const CugVertex *vertex, const CugLotUse *use)
 {
-  return use->lane > 0 || !stays_in_place (cug_lot_get_leader (use->lot));
+  const CugOperand *operand = &vertex->operation->operands[use->operand];
+
+  return use->route == CUG_ROUTE_WORD ||
+         (use->route == CUG_ROUTE_OPERAND && operand->address + operand->size <= use->lot->end);
+}
+
+/* Other code's node also gets the buffer of a lot that stays, so that the graph names just that lot. */
+static gboolean
+gets_place (const CugAccounts *accounts, const CugVertex *vertex, const CugLotUse *use)
+{
+  return use->lane > 0 || !stays_in_place (cug_lot_get_leader (use->lot)) ||
+         (vertex->is_imported && !accounts->topology->tied && is_within_lot (vertex, use));
 }
 
 static gboolean
-has_moved_use (const CugAccounts *accounts, const CugVertexAccount *account)
+gets_any_place (const CugAccounts *accounts,
+                const CugVertex *vertex,
+                const CugVertexAccount *account)
 {
   CUG_FOR_EACH_LOT_USE (use, accounts, account)
-  if (is_moved (use))
+  if (gets_place (accounts, vertex, use))
     return TRUE;
 
   return FALSE;
@@ -297,16 +321,16 @@ has_moved_use (const CugAccounts *accounts, const CugVertexAccount *account)
 
 /* For all but the kernels that get a declaration. */
 static CugOperation *
-move_operands (Relocation *self, const CugOperation *operation, const CugVertexAccount *account)
+move_operands (Relocation *self, const CugVertex *vertex, const CugVertexAccount *account)
 {
-  g_autoptr (CugOperation) copy = cug_operation_copy (operation, self->error);
+  g_autoptr (CugOperation) copy = cug_operation_copy (vertex->operation, self->error);
 
   if (copy == NULL)
     return NULL;
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, account)
   {
-    if (!is_moved (use))
+    if (!gets_place (self->accounts, vertex, use))
       continue;
     if (use->route == CUG_ROUTE_OPERAND ? !move_to_target (self, copy, use->operand, use)
                                         : !move_words (self, &copy, use))
@@ -330,8 +354,8 @@ list_changes (Relocation *self, GArray *changes)
 
       if (launch != NULL && vertex->is_imported && account->is_declared)
         operation = declare_kernel (self, launch, account);
-      else if (has_moved_use (self->accounts, account))
-        operation = move_operands (self, vertex->operation, account);
+      else if (gets_any_place (self->accounts, vertex, account))
+        operation = move_operands (self, vertex, account);
       else
         continue;
 

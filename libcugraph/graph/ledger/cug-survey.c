@@ -115,6 +115,7 @@ add_use (Survey *self, CugLot *lot, CugRoute route, CugAccess access, guint oper
     .is_scratch = is_scratch (self, lot),
   };
 
+  leader->traits |= use.is_scratch ? CUG_ALLOCATION_BLANK : 0;
   leader->is_used = TRUE;
   leader->is_written |= (access & CUG_ACCESS_WRITE) != 0;
   g_array_append_val (self->accounts->uses, use);
@@ -240,6 +241,7 @@ survey_word (Survey *self, guint64 word)
   if (!is_doubtful (self, lot, word))
     return;
 
+  cug_lot_get_leader (lot)->traits |= CUG_ALLOCATION_KEEPS_LOW_BITS;
   if (is_scratch (self, lot))
     self->record->needs_own_scratch = TRUE;
   else
@@ -451,6 +453,14 @@ static void
 tether_operator (Survey *self, CugTether tether)
 {
   CugOperatorRecord *record = self->record;
+
+  for (guint i = 0; i < self->claims->len; i++)
+    {
+      const Claim *claim = &g_array_index (self->claims, Claim, i);
+
+      if (!claim->is_reached && has_stray_before (self, claim->lot))
+        cug_lot_get_leader (claim->lot)->traits |= CUG_ALLOCATION_IMMOBILE;
+    }
 
   claim_what_is_born (self);
   for (guint i = 0; i < self->claims->len; i++)

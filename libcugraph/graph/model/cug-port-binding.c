@@ -311,7 +311,7 @@ cug_port_move_operand (const CugPortRecord *port,
       return cug_launch_store_number (launch, index - 1, &value->number, &moved->address, error);
     }
 
-  if (launch != NULL && launch->original != NULL &&
+  if (launch != NULL && launch->is_foreign &&
       !check_foreign_alignment (port, value->memory.address, error))
     return FALSE;
   if (G_UNLIKELY (cug_operand_get_allocation (&value->memory)->read_only) &&

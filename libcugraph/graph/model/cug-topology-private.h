@@ -103,6 +103,17 @@ typedef struct
   gboolean is_used; /* other code has said that it uses it; otherwise it is only kept */
 } CugMarkedMemory;
 
+static inline CugOperand
+cug_marked_memory_to_operand (const CugMarkedMemory *self)
+{
+  return (CugOperand){
+    .lifetime = (CugLifetime *) self->allocation,
+    .address = self->address,
+    .size = self->size,
+    .access = CUG_ACCESS_READ_WRITE,
+  };
+}
+
 /* The caller has a hold on the memory. What is only kept is marked for the whole family. */
 void cug_topology_mark_memory (
     CugTopology *self, CugAllocation *allocation, guint64 address, guint64 size, gboolean is_used);

@@ -10,7 +10,7 @@ honours_special_edges (const CugStep *step)
 {
   const CugLaunch *launch = cug_operation_as_launch (step->vertex->operation);
 
-  return launch != NULL && launch->original != NULL && cug_step_is_enabled (step);
+  return launch != NULL && launch->is_foreign && cug_step_is_enabled (step);
 }
 
 static void
@@ -109,7 +109,7 @@ cug_step_check_shape (const CugStep *self, const CugOperation *before, GError **
       self->placement.running != cug_step_is_enabled (self))
     return cug_verdict (reason, REFUSED, "The driver cannot enable or disable a conditional");
 
-  if (old_launch != NULL && old_launch->original != NULL && self->placement.running &&
+  if (old_launch != NULL && old_launch->is_foreign && self->placement.running &&
       !honours_special_edges (self) && has_special_edge (self->vertex))
     return cug_verdict (
         reason, REBUILD,

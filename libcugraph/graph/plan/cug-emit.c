@@ -71,29 +71,58 @@ join_followed (Emitter *self, CUgraphNode *node)
   return TRUE;
 }
 
-static gboolean
-set_kernel_attributes (Emitter *self, const CugStep *step, const CugKernelAttributes *attributes)
+static CUresult
+set_block_grouping (Emitter *self, CUgraphNode node, const guint cluster[3], gboolean cooperative)
 {
-  CUgraphNode node = step->placement.node;
-  int priority = step->block->plan->has_priorities ? cug_step_get_priority (step) : 0;
   CUresult result = CUDA_SUCCESS;
+
+  if (cluster[0] != 0)
+    result = self->driver->GraphKernelNodeSetAttribute (
+        node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+        &(CUlaunchAttributeValue){
+            .clusterDim = { .x = cluster[0], .y = cluster[1], .z = cluster[2] } });
+  if (result == CUDA_SUCCESS && cooperative)
+    result = self->driver->GraphKernelNodeSetAttribute (
+        node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &(CUlaunchAttributeValue){ .cooperative = 1 });
+
+  return result;
+}
+
+/* A foreign kernel that was loaded from a file has no node to copy them from. */
+static CUresult
+inherit_attributes (Emitter *self, CUgraphNode node, const CugKernelAttributes *attributes)
+{
+  const CugInheritedAttributes *inherited = &attributes->inherited;
+  CUresult result;
 
   if (attributes->original != NULL)
     {
       G_LOCK (foreign_nodes);
       result = self->driver->GraphKernelNodeCopyAttributes (node, attributes->original);
       G_UNLOCK (foreign_nodes);
+      return result;
     }
 
-  if (result == CUDA_SUCCESS && attributes->cluster[0] != 0)
+  result = set_block_grouping (self, node, inherited->cluster, inherited->cooperative);
+  if (result == CUDA_SUCCESS && inherited->cluster_policy != 0)
     result = self->driver->GraphKernelNodeSetAttribute (
-        node, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-        &(CUlaunchAttributeValue){ .clusterDim = { .x = attributes->cluster[0],
-                                                   .y = attributes->cluster[1],
-                                                   .z = attributes->cluster[2] } });
-  if (result == CUDA_SUCCESS && attributes->cooperative)
-    result = self->driver->GraphKernelNodeSetAttribute (
-        node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &(CUlaunchAttributeValue){ .cooperative = 1 });
+        node, CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+        &(CUlaunchAttributeValue){ .clusterSchedulingPolicyPreference =
+                                       inherited->cluster_policy });
+
+  return result;
+}
+
+static gboolean
+set_kernel_attributes (Emitter *self, const CugStep *step, const CugKernelAttributes *attributes)
+{
+  CUgraphNode node = step->placement.node;
+  int priority = step->block->plan->has_priorities ? cug_step_get_priority (step) : 0;
+  CUresult result =
+      attributes->foreign ? inherit_attributes (self, node, attributes) : CUDA_SUCCESS;
+
+  if (result == CUDA_SUCCESS)
+    result = set_block_grouping (self, node, attributes->cluster, attributes->cooperative);
   if (result == CUDA_SUCCESS && priority != 0)
     result = self->driver->GraphKernelNodeSetAttribute (
         node, CU_LAUNCH_ATTRIBUTE_PRIORITY, &(CUlaunchAttributeValue){ .priority = priority });

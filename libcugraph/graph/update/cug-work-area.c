@@ -73,7 +73,10 @@ cug_work_area_get_scratch (CugWorkArea *self, guint64 size, guint index, GError 
       return link->data;
 
   buffer = cug_device_allocate_block (self->device, size, error);
-  if (buffer != NULL)
-    self->scratch = g_slist_append (self->scratch, buffer);
+  if (buffer == NULL)
+    return NULL;
+
+  buffer->allocation->traits = CUG_ALLOCATION_BLANK;
+  self->scratch = g_slist_append (self->scratch, buffer);
   return buffer;
 }

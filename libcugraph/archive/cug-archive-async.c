@@ -1,0 +1,507 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/* Saving and loading on another thread. The caller's code runs, and its objects are dropped, only in
+ * the caller's main context. */
+
+#include "archive/cug-archive-private.h"
+#include "core/cug-async-private.h"
+#include "core/cug-stream.h"
+#include "graph/cug-graph.h"
+
+typedef struct _Job Job;
+
+/* Runs on the other thread, and returns NULL on failure. */
+typedef gpointer (*JobFunc) (Job *self, const CugProgress *progress, GError **error);
+
+struct _Job
+{
+  JobFunc run;
+  GDestroyNotify free_result;
+  CugDevice *device;
+  GFile *file;
+  GBytes *bytes;
+  CugSave *save;
+
+  GFileProgressCallback progress;
+  gpointer progress_data;
+  GDestroyNotify progress_destroy;
+  GSource *reporter;
+  goffset done;  /* atomic */
+  goffset total; /* likewise */
+
+  GTask *task;
+};
+
+static gboolean
+dispatch_report (GSource *source, GSourceFunc callback, gpointer data)
+{
+  Job *self = data;
+
+  g_source_set_ready_time (source, -1);
+  self->progress (__atomic_load_n (&self->done, __ATOMIC_RELAXED),
+                  __atomic_load_n (&self->total, __ATOMIC_RELAXED), self->progress_data);
+  return G_SOURCE_CONTINUE;
+}
+
+static void
+note_progress (goffset done, goffset total, gpointer data)
+{
+  Job *self = data;
+
+  __atomic_store_n (&self->total, total, __ATOMIC_RELAXED);
+  __atomic_store_n (&self->done, done, __ATOMIC_RELAXED);
+  g_source_set_ready_time (self->reporter, 0);
+}
+
+static void
+run_job (GTask *work, gpointer source, gpointer data, GCancellable *cancellable)
+{
+  Job *self = data;
+  CugProgress progress = {
+    .cancellable = g_task_get_cancellable (self->task),
+    .func = self->reporter != NULL ? note_progress : NULL,
+    .data = self,
+  };
+  GError *error = NULL;
+  gpointer result = self->run (self, &progress, &error);
+
+  if (result != NULL)
+    g_task_return_pointer (work, result, self->free_result);
+  else
+    g_task_return_error (work, error);
+}
+
+static void
+finish_job (GObject *source, GAsyncResult *work, gpointer data)
+{
+  g_autofree Job *self = data;
+  g_autoptr (GTask) task = self->task;
+  GError *error = NULL;
+  gpointer result = g_task_propagate_pointer (G_TASK (work), &error);
+
+  if (self->reporter != NULL)
+    {
+      if (g_source_get_ready_time (self->reporter) == 0)
+        dispatch_report (self->reporter, NULL, self);
+      g_source_destroy (self->reporter);
+      g_source_unref (self->reporter);
+    }
+
+  if (self->progress_destroy != NULL)
+    self->progress_destroy (self->progress_data);
+  g_clear_object (&self->device);
+  g_clear_object (&self->file);
+  g_clear_pointer (&self->bytes, g_bytes_unref);
+  g_clear_pointer (&self->save, cug_save_free);
+
+  if (result != NULL)
+    g_task_return_pointer (task, result, self->free_result);
+  else
+    g_task_return_error (task, error);
+}
+
+/* Takes over what @job has, and @task. With @refusal, which it takes too, the job only fails. */
+static void
+start_job (const Job *job, GTask *task, GError *refusal)
+{
+  static GSourceFuncs reporter_funcs = { .dispatch = dispatch_report };
+  Job *self = g_memdup2 (job, sizeof *job);
+  g_autoptr (GTask) work = g_task_new (NULL, NULL, finish_job, self);
+
+  /* A file that has been replaced is not reported as cancelled. */
+  self->task = task;
+  g_task_set_check_cancellable (task, FALSE);
+  if (refusal != NULL || !cug_thread_check (&refusal))
+    {
+      g_task_return_error (work, refusal);
+      return;
+    }
+
+  if (self->progress != NULL)
+    {
+      self->reporter = g_source_new (&reporter_funcs, sizeof (GSource));
+      g_source_set_callback (self->reporter, NULL, self, NULL);
+      g_source_attach (self->reporter, g_task_get_context (task));
+    }
+
+  g_task_set_task_data (work, self, NULL);
+  g_task_run_in_thread (work, run_job);
+}
+
+static gpointer
+finish_with_result (gpointer source, GAsyncResult *result, gpointer tag, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, source), NULL);
+  g_return_val_if_fail (g_async_result_is_tagged (result, tag), NULL);
+
+  return g_task_propagate_pointer (G_TASK (result), error);
+}
+
+static gpointer
+load_archive (Job *self, const CugProgress *progress, GError **error)
+{
+  return cug_archive_load (self->device, self->file, self->bytes, progress, error);
+}
+
+static gpointer
+load_graph (Job *self, const CugProgress *progress, GError **error)
+{
+  return cug_graph_load (self->device, self->file, progress, error);
+}
+
+static gpointer
+save_to_file (Job *self, const CugProgress *progress, GError **error)
+{
+  return GINT_TO_POINTER (cug_save_to_file (self->save, self->file, progress, error));
+}
+
+static gpointer
+save_to_bytes (Job *self, const CugProgress *progress, GError **error)
+{
+  return cug_save_to_bytes (self->save, progress, error);
+}
+
+/* A job with the progress arguments of the function that it is written in. */
+#define JOB(...)                                                                                   \
+  (&(Job){ .progress = progress,                                                                   \
+           .progress_data = progress_data,                                                         \
+           .progress_destroy = progress_destroy,                                                   \
+           __VA_ARGS__ })
+
+/**
+ * cug_archive_new_from_file_async:
+ * @device: the device to load it on
+ * @file: a `.cug` file
+ * @cancellable: (nullable): a cancellable
+ * @progress: (nullable) (scope notified) (closure progress_data) (destroy progress_destroy): is told
+ *   how many bytes are done, in the caller's main context
+ * @progress_data: data for @progress
+ * @progress_destroy: frees that
+ * @callback: (scope async) (nullable) (closure user_data): called on completion
+ * @user_data: data for @callback
+ *
+ * Is [ctor@Archive.new_from_file] on another thread.
+ *
+ * Since: 1.1
+ */
+void
+cug_archive_new_from_file_async (CugDevice *device,
+                                 GFile *file,
+                                 GCancellable *cancellable,
+                                 GFileProgressCallback progress,
+                                 gpointer progress_data,
+                                 GDestroyNotify progress_destroy,
+                                 GAsyncReadyCallback callback,
+                                 gpointer user_data)
+{
+  g_return_if_fail (CUG_IS_DEVICE (device));
+  g_return_if_fail (G_IS_FILE (file));
+
+  start_job (JOB (.run = load_archive, .free_result = g_object_unref,
+                  .device = g_object_ref (device), .file = g_object_ref (file)),
+             cug_task_new (NULL, cancellable, callback, user_data, cug_archive_new_from_file_async),
+             NULL);
+}
+
+/**
+ * cug_archive_new_from_file_finish:
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Finishes [func@Archive.new_from_file_async].
+ *
+ * Returns: (transfer full): the archive
+ *
+ * Since: 1.1
+ */
+CugArchive *
+cug_archive_new_from_file_finish (GAsyncResult *result, GError **error)
+{
+  return finish_with_result (NULL, result, cug_archive_new_from_file_async, error);
+}
+
+/**
+ * cug_archive_new_from_bytes_async:
+ * @device: the device to load it on
+ * @bytes: the contents of a `.cug` file
+ * @cancellable: (nullable): a cancellable
+ * @progress: (nullable) (scope notified) (closure progress_data) (destroy progress_destroy): is told
+ *   how many bytes are done, in the caller's main context
+ * @progress_data: data for @progress
+ * @progress_destroy: frees that
+ * @callback: (scope async) (nullable) (closure user_data): called on completion
+ * @user_data: data for @callback
+ *
+ * Is [ctor@Archive.new_from_bytes] on another thread.
+ *
+ * Since: 1.1
+ */
+void
+cug_archive_new_from_bytes_async (CugDevice *device,
+                                  GBytes *bytes,
+                                  GCancellable *cancellable,
+                                  GFileProgressCallback progress,
+                                  gpointer progress_data,
+                                  GDestroyNotify progress_destroy,
+                                  GAsyncReadyCallback callback,
+                                  gpointer user_data)
+{
+  g_return_if_fail (CUG_IS_DEVICE (device));
+  g_return_if_fail (bytes != NULL);
+
+  start_job (
+      JOB (.run = load_archive, .free_result = g_object_unref, .device = g_object_ref (device),
+           .bytes = g_bytes_ref (bytes)),
+      cug_task_new (NULL, cancellable, callback, user_data, cug_archive_new_from_bytes_async),
+      NULL);
+}
+
+/**
+ * cug_archive_new_from_bytes_finish:
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Finishes [func@Archive.new_from_bytes_async].
+ *
+ * Returns: (transfer full): the archive
+ *
+ * Since: 1.1
+ */
+CugArchive *
+cug_archive_new_from_bytes_finish (GAsyncResult *result, GError **error)
+{
+  return finish_with_result (NULL, result, cug_archive_new_from_bytes_async, error);
+}
+
+/**
+ * cug_graph_new_from_file_async:
+ * @device: the device to load it on
+ * @file: a `.cug` file
+ * @cancellable: (nullable): a cancellable
+ * @progress: (nullable) (scope notified) (closure progress_data) (destroy progress_destroy): is told
+ *   how many bytes are done, in the caller's main context
+ * @progress_data: data for @progress
+ * @progress_destroy: frees that
+ * @callback: (scope async) (nullable) (closure user_data): called on completion
+ * @user_data: data for @callback
+ *
+ * Is [ctor@Graph.new_from_file] on another thread.
+ *
+ * Since: 1.1
+ */
+void
+cug_graph_new_from_file_async (CugDevice *device,
+                               GFile *file,
+                               GCancellable *cancellable,
+                               GFileProgressCallback progress,
+                               gpointer progress_data,
+                               GDestroyNotify progress_destroy,
+                               GAsyncReadyCallback callback,
+                               gpointer user_data)
+{
+  g_return_if_fail (CUG_IS_DEVICE (device));
+  g_return_if_fail (G_IS_FILE (file));
+
+  start_job (JOB (.run = load_graph, .free_result = g_object_unref, .device = g_object_ref (device),
+                  .file = g_object_ref (file)),
+             cug_task_new (NULL, cancellable, callback, user_data, cug_graph_new_from_file_async),
+             NULL);
+}
+
+/**
+ * cug_graph_new_from_file_finish:
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Finishes [func@Graph.new_from_file_async].
+ *
+ * Returns: (transfer full): the graph
+ *
+ * Since: 1.1
+ */
+CugGraph *
+cug_graph_new_from_file_finish (GAsyncResult *result, GError **error)
+{
+  return finish_with_result (NULL, result, cug_graph_new_from_file_async, error);
+}
+
+/**
+ * cug_archive_save_async:
+ * @self: an archive
+ * @file: where it goes
+ * @stream: a stream that is not capturing
+ * @cancellable: (nullable): a cancellable
+ * @progress: (nullable) (scope notified) (closure progress_data) (destroy progress_destroy): is told
+ *   how many bytes are done, in the caller's main context
+ * @progress_data: data for @progress
+ * @progress_destroy: frees that
+ * @callback: (scope async) (nullable) (closure user_data): called on completion
+ * @user_data: data for @callback
+ *
+ * Is [method@Archive.save] on another thread.
+ *
+ * The graphs are taken as they are now, and the memory as @stream's work so far leaves it. Enqueue
+ * nothing that writes that memory until it has finished.
+ *
+ * Since: 1.1
+ */
+void
+cug_archive_save_async (CugArchive *self,
+                        GFile *file,
+                        CugStream *stream,
+                        GCancellable *cancellable,
+                        GFileProgressCallback progress,
+                        gpointer progress_data,
+                        GDestroyNotify progress_destroy,
+                        GAsyncReadyCallback callback,
+                        gpointer user_data)
+{
+  GError *error = NULL;
+  CugSave *save;
+
+  g_return_if_fail (CUG_IS_ARCHIVE (self));
+  g_return_if_fail (G_IS_FILE (file));
+  g_return_if_fail (CUG_IS_STREAM (stream));
+
+  save = cug_archive_begin_save (self, stream, &error);
+  start_job (JOB (.run = save_to_file, .save = save, .file = g_object_ref (file)),
+             cug_task_new (self, cancellable, callback, user_data, cug_archive_save_async), error);
+}
+
+/**
+ * cug_archive_save_finish:
+ * @self: an archive
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Finishes [method@Archive.save_async].
+ *
+ * Returns: whether it did
+ *
+ * Since: 1.1
+ */
+gboolean
+cug_archive_save_finish (CugArchive *self, GAsyncResult *result, GError **error)
+{
+  return finish_with_result (self, result, cug_archive_save_async, error) != NULL;
+}
+
+/**
+ * cug_archive_to_bytes_async:
+ * @self: an archive
+ * @stream: a stream that is not capturing
+ * @cancellable: (nullable): a cancellable
+ * @progress: (nullable) (scope notified) (closure progress_data) (destroy progress_destroy): is told
+ *   how many bytes are done, in the caller's main context
+ * @progress_data: data for @progress
+ * @progress_destroy: frees that
+ * @callback: (scope async) (nullable) (closure user_data): called on completion
+ * @user_data: data for @callback
+ *
+ * Is [method@Archive.to_bytes] on another thread.
+ *
+ * The graphs are taken as they are now, and the memory as @stream's work so far leaves it. Enqueue
+ * nothing that writes that memory until it has finished.
+ *
+ * Since: 1.1
+ */
+void
+cug_archive_to_bytes_async (CugArchive *self,
+                            CugStream *stream,
+                            GCancellable *cancellable,
+                            GFileProgressCallback progress,
+                            gpointer progress_data,
+                            GDestroyNotify progress_destroy,
+                            GAsyncReadyCallback callback,
+                            gpointer user_data)
+{
+  GError *error = NULL;
+  CugSave *save;
+
+  g_return_if_fail (CUG_IS_ARCHIVE (self));
+  g_return_if_fail (CUG_IS_STREAM (stream));
+
+  save = cug_archive_begin_save (self, stream, &error);
+  start_job (
+      JOB (.run = save_to_bytes, .free_result = (GDestroyNotify) g_bytes_unref, .save = save),
+      cug_task_new (self, cancellable, callback, user_data, cug_archive_to_bytes_async), error);
+}
+
+/**
+ * cug_archive_to_bytes_finish:
+ * @self: an archive
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Finishes [method@Archive.to_bytes_async].
+ *
+ * Returns: (transfer full): what the file would hold
+ *
+ * Since: 1.1
+ */
+GBytes *
+cug_archive_to_bytes_finish (CugArchive *self, GAsyncResult *result, GError **error)
+{
+  return finish_with_result (self, result, cug_archive_to_bytes_async, error);
+}
+
+/**
+ * cug_graph_save_async:
+ * @self: a graph
+ * @file: where it goes
+ * @stream: a stream that is not capturing
+ * @cancellable: (nullable): a cancellable
+ * @progress: (nullable) (scope notified) (closure progress_data) (destroy progress_destroy): is told
+ *   how many bytes are done, in the caller's main context
+ * @progress_data: data for @progress
+ * @progress_destroy: frees that
+ * @callback: (scope async) (nullable) (closure user_data): called on completion
+ * @user_data: data for @callback
+ *
+ * Is [method@Graph.save] on another thread.
+ *
+ * The graphs are taken as they are now, and the memory as @stream's work so far leaves it. Enqueue
+ * nothing that writes that memory until it has finished.
+ *
+ * Since: 1.1
+ */
+void
+cug_graph_save_async (CugGraph *self,
+                      GFile *file,
+                      CugStream *stream,
+                      GCancellable *cancellable,
+                      GFileProgressCallback progress,
+                      gpointer progress_data,
+                      GDestroyNotify progress_destroy,
+                      GAsyncReadyCallback callback,
+                      gpointer user_data)
+{
+  GError *error = NULL;
+  CugSave *save;
+
+  g_return_if_fail (CUG_IS_GRAPH (self));
+  g_return_if_fail (G_IS_FILE (file));
+  g_return_if_fail (CUG_IS_STREAM (stream));
+
+  save = cug_graph_begin_save (self, stream, &error);
+  start_job (JOB (.run = save_to_file, .save = save, .file = g_object_ref (file)),
+             cug_task_new (self, cancellable, callback, user_data, cug_graph_save_async), error);
+}
+
+/**
+ * cug_graph_save_finish:
+ * @self: a graph
+ * @result: what the callback was given
+ * @error: return location for an error
+ *
+ * Finishes [method@Graph.save_async].
+ *
+ * Returns: whether it did
+ *
+ * Since: 1.1
+ */
+gboolean
+cug_graph_save_finish (CugGraph *self, GAsyncResult *result, GError **error)
+{
+  return finish_with_result (self, result, cug_graph_save_async, error) != NULL;
+}

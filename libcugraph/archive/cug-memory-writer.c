@@ -1,0 +1,572 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "archive/cug-memory-writer-private.h"
+
+#include "archive/cug-manifest-private.h"
+#include "archive/cug-stretch-private.h"
+#include "memory/cug-address-book-private.h"
+#include "memory/cug-temporary-private.h"
+
+typedef struct
+{
+  guint64 address;
+  guint64 size;
+  GVariant *view; /* or NULL */
+  guint32 index;
+} Span;
+
+typedef struct
+{
+  CugStretch stretch;
+  const CugVertex *reader;
+} Suspect;
+
+typedef struct
+{
+  CugStretch destination;
+  CugStretch source;
+} Upload;
+
+struct _CugMemoryWriter
+{
+  CugDevice *device;
+  CugPayload *payload;
+  GArray *named;     /* stretches, united */
+  GArray *stretches; /* those of the spans, which become the regions */
+  GPtrArray *spans;
+  GHashTable *span_set;
+  GHashTable *suspects; /* from a span */
+  GArray *uploads;
+  GPtrArray *held; /* allocations that only a variable points to */
+};
+
+static guint
+hash_span (gconstpointer data)
+{
+  const Span *self = data;
+
+  return g_int64_hash (&self->address) * 31 + g_int64_hash (&self->size);
+}
+
+static gboolean
+are_spans_equal (gconstpointer a, gconstpointer b)
+{
+  const Span *first = a, *second = b;
+
+  if (first->address != second->address || first->size != second->size)
+    return FALSE;
+  if (first->view == NULL || second->view == NULL)
+    return first->view == second->view;
+  return g_variant_equal (first->view, second->view);
+}
+
+static void
+free_span (gpointer data)
+{
+  Span *self = data;
+
+  g_clear_pointer (&self->view, g_variant_unref);
+  g_free (self);
+}
+
+static void
+name_operand (GArray *named, const CugOperand *operand)
+{
+  if (cug_operand_is_memory (operand))
+    g_array_append_vals (named, (CugStretch[]){ cug_stretch_of_operand (operand) }, 1);
+}
+
+static gboolean
+name_operands (CugTopology *topology, CugVertex *vertex, gpointer named)
+{
+  CUG_FOR_EACH_OPERAND (operand, vertex->operation)
+    name_operand (named, operand);
+
+  return TRUE;
+}
+
+static gboolean
+name_marked (const CugMarkedMemory *marked, gpointer named)
+{
+  CugOperand operand = cug_marked_memory_to_operand (marked);
+
+  name_operand (named, &operand);
+  return FALSE;
+}
+
+CugMemoryWriter *
+cug_memory_writer_new (CugDevice *device, CugPayload *payload, const GPtrArray *topologies)
+{
+  CugMemoryWriter *self = g_new (CugMemoryWriter, 1);
+
+  *self = (CugMemoryWriter){
+    .device = device,
+    .payload = payload,
+    .named = g_array_new (FALSE, FALSE, sizeof (CugStretch)),
+    .stretches = g_array_new (FALSE, FALSE, sizeof (CugStretch)),
+    .spans = g_ptr_array_new_with_free_func (free_span),
+    .span_set = g_hash_table_new (hash_span, are_spans_equal),
+    .suspects = g_hash_table_new_full (NULL, NULL, NULL, g_free),
+    .uploads = g_array_new (FALSE, FALSE, sizeof (Upload)),
+    .held = g_ptr_array_new_with_free_func (cug_lifetime_unhold),
+  };
+
+  for (guint i = 0; i < topologies->len; i++)
+    {
+      CugTopology *topology = topologies->pdata[i];
+
+      cug_topology_walk (topology, name_operands, self->named);
+      cug_topology_find_marked (topology, name_marked, self->named);
+      for (guint j = 0; j < cug_ports_count (topology->ports); j++)
+        name_operand (self->named, &cug_ports_get (topology->ports, j)->value.memory);
+    }
+
+  cug_stretches_unite (self->named);
+  return self;
+}
+
+void
+cug_memory_writer_free (CugMemoryWriter *self)
+{
+  g_array_unref (self->named);
+  g_array_unref (self->stretches);
+  g_hash_table_unref (self->span_set);
+  g_hash_table_unref (self->suspects);
+  g_ptr_array_unref (self->spans);
+  g_array_unref (self->uploads);
+  g_ptr_array_unref (self->held);
+  g_free (self);
+}
+
+static Span *
+add_span (CugMemoryWriter *self, const CugStretch *stretch, GVariant *floating_view)
+{
+  g_autoptr (GVariant) view = floating_view != NULL ? g_variant_ref_sink (floating_view) : NULL;
+  Span key = {
+    .address = stretch->start,
+    .size = stretch->end - stretch->start,
+    .view = view,
+    .index = self->spans->len,
+  };
+  Span *span = g_hash_table_lookup (self->span_set, &key);
+
+  g_array_append_vals (self->stretches, stretch, 1);
+  if (span != NULL)
+    return span;
+
+  span = g_memdup2 (&key, sizeof key);
+  span->view = g_steal_pointer (&view);
+  g_ptr_array_add (self->spans, span);
+  g_hash_table_add (self->span_set, span);
+  return span;
+}
+
+static GVariant *
+encode_view (const CugStridedView *view)
+{
+  const GVariantType *type = G_VARIANT_TYPE_INT64;
+
+  return g_variant_new (
+      "(y@ax@axt)", view->data_type,
+      g_variant_new_fixed_array (type, view->shape, view->n_dimensions, sizeof (gint64)),
+      g_variant_new_fixed_array (type, view->strides, view->n_dimensions, sizeof (gint64)),
+      view->offset - view->start);
+}
+
+gboolean
+cug_memory_writer_add (CugMemoryWriter *self,
+                       const CugOperand *operand,
+                       guint32 *span,
+                       GError **error)
+{
+  const CugAllocation *base = cug_operand_get_allocation (operand)->base;
+  const CugStridedView *view = cug_operand_get_view (operand);
+  CugStretch stretch = cug_stretch_of_operand (operand);
+
+  if (!base->temporary && g_atomic_int_get (&base->dormant))
+    return cug_fail (
+        error, NOT_SUPPORTED,
+        "It uses the buffer of an alloc node, which no file can hold: use a temporary");
+  if (stretch.traits & CUG_ALLOCATION_IMMOBILE)
+    return cug_fail (
+        error, NOT_SUPPORTED,
+        "It may reach its memory from an address outside it, which a file cannot move: "
+        "capture again, or use another operator");
+
+  /* The layout in a workspace takes a temporary whole. */
+  if (base->temporary)
+    g_array_append_vals (
+        self->stretches,
+        (&(CugStretch){ .start = base->address, .end = base->address + base->size }), 1);
+
+  *span = add_span (self, &stretch, view != NULL ? encode_view (view) : NULL)->index;
+  return TRUE;
+}
+
+static gboolean
+add_target_among (
+    CugMemoryWriter *self, const GArray *stretches, guint64 word, guint32 *span, guint64 *offset)
+{
+  const CugStretch *target =
+      cug_word_may_be_address (word) ? cug_stretches_find (stretches, word) : NULL;
+
+  if (target == NULL)
+    return FALSE;
+
+  *span = add_span (self, target, NULL)->index;
+  *offset = word - target->start;
+  return TRUE;
+}
+
+gboolean
+cug_memory_writer_add_target (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset)
+{
+  const CugStretch *target = cug_stretches_find (self->named, word);
+
+  if (target != NULL && word == target->end &&
+      cug_address_starts_memory (self->device->context, word))
+    return FALSE;
+
+  return add_target_among (self, self->named, word, span, offset);
+}
+
+static gboolean
+is_listed (CugMemoryWriter *self, guint64 word)
+{
+  return cug_address_book_may_have (word) &&
+         cug_address_book_overlaps (self->device->context->backend,
+                                    (CugExtent){ .start = word, .end = word + 1 });
+}
+
+gboolean
+cug_memory_writer_is_address (CugMemoryWriter *self, guint64 word)
+{
+  return cug_word_may_be_address (word) &&
+         (is_listed (self, word) || cug_address_is_known_to_driver (self->device->context, word));
+}
+
+void
+cug_memory_writer_suspect (CugMemoryWriter *self,
+                           const CugOperand *operand,
+                           const CugVertex *reader)
+{
+  Suspect suspect = { .stretch = cug_stretch_of_operand (operand), .reader = reader };
+  const CugStridedView *view = cug_operand_get_view (operand);
+
+  g_hash_table_insert (self->suspects,
+                       add_span (self, &suspect.stretch, view != NULL ? encode_view (view) : NULL),
+                       g_memdup2 (&suspect, sizeof suspect));
+}
+
+void
+cug_memory_writer_note_upload (CugMemoryWriter *self,
+                               const CugOperand *destination,
+                               const CugOperand *source)
+{
+  Upload upload = {
+    .destination = cug_stretch_of_operand (destination),
+    .source = cug_stretch_of_operand (source),
+  };
+
+  g_array_append_val (self->uploads, upload);
+}
+
+static gboolean
+refuse_stored_address (guint64 offset, guint64 word, gpointer data, GError **error)
+{
+  CugMemoryWriter *self = data;
+
+  if (cug_stretches_find (self->named, word) == NULL && !is_listed (self, word))
+    return TRUE;
+
+  return cug_fail (error, NOT_SUPPORTED,
+                   "It may reach other memory through an address that is stored at byte "
+                   "%" G_GUINT64_FORMAT
+                   " of one of its buffers, which a file cannot move: pass that "
+                   "memory as an argument, or store offsets",
+                   offset);
+}
+
+static gboolean
+has_contents (const CugStretch *stretch)
+{
+  return stretch->start < CUG_FIRST_TEMPORARY_ADDRESS && !(stretch->traits & CUG_ALLOCATION_BLANK);
+}
+
+static gboolean
+check_suspect (CugMemoryWriter *self, const CugStretch *stretch, GError **error)
+{
+  if (has_contents (stretch) &&
+      !cug_stretch_scan (stretch, self->device, refuse_stored_address, self, error))
+    return FALSE;
+
+  for (guint i = 0; i < self->uploads->len; i++)
+    {
+      const Upload *upload = &g_array_index (self->uploads, Upload, i);
+
+      if (upload->destination.start < stretch->end && stretch->start < upload->destination.end &&
+          !cug_stretch_scan (&upload->source, self->device, refuse_stored_address, self, error))
+        return FALSE;
+    }
+
+  return TRUE;
+}
+
+static gboolean
+check_suspects (CugMemoryWriter *self, GError **error)
+{
+  for (guint i = 0; i < self->spans->len; i++)
+    {
+      const Suspect *suspect = g_hash_table_lookup (self->suspects, self->spans->pdata[i]);
+
+      if (suspect != NULL && !check_suspect (self, &suspect->stretch, error))
+        return cug_vertex_blame (suspect->reader, error);
+    }
+
+  return TRUE;
+}
+
+static CugStretch
+get_variable_stretch (const CugVariable *variable)
+{
+  return (CugStretch){
+    .start = variable->address,
+    .end = variable->address + variable->size,
+    .kind = CUG_MEMORY_KIND_DEVICE,
+  };
+}
+
+/* A library keeps the address of a table that it has made in a variable, and no node names that. */
+static gboolean
+add_unnamed_target (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+  CugContext *context = self->device->context;
+  CugStretch target = { .kind = CUG_MEMORY_KIND_DEVICE };
+  guint64 size;
+
+  cug_address_book_find (context->backend, word, found);
+  if (found->len > 0)
+    {
+      CugAllocation *allocation = cug_lifetime_hold (found->pdata[0]);
+
+      g_ptr_array_add (self->held, allocation);
+      target.start = allocation->address;
+      target.kind = allocation->kind;
+      size = allocation->size;
+    }
+  else if (!cug_address_find_device_range (context, word, &target.start, &size))
+    return FALSE;
+
+  target.end = target.start + size;
+  *span = add_span (self, &target, NULL)->index;
+  *offset = word - target.start;
+  return TRUE;
+}
+
+typedef struct
+{
+  CugMemoryWriter *writer;
+  const GArray *all; /* the stretches of all variables */
+  const CugVariable *variable;
+  GVariantBuilder relocations;
+} VariableScan;
+
+static int
+compare_offsets (gconstpointer a, gconstpointer b)
+{
+  return (*(const guint64 *) a > *(const guint64 *) b) -
+         (*(const guint64 *) a < *(const guint64 *) b);
+}
+
+static gboolean
+relocate_variable_word (guint64 offset, guint64 word, gpointer data, GError **error)
+{
+  VariableScan *scan = data;
+  gboolean is_linked =
+      g_array_binary_search (scan->variable->linked_words, &offset, compare_offsets, NULL);
+  guint64 within;
+  guint32 span;
+
+  if (add_target_among (scan->writer, scan->all, word, &span, &within) ||
+      cug_memory_writer_add_target (scan->writer, word, &span, &within) ||
+      ((!is_linked || is_listed (scan->writer, word)) &&
+       add_unnamed_target (scan->writer, word, &span, &within)))
+    g_variant_builder_add (&scan->relocations, CUG_RELOCATION_TYPE, offset, span, within);
+
+  return TRUE;
+}
+
+/* Returns the relocations of each variable. */
+static GPtrArray *
+scan_variables (CugMemoryWriter *self, const GArray *variables, GError **error)
+{
+  g_autoptr (GPtrArray) lists = g_ptr_array_new_with_free_func ((GDestroyNotify) g_variant_unref);
+  g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (CugStretch));
+
+  for (guint i = 0; i < variables->len; i++)
+    g_array_append_vals (
+        all, (CugStretch[]){ get_variable_stretch (&g_array_index (variables, CugVariable, i)) },
+        1);
+  g_array_append_vals (self->stretches, all->data, all->len);
+  cug_stretches_unite (all);
+
+  for (guint i = 0; i < variables->len; i++)
+    {
+      VariableScan scan = {
+        .writer = self,
+        .all = all,
+        .variable = &g_array_index (variables, CugVariable, i),
+      };
+      CugStretch stretch = get_variable_stretch (scan.variable);
+      gboolean is_read;
+
+      g_variant_builder_init (&scan.relocations, G_VARIANT_TYPE ("a" CUG_RELOCATION_TYPE));
+      is_read = cug_stretch_scan (&stretch, self->device, relocate_variable_word, &scan, error);
+      g_ptr_array_add (lists, g_variant_ref_sink (g_variant_builder_end (&scan.relocations)));
+      if (!is_read)
+        return NULL;
+    }
+
+  return g_steal_pointer (&lists);
+}
+
+static guint32
+find_region (const CugMemoryWriter *self, guint64 address)
+{
+  return cug_stretches_find (self->stretches, address) - (CugStretch *) self->stretches->data;
+}
+
+/* Also gives each region of a variable its kind. */
+static GVariant *
+encode_variables (CugMemoryWriter *self,
+                  const GArray *variables,
+                  const GPtrArray *relocations,
+                  CugRegionKind *kinds,
+                  GError **error)
+{
+  g_auto (GVariantBuilder) list = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a" CUG_VARIABLE_TYPE));
+
+  for (guint i = 0; i < variables->len; i++)
+    {
+      const CugVariable *variable = &g_array_index (variables, CugVariable, i);
+      guint32 index = find_region (self, variable->address);
+      const CugStretch *region = &g_array_index (self->stretches, CugStretch, index);
+      const GArray *linked = variable->linked_words;
+
+      if (region->end - region->start != variable->size)
+        return cug_fail_null (error, NOT_SUPPORTED,
+                              "A buffer has the variable %s and other bytes beside it: get the "
+                              "variable from Program.get_global()",
+                              variable->name);
+      if (kinds[index] == CUG_REGION_VARIABLE)
+        continue;
+
+      kinds[index] = CUG_REGION_VARIABLE;
+      g_variant_builder_add (&list, "(usu@a" CUG_RELOCATION_TYPE "@at)", variable->program,
+                             variable->name, index, relocations->pdata[i],
+                             g_variant_new_fixed_array (G_VARIANT_TYPE_UINT64, linked->data,
+                                                        linked->len, sizeof (guint64)));
+    }
+
+  return g_variant_builder_end (&list);
+}
+
+static CugRegionKind
+get_region_kind (const CugStretch *region)
+{
+  if (region->start >= CUG_FIRST_TEMPORARY_ADDRESS)
+    return CUG_REGION_TEMPORARY;
+
+  switch (region->kind)
+    {
+    case CUG_MEMORY_KIND_DEVICE:
+      return has_contents (region) ? CUG_REGION_DEVICE : CUG_REGION_BLANK;
+    case CUG_MEMORY_KIND_PINNED:
+      return CUG_REGION_PINNED;
+    case CUG_MEMORY_KIND_UNIFIED:
+      return CUG_REGION_UNIFIED;
+    default:
+      return CUG_REGION_PAGEABLE;
+    }
+}
+
+static gboolean
+keeps_low_bits (const CugStretch *region, CugRegionKind kind)
+{
+  return (region->traits & CUG_ALLOCATION_KEEPS_LOW_BITS) &&
+         (kind == CUG_REGION_DEVICE || kind == CUG_REGION_BLANK);
+}
+
+/* The plain device memory comes first and together, so that one transfer loads it. */
+static GVariant *
+encode_regions (CugMemoryWriter *self, const CugRegionKind *kinds)
+{
+  g_autofree GVariant **regions = g_new (GVariant *, self->stretches->len);
+
+  for (int is_plain = TRUE; is_plain >= FALSE; is_plain--)
+    for (guint i = 0; i < self->stretches->len; i++)
+      {
+        const CugStretch *region = &g_array_index (self->stretches, CugStretch, i);
+        gboolean is_congruent = keeps_low_bits (region, kinds[i]);
+        guint32 phase = region->start % CUG_DATA_ALIGNMENT;
+        guint64 size = region->end - region->start, place = 0;
+
+        if (is_plain != (kinds[i] == CUG_REGION_DEVICE && !is_congruent))
+          continue;
+        if (kinds[i] < CUG_REGION_BLANK)
+          place = cug_payload_add_range (self->payload, cug_stretch_get_fetch_func (region),
+                                         self->device, region->start, size, phase);
+
+        regions[i] = g_variant_new (CUG_REGION_TYPE, kinds[i], is_congruent, size, place,
+                                    is_congruent ? (guint32) region->start : phase);
+      }
+
+  return g_variant_new_array (G_VARIANT_TYPE (CUG_REGION_TYPE), regions, self->stretches->len);
+}
+
+static GVariant *
+encode_spans (const CugMemoryWriter *self)
+{
+  GVariantBuilder list = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a" CUG_SPAN_TYPE));
+
+  for (guint i = 0; i < self->spans->len; i++)
+    {
+      const Span *span = self->spans->pdata[i];
+      guint32 region = find_region (self, span->address);
+
+      g_variant_builder_add (&list, "(uttm@" CUG_VIEW_TYPE ")", region,
+                             span->address -
+                                 g_array_index (self->stretches, CugStretch, region).start,
+                             span->size, span->view);
+    }
+
+  return g_variant_builder_end (&list);
+}
+
+GVariant *
+cug_memory_writer_end (CugMemoryWriter *self, const GArray *variables, GError **error)
+{
+  g_autoptr (GPtrArray) relocations = NULL;
+  g_autofree CugRegionKind *kinds = NULL;
+  GVariant *variable_list;
+
+  if (!check_suspects (self, error))
+    return NULL;
+
+  relocations = scan_variables (self, variables, error);
+  if (relocations == NULL)
+    return NULL;
+
+  cug_stretches_unite (self->stretches);
+  kinds = g_new (CugRegionKind, self->stretches->len);
+  for (guint i = 0; i < self->stretches->len; i++)
+    kinds[i] = get_region_kind (&g_array_index (self->stretches, CugStretch, i));
+
+  variable_list = encode_variables (self, variables, relocations, kinds, error);
+  if (variable_list == NULL)
+    return NULL;
+
+  return g_variant_new_tuple (
+      (GVariant *[]){ encode_regions (self, kinds), encode_spans (self), variable_list }, 3);
+}

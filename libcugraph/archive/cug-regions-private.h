@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "archive/cug-manifest-private.h"
+#include "memory/cug-buffer-private.h"
+
+/* The regions of a file's memory, and what loading them allocates. */
+typedef struct
+{
+  CugRegionKind kind;
+  gboolean is_congruent; /* the low 32 bits of its address must be those of .phase */
+  guint64 size;
+  guint64 place; /* in the data */
+  guint32 phase;
+  CugBuffer *buffer;
+} CugRegion;
+
+/* Returns an array of them, which are checked against the file and each other, and have no buffers. */
+GArray *cug_regions_read (const CugContainer *container, GError **error);
+
+/* Gives each but those of variables its buffer, with its contents. */
+gboolean cug_regions_load (GArray *regions,
+                           const CugContainer *container,
+                           CugStream *stream,
+                           const CugProgress *progress,
+                           GError **error);
