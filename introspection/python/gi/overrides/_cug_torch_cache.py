@@ -14,10 +14,11 @@ from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_interop import new_error
 from gi.overrides._cug_torch_calls import Call
 from gi.overrides._cug_torch_capture import Leftover, capture
+from gi.overrides._cug_torch_function import NOTHING_TO_SAVE
 from gi.overrides._cug_torch_pools import Lease
 from gi.overrides._cug_torch_rehearsal import Rehearsal
 from gi.overrides._cug_torch_replay import Replay
-from gi.overrides._cug_torch_trees import let_go
+from gi.overrides._cug_torch_trees import list_constants
 from gi.repository import Cug
 
 # A key that has run once costs no device memory, so more of them are remembered.
@@ -66,6 +67,12 @@ def get_lease(workspace: Cug.Workspace) -> Lease:
     return workspace._torch_lease
 
 
+def has_work(entry: Replay | Rehearsal) -> bool:
+    if isinstance(entry, Replay):
+        return not entry.is_idle
+    return not entry.is_on_host() and entry.call.has_its_objects()
+
+
 def carries_state(replay: Replay, rehearsal: Rehearsal, leftovers: list[Leftover]) -> bool:
     """Tells whether the graph reads what the last call has kept, and this one has kept its own."""
     storages = [storage for passed in rehearsal.passed if (storage := passed()) is not None]
@@ -90,7 +97,7 @@ class GraphCache:
         self.workspace = workspace
         self.replays = Shelf[Replay](max_graphs)
         self.rehearsals = Shelf[Rehearsal](REHEARSALS_PER_GRAPH * max_graphs)
-        self.last: Replay | None = None
+        self.last: Replay | Rehearsal | None = None
         self.lock = threading.RLock()
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -118,7 +125,8 @@ class GraphCache:
             try:
                 return self.run_new(call)
             finally:
-                let_go(call.tree)
+                for constant in list_constants(call.tree):
+                    constant.let_go()
 
     def run_new(self, call: Call) -> Any:
         self.last = None
@@ -140,6 +148,7 @@ class GraphCache:
         rehearsal = Rehearsal(call, modes)
         result = rehearsal.run(self.function, call)
         self.rehearsals.add(rehearsal)
+        self.last = rehearsal
         if rehearsal.is_on_host():
             self.warn("the function does no work on a GPU")
         elif rehearsal.last_use == PATIENCE and not self.replays.entries:
@@ -164,23 +173,29 @@ class GraphCache:
             )
         return workspace
 
-    def run_again(self, call: Call, rehearsal: Rehearsal) -> Any:
-        if rehearsal.is_on_host():
-            return self.function(*call.args, **call.kwargs)
-
+    def capture_call(
+        self, call: Call, rehearsal: Rehearsal, will_launch: bool
+    ) -> tuple[Replay, list[Any], list[Leftover]]:
         if rehearsal.refusal:
             raise new_error(Cug.CudaError.NOT_SUPPORTED, rehearsal.refusal)
 
         workspace = self.choose_workspace(rehearsal)
         siblings = self.replays.entries.get(call.key, ())
         with capture_lock:
-            replay, inputs, leftovers = capture(
+            outcome = capture(
                 self.function, call, rehearsal, workspace=workspace, lease=get_lease(workspace),
-                optimize=self.optimize,
+                optimize=self.optimize, will_launch=will_launch,
                 fixes_leaves=not any(sibling.conditions.fixed for sibling in siblings),
             )
         torch.cuda.empty_cache()
+        return outcome
 
+    def run_again(self, call: Call, rehearsal: Rehearsal) -> Any:
+        self.last = rehearsal
+        if rehearsal.is_on_host():
+            return self.function(*call.args, **call.kwargs)
+
+        replay, inputs, leftovers = self.capture_call(call, rehearsal, will_launch=True)
         sources = replay.launch(inputs)
         for leftover in leftovers:
             leftover.fill(sources)
@@ -201,7 +216,40 @@ class GraphCache:
         return replay.finish(sources)
 
     def get_last(self) -> Replay | None:
-        return None if self.last is None or self.last.is_idle else self.last
+        return self.last if isinstance(self.last, Replay) and not self.last.is_idle else None
+
+    def show_for_saving(self, entry: Replay | Rehearsal) -> Cug.Graph:
+        if isinstance(entry, Replay):
+            return entry.show_for_saving()
+
+        with entry.state.imposing_modes(), entry.call.reviving() as call:
+            replay, inputs, _ = self.capture_call(call, entry, will_launch=False)
+            replay.adopt_inputs(inputs)
+            return replay.show_for_saving()
+
+    def list_graphs_to_save(self) -> list[Cug.Graph]:
+        """The last call's comes first, and the others follow from the most recently used."""
+        entries: list[Replay | Rehearsal] = [
+            *sorted(self.replays.list_all(), key=lambda entry: -entry.last_use),
+            *sorted(self.rehearsals.list_all(), key=lambda entry: -entry.last_use),
+        ]
+        if self.last is None or not has_work(self.last):
+            raise new_error(Cug.CudaError.INVALID_ARGUMENT, NOTHING_TO_SAVE)
+
+        others = [
+            entry for entry in entries
+            if entry is not self.last and has_work(entry) and not entry.state.is_stale()
+        ]
+        return list(map(self.show_for_saving, [self.last, *others]))
+
+    def save(self, file: Any, cancellable: Any) -> None:
+        with self.lock:
+            graphs = self.list_graphs_to_save()
+            device = graphs[0].get_device()
+            with Cug.Archive.new(device) as archive:
+                for index, graph in enumerate(graphs):
+                    archive.add_graph(f"graph{index}" if index > 0 else "main", graph)
+                archive.save(file, torch.cuda.current_stream(device.get_id()), cancellable)
 
     def clear(self) -> None:
         with self.lock:

@@ -62,19 +62,20 @@ def describe_tensors(tensors: list[Any]) -> Hashable:
     return tuple(key)
 
 
-def describe_modes() -> Hashable:
+def describe_modes() -> tuple[bool, bool, Any]:
     autocast = torch.is_autocast_enabled("cuda") and torch.get_autocast_dtype("cuda")
     return torch.is_grad_enabled(), torch.is_inference_mode_enabled(), autocast
 
 
 class Call:
-    __slots__ = "args", "kwargs", "tensors", "tree", "key"
+    __slots__ = "args", "kwargs", "tensors", "tree", "modes", "key"
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = args, kwargs
         self.tensors: list[Any] = []
         self.tree = flatten_call(args, kwargs, Tensor, self.tensors)
-        self.key = self.tree, describe_tensors(self.tensors), describe_modes()
+        self.modes = describe_modes()
+        self.key = self.tree, describe_tensors(self.tensors), self.modes
 
 
 class Gradients:

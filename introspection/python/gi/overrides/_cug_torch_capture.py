@@ -395,20 +395,21 @@ def capture(
     lease: Lease,
     optimize: bool,
     fixes_leaves: bool,
+    will_launch: bool,
 ) -> tuple[Replay, list[Any], list[Leftover]]:
     """Returns the replay, the inputs for its first launch, and what that must then fill."""
     while True:
         work = Capture(function, call, rehearsal, fixes_leaves)
         torch.cuda.empty_cache()
-        try:
+        with contextlib.ExitStack() as undoing:
+            undoing.callback(work.restore)
             work.record(workspace.get_device(), lease)
             work.relocate(workspace if optimize else None)
             missed = work.list_missed_leaves()
             if not missed:
-                return work.instantiate(optimize, workspace), work.inputs, work.leftovers
-        except BaseException:
-            work.restore()
-            raise
+                replay = work.instantiate(optimize, workspace)
+                if will_launch:
+                    undoing.pop_all()
+                return replay, work.inputs, work.leftovers
 
-        work.restore()
         rehearsal.add_leaves(missed)

@@ -6,15 +6,18 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
+import os
 import warnings
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Callable
 
 from gi.overrides._cug_interop import new_error
-from gi.repository import Cug
+from gi.repository import Cug, Gio
 
 if TYPE_CHECKING:
     from gi.overrides._cug_torch_cache import GraphCache
+
+NOTHING_TO_SAVE = "There is no graph to save: call the function first, with tensors on a GPU"
 
 
 def has_gpu() -> bool:
@@ -135,6 +138,17 @@ class TorchFunction:
         if replay is None:
             return "The last call launched no graph.\n"
         return replay.explanation + replay.executable.explain()
+
+    def save(
+        self, path: Gio.File | str | os.PathLike[str], cancellable: Gio.Cancellable | None = None
+    ) -> None:
+        """Writes the last call's graph as main, and the others as graph1 and so on.
+
+        Cug.keep_foreign_code() must have been called before PyTorch ran anything.
+        """
+        if self._cache is None:
+            raise new_error(Cug.CudaError.INVALID_ARGUMENT, NOTHING_TO_SAVE)
+        self._cache.save(path, cancellable)
 
     def reset(self) -> None:
         """Forgets all graphs, as after a change of Python state that the function reads."""

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_torch_calls import Call
+from gi.overrides._cug_torch_memories import RememberedCall
 from gi.overrides._cug_torch_random import find_generator
 from gi.overrides._cug_torch_results import forbid_backward
 from gi.overrides._cug_torch_state import State, is_dense, is_trainable, list_modules, list_unique
@@ -58,7 +59,7 @@ class Rehearsal:
     """What one eager call has used. It keeps no argument, result or other passing tensor."""
 
     def __init__(self, call: Call, modes: Mapping[int, bool]) -> None:
-        self.key, self.modes = call.key, modes
+        self.key, self.modes, self.call = call.key, modes, RememberedCall(call)
         self.last_use = 0
         self.refusal = ""  # why no call with this key can be replayed
 

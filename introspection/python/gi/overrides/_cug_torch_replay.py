@@ -195,6 +195,18 @@ class Replay:
             setattr(owner, name, mode)
         return build(effects.tree, map(tensors.__getitem__, effects.results))
 
+    def adopt_inputs(self, inputs: list[Any]) -> None:
+        """Lets a graph that is only to be saved show a call's inputs."""
+        for slot in self.inputs:
+            tensor = inputs[slot.source]
+            slot.address, slot.storage = tensor.data_ptr(), weakref.ref(tensor.untyped_storage())
+
+    def show_for_saving(self) -> Cug.Graph:
+        """The file's first launch draws what the next call would."""
+        for draws in self.effects.draws:
+            draws.load(draws.generator.initial_seed(), draws.generator.get_offset())
+        return self.show(self.graph)
+
     def show(self, owner: Any) -> Any:
         """Readies the graph or the executable for a user, who may launch it at any time."""
         if owner is self.graph or not self.is_shown:

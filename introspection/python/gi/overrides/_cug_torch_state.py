@@ -3,10 +3,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import itertools
 import operator
-from typing import Any, Callable, Iterable, Mapping
+from typing import Any, Callable, Iterable, Iterator, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -63,7 +64,7 @@ def list_modules(roots: Iterable[Any], tensors: Iterable[Any]) -> list[Any]:
     return list(modules.values())
 
 
-def pack(places: Iterable[tuple[dict[str, Any], str, object]]) -> tuple[object, ...]:
+def pack(places: Iterable[tuple[dict[str, Any], str, object]]) -> tuple[Any, ...]:
     return tuple(itertools.chain.from_iterable(places))
 
 
@@ -129,6 +130,18 @@ class State:
 
     def read_modes(self) -> dict[int, bool]:
         return {id(module): module.training for module in self.modules}
+
+    @contextlib.contextmanager
+    def imposing_modes(self) -> Iterator[None]:
+        """Gives the modules the training that they had, and afterwards what they have now."""
+        now = [(module, module.training) for module in self.modules]
+        for table, mode in zip(self.modes[::3], self.modes[2::3]):
+            table["training"] = mode
+        try:
+            yield
+        finally:
+            for module, mode in now:
+                module.training = mode
 
     def list_replaced(self) -> list[tuple[str, Any]]:
         """Lists the names that hold something else now, with what they held."""

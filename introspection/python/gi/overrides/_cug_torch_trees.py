@@ -53,8 +53,21 @@ def list_contents(value: object, tensor_type: type) -> list[Any]:
 class Constant:
     """Anything that is neither a tensor nor a container. It is compared as it first was."""
 
-    def __init__(self, value: object, tensor_type: type) -> None:
-        self.value, self.tensor_type = value, tensor_type
+    def __init__(self, value: Any, tensor_type: type) -> None:
+        self.kept, self.tensor_type = value, tensor_type
+        self.is_weak = False
+
+    @property
+    def value(self) -> Any:
+        return self.kept() if self.is_weak else self.kept
+
+    def is_alive(self) -> bool:
+        return not self.is_weak or self.value is not None
+
+    def let_go(self) -> None:
+        """An object that is compared by identity may hold much memory, and is no longer kept."""
+        if not self.is_weak and isinstance(self.key[0], weakref.ref):
+            self.kept, self.is_weak = self.key[0], True
 
     def list_tensors(self) -> list[Any]:
         contents = [] if callable(self.value) else list_contents(self.value, self.tensor_type)
@@ -64,7 +77,7 @@ class Constant:
         return id(member) if isinstance(member, self.tensor_type) else repr(member)
 
     @cached_property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[Any, ...]:
         value, kind = self.value, type(self.value)
         if kind in ATOMS:
             return kind, value
@@ -175,12 +188,6 @@ def list_constants(tree: Tree) -> Iterator[Constant]:
     elif tree is not None:
         for child in tree[2]:
             yield from list_constants(child)
-
-
-def let_go(tree: Tree) -> None:
-    """Leaves a tree that has been hashed fit only for comparing, so that it keeps no object."""
-    for constant in list_constants(tree):
-        constant.value = None
 
 
 def name_tensors(tree: Tree, name: str) -> Iterator[str]:

@@ -59,6 +59,7 @@ foreach module : [
   '_cug_torch_function.py',
   '_cug_torch_history.py',
   '_cug_torch_hosts.py',
+  '_cug_torch_memories.py',
   '_cug_torch_outputs.py',
   '_cug_torch_plain.py',
   '_cug_torch_pools.py',
