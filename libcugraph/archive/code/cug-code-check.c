@@ -72,7 +72,7 @@ check_variables (const CugProgramRecord *program, GError **error)
       const char *symbol;
       guint64 size;
 
-      g_variant_get_child (program->variables, i, "(&st*)", &symbol, &size, NULL);
+      g_variant_get_child (program->variables, i, "(&st)", &symbol, &size);
       if (!check_symbol (symbol, error))
         return FALSE;
       if (size == 0 || size > MAX_VARIABLE_SIZE)

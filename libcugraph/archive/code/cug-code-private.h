@@ -54,9 +54,9 @@ void cug_code_free (CugCode *self);
 CugKernel *cug_code_get_kernel (CugCode *self, guint index, GError **error);
 CugBuffer *cug_code_get_variable (CugCode *self, guint program, const char *name, GError **error);
 
-/* For a variable that was got: the offsets, as guint64, where this device's loader has put an address
- * and that of the saving device had not. A GPU knows a function by a plain number. */
-const GArray *cug_code_get_new_linked_words (CugCode *self, guint program, const char *name);
+/* For a variable that was got: its linked words if its program was compiled here, and otherwise NULL.
+ * They may be more than the file's, since a GPU knows a function by a plain number. */
+const GArray *cug_code_get_linked_words (CugCode *self, guint program, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugCodeWriter, cug_code_writer_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugCode, cug_code_free)

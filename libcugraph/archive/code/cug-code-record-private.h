@@ -13,7 +13,7 @@
 
 /* The members of CugProgramRecord. */
 #define CUG_PROGRAM_TYPE                                                                           \
-  "(u" CUG_TARGET_TYPE "(tt)sa" CUG_SYMBOL_TYPE "a(ss)a(stat)a" CUG_SOURCE_TYPE ")"
+  "(u" CUG_TARGET_TYPE "(tt)sa" CUG_SYMBOL_TYPE "a(ss)a(st)a" CUG_SOURCE_TYPE ")"
 
 /* The members of CugKernelRecord. */
 #define CUG_KERNEL_TYPE "(usu" CUG_SIGNATURE_TYPE "ii)"
@@ -51,7 +51,7 @@ typedef struct
   const char *log;
   GVariant *kernels;
   GVariant *named_variables; /* the symbol and name of each that the compiler lists */
-  GVariant *variables;       /* the symbol, size and linked words of each that is saved */
+  GVariant *variables;       /* the symbol and size of each that is saved */
   GVariant *sources;
 } CugProgramRecord;
 

@@ -2,6 +2,8 @@
 
 #include "archive/code/cug-code-restore-private.h"
 
+#include "archive/cug-manifest-private.h"
+
 static CugBinary *
 read_binary (const CugProgramRecord *record)
 {

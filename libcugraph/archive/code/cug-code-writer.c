@@ -118,15 +118,12 @@ write_variables (const GArray *variables, guint first)
 {
   GVariantBuilder builder;
 
-  g_variant_builder_init (&builder, G_VARIANT_TYPE ("a(stat)"));
+  g_variant_builder_init (&builder, G_VARIANT_TYPE ("a(st)"));
   for (guint i = first; i < variables->len; i++)
     {
       const CugVariable *variable = &g_array_index (variables, CugVariable, i);
-      const GArray *words = variable->linked_words;
 
-      g_variant_builder_add (&builder, "(st*)", variable->name, variable->size,
-                             g_variant_new_fixed_array (G_VARIANT_TYPE_UINT64, words->data,
-                                                        words->len, sizeof (guint64)));
+      g_variant_builder_add (&builder, "(st)", variable->name, variable->size);
     }
 
   return g_variant_builder_end (&builder);

@@ -6,6 +6,7 @@
 
 #include "archive/code/cug-code-restore-private.h"
 #include "archive/code/cug-variables-private.h"
+#include "archive/cug-manifest-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-heap-private.h"
 
@@ -15,9 +16,8 @@
 typedef struct
 {
   guint64 size;
-  GArray *linked_words;     /* in the stored binary */
-  GArray *new_linked_words; /* in the one that was compiled here, and not in that */
-  CugBuffer *buffer;        /* NULL until it is asked for */
+  CugBuffer *buffer;              /* NULL until it is asked for */
+  const CugVariable *counterpart; /* in a program that was compiled here */
 } StoredVariable;
 
 typedef struct
@@ -53,8 +53,6 @@ free_stored_variable (gpointer data)
 {
   StoredVariable *variable = data;
 
-  g_array_unref (variable->linked_words);
-  g_array_unref (variable->new_linked_words);
   g_clear_object (&variable->buffer);
   g_free (variable);
 }
@@ -116,16 +114,9 @@ static void
 read_variable (Entry *entry, GVariant *list, gsize index)
 {
   StoredVariable *variable = g_new0 (StoredVariable, 1);
-  g_autoptr (GVariant) words = NULL;
-  gconstpointer offsets;
   char *symbol;
-  gsize count;
 
-  g_variant_get_child (list, index, "(st*)", &symbol, &variable->size, &words);
-  offsets = g_variant_get_fixed_array (words, &count, sizeof (guint64));
-  variable->linked_words = g_array_new (FALSE, FALSE, sizeof (guint64));
-  variable->new_linked_words = g_array_new (FALSE, FALSE, sizeof (guint64));
-  g_array_append_vals (variable->linked_words, offsets, count);
+  g_variant_get_child (list, index, "(st)", &symbol, &variable->size);
   g_hash_table_insert (entry->stored_variables, symbol, variable);
 }
 
@@ -248,23 +239,6 @@ make_stand_in (CugProgram *program, guint64 size, GError **error)
   return buffer;
 }
 
-static void
-note_new_linked_words (StoredVariable *stored, const GArray *here)
-{
-  const GArray *old = stored->linked_words;
-  guint next = 0;
-
-  for (guint i = 0; i < here->len; i++)
-    {
-      guint64 offset = g_array_index (here, guint64, i);
-
-      while (next < old->len && g_array_index (old, guint64, next) < offset)
-        next++;
-      if (next == old->len || g_array_index (old, guint64, next) != offset)
-        g_array_append_val (stored->new_linked_words, offset);
-    }
-}
-
 static CugBuffer *
 open_variable (Entry *entry, const char *symbol, StoredVariable *stored, GError **error)
 {
@@ -280,7 +254,7 @@ open_variable (Entry *entry, const char *symbol, StoredVariable *stored, GError 
   if (variable == NULL)
     return make_stand_in (program, stored->size, error);
 
-  note_new_linked_words (stored, variable->linked_words);
+  stored->counterpart = variable;
   return cug_program_get_global (program, variable->name, error);
 }
 
@@ -305,10 +279,10 @@ cug_code_get_variable (CugCode *self, guint program, const char *name, GError **
 }
 
 const GArray *
-cug_code_get_new_linked_words (CugCode *self, guint program, const char *name)
+cug_code_get_linked_words (CugCode *self, guint program, const char *name)
 {
   const StoredVariable *stored =
       g_hash_table_lookup (self->entries[program].stored_variables, name);
 
-  return stored->new_linked_words;
+  return stored->counterpart != NULL ? stored->counterpart->linked_words : NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "archive/code/cug-signature-record-private.h"
 
-#include "archive/cug-container-private.h"
+#include "archive/cug-manifest-private.h"
 #include "memory/cug-strided-view.h"
 
 /* As on a GPU. */
