@@ -9,7 +9,9 @@ dot_order = files('promises/dot-order.c')
 # they can play foreign code through its driver table.
 backend_suites = {}
 suites = {}
-foreach folder : ['driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'promises']
+foreach folder : [
+  'driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'archive', 'promises',
+]
   subdir(folder)
 endforeach
 

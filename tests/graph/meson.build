@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
+# The suites of files use these too.
+graph_fixture = files('fixture.c', 'ports.c')
+toy_framework = files('framework.c')
+
 graph_helpers = {
   'declared-access': dot_order,
   'foreign-order': files('spy.c'),
