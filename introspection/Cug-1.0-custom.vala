@@ -1,6 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 namespace Cug {
+	public sealed class Archive : GLib.Object {
+		[CCode (cname = "cug_archive_new_from_file_async", finish_name = "cug_archive_new_from_file_finish")]
+		[Version (since = "1.1")]
+		public static async Cug.Archive new_from_file_async (Cug.Device device, GLib.File file, GLib.Cancellable? cancellable = null, owned GLib.FileProgressCallback? progress = null) throws GLib.Error;
+		[CCode (cname = "cug_archive_new_from_bytes_async", finish_name = "cug_archive_new_from_bytes_finish")]
+		[Version (since = "1.1")]
+		public static async Cug.Archive new_from_bytes_async (Cug.Device device, GLib.Bytes bytes, GLib.Cancellable? cancellable = null, owned GLib.FileProgressCallback? progress = null) throws GLib.Error;
+	}
+	public sealed class Graph : GLib.Object {
+		[CCode (cname = "cug_graph_new_from_file_async", finish_name = "cug_graph_new_from_file_finish")]
+		[Version (since = "1.1")]
+		public static async Cug.Graph new_from_file_async (Cug.Device device, GLib.File file, GLib.Cancellable? cancellable = null, owned GLib.FileProgressCallback? progress = null) throws GLib.Error;
+	}
 	public sealed class Program : GLib.Object {
 		[CCode (cname = "cug_program_new_async", finish_name = "cug_program_new_finish")]
 		public static async Cug.Program new_async (Cug.Device device, string source, Cug.ProgramOptions? options = null, GLib.Cancellable? cancellable = null) throws GLib.Error;

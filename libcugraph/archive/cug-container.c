@@ -2,6 +2,8 @@
 
 #include "archive/cug-container-private.h"
 
+#include "core/cug-wait-private.h"
+
 #include <xxhash.h>
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
@@ -46,7 +48,7 @@ cug_progress_report (const CugProgress *self, guint64 done, guint64 total, GErro
   if (self->func != NULL)
     self->func ((goffset) done, (goffset) total, self->data);
 
-  return !g_cancellable_set_error_if_cancelled (self->cancellable, error);
+  return !g_cancellable_set_error_if_cancelled (self->cancellable, error) && cug_wait_check (error);
 }
 
 static guint64

@@ -28,13 +28,17 @@ Data = Any
 Array = Any
 DataTypeLike = Any
 Callback = Callable[..., object]
+FileLike = Gio.File | str | bytes | os.PathLike[str] | os.PathLike[bytes]
+Progress = Callable[[int, int], object]
 After = Sequence[Node] | Node | None
 Memories = Iterable[Array] | Array | None
 _NodeType = TypeVar("_NodeType", bound=Node)
 """
 
 # The module does not have the preamble's names, so the stubs make them private.
-HELPER_TYPES = re.compile(r"\b(After|Array|Callback|Data|DataTypeLike|Memories|StreamLike)\b")
+HELPER_TYPES = re.compile(
+    r"\b(After|Array|Callback|Data|DataTypeLike|FileLike|Memories|Progress|StreamLike)\b"
+)
 
 # The extension's methods, whose types are written nowhere else.
 NATIVE_METHODS = {

@@ -7,6 +7,7 @@ The hot methods are in C, in _cug.
 import atexit
 
 from gi.overrides import _cug
+from gi.overrides._cug_archive import Archive
 from gi.overrides._cug_builder import GraphBuilder
 from gi.overrides._cug_graphs import Graph, GraphExec, Workspace
 from gi.overrides._cug_kernels import Blas, Condition, Kernel, LaunchConfig, Program, ProgramOptions
@@ -21,10 +22,10 @@ from gi.overrides._cug_streams import Device, Event, Stream
 from gi.overrides._cug_torch_function import TorchFunction, from_torch
 
 __all__ = [
-    "Blas", "Buffer", "ChildGraphNode", "Condition", "Device", "Event", "GemmNode", "Graph",
-    "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig", "Ledger",
-    "MemcpyNode", "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port", "Program",
-    "ProgramOptions", "Stream", "StridedView", "TorchFunction", "VirtualMemoryResource",
+    "Archive", "Blas", "Buffer", "ChildGraphNode", "Condition", "Device", "Event", "GemmNode",
+    "Graph", "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig",
+    "Ledger", "MemcpyNode", "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port",
+    "Program", "ProgramOptions", "Stream", "StridedView", "TorchFunction", "VirtualMemoryResource",
     "Workspace", "from_torch",
 ]
 

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from typing import Any, Callable, Generator
 
@@ -53,6 +54,22 @@ class Operation:
         except asyncio.CancelledError:
             self._own_cancellable.cancel()
             raise
+
+
+def on_running_loop(function: Callable[..., object]) -> Callable[..., object]:
+    """Moves an operation's calls of a function to the caller's asyncio loop, if it has one."""
+    import asyncio
+
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        return function
+
+    def post(*arguments: object) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop was closed.
+            loop.call_soon_threadsafe(function, *arguments)
+
+    return post
 
 
 def start(

@@ -7,19 +7,20 @@ import inspect
 from functools import partial
 from typing import Any, Awaitable, Sequence
 
-from gi.overrides import _cug, _cug_async, _cug_claims
+from gi.overrides import _cug, _cug_archive, _cug_async, _cug_claims
 from gi.overrides._cug_access import list_swaps, take_buffer, take_views
+from gi.overrides._cug_archive import Savable
 from gi.overrides._cug_claims import note_derived, note_nested
 from gi.overrides._cug_interop import as_stream
 from gi.overrides._cug_kernels import Blas, Condition
 from gi.overrides._cug_memory import Buffer, StridedView
-from gi.overrides._cug_mixins import Array, Callback, Closable, Data, StreamLike
+from gi.overrides._cug_mixins import Array, Callback, Closable, Data, FileLike, Progress, StreamLike
 from gi.overrides._cug_nodes import (
     After, ChildGraphNode, GemmNode, HostNode, MemcpyNode, MemsetNode, Node
 )
 from gi.overrides._cug_publish import Cug, describe, publish
 from gi.overrides._cug_streams import Device
-from gi.overrides._cug_values import as_list, as_owner, bind, list_owners
+from gi.overrides._cug_values import as_file, as_list, as_owner, bind, list_owners
 from gi.overrides._cug_waits import call_with_room
 from gi.repository import Gio
 
@@ -31,10 +32,31 @@ class Workspace(Cug.Workspace, Closable):
 
 
 @publish
-class Graph(Cug.Graph, Closable):
+class Graph(Savable, Cug.Graph, Closable):
     @staticmethod
     def new_from_handle(device: Device, handle: int, owner: object = None) -> Graph:
         return Cug.Graph.new_from_handle(device, handle, as_owner(owner))
+
+    @staticmethod
+    def new_from_file(
+        device: Device, file: FileLike, cancellable: Gio.Cancellable | None = None
+    ) -> Graph:
+        arguments = device, as_file(file)
+        return _cug_archive.load(Cug.Graph.new_from_file, *arguments, cancellable=cancellable)
+
+    @staticmethod
+    def new_from_file_async(
+        device: Device,
+        file: FileLike,
+        cancellable: Gio.Cancellable | None = None,
+        callback: Callback | None = None,
+        *user_data: object,
+        progress: Progress | None = None,
+    ) -> Awaitable[Graph]:
+        begin, finish = Cug.Graph.new_from_file_async, Cug.Graph.new_from_file_finish
+        return _cug_archive.start(
+            begin, (device, as_file(file)), finish, progress, cancellable, callback, user_data
+        )
 
     def add_memcpy(
         self, after: After, destination: Buffer, source: Buffer, size: int = -1

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Awaitable, Callable, Iterable, Protocol, Self, Union
 
 from gi.overrides import _cug, _cug_async, _cug_exports
@@ -13,6 +14,8 @@ Data = Any
 Array = Any
 DataTypeLike = Any
 Callback = Callable[..., object]
+FileLike = Union[Gio.File, str, bytes, os.PathLike[str], os.PathLike[bytes]]
+Progress = Callable[[int, int], object]
 Memories = Union[Iterable[Array], Array, None]
 
 

@@ -42,7 +42,7 @@ def as_doubles(numbers: Iterable[float]) -> list[float]:
     return doubles
 
 
-def as_file(file: Gio.File | str | os.PathLike[str]) -> Gio.File:
+def as_file(file: Gio.File | str | bytes | os.PathLike[Any]) -> Gio.File:
     return file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
 
 

@@ -8,7 +8,7 @@ import threading
 from typing import Any, Callable
 
 from gi.overrides import _cug
-from gi.repository import Cug, GLib
+from gi.repository import Cug, Gio, GLib, GObject
 
 # A signal that another thread receives does not wake the main one, so that looks for itself.
 SIGNAL_CHECK_SECONDS = 0.02
@@ -66,3 +66,27 @@ def call_aside(function: Callable[..., Any], *arguments: object) -> Any:
     if errors:
         raise errors.pop()
     return results.pop()
+
+
+def call_aside_until_cancelled(
+    function: Callable[[Gio.Cancellable], Any], cancellable: Gio.Cancellable | None
+) -> Any:
+    """Is call_aside() for work that can be stopped, which Ctrl-C does as the cancellable would."""
+    own = Gio.Cancellable()
+    handler = None
+    if cancellable is not None:
+        if not isinstance(cancellable, Gio.Cancellable):
+            raise TypeError(
+                f"cancellable must be a Gio.Cancellable or None, not {type(cancellable).__name__}"
+            )
+
+        handler = GObject.Object.connect(cancellable, "cancelled", lambda _: own.cancel())
+        if cancellable.is_cancelled():
+            own.cancel()
+
+    try:
+        return call_aside(function, own)
+    finally:
+        own.cancel()
+        if handler is not None:
+            GObject.signal_handler_disconnect(cancellable, handler)

@@ -5,6 +5,7 @@ overrides_dir = python_site_dir / 'gi' / 'overrides'
 # The modules that define public names, for the stubs. Mixins must come first.
 python_override = files(
   '_cug_mixins.py',
+  '_cug_archive.py',
   '_cug_builder.py',
   '_cug_graphs.py',
   '_cug_kernels.py',
@@ -36,6 +37,7 @@ python_targets = [
 foreach module : [
   'Cug.py',
   '_cug_access.py',
+  '_cug_archive.py',
   '_cug_async.py',
   '_cug_builder.py',
   '_cug_claims.py',
