@@ -63,6 +63,7 @@ if get_option('installed_tests')
   install_data('run-installed', install_dir: installed_tests_dir, install_mode: 'rwxr-xr-x')
 endif
 
+subdir('tools')
 subdir('benchmarks')
 if with_introspection
   subdir('python')

@@ -36,6 +36,18 @@ foreach name : python_suites
   )
 endforeach
 
+cug_graph_env = binding_env
+cug_graph_env.set('CUG_GRAPH_PROGRAM', cug_graph.full_path())
+python_test_files += files('test_cug_graph.py')
+test('python-cug_graph', python,
+  args: files('run-suite.py', 'test_cug_graph.py'),
+  depends: [python_targets, cug_graph],
+  env: cug_graph_env,
+  protocol: 'tap',
+  suite: 'python',
+  timeout: 300,
+)
+
 if get_option('installed_tests')
   install_data(python_test_files, install_dir: installed_tests_dir / 'python' / 'tests' / 'python')
   configure_file(
