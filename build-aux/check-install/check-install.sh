@@ -66,6 +66,21 @@ run_c_network() {
   expect '^kernels +6 ' user/bin/network-c --variant kernels
 }
 
+# use_cug_graph PREFIX
+use_cug_graph() {
+  quietly "$python" user-project/save-graph.py scale.cug
+  expect '^  Output +y: float32 \[4\]$' "$1/bin/cug-graph" info scale.cug
+  expect '^y: float32 \[4\] = 0, 3, 6, 9$' "$1/bin/cug-graph" run scale.cug --input gain=3
+
+  # A minimal system's dpkg leaves man pages out, though they are in the package.
+  if [[ $1 == /usr ]]; then
+    expect '/man1/cug-graph\.1' dpkg-query --listfiles cugraph-glib-tools
+  else
+    expect '^\.TH CUG' cat "$1/share/man/man1/cug-graph.1"
+  fi
+  expect '"\*\.cug"' cat "$1/share/mime/packages/cugraph-glib.xml"
+}
+
 # use_installation PREFIX
 use_installation() {
   expect "^$1\$" pkg-config --variable=prefix "$api_name"
@@ -75,6 +90,7 @@ use_installation() {
   expect '/gi-stubs/repository/Cug.pyi$' find "$1"/lib/python3* -name Cug.pyi
   expect '<title>Cug' cat "$1/share/doc/$api_name/index.html"
   expect 'cpu' "$1/bin/cug-info"
+  use_cug_graph "$1"
 
   install_user_project
   run_c_network
