@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """PyTorch models with random weights, on the GPU, for the tests and the benchmarks."""
 
+import gc
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -266,3 +267,19 @@ def check_result(function, x, actual):
     noise = max(measure_error(function(x), expected) for _ in range(20))
     if not (noise > 0 and error <= 4 * noise):
         raise AssertionError(f"wrong result: off by {error:.1e}, and eager by {noise:.1e}")
+
+
+def list_storages():
+    """The size of each block on the GPU that Python's tensors use, by its address."""
+    gc.collect()
+    tensors = (item for item in gc.get_objects() if type(item) in (torch.Tensor, nn.Parameter))
+    storages = (tensor.untyped_storage() for tensor in tensors if tensor.is_cuda)
+    return {storage.data_ptr(): storage.nbytes() for storage in storages}
+
+
+def make_and_weigh(name):
+    """Also gives the bytes of the workload's weights, as PyTorch counts them."""
+    others = list_storages()
+    workload = make(name)
+    storages = list_storages()
+    return workload, sum(storages[address] for address in storages.keys() - others.keys())
