@@ -81,6 +81,7 @@ main (int argc, char **argv)
       measure_growth ();
       measure_ports ();
       measure_temporaries ();
+      measure_files ();
       bench_close ();
     }
 

@@ -100,6 +100,10 @@ void measure_network (void);
 void measure_ports (void);
 void measure_programs (void);
 void measure_temporaries (void);
+void measure_files (void);
+
+/* All the pinned memory that the driver has handed out since measure_memory() began. */
+gsize get_pinned_bytes (void);
 
 /* The heap. A sanitizer brings an allocator of its own, and then it cannot be watched. */
 

@@ -21,7 +21,7 @@ from subprocess import PIPE
 from beside import Build, Comparison
 from results import LEGEND, PEERS, Figure, Result, format_text, save
 from targets import NETWORK, ROWS, Row, judge
-from targets_torch import COMPILED_ROWS, PLAIN, PLAIN_ROWS, QUICK_ROWS
+from targets_torch import COMPILED_ROWS, FILE_ROWS, PLAIN, PLAIN_ROWS, QUICK_ROWS
 
 HERE = Path(__file__).resolve().parent
 TIME_LIMIT = 300
@@ -163,8 +163,16 @@ class Run:
         if any(PLAIN in text for text in options.filters):
             rows, limit = rows + PLAIN_ROWS, limit + options.compile_limit
         if options.python:
-            command = [options.python, str(HERE / "measure_torch.py")]
+            command = [options.python, str(HERE / "measure_torch.py"), "trials_torch"]
             self.measure_binding("Python", command, select(rows, options), limit, "from_torch")
+
+    def measure_files(self, options: argparse.Namespace) -> None:
+        """These rows have their own process, since it must keep other libraries' code."""
+        if options.python:
+            program = f"CUG_BENCH_FIRST_RESULT={options.bench}-first-result"
+            script = str(HERE / "measure_torch.py")
+            command = ["env", program, options.python, script, "trials_files"]
+            self.measure_binding("Python", command, select(FILE_ROWS, options), part="files")
 
     def measure_quick_parts(self, options: argparse.Namespace) -> None:
         self.measure_c(options)
@@ -273,6 +281,7 @@ def measure_beside_peers(options: argparse.Namespace) -> Run:
     # What is known so far survives an interruption of the slow part.
     run.save(options.tsv)
     run.measure_from_torch(options)
+    run.measure_files(options)
     run.save(options.tsv)
     if not options.no_compile:
         run.measure_python(options, [NETWORK], options.compile_limit)

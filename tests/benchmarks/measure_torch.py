@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Samples the rows of from_torch() for compare.py. Usage: measure_torch.py KEY:REPEATS...
+"""Samples the rows of from_torch() for compare.py. Usage: measure_torch.py TRIALS KEY:REPEATS...
 
-It prints what measure.py does, and which rows this host cannot measure.
+TRIALS is the module that has them. This prints what measure.py does, and which rows this host
+cannot measure.
 """
 
 import gc
+import importlib
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,11 +18,11 @@ from side_cug import Cug
 sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
 
 
-def measure_rows(rows: dict[str, int], device: Cug.Device) -> None:
+def measure_rows(module: str, rows: dict[str, int], device: Cug.Device) -> None:
     import torch
     import workloads
-    from trials_torch import TRIALS
 
+    kinds = importlib.import_module(module).TRIALS
     report(side="PyTorch", version=str(torch.__version__))
     torch.cuda.set_device(device.get_id())
     for key, repeats in rows.items():
@@ -28,7 +30,7 @@ def measure_rows(rows: dict[str, int], device: Cug.Device) -> None:
         trials = {}
         with reporting_failure(key, "ours"):
             try:
-                preparations = TRIALS[kind](workload)
+                preparations = kinds[kind](workload)
             except workloads.MissingPackage as reason:
                 report(key=key, absent=str(reason))
                 continue
@@ -44,12 +46,12 @@ def measure_rows(rows: dict[str, int], device: Cug.Device) -> None:
 
 
 def main() -> None:
-    rows = {key: int(repeats) for key, repeats in (word.split(":") for word in sys.argv[1:])}
+    rows = {key: int(repeats) for key, repeats in (word.split(":") for word in sys.argv[2:])}
     device = Cug.Device.get_default()
     on_gpu = device.get_kind() == Cug.DeviceKind.CUDA
     report(device=device.get_name(), on_gpu=on_gpu)
     if on_gpu and find_spec("torch") is not None:
-        measure_rows(rows, device)
+        measure_rows(sys.argv[1], rows, device)
     else:
         for key in rows:
             report(key=key, absent="The rows of from_torch need a GPU and PyTorch")

@@ -13,6 +13,7 @@ bench_deps = [
 bench = executable('bench',
   call_sources,
   'bench.c',
+  'rows-files.c',
   'rows-graphs.c',
   'rows-growth.c',
   'rows-lowering.c',
@@ -42,6 +43,12 @@ shared_module('bench-raw', call_sources,
   install_dir: installed_tests_dir,
 )
 
+executable('bench-first-result', 'first-result.c',
+  dependencies: cugraph_dep,
+  install: get_option('installed_tests'),
+  install_dir: installed_tests_dir,
+)
+
 benchmark('bench', bench, timeout: 300)
 
 # The launcher adds the rows of the bindings and their peers. The scripts find the network's kernels
@@ -67,6 +74,7 @@ if get_option('installed_tests')
   install_data(
     'beside.py',
     'compare.py',
+    'first_result_torch.py',
     'graphed_torch.py',
     'measure.js',
     'measure.py',
@@ -87,6 +95,7 @@ if get_option('installed_tests')
     'trial_ports.py',
     'trial_tensors.py',
     'trials.py',
+    'trials_files.py',
     'trials_torch.py',
     install_dir: installed_tests_dir / 'benchmarks' / 'tests' / 'benchmarks',
   )

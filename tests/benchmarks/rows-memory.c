@@ -166,6 +166,12 @@ count_pinned (void **block, size_t size, unsigned flags)
   return allocate_pinned (block, size, flags);
 }
 
+gsize
+get_pinned_bytes (void)
+{
+  return pinned_bytes;
+}
+
 static double
 weigh_staging (gpointer self)
 {
@@ -235,9 +241,6 @@ measure_memory (void)
   measure_transfers (1024, &small);
   measure_transfers (MIB, &medium);
   measure_transfers (size, &large);
-  if (bench.is_alone)
-    return;
-
-  measure (staging, "write and read", size, &large, 0);
-  bench.driver->MemHostAlloc = allocate_pinned;
+  if (!bench.is_alone)
+    measure (staging, "write and read", size, &large, 0);
 }

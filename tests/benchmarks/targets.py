@@ -3,12 +3,12 @@
 
 from dataclasses import dataclass
 
-from results import Result
+from results import Figure, Result
 
 
 @dataclass(frozen=True)
 class Target:
-    """Ours must take at most the rival's time / speedup + margin."""
+    """Ours must take at most the rival's time / speedup + margin, or with no rival the margin."""
 
     text: str
     rival: str
@@ -82,11 +82,11 @@ def judge(result: Result, targets: tuple[Target, ...]) -> str:
 
     missed, absent = [], []
     for target in targets:
-        rival = result.figures.get(target.rival)
+        rival = result.figures.get(target.rival) if target.rival else Figure(0, 0)
         if rival is None:
             absent.append(target.rival)
         elif result.figures["ours"].median > rival.median / target.speedup + target.margin:
-            missed.append(target.rival)
+            missed.append(target.rival or target.text)
 
     if missed:
         return "missed: " + ", ".join(missed)

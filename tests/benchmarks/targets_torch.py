@@ -50,3 +50,26 @@ PLAIN_ROWS = [
     )
     for workload in ["resnet18", "attention", "llama"]
 ]
+
+
+def list_file_rows(workload: str) -> list[Row]:
+    return [
+        Row(
+            f"first/{workload}", f"file: {workload}, from start to result",
+            (outrun("PyTorch", 10), Target("under 300", "", margin=300)),
+            unit="ms", repeats=3, baseline_name="driver's start",
+        ),
+        Row(
+            f"launch/{workload}", f"file: {workload}, launch",
+            (Target("at most 1.02x", "baseline", 1 / 1.02),),
+            repeats=15, baseline_name="saved graph",
+        ),
+        Row(
+            f"size/{workload}", f"file: {workload}, size",
+            (Target("at most 1.05x", "baseline", 1 / 1.05),),
+            unit="MB", repeats=1, baseline_name="code and tensors",
+        ),
+    ]
+
+
+FILE_ROWS = [*list_file_rows("resnet18"), *list_file_rows("llama")]

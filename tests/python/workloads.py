@@ -18,6 +18,7 @@ class Workload:
 
     function: Callable[[torch.Tensor], torch.Tensor]
     make_input: Callable[..., torch.Tensor]
+    model: nn.Module | None = None  # if the function only calls that
 
 
 class MissingPackage(Exception):
@@ -64,7 +65,7 @@ def classifier(name, side=224, **options):
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = 1.0
     infer(model.train())(make_input())
-    return Workload(infer(model.eval()), make_input)
+    return Workload(infer(model.eval()), make_input, model)
 
 
 class RootMeanSquareNorm(nn.Module):
@@ -139,7 +140,7 @@ def llama(depth=30):
     """One decoding step: about 1,200 small kernels."""
     with torch.device("cuda"):
         model = Decoder(depth).bfloat16().requires_grad_(False)
-    return Workload(infer(model), normal(1, 1, DecoderLayer.WIDTH, dtype=torch.bfloat16))
+    return Workload(infer(model), normal(1, 1, DecoderLayer.WIDTH, dtype=torch.bfloat16), model)
 
 
 def compiled():
