@@ -55,6 +55,9 @@ CugBinary *cug_program_compile (CugProgram *self,
                                 gboolean wants_ptx,
                                 GError **error);
 
+/* Tells the user if the CPU device has compiled other code than a GPU would. */
+void cug_program_announce_fallback (CugProgram *self);
+
 /* The program that has loaded @handle, or NULL. */
 CugProgram *cug_program_dup_for_module (CUmodule handle);
 

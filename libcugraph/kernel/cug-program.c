@@ -179,6 +179,12 @@ announce_fallback (const CugBinary *binary, const CugBinary *parent)
     g_message ("A program may not give a GPU's results: %s", fallback + strlen ("warning: "));
 }
 
+void
+cug_program_announce_fallback (CugProgram *self)
+{
+  announce_fallback (self->binary, NULL);
+}
+
 static gboolean
 set_up (gpointer object, GError **error)
 {
@@ -196,7 +202,7 @@ set_up (gpointer object, GError **error)
       if (self->binary == NULL)
         return FALSE;
 
-      announce_fallback (self->binary, NULL);
+      cug_program_announce_fallback (self);
     }
 
   self->module = cug_lifetime_ref (cug_lifetime_new (&module_class, sizeof (CugModule), context));

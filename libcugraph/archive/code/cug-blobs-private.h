@@ -23,7 +23,8 @@ void cug_blob_reader_free (CugBlobReader *self);
 /* A copy of a checked blob, followed by a NUL. Any thread may call this. */
 GBytes *cug_blob_reader_dup (CugBlobReader *self, guint64 offset, guint64 size);
 
-gboolean
-cug_blob_check (const CugContainer *container, guint64 offset, guint64 size, GError **error);
+/* Fails as malformed if the blob lies outside the data, or if the distinct blobs so far would together
+ * be larger than that. */
+gboolean cug_blob_reader_check (CugBlobReader *self, guint64 offset, guint64 size, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugBlobReader, cug_blob_reader_free)

@@ -58,6 +58,7 @@ struct _CugBlobReader
   const CugContainer *container;
   GMutex lock;
   GHashTable *copies; /* a set of Copy */
+  guint64 total_size;
 };
 
 typedef struct
@@ -88,7 +89,7 @@ free_copy (gpointer data)
 CugBlobReader *
 cug_blob_reader_new (const CugContainer *container)
 {
-  CugBlobReader *self = g_new (CugBlobReader, 1);
+  CugBlobReader *self = g_new0 (CugBlobReader, 1);
 
   self->container = container;
   self->copies = g_hash_table_new_full (g_int64_hash, is_same_blob, free_copy, NULL);
@@ -115,6 +116,7 @@ find_or_add_copy (CugBlobReader *self, guint64 offset, guint64 size)
     {
       copy = g_memdup2 (&key, sizeof key);
       g_hash_table_add (self->copies, copy);
+      self->total_size += size;
     }
 
   return copy;
@@ -139,9 +141,16 @@ cug_blob_reader_dup (CugBlobReader *self, guint64 offset, guint64 size)
 }
 
 gboolean
-cug_blob_check (const CugContainer *container, guint64 offset, guint64 size, GError **error)
+cug_blob_reader_check (CugBlobReader *self, guint64 offset, guint64 size, GError **error)
 {
-  g_autoptr (GBytes) bytes = cug_container_slice (container, offset, size, error);
+  g_autoptr (GBytes) bytes = cug_container_slice (self->container, offset, size, error);
 
-  return bytes != NULL;
+  if (bytes == NULL)
+    return FALSE;
+
+  find_or_add_copy (self, offset, size);
+  if (self->total_size > g_bytes_get_size (self->container->data))
+    return cug_fail_malformed (error, "its programs have more bytes than all its data");
+
+  return TRUE;
 }

@@ -83,7 +83,7 @@ check_variables (const CugProgramRecord *program, GError **error)
 }
 
 static gboolean
-check_program (GVariant *record, gsize index, const CugContainer *container, GError **error)
+check_program (GVariant *record, gsize index, CugBlobReader *blobs, GError **error)
 {
   g_auto (CugProgramRecord) program = { 0 };
 
@@ -97,9 +97,9 @@ check_program (GVariant *record, gsize index, const CugContainer *container, GEr
   if ((program.flags & CUG_STORED_PROGRAM_FOREIGN) && cug_program_record_has_source (&program))
     return cug_fail_malformed (error, "program %zu is another library's, but has source", index);
 
-  return cug_blob_check (container, program.offset, program.size, error) &&
+  return cug_blob_reader_check (blobs, program.offset, program.size, error) &&
          check_kernel_symbols (program.kernels, error) && check_variables (&program, error) &&
-         cug_sources_check (program.sources, container, error);
+         cug_sources_check (program.sources, blobs, error);
 }
 
 static gboolean
@@ -135,6 +135,7 @@ check_device (GVariant *record, gsize index, CugDevice *device, GError **error)
 gboolean
 cug_code_check (GVariant *record, const CugContainer *container, CugDevice *device, GError **error)
 {
+  g_autoptr (CugBlobReader) blobs = cug_blob_reader_new (container);
   gsize n_programs, n_kernels;
 
   if (!g_variant_is_of_type (record, G_VARIANT_TYPE (CUG_CODE_TYPE)))
@@ -150,7 +151,7 @@ cug_code_check (GVariant *record, const CugContainer *container, CugDevice *devi
     return FALSE;
 
   for (gsize i = 0; i < n_programs; i++)
-    if (!check_program (record, i, container, error))
+    if (!check_program (record, i, blobs, error))
       return FALSE;
 
   for (gsize i = 0; i < n_kernels; i++)

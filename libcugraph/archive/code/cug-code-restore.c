@@ -143,6 +143,7 @@ compile_part (CugProgram *part, gboolean with_all_flags, GError **error)
 
   cug_binary_unref (part->binary);
   part->binary = binary;
+  cug_program_announce_fallback (part);
   return g_initable_init (G_INITABLE (part), NULL, error);
 }
 

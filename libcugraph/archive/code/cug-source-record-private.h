@@ -12,7 +12,7 @@
 /* A floating array of sources: the program's own, those of its parts, or none if any is missing. */
 GVariant *cug_sources_write (CugProgram *program, CugBlobWriter *blobs);
 
-gboolean cug_sources_check (GVariant *sources, const CugContainer *container, GError **error);
+gboolean cug_sources_check (GVariant *sources, CugBlobReader *blobs, GError **error);
 
 /* A program that is not set up, and whose binary has nothing but the headers. So
  * cug_program_compile() compiles it from the file's texts. */

@@ -87,7 +87,7 @@ check_path (const char *path, gboolean may_be_empty, GError **error)
 }
 
 static gboolean
-check_headers (GVariant *source, const CugContainer *container, GError **error)
+check_headers (GVariant *source, CugBlobReader *blobs, GError **error)
 {
   g_autoptr (GVariant) headers = g_variant_get_child_value (source, SOURCE_HEADERS);
 
@@ -100,7 +100,7 @@ check_headers (GVariant *source, const CugContainer *container, GError **error)
       const char *path;
 
       g_variant_get_child (headers, i, "(^&ay(tt))", &path, &offset, &size);
-      if (!check_path (path, FALSE, error) || !cug_blob_check (container, offset, size, error))
+      if (!check_path (path, FALSE, error) || !cug_blob_reader_check (blobs, offset, size, error))
         return FALSE;
     }
 
@@ -108,7 +108,7 @@ check_headers (GVariant *source, const CugContainer *container, GError **error)
 }
 
 static gboolean
-check_source (GVariant *source, gboolean is_part, const CugContainer *container, GError **error)
+check_source (GVariant *source, gboolean is_part, CugBlobReader *blobs, GError **error)
 {
   const char *path, *working_folder;
   guint64 offset, size;
@@ -132,12 +132,12 @@ check_source (GVariant *source, gboolean is_part, const CugContainer *container,
         return cug_fail_malformed (error, "a program has more than %d options", MAX_OPTIONS);
     }
 
-  return cug_blob_check (container, offset, size, error) && check_path (path, TRUE, error) &&
-         check_path (working_folder, TRUE, error) && check_headers (source, container, error);
+  return cug_blob_reader_check (blobs, offset, size, error) && check_path (path, TRUE, error) &&
+         check_path (working_folder, TRUE, error) && check_headers (source, blobs, error);
 }
 
 gboolean
-cug_sources_check (GVariant *sources, const CugContainer *container, GError **error)
+cug_sources_check (GVariant *sources, CugBlobReader *blobs, GError **error)
 {
   gsize count = g_variant_n_children (sources);
 
@@ -148,7 +148,7 @@ cug_sources_check (GVariant *sources, const CugContainer *container, GError **er
     {
       g_autoptr (GVariant) source = g_variant_get_child_value (sources, i);
 
-      if (!check_source (source, count > 1, container, error))
+      if (!check_source (source, count > 1, blobs, error))
         return FALSE;
     }
 
