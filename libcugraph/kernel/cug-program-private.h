@@ -36,7 +36,7 @@ struct _CugProgram
   GFile *file;
   char *working_folder; /* when it was compiled, if it has flags, which may hold relative paths */
 
-  GPtrArray *parts; /* of CugProgram: what it was linked from, or NULL */
+  GPtrArray *parts; /* of CugProgram: the sources that it was linked from, or NULL */
 
   CugBinary *binary;
   gboolean knows_kernels; /* the driver need not list them, although it has no source */

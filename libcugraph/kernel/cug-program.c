@@ -533,6 +533,23 @@ copy_symbol (gconstpointer original, gpointer unused)
   return copy;
 }
 
+/* A program that is not set up, and has only what it takes to compile @self again. */
+static CugProgram *
+copy_source (CugProgram *self)
+{
+  CugProgram *copy = cug_program_prepare (self->device, NULL, self->file, self->options);
+
+  copy->source = self->source != NULL ? g_bytes_ref (self->source) : NULL;
+  copy->working_folder = g_strdup (self->working_folder);
+  copy->binary = cug_binary_new ();
+  g_ptr_array_unref (copy->binary->includes);
+  copy->binary->includes = g_ptr_array_ref (self->binary->includes);
+  if (self->binary->include_texts != NULL)
+    copy->binary->include_texts = g_ptr_array_ref (self->binary->include_texts);
+
+  return copy;
+}
+
 CugProgram *
 cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError **error)
 {
@@ -579,7 +596,7 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
   self->binary = g_steal_pointer (&binary);
   self->parts = g_ptr_array_new_with_free_func (g_object_unref);
   for (gsize i = 0; i < n_programs; i++)
-    g_ptr_array_add (self->parts, g_object_ref (programs[i]));
+    g_ptr_array_add (self->parts, copy_source (programs[i]));
 
   return self;
 }
