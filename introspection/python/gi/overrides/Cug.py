@@ -19,6 +19,7 @@ from gi.overrides._cug_nodes import (
     ChildGraphNode, GemmNode, HostNode, KernelNode, MemcpyNode, MemsetNode, Node, Port
 )
 from gi.overrides._cug_streams import Device, Event, Stream
+from gi.overrides._cug_toolkit import keep_foreign_code
 from gi.overrides._cug_torch_function import TorchFunction, from_torch
 
 __all__ = [
@@ -26,7 +27,7 @@ __all__ = [
     "Graph", "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig",
     "Ledger", "MemcpyNode", "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port",
     "Program", "ProgramOptions", "Stream", "StridedView", "TorchFunction", "VirtualMemoryResource",
-    "Workspace", "from_torch",
+    "Workspace", "from_torch", "keep_foreign_code",
 ]
 
 _cug.attach_methods()

@@ -53,6 +53,7 @@ foreach module : [
   '_cug_publish.py',
   '_cug_resources.py',
   '_cug_streams.py',
+  '_cug_toolkit.py',
   '_cug_torch.py',
   '_cug_torch_blocks.py',
   '_cug_torch_cache.py',

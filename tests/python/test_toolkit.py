@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Which CUPTI a Python process gets. Any shared library can stand for one."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from gi.overrides import _cug
+
+SCRIPT = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import gi
+gi.require_version("Cug", "1.0")
+from gi.repository import Cug, GLib
+try:
+    Cug.keep_foreign_code()
+except GLib.Error:
+    pass
+print(open("/proc/self/maps").read())
+"""
+
+
+def loads_packaged_cupti(folder: Path, chosen: str) -> bool:
+    library = folder / "nvidia" / "cu13" / "lib" / "libcupti.so.13"
+    library.parent.mkdir(parents=True)
+    shutil.copy(_cug.__file__, library)
+    maps = subprocess.check_output(
+        [sys.executable, "-c", SCRIPT, folder], env={**os.environ, "CUG_CUPTI": chosen}, text=True
+    )
+    return str(library) in maps
+
+
+def test_cupti_comes_from_nvidias_package(tmp_path: Path) -> None:
+    assert loads_packaged_cupti(tmp_path, "")
+
+
+def test_the_users_choice_comes_first(tmp_path: Path) -> None:
+    assert not loads_packaged_cupti(tmp_path, "/nonexistent")
