@@ -10,7 +10,7 @@ dot_order = files('promises/dot-order.c')
 backend_suites = {}
 suites = {}
 foreach folder : [
-  'driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'archive', 'promises',
+  'driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'promises', 'archive',
 ]
   subdir(folder)
 endforeach

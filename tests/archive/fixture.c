@@ -92,16 +92,39 @@ int
 read_port (gpointer owner, const char *name)
 {
   g_autoptr (CugBuffer) buffer = cug_port_get_buffer (port_of (owner, name));
+  g_autoptr (CugBuffer) start = slice_of (buffer, 0, sizeof (int));
 
-  return read_number (buffer);
+  return read_number (start);
 }
 
 void
 write_port (gpointer owner, const char *name, int value)
 {
   g_autoptr (CugBuffer) buffer = cug_port_get_buffer (port_of (owner, name));
+  g_autoptr (CugBuffer) start = slice_of (buffer, 0, sizeof value);
 
-  write_number (buffer, value);
+  write_number (start, value);
+}
+
+void
+assert_port_starts_with (gpointer owner, const char *name, gconstpointer data, gsize size)
+{
+  g_autoptr (CugBuffer) buffer = cug_port_get_buffer (port_of (owner, name));
+  g_autoptr (CugBuffer) start = slice_of (buffer, 0, size);
+  g_autofree gpointer found = g_malloc (size);
+
+  test_read (start, found, size);
+  g_assert_cmpmem (found, size, data, size);
+}
+
+CugBuffer *
+new_buffer_with (gconstpointer data, gsize size)
+{
+  g_autoptr (CugStream) stream = test_new_stream ();
+  CugBuffer *buffer = test_allocate (size);
+
+  assert_ok (cug_buffer_write_data (buffer, data, size, stream, &error));
+  return buffer;
 }
 
 /* The first buffer stays where the saving process had its own, and the second leaves its bytes. */

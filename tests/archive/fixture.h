@@ -48,3 +48,19 @@ CugGraph *graph_from_bytes (GBytes *bytes);
 /* The first 32-bit integer of a memory port, of a graph or an executable. */
 int read_port (gpointer owner, const char *name);
 void write_port (gpointer owner, const char *name, int value);
+
+/* Asserts that a memory port starts with these 32-bit integers. */
+#define assert_port(owner, name, ...)                                                              \
+  assert_port_starts_with (owner, name, (const int[]){ __VA_ARGS__ },                              \
+                           sizeof ((const int[]){ __VA_ARGS__ }))
+
+void assert_port_starts_with (gpointer owner, const char *name, gconstpointer data, gsize size);
+
+/* Device memory that holds a copy of @data. */
+CugBuffer *new_buffer_with (gconstpointer data, gsize size);
+
+#define new_numbers(...)                                                                           \
+  new_buffer_with ((const int[]){ __VA_ARGS__ }, sizeof ((const int[]){ __VA_ARGS__ }))
+
+/* For the arguments that say what a new node comes after. */
+#define AFTER_LAST(graph) CUG_AFTER (get_last_node (graph))

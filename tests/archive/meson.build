@@ -2,6 +2,20 @@
 
 archive_fixture = files('fixture.c') + graph_fixture
 
-foreach topic : ['nodes']
-  suites += {'archive-' + topic: files('test-@0@.c'.format(topic)) + archive_fixture}
+archive_helpers = {
+  'archives': promises_fixture,
+  'fuzz': files('sample.c') + promises_fixture,
+  'memory': toy_framework + dot_order,
+  'nodes': driver_spy,
+  'refusals': toy_framework + dot_order,
+}
+
+foreach topic : ['archives', 'bad-files', 'fuzz', 'memory', 'nodes', 'refusals', 'writing']
+  sources = files('test-@0@.c'.format(topic)) + archive_fixture + archive_helpers.get(topic, [])
+  suites += {'archive-' + topic: sources}
 endforeach
+
+foreach topic : ['code', 'foreign-code']
+  suites += {'archive-' + topic: files('test-@0@.c'.format(topic), 'code.c') + archive_fixture}
+endforeach
+suites += {'archive-cupti': files('test-cupti.c')}

@@ -3,13 +3,14 @@
 # The suites of files use these too.
 graph_fixture = files('fixture.c', 'ports.c')
 toy_framework = files('framework.c')
+driver_spy = files('spy.c')
 
 graph_helpers = {
   'declared-access': dot_order,
-  'foreign-order': files('spy.c'),
+  'foreign-order': driver_spy,
   'new-kind': dot_order,
   'parallel': dot_order,
-  'priorities': files('spy.c'),
+  'priorities': driver_spy,
   'workspaces': dot_order,
 }
 

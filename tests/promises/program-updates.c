@@ -66,8 +66,7 @@ take_snapshot (const Definition *definition)
   return plan;
 }
 
-/* Any combination of the flags that the library has. */
-static CugInstantiateFlags
+CugInstantiateFlags
 choose_flags (Program *self)
 {
   g_autoptr (GFlagsClass) flags_class = g_type_class_ref (CUG_TYPE_INSTANTIATE_FLAGS);

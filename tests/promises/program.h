@@ -26,6 +26,7 @@ typedef enum
   DRAW_PORTS = 1 << 6,        /* memory and number ports */
   DRAW_TEMPORARIES = 1 << 7,  /* temporaries, and shared workspaces */
   DRAW_DECLARATIONS = 1 << 8, /* declared access, and rebinding single nodes */
+  DRAW_FILES = 1 << 9,        /* saving a graph, and running what is loaded */
 } Draws;
 
 /* Device memory whose address the library never handed out, so that it counts as foreign. */
@@ -190,6 +191,9 @@ void reshape_graph (Program *self);
 /* program-updates.c */
 void clear_executable (Executable *executable);
 
+/* Any combination of the flags that the library has. */
+CugInstantiateFlags choose_flags (Program *self);
+
 /* Returns NULL if it chose an empty slot. */
 Executable *choose_executable (Program *self, const char *action);
 Executable *instantiate_definition (Program *self, Definition *source);
@@ -229,6 +233,10 @@ void rebind_executable (Program *self);
 
 /* program-conditions.c */
 void update_conditions (Program *self);
+
+/* program-files.c */
+void save_something (void);
+void reload_graph (Program *self);
 
 /* program-ports.c */
 void make_factors (Program *self);

@@ -531,6 +531,37 @@ play_declared_access (void)
   launch_and_expect (&stage, stage.b, 2);
 }
 
+/* The file has a program with a variable, a temporary, and memory of two kinds. */
+static void
+play_files (void)
+{
+  g_auto (Stage) stage = set_stage ();
+  g_autoptr (CugArchive) saved = NULL, loaded = NULL;
+  g_autoptr (CugMemoryResource) resource = NULL;
+  g_autoptr (CugBuffer) y = NULL;
+  g_autoptr (GBytes) bytes = NULL;
+  CugPort *port;
+
+  insist (resource = cug_pinned_memory_resource_new (test_get_device (), &error));
+  g_object_unref (stage.b);
+  stage.b = new_zeros (resource, stage.stream);
+  insist (capture (&stage, record_ports, &error));
+  insist (cug_buffer_fill (stage.a, 40, 4, stage.stream, &error));
+
+  insist (saved = cug_archive_new (test_get_device (), &error));
+  insist (cug_archive_add_graph (saved, "main", stage.graph, &error));
+  insist (bytes = cug_archive_to_bytes (saved, stage.stream, &error));
+  insist (loaded = cug_archive_new_from_bytes (test_get_device (), bytes, &error));
+
+  g_clear_object (&stage.graph);
+  insist (stage.graph = cug_archive_get_graph (loaded, "main", &error));
+  insist (port = cug_graph_get_port (stage.graph, "y", &error));
+  y = cug_port_get_buffer (port);
+  instantiate (&stage);
+  launch_and_expect (&stage, y, 41);
+  assert_first (stage.b, stage.stream, 0);
+}
+
 const Scene scenes[] = {
   { "device-memory", play_device_memory },
   { "pinned-memory", play_pinned_memory },
@@ -544,5 +575,6 @@ const Scene scenes[] = {
   { "ports", play_ports },
   { "shared-workspace", play_shared_workspace },
   { "declared-access", play_declared_access },
+  { "files", play_files },
   { NULL },
 };

@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* Random programs against a model on the host. The model knows neither flags nor updates, so to
- * agree with it is to obey two laws: no flag changes a result, and an updated executable does what
- * a fresh one would.
+/* Random programs against a model on the host. The model knows no flags, updates or files, so to
+ * agree with it is to obey three laws: no flag changes a result, an updated executable does what a
+ * fresh one would, and so does a graph that was saved and loaded.
  *
  *   CUG_MODEL_PROGRAMS  how many to run
  *   CUG_MODEL_SECONDS   stop early after this long
@@ -43,6 +43,7 @@ static const struct
   { set_graph_ports, 3, DRAW_PORTS },
   { set_executable_ports, 10, DRAW_PORTS },
   { share_workspace, 1, DRAW_TEMPORARIES },
+  { reload_graph, 2, DRAW_FILES },
 };
 
 static const GDebugKey draw_names[] = {
@@ -55,6 +56,7 @@ static const GDebugKey draw_names[] = {
   { "ports", DRAW_PORTS },
   { "temporaries", DRAW_TEMPORARIES },
   { "declarations", DRAW_DECLARATIONS },
+  { "files", DRAW_FILES },
 };
 
 static GString *story;
@@ -149,13 +151,15 @@ finish (Program *self)
   g_ptr_array_unref (self->blocks);
 }
 
-/* Makes the pools and the kernels, which stay for good. */
+/* Makes the pools, the kernels and what saving reads memory through, which stay for good. */
 static void
 warm_up (Draws draws)
 {
   load_kernels (draws);
   g_object_unref (test_allocate (1));
   g_object_unref (test_allocate_pinned (1));
+  if (draws & DRAW_FILES)
+    save_something ();
 }
 
 static Draws
