@@ -5,6 +5,7 @@
 #include "archive/cug-files-private.h"
 #include "archive/cug-graph-record-private.h"
 #include "core/cug-stream-private.h"
+#include "core/cug-wait-private.h"
 #include "graph/cug-graph-private.h"
 
 /* How long a wait for the stream goes without a look at the cancellable, in microseconds. */
@@ -88,7 +89,11 @@ wait_for_point (CugSave *self, GError **error)
 
   while (cancellable != NULL && !cug_event_is_done (self->point, NULL) &&
          !g_cancellable_is_cancelled (cancellable) && !cug_context_is_lost (self->device->context))
-    g_usleep (POLL_INTERVAL);
+    {
+      if (!cug_wait_check (error))
+        return FALSE;
+      g_usleep (POLL_INTERVAL);
+    }
 
   return !g_cancellable_set_error_if_cancelled (cancellable, error) &&
          cug_event_synchronize (self->point, error);
