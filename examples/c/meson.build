@@ -18,4 +18,10 @@ foreach name, sources : {
   )
 endforeach
 
+run_file_example = executable('run-file', 'run-file.c',
+  dependencies: cugraph_dep,
+  install: get_option('installed_tests'),
+  install_dir: installed_tests_dir,
+)
+
 compiled_examples += {'c': c_examples}

@@ -15,6 +15,7 @@ import './ports.js';
 import './process.js';
 import './properties.js';
 import './resources.js';
+import './saving.js';
 
 const loop = new GLib.MainLoop(null, false);
 let status = 1;

@@ -7,7 +7,7 @@ endif
 python_suites = [
   'arguments', 'arrays', 'async', 'cupy', 'exchange', 'graphs', 'interop', 'ledger', 'lifetimes',
   'memory', 'nodes', 'passes', 'port_users', 'ports', 'process', 'properties', 'resources', 'stubs',
-  'temporaries', 'torch', 'waits',
+  'saving', 'temporaries', 'toolkit', 'torch', 'waits',
 ]
 python_suites += [
   'capture_torch', 'from_torch', 'from_torch_architectures', 'from_torch_compiled', 'from_torch_errors',
@@ -16,9 +16,6 @@ python_suites += [
 python_suites += [
   'cupy_pool', 'from_torch_fallback', 'torch_blocks', 'torch_schemas', 'torch_spans', 'torch_trees',
 ]
-if get_option('examples')
-  python_suites += 'examples'
-endif
 
 python_test_files = files(
   'conftest.py', 'run-suite.py', 'support.py', 'torch_support.py', 'try_bad_values.py', 'workloads.py',
@@ -36,17 +33,27 @@ foreach name : python_suites
   )
 endforeach
 
-cug_graph_env = binding_env
-cug_graph_env.set('CUG_GRAPH_PROGRAM', cug_graph.full_path())
-python_test_files += files('test_cug_graph.py')
-test('python-cug_graph', python,
-  args: files('run-suite.py', 'test_cug_graph.py'),
-  depends: [python_targets, cug_graph],
-  env: cug_graph_env,
-  protocol: 'tap',
-  suite: 'python',
-  timeout: 300,
-)
+# These also run programs of the build.
+program_env = binding_env
+program_env.set('CUG_GRAPH_PROGRAM', cug_graph.full_path())
+program_suites = {'cug_graph': cug_graph, 'from_torch_saving': cug_graph}
+if get_option('examples')
+  program_env.set('CUG_RUN_FILE_PROGRAM', run_file_example.full_path())
+  program_suites += {'examples': run_file_example}
+endif
+
+foreach name, program : program_suites
+  source = files('test_@0@.py'.format(name))
+  python_test_files += source
+  test('python-' + name, python,
+    args: [files('run-suite.py'), source],
+    depends: [python_targets, program],
+    env: program_env,
+    protocol: 'tap',
+    suite: 'python',
+    timeout: 300,
+  )
+endforeach
 
 if get_option('installed_tests')
   install_data(python_test_files, install_dir: installed_tests_dir / 'python' / 'tests' / 'python')

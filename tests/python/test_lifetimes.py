@@ -198,16 +198,19 @@ def test_a_pending_launch_and_a_posted_call_keep_their_callback(method, stream):
 
 # These pass no host node on, or pass on the claims of _cug_claims.py.
 REVIEWED = {
+    "Archive": {"add_graph", "get_graph"},
     "ChildGraphNode": {"get_graph", "set_graph"},
     "ConditionalNode": {"get_body", "set_body"},
     "Graph": {
         "add_child_graph", "add_if", "add_if_else", "add_switch", "add_while", "clone",
-        "instantiate", "instantiate_with_workspace", "new", "new_from_handle",
+        "instantiate", "instantiate_with_workspace", "new", "new_from_file",
+        "new_from_file_async", "new_from_file_finish", "new_from_handle",
     },
     "GraphBuilder": {
         "add_if", "add_if_else", "add_switch", "add_while", "embed", "end", "get_graph"
     },
     "GraphExec": {"launch", "launch_async", "launch_with", "update", "upload"},
+    "TorchFunction": {"executable", "graph"},
 }
 
 

@@ -19,6 +19,7 @@ int main (string[] arguments) {
     add_property_tests ();
     add_resource_tests ();
     add_async_tests ();
+    add_saving_tests ();
     add_process_tests ();
     return Test.run ();
 }

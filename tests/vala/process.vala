@@ -27,24 +27,28 @@ void wait_for_a_fault () throws Error {
 void run_child (string name) throws Error {
     if (name == "exit-with-live-objects") {
         leave_things_open ();
+    } else if (name.has_prefix ("file:")) {
+        assert_shifts (new Cug.Graph.from_file (device, File.new_for_uri (name)));
     } else {
         wait_for_a_fault ();
     }
     print ("Leaving\n");
 }
 
-void add_child_test (string name) {
-    add_test (@"/process/$name", () => {
-        var child = new Subprocess (
-            SubprocessFlags.STDOUT_PIPE | SubprocessFlags.STDERR_MERGE,
-            FileUtils.read_link ("/proc/self/exe"), "--child", name
-        );
-        string output;
+void assert_child_leaves (string name) throws Error {
+    var child = new Subprocess (
+        SubprocessFlags.STDOUT_PIPE | SubprocessFlags.STDERR_MERGE,
+        FileUtils.read_link ("/proc/self/exe"), "--child", name
+    );
+    string output;
 
-        child.communicate_utf8 (null, null, out output, null);
-        assert_cmpstr (output, EQ, "Leaving\n");
-        assert_true (child.get_successful ());
-    });
+    child.communicate_utf8 (null, null, out output, null);
+    assert_cmpstr (output, EQ, "Leaving\n");
+    assert_true (child.get_successful ());
+}
+
+void add_child_test (string name) {
+    add_test (@"/process/$name", () => assert_child_leaves (name));
 }
 
 void add_process_tests () {
