@@ -133,6 +133,9 @@ def find_unawaitable(api: Element) -> Iterator[str]:
             continue
         types = [kind.get("name") for kind in element.findall("parameters/parameter/type")]
         finish = callables.get(name.removesuffix("async") + "finish")
+        # As in g_file_copy_async(), a progress callback may stand between the two.
+        if types[-5:-2] == ["Gio.FileProgressCallback", "gpointer", "GLib.DestroyNotify"]:
+            del types[-5:-2]
         if types[-3:] != ["Gio.Cancellable", "Gio.AsyncReadyCallback", "gpointer"]:
             yield f"{name} does not end with a cancellable and a callback"
         if finish is None or finish.get("throws") != "1":
