@@ -37,7 +37,7 @@ struct _CugMemoryWriter
   GHashTable *span_set;
   GHashTable *suspects; /* from a span */
   GArray *uploads;
-  GPtrArray *held; /* allocations that only a variable points to */
+  GPtrArray *held; /* allocations that only an address leads to */
 };
 
 static guint
@@ -203,18 +203,42 @@ cug_memory_writer_add (CugMemoryWriter *self,
   return TRUE;
 }
 
+/* Nothing says how far a kernel goes from a bare address, so its whole allocation is saved. */
+static void
+widen_to_allocation (CugMemoryWriter *self, CugStretch *target, guint64 word)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
+  CugAllocation *largest;
+
+  cug_address_book_find (self->device->context->backend,
+                         word == target->end && word > target->start ? word - 1 : word, found);
+  largest = found->len > 0 ? found->pdata[found->len - 1] : NULL;
+  if (largest == NULL ||
+      (largest->address >= target->start && largest->address + largest->size <= target->end))
+    return;
+
+  g_ptr_array_add (self->held, cug_lifetime_hold (largest));
+  target->start = MIN (target->start, largest->address);
+  target->end = MAX (target->end, largest->address + largest->size);
+  if (!(largest->traits & CUG_ALLOCATION_BLANK))
+    target->traits &= ~CUG_ALLOCATION_BLANK;
+}
+
 static gboolean
 add_target_among (
     CugMemoryWriter *self, const GArray *stretches, guint64 word, guint32 *span, guint64 *offset)
 {
-  const CugStretch *target =
+  const CugStretch *found =
       cug_word_may_be_address (word) ? cug_stretches_find (stretches, word) : NULL;
+  CugStretch target;
 
-  if (target == NULL)
+  if (found == NULL)
     return FALSE;
 
-  *span = add_span (self, target, NULL)->index;
-  *offset = word - target->start;
+  target = *found;
+  widen_to_allocation (self, &target, word);
+  *span = add_span (self, &target, NULL)->index;
+  *offset = word - target.start;
   return TRUE;
 }
 

@@ -386,9 +386,13 @@ new_scratch_heap (CugDevice *device, gconstpointer options, GError **error)
 CugBuffer *
 cug_device_allocate_scratch (CugDevice *device, CugMemoryKind kind, guint64 size, GError **error)
 {
+  static const char *const keys[] = {
+    [CUG_MEMORY_KIND_DEVICE] = "cug-device-scratch",
+    [CUG_MEMORY_KIND_PINNED] = "cug-pinned-scratch",
+    [CUG_MEMORY_KIND_UNIFIED] = "cug-unified-scratch",
+  };
   CugPoolOptions options = { kind, cug_device_has_pools (device, kind), .release_threshold = -1 };
-  GQuark key = g_quark_from_static_string (kind == CUG_MEMORY_KIND_PINNED ? "cug-pinned-scratch"
-                                                                          : "cug-device-scratch");
+  GQuark key = g_quark_from_static_string (keys[kind]);
 
   return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),
                             device, size, error);

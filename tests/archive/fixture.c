@@ -262,9 +262,11 @@ test_across_devices (gconstpointer trip)
 static void
 add_trip (const char *path, BuildFunc build, CheckFunc check, GTestDataFunc test)
 {
-  RoundTrip trip = { .build = build, .check = check };
+  /* GTest would free only those that it runs. */
+  static GSList *trips;
 
-  g_test_add_data_func_full (path, g_memdup2 (&trip, sizeof trip), test, g_free);
+  trips = g_slist_prepend (trips, g_memdup2 (&(RoundTrip){ build, check }, sizeof (RoundTrip)));
+  g_test_add_data_func (path, trips->data, test);
 }
 
 void

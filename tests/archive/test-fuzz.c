@@ -156,6 +156,20 @@ is_accepted (gconstpointer result, GError **error)
   return FALSE;
 }
 
+static void
+look_at_graph (CugGraph *graph)
+{
+  g_autoptr (GPtrArray) ports = cug_graph_get_ports (graph);
+
+  g_free (checked (cug_graph_to_dot (graph, &error)));
+  for (guint i = 0; i < ports->len; i++)
+    {
+      g_auto (GValue) value = G_VALUE_INIT;
+
+      assert_ok (cug_port_get_value (ports->pdata[i], &value, &error));
+    }
+}
+
 /* Returns whether it could be loaded. */
 static gboolean
 try_file (GBytes *bytes, GFile *file, CugStream *stream)
@@ -184,7 +198,7 @@ try_file (GBytes *bytes, GFile *file, CugStream *stream)
       g_autoptr (CugGraphExec) exec = cug_graph_instantiate (graph, OPTIMIZE, &refusal);
 
       is_accepted (exec, &refusal);
-      g_free (checked (cug_graph_to_dot (graph, &error)));
+      look_at_graph (graph);
     }
 
   again = cug_archive_to_bytes (archive, stream, &refusal);

@@ -245,6 +245,63 @@ check_ports_that_were_set (CugGraph *graph)
   assert_adds (graph, 300);
 }
 
+/* The nodes were given views, and the ports' plain buffers have taken their place. */
+static CugGraph *
+build_views_that_were_moved (void)
+{
+  g_autoptr (CugBuffer) old_x = test_allocate_filled (20, 0), old_y = test_allocate_filled (16, 0);
+  g_autoptr (CugBuffer) x = new_buffer_with ((float[]){ 0, 1, 2, 3, 4 }, 20);
+  g_autoptr (CugBuffer) y = test_allocate_filled (16, 0), last = new_number (0);
+  g_autoptr (CugBuffer) elements = slice_of (old_x, 4, 16);
+  CugGraph *graph = new_graph ();
+  g_autoptr (CugBuffer) hidden = new_temporary (graph, 16);
+  g_autoptr (CugStridedView) a = new_matrix (elements, CUG_DATA_TYPE_FLOAT32, 2, 2, 2, 1);
+  g_autoptr (CugStridedView) b = new_matrix (hidden, CUG_DATA_TYPE_FLOAT32, 2, 2, 1, 2);
+  g_autoptr (CugStridedView) c = new_matrix (old_y, CUG_DATA_TYPE_FLOAT32, 2, 2, 2, 1);
+  g_autoptr (CugStridedView) word = checked (cug_strided_view_new_strided (
+      old_x, CUG_DATA_TYPE_INT32, (gint64[]){ 1 }, 1, (gint64[]){ 4 }, 1, 16, &error));
+  g_autoptr (CugBlas) blas = checked (cug_blas_new (test_get_device (), &error));
+
+  assert_ok (cug_graph_add_memcpy_views (graph, ROOT, b, a, &error));
+  assert_ok (cug_graph_add_gemm (graph, AFTER_LAST (graph), blas, a, b, c, 1, 0, &error));
+  add_step (graph, word, last, 0);
+  with_ports (graph, old_x, old_y);
+  add_output (graph, "last", last);
+  set_port (graph, "x", x);
+  set_port (graph, "y", y);
+  return graph;
+}
+
+static void
+check_views_that_were_moved (CugGraph *graph)
+{
+  test_run (graph);
+  assert_port_starts_with (graph, "y", (float[]){ 7, 10, 15, 22 }, 16);
+  assert_port_starts_with (graph, "last", (float[]){ 4 }, 4);
+}
+
+static CugGraph *
+build_no_bytes (void)
+{
+  g_autoptr (CugBuffer) none = test_allocate (0), pinned = test_allocate_pinned (0);
+  g_autoptr (CugBuffer) y = new_number (5), end = slice_of (y, 4, 0);
+  CugGraph *graph = new_graph ();
+  g_autoptr (CugBuffer) hidden = new_temporary (graph, 0);
+
+  assert_ok (cug_graph_add_memcpy (graph, ROOT, hidden, pinned, -1, &error));
+  add_last (graph, "copy", CUG_ARGS (none, end, 0));
+  add_last (graph, "copy", CUG_ARGS (hidden, (void *) NULL, 0));
+  add_output (graph, "y", y);
+  return graph;
+}
+
+static void
+check_no_bytes (CugGraph *graph)
+{
+  test_run (graph);
+  assert_port (graph, "y", 5);
+}
+
 static CugGraph *
 build_temporaries (void)
 {
@@ -322,6 +379,24 @@ build_bare_addresses (void)
   add_last (graph, "add_from", CUG_ARGS (y, read));
   add_last (graph, "read_address", CUG_ARGS (cug_buffer_get_address (marked) + 4, read));
   add_last (graph, "add_from", CUG_ARGS (y, read));
+  return graph;
+}
+
+/* A node names the start of a buffer, and a kernel goes on from its address to the rest. */
+static CugGraph *
+build_partly_named (void)
+{
+  g_autoptr (CugKernel) add_third = test_get_kernel (
+      "__global__ void add_third (size_t array, int *sum) { *sum += ((int *) array)[2]; }",
+      "add_third");
+  g_autoptr (CugBuffer) x = new_number (0), y = new_number (0);
+  g_autoptr (CugBuffer) whole = new_numbers (0, 0, 20), start = slice_of (whole, 0, 4);
+  CugGraph *graph = with_ports (new_graph (), x, y);
+
+  add_step (graph, x, start, 0);
+  add_step (graph, start, y, 0);
+  assert_ok (cug_graph_add_kernel (graph, AFTER_LAST (graph), add_third, ONE_THREAD,
+                                   CUG_ARGS (cug_buffer_get_address (whole), y), &error));
   return graph;
 }
 
@@ -422,20 +497,37 @@ DEFINE_RELOADED (declared_access)
 DEFINE_RELOADED (bare_addresses)
 DEFINE_RELOADED (doubtful_word)
 
+/* A product's scratch memory comes from the library's own pools, as a file's unified memory does. */
+static void
+test_kinds_after_a_product (void)
+{
+  g_autoptr (CugGraph) product = build_views_that_were_moved (), loaded = NULL;
+
+  test_run (product);
+  loaded = reload_kinds ();
+  check_kinds (loaded);
+}
+
 int
 main (int argc, char **argv)
 {
   test_init (&argc, &argv);
 
   add_portable_round_trip ("/archive/memory/each-kind", build_kinds, check_kinds);
+  g_test_add_func ("/archive/memory/kinds-after-a-product", test_kinds_after_a_product);
   add_round_trip ("/archive/memory/aliases-are-stored-once", build_aliases, check_aliases);
   add_round_trip ("/archive/memory/large", build_large, check_large);
   add_portable_round_trip ("/archive/memory/ports", build_ports, check_ports);
   add_round_trip ("/archive/memory/ports-that-were-set", build_ports_that_were_set,
                   check_ports_that_were_set);
+  add_round_trip ("/archive/memory/views-that-were-moved", build_views_that_were_moved,
+                  check_views_that_were_moved);
+  add_round_trip ("/archive/memory/no-bytes", build_no_bytes, check_no_bytes);
   add_portable_round_trip ("/archive/memory/temporaries", build_temporaries, check_temporaries);
   add_portable_round_trip ("/archive/memory/declared-access", build_declared_access, check_adds_20);
   add_portable_round_trip ("/archive/memory/bare-addresses", build_bare_addresses, check_adds_20);
+  add_round_trip ("/archive/memory/bare-address-of-partly-named-buffer", build_partly_named,
+                  check_adds_20);
   add_round_trip ("/archive/memory/ledger-stores-no-scratch", build_ledger, check_ledger);
   add_round_trip ("/archive/memory/doubtful-word-keeps-its-low-half", build_doubtful_word,
                   check_doubtful_word);
