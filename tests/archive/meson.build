@@ -19,3 +19,10 @@ foreach topic : ['code', 'foreign-code']
   suites += {'archive-' + topic: files('test-@0@.c'.format(topic), 'code.c') + archive_fixture}
 endforeach
 suites += {'archive-cupti': files('test-cupti.c')}
+
+old_files = gnome.compile_resources('version-1', 'version-1/files.gresource.xml',
+  source_dir: 'version-1',
+)
+suites += {
+  'archive-version-1': files('test-version-1.c', 'sample.c') + archive_fixture + old_files[0],
+}

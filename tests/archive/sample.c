@@ -143,10 +143,14 @@ check_sample_without_code (CugGraph *graph)
 }
 
 static CugNode *
-add_sample_kernel (
-    CugGraph *graph, const char *name, guint n_threads, const GValue *arguments, gsize n_arguments)
+add_sample_kernel (CugGraph *graph,
+                   CugProgram *program,
+                   const char *name,
+                   guint n_threads,
+                   const GValue *arguments,
+                   gsize n_arguments)
 {
-  g_autoptr (CugKernel) kernel = test_get_kernel (source, name);
+  g_autoptr (CugKernel) kernel = checked (cug_program_get_kernel (program, name, &error));
 
   return (CugNode *) checked (cug_graph_add_kernel (graph, AFTER_LAST (graph), kernel,
                                                     CUG_LAUNCH_CONFIG (1, n_threads), arguments,
@@ -156,6 +160,7 @@ add_sample_kernel (
 CugGraph *
 build_sample_with_code (void)
 {
+  g_autoptr (CugProgram) program = checked (cug_program_new (test_get_device (), source, &error));
   g_autoptr (CugBuffer) x = new_numbers (2, 4), y = new_numbers (0, 0), marked = new_number (9);
   g_autoptr (CugBuffer) out = new_numbers (0, 0, 0, 0), passes = slice_of (out, 0, 4);
   g_autoptr (CugBuffer) followed = slice_of (out, 4, 4), peeked = slice_of (out, 8, 4);
@@ -166,14 +171,15 @@ build_sample_with_code (void)
   CugGraph *graph = new_setter (out, 0, 0);
   CugNode *node;
 
-  add_sample_kernel (pass, "repeat", 1, CUG_ARGS (again, passes, add_input (graph, "passes", 3)));
+  add_sample_kernel (pass, program, "repeat", 1,
+                     CUG_ARGS (again, passes, add_input (graph, "passes", 3)));
   assert_ok (cug_graph_add_while (graph, AFTER_LAST (graph), again, pass, &error));
-  add_sample_kernel (graph, "scale", 2, CUG_ARGS (x, y, add_input (graph, "gain", 1.5)));
-  node = add_sample_kernel (graph, "follow", 1, CUG_ARGS (link, followed));
+  add_sample_kernel (graph, program, "scale", 2, CUG_ARGS (x, y, add_input (graph, "gain", 1.5)));
+  node = add_sample_kernel (graph, program, "follow", 1, CUG_ARGS (link, followed));
   assert_ok (cug_node_declare_access (node, CUG_BUFFERS (x), CUG_BUFFERS (followed), &error));
-  add_sample_kernel (graph, "peek", 1, CUG_ARGS (cug_buffer_get_address (marked), peeked));
+  add_sample_kernel (graph, program, "peek", 1, CUG_ARGS (cug_buffer_get_address (marked), peeked));
   assert_ok (cug_graph_keep_alive (graph, G_OBJECT (marked), &error));
-  add_sample_kernel (graph, "count", 1, CUG_ARGS (counted));
+  add_sample_kernel (graph, program, "count", 1, CUG_ARGS (counted));
   add_input (graph, "x", x);
   add_output (graph, "y", y);
   add_output (graph, "out", out);

@@ -182,6 +182,8 @@ try_file (GBytes *bytes, GFile *file, CugStream *stream)
   gsize size;
   const char *data = g_bytes_get_data (bytes, &size);
 
+  /* A new file is not flushed to the disk. */
+  g_file_delete (file, NULL, NULL);
   g_assert_true (g_file_set_contents_full (g_file_peek_path (file), data, (gssize) size,
                                            G_FILE_SET_CONTENTS_NONE, 0600, NULL));
   facts = cug_archive_inspect (file, NULL, &refusal);

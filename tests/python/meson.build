@@ -7,14 +7,15 @@ endif
 python_suites = [
   'arguments', 'arrays', 'async', 'cupy', 'exchange', 'graphs', 'interop', 'ledger', 'lifetimes',
   'memory', 'nodes', 'passes', 'port_users', 'ports', 'process', 'properties', 'resources', 'stubs',
-  'saving', 'temporaries', 'toolkit', 'torch', 'waits',
+  'file_format', 'saving', 'temporaries', 'toolkit', 'torch', 'waits',
 ]
 python_suites += [
   'capture_torch', 'from_torch', 'from_torch_architectures', 'from_torch_compiled', 'from_torch_errors',
   'from_torch_keys', 'from_torch_random', 'from_torch_training', 'from_torch_workloads',
 ]
 python_suites += [
-  'cupy_pool', 'from_torch_fallback', 'torch_blocks', 'torch_schemas', 'torch_spans', 'torch_trees',
+  'cupy_pool', 'from_torch_fallback', 'torch_blocks', 'torch_plain', 'torch_schemas', 'torch_spans',
+  'torch_trees',
 ]
 
 python_test_files = files(
