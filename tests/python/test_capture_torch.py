@@ -96,6 +96,56 @@ def test_two_captures_and_eager_draw_different_numbers():
     assert count_distinct(draws) == 16
 
 
+def test_nested_blocks_draw_different_numbers():
+    torch.rand(64, device="cuda")
+    with Cug.GraphBuilder.new(device) as builder, builder.capture_torch():
+        outer, fork = torch.rand(64, device="cuda"), builder.fork()
+        with fork.capture_torch():
+            inner = torch.rand(64, device="cuda")
+        builder.join(fork)
+    launch(builder.get_graph().instantiate())
+    assert not outer.equal(inner)
+
+
+@pytest.mark.parametrize("flags", ["NONE", "OPTIMIZE"])
+def test_blocks_pass_tensors_to_each_other_and_to_forks(flags):
+    def compute(x):
+        hidden = (x @ x).tanh()
+        return (hidden @ x).sin() + (x @ hidden).cos()
+
+    x = randn(256, 256)
+    compute(x)
+    with Cug.GraphBuilder.new(device) as builder:
+        with builder.capture_torch():
+            hidden = (x @ x).tanh()
+        with builder.capture_torch():
+            fork = builder.fork()
+            with fork.capture_torch():
+                left = (hidden @ x).sin()
+            right = (x @ hidden).cos()
+            builder.join(fork)
+            result = left + right
+            del left, right, hidden
+
+    run = builder.get_graph().instantiate(getattr(Cug.InstantiateFlags, flags))
+    for turn in range(5):
+        x.normal_()
+        churn(turn)
+        launch(run)
+        assert_same(result, compute(x))
+
+
+def test_the_blocks_of_one_capture_share_a_blas_workspace():
+    x = randn(64, 64)
+    x @ x
+    before = torch.cuda.memory_allocated()
+    with Cug.GraphBuilder.new(device) as builder:
+        for _ in range(24):
+            with builder.capture_torch():
+                x @ x
+    assert torch.cuda.memory_allocated() - before < 128 << 20
+
+
 @pytest.mark.parametrize("kind", ["graph_pool_handle", "MemPool"])
 def test_captures_share_a_pool(kind):
     size = 64 << 20

@@ -4,6 +4,7 @@
 import collections
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import Cug, add, collect, device, needs_gpu
@@ -225,6 +226,61 @@ def test_the_function_may_fork_a_side_stream():
     check_replays(function, lambda: [randn(LARGE)])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_products_on_a_side_stream_take_turns_in_its_blas_workspace(dtype):
+    side, dtype = torch.cuda.Stream(), getattr(torch, dtype)
+
+    def function(inputs, weight):
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            products = [x @ weight for x in inputs]
+        torch.cuda.current_stream().wait_stream(side)
+        return torch.stack(products)
+
+    def make_arguments():
+        return [[randn(32, 16384, dtype=dtype) for _ in range(12)], randn(16384, 32, dtype=dtype)]
+
+    assert Pair(function).compare(make_arguments, calls=20) == 2
+
+
+def test_copies_to_and_from_pinned_memory_keep_their_order():
+    source, target = (torch.empty(9999).pin_memory() for _ in range(2))
+
+    def function(x):
+        y = source.to("cuda", non_blocking=True) * x
+        target.copy_(y.sin(), non_blocking=True)
+        return y + target.to("cuda", non_blocking=True)
+
+    def run(function, x):
+        result = function(x)
+        torch.cuda.synchronize()
+        return result, target.clone()
+
+    pair = Pair(function)
+    for _ in range(6):
+        source.normal_()
+        x = randn(9999)
+        assert_same(run(pair.fast, x), run(function, x))
+    assert pair.runs == 2
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_threads_call_at_once(is_shared):
+    model = make_network().requires_grad_(False)
+    shared = Cug.from_torch(model)
+    batches = [[randn(2 + turn % 3, 16) for turn in range(30)] for _ in range(4)]
+    expected = [list(map(model, inputs)) for inputs in batches]
+    torch.cuda.synchronize()
+
+    def serve(inputs, results):
+        fast = shared if is_shared else Cug.from_torch(model)
+        with torch.cuda.stream(torch.cuda.Stream(device.get_id())):
+            return all(fast(x).equal(result) for x, result in zip(inputs, results))
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(serve, batches, expected)) == [True] * 4
+
+
 def test_all_graphs_of_a_function_share_one_workspace():
     pair = check_replays(lambda x: (x + 1).sin().sum(), lambda: [randn(4 * LARGE)])
     workspace = pair.fast.workspace
@@ -318,6 +374,40 @@ def test_tensors_whose_addresses_are_in_a_struct_are_followed():
     check_replays(function, lambda: [randn(1000)])
 
 
+def assign(x, index, value):
+    y = x.clone()
+    y[index] = value
+    return y
+
+
+def grow(x):
+    out = x.new_empty(0)
+    torch.add(x, 1, out=out)
+    return torch.cat([x, out], out=out.new_empty(0)) * 2
+
+
+OPERATORS = {
+    "scratch memory": lambda x: (x.sort(1), x.flatten().repeat(40).sort(stable=True), x.argsort(0)),
+    "lists as indices": lambda x: (x[[1, 5, 7]], x[:, [0, -1]], assign(x, ([1, 3],), 2.0)),
+    "constants from the host": lambda x: (
+        x[0, :3] * torch.tensor([1.0, 2, 3], device="cuda"), x.new_tensor([4, 5]),
+        x + torch.arange(64).to("cuda"), x * torch.tensor(2.0), assign(x, (0, 1), 5),
+    ),
+    "masks": lambda x: (assign(x, x > 0, 0.0), x.masked_scatter(x > 0, x * 2)),
+    "growing results": grow,
+    "draws": lambda x: (
+        x.softmax(1).multinomial(9, True), torch.randperm(5000, device="cuda"),
+        torch.poisson(x.abs()), nn.functional.rrelu(x, training=True),
+    ),
+    "a transform": lambda x: torch.func.jvp(lambda y: (y @ y).tanh(), (x,), (x * 2,)),
+}
+
+
+@pytest.mark.parametrize("kind", OPERATORS)
+def test_unusual_operators_are_replayed(kind):
+    check_replays(OPERATORS[kind], lambda: [randn(64, 64)])
+
+
 def test_one_function_may_call_another():
     inner = Cug.from_torch(lambda x: x.sin() * 2)
     outer = Cug.from_torch(lambda x: inner(x + 1) + inner(x))
@@ -354,6 +444,32 @@ def test_a_generator_of_the_users_draws_eagers_numbers():
     for _ in range(2):
         assert_same(draw_with(pair.fast), draw_with(function))
     assert pair.runs == 2
+
+
+def test_another_thread_may_draw_during_the_capture():
+    drawn = []
+
+    def draw():
+        with torch.cuda.stream(torch.cuda.Stream(device.get_id())):
+            return tuple(torch.rand(4, device="cuda").tolist())
+
+    def function(x):
+        with ThreadPoolExecutor(1) as loader:
+            drawn.append(loader.submit(draw).result())
+        return x + 1
+
+    call_thrice(Cug.from_torch(function), randn(4))
+    assert len(drawn) == len(set(drawn)) == 2
+
+
+def test_a_launch_of_the_graph_does_not_disturb_later_draws():
+    fast, x = Cug.from_torch(lambda x: x + torch.rand_like(x)), randn(64)
+    call_thrice(fast, x)
+    fast.graph.instantiate().launch(Cug.Stream.from_external(torch.cuda.current_stream(), device))
+    state = torch.cuda.get_rng_state()
+    result = fast(x)
+    torch.cuda.set_rng_state(state)
+    assert_same(result, x + torch.rand_like(x))
 
 
 @pytest.mark.parametrize("place, function", [("cpu", lambda x: x + 1), ("cuda", lambda x: x[1:])])

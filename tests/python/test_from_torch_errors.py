@@ -5,7 +5,7 @@ import re
 
 import pytest
 from support import Cug, fails, needs_gpu
-from torch_support import Pair, assert_same, check_replays, make_network, randn, torch
+from torch_support import Pair, assert_same, check_replays, make_network, nn, randn, torch
 
 pytestmark = needs_gpu
 survivors = []
@@ -63,6 +63,22 @@ def test_a_refused_call_changes_no_tensor():
     assert x.tolist() == [1] * 4
 
 
+def test_a_refusal_restores_weights_whose_data_was_assigned():
+    model = nn.Linear(8, 8).to("cuda")
+
+    def decay(x):
+        for weight in model.parameters():
+            weight.data = weight.data * 0.5
+        return x + 1
+
+    fast, x = Cug.from_torch(decay), randn(4)
+    fast(x)
+    before = model.weight.detach().clone()
+    with fails("NOT_SUPPORTED"):
+        fast(x)
+    assert_same(model.weight, before)
+
+
 def test_a_refusal_leaves_the_other_graphs():
     pair = check_replays(lambda x: x + 1 if x.dim() == 1 else x.nonzero(), lambda: [randn(8)])
     pair.fast(randn(2, 2))
@@ -101,3 +117,65 @@ def test_a_number_on_the_host_is_not_frozen():
             raise
     else:
         assert_same(results, [x * factor for factor in range(2, 6)])
+
+
+def keep_the_result(state, x):
+    state["kept"] = (state["kept"] + x).tanh()
+    return state["kept"]
+
+
+def keep_the_argument(state, x):
+    change, state["kept"] = x - state["kept"], x
+    return change
+
+
+@pytest.mark.parametrize("step", [keep_the_result, keep_the_argument])
+def test_state_that_is_kept_for_the_next_call_is_refused(step):
+    first, *frames = (randn(64) for _ in range(5))
+    ours, eagers, results = {"kept": first}, {"kept": first}, []
+    fast = Cug.from_torch(lambda x: step(ours, x))
+    with fails("NOT_SUPPORTED", "for its next call"):
+        for x in frames:
+            results.append(fast(x))
+    assert_same(results, [step(eagers, x) for x in frames[:2]])
+
+
+@pytest.mark.parametrize("is_default", [True, False])
+def test_seeding_inside_is_refused(is_default):
+    generator = None if is_default else torch.Generator("cuda")
+
+    def function(x):
+        (torch if is_default else generator).manual_seed(7)
+        return x + randn(64, generator=generator)
+
+    fast, x = Cug.from_torch(function), randn(64)
+    assert_same(fast(x), function(x))
+    with fails("NOT_SUPPORTED", "seed"):
+        fast(x)
+
+
+@pytest.mark.parametrize("function", [
+    lambda x, table: x + table[:8].to("cuda"),
+    lambda x, table: x * table[3],
+    lambda x, table: x * table.tolist()[3],
+], ids=["slice", "element", "tolist"])
+def test_a_large_argument_on_the_host_is_refused(function):
+    fast = Cug.from_torch(function)
+    fast(randn(8), torch.randn(5000))
+    with fails("NOT_SUPPORTED", "“table” is a host tensor of more than 4096 bytes"):
+        fast(randn(8), torch.randn(5000))
+
+
+def test_a_result_within_an_object_is_refused():
+    class Box:
+        def __init__(self, x):
+            self.x = x
+
+    def function(x):
+        y = x * 2
+        return y, Box(y[:4])
+
+    fast = Cug.from_torch(function)
+    fast(randn(8))
+    with fails("NOT_SUPPORTED", "returns a tensor within a Box"):
+        fast(randn(8))

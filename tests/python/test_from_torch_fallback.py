@@ -3,6 +3,7 @@
 
 import copy
 import inspect
+import pickle
 import sys
 import warnings
 
@@ -53,7 +54,7 @@ def test_each_function_warns_once_at_its_first_call(no_gpu):
         second(1)
 
     assert counts == [0, 1, 1, 1, 1] and len(caught) == 2
-    assert caught[0].category is RuntimeWarning
+    assert (caught[0].category, caught[0].filename) == (RuntimeWarning, __file__)
     assert "as it is: PyTorch has no GPU" in str(caught[0].message)
 
 
@@ -91,7 +92,29 @@ def test_a_method_may_call_the_one_that_it_overrides(no_gpu):
     assert Shifted(2).forward(5) == 11
 
 
-@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_methods_from_one_factory_stay_apart(no_gpu):
+    def make_method(factor):
+        return Cug.from_torch(lambda self, x: x * factor)
+
+    class Scales:
+        double, triple = make_method(2), make_method(3)
+
+    scales = Scales()
+    assert (scales.double(5), scales.triple(5)) == (10, 15)
+
+
+def test_a_method_needs_an_instance_with_a_dictionary():
+    class Slotted:
+        __slots__ = ()
+        forward = Cug.from_torch(scale)
+
+    with pytest.raises(TypeError, match="Slotted has no __dict__"):
+        Slotted().forward()
+
+
+@pytest.mark.parametrize("duplicate", [
+    copy.copy, copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))
+], ids=["copy", "deepcopy", "pickle"])
 def test_a_copy_of_an_instance_has_its_own_method(no_gpu, duplicate):
     model = Model(2)
     model.forward(5)

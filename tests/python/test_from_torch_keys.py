@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """When from_torch() replays a graph, and when it makes another."""
 
+import warnings
+
 import pytest
-from support import Cug, needs_gpu
+from support import Cug, collect, needs_gpu
 from torch_support import Pair, assert_same, check_replays, make_network, nn, randn, torch
 
 pytestmark = needs_gpu
+
+
+class Box:
+    def __init__(self, x):
+        self.x = x
 
 
 def batch():
@@ -63,6 +70,42 @@ def test_strings_none_and_the_length_of_a_list_are_in_the_key():
     pair = Pair(lambda name, items: getattr(torch, name or "neg")(torch.cat(items)))
     for name, count in ("sin", 2), ("cos", 2), (None, 2), ("sin", 3):
         assert pair.compare(lambda: [name, [randn(8) for _ in range(count)]]) == 2
+
+
+def test_the_attributes_of_a_tensor_are_in_the_key():
+    def make_arguments(scale):
+        x = randn(8)
+        x.scale = scale
+        return [x]
+
+    pair = Pair(lambda x: x * getattr(x, "scale", 1))
+    for scale in 3, 4:
+        assert pair.compare(lambda: make_arguments(scale)) == 2
+
+
+def test_a_tensor_within_an_object_is_not_frozen():
+    fast, box = Cug.from_torch(lambda box: box.x * 2), Box(None)
+    for _ in range(5):
+        box.x = randn(8)
+        assert_same(fast(box), box.x * 2)
+
+
+def test_a_key_does_not_keep_its_objects():
+    fast, before = Cug.from_torch(lambda box: box.x.sum()), torch.cuda.memory_allocated()
+    for _ in range(50):
+        fast(Box(randn(1 << 20)))
+    collect()
+    assert torch.cuda.memory_allocated() - before < 16 << 20
+
+
+def test_a_function_whose_keys_never_repeat_warns():
+    fast, x = Cug.from_torch(lambda x, factor: x * factor), randn(8)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "from_torch")
+        for factor in range(100):
+            fast(x, factor)
+    with pytest.warns(RuntimeWarning, match="none of its first 100 calls"):
+        fast(x, 100)
 
 
 def test_how_arguments_overlap_is_in_the_key():
@@ -168,6 +211,13 @@ def test_a_parameter_outside_any_module_is_watched():
     weight = nn.Parameter(randn(16))
     pair = check_replays(lambda x: x * weight, batch)
     weight.data = randn(16)
+    assert pair.compare(batch) in (1, 2)
+
+
+def test_a_weight_that_becomes_another_view_of_its_memory_is_watched():
+    model = nn.Linear(16, 16).to("cuda").requires_grad_(False)
+    pair = check_replays(model, batch)
+    model.weight.data = model.weight.data.t()
     assert pair.compare(batch) in (1, 2)
 
 

@@ -2,7 +2,7 @@
 """Training through from_torch() ends on eager's weights."""
 
 import pytest
-from support import needs_gpu
+from support import Cug, needs_gpu
 from torch_support import Pair, assert_same, churn, nn, randn, torch
 
 pytestmark = needs_gpu
@@ -72,6 +72,20 @@ def check_training(method, loop, optimizer="adam", most_runs=4):
     assert 2 <= runs <= most_runs
 
 
+def check_scenario(train):
+    """train(wrap) makes a model, wraps its steps, and returns the weights. Gives the runs."""
+    def accelerate(function):
+        pairs.append(Pair(function))
+        return pairs[-1].fast
+
+    pairs, outcomes = [], []
+    for wrap in accelerate, lambda function: function:
+        torch.manual_seed(1)
+        outcomes.append(train(wrap))
+    assert_same(*outcomes)
+    return sum(pair.runs for pair in pairs)
+
+
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 @pytest.mark.parametrize("method", ["clear_and_descend", "descend_and_clear"])
 def test_a_whole_step_is_one_function(method, optimizer):
@@ -127,3 +141,108 @@ def test_an_argument_gets_its_gradient():
         pair.fast(x)
         assert_same(x.grad, 2 * x.detach())
     assert pair.runs == 2
+
+
+@pytest.mark.parametrize("clears", [False, True])
+def test_the_optimizer_alone_may_be_inside(clears):
+    def train(wrap):
+        model = nn.Linear(8, 8).to("cuda")
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+
+        @wrap
+        def update():
+            optimizer.step()
+            if clears:
+                optimizer.zero_grad()
+
+        for _ in range(6):
+            model(randn(4, 8)).square().sum().backward()
+            update()
+            if not clears:
+                optimizer.zero_grad()
+        return dict(model.state_dict())
+
+    assert check_scenario(train) <= 3
+
+
+def test_an_optimizers_parameters_may_take_turns_as_the_argument():
+    def train(wrap):
+        codes = [nn.Parameter(randn(64)) for _ in range(3)]
+        optimizer = torch.optim.SGD(codes, 0.1)
+
+        @wrap
+        def step(code, target):
+            optimizer.zero_grad()
+            (code - target).square().sum().backward()
+            optimizer.step()
+
+        for code in codes * 4:
+            step(code, randn(64))
+        return codes
+
+    check_scenario(train)
+
+
+def test_two_steps_may_switch_requires_grad_inside():
+    def train(wrap):
+        generator, critic = nn.Linear(8, 8).to("cuda"), nn.Linear(8, 1).to("cuda")
+
+        def make_step(learner, other):
+            optimizer = torch.optim.SGD(learner.parameters(), 0.01)
+
+            def step(noise):
+                learner.requires_grad_(True)
+                other.requires_grad_(False)
+                optimizer.zero_grad()
+                critic(generator(noise)).square().mean().backward()
+                optimizer.step()
+
+            return wrap(step)
+
+        for step in [make_step(generator, critic), make_step(critic, generator)] * 10:
+            step(randn(4, 8))
+        return dict(generator.state_dict()), dict(critic.state_dict())
+
+    assert check_scenario(train) <= 8
+
+
+@pytest.mark.parametrize("is_reentrant", [False, True])
+def test_a_checkpoint_repeats_its_dropout_after_pytorchs_own_graph_has_drawn(is_reentrant):
+    from torch.utils.checkpoint import checkpoint
+
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        torch.rand(64, device="cuda")
+
+    def train(wrap):
+        model = nn.Sequential(nn.Linear(32, 32), nn.Dropout(0.5), nn.Linear(32, 32)).to("cuda")
+        optimizer = OPTIMIZERS["momentum"](model.parameters())
+
+        @wrap
+        def step(x):
+            optimizer.zero_grad()
+            y = checkpoint(model, x.detach().requires_grad_(), use_reentrant=is_reentrant)
+            y.square().mean().backward()
+            optimizer.step()
+
+        for _ in range(6):
+            step(randn(8, 32))
+        return dict(model.state_dict()), randn(4)
+
+    assert check_scenario(train) <= 3
+
+
+@pytest.mark.parametrize("tracked", ["argument", "weight"])
+def test_differentiating_an_argument_that_a_replay_has_changed_raises(tracked):
+    weight = nn.Parameter(randn(64))
+    fast = Cug.from_torch(lambda x: x.relu_() if tracked == "argument" else x.mul_(weight))
+
+    def compute_loss():
+        x = randn(64) * weight if tracked == "argument" else randn(64)
+        return (fast(x) + weight).sum()
+
+    compute_loss()
+    for _ in range(3):
+        loss = compute_loss()
+        with pytest.raises(RuntimeError, match="from_torch"):
+            loss.backward()

@@ -2,7 +2,8 @@
 """How from_torch() makes keys and the names of ports from arguments and results."""
 
 import itertools
-from collections import OrderedDict, UserDict, defaultdict, namedtuple
+import weakref
+from collections import OrderedDict, UserDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -15,6 +16,11 @@ from gi.overrides._cug_torch_trees import build, claim_name, flatten, name_argum
 
 class Tensor:
     pass
+
+
+class Box:
+    def __init__(self, **members):
+        vars(self).update(members)
 
 
 Point = namedtuple("Point", "x y")
@@ -47,6 +53,7 @@ class Output(OrderedDict):
 CONTAINERS = {
     "tuple": lambda x, y: (x, 1, y),
     "list": lambda x, y: [x, "text", y],
+    "deque": lambda x, y: deque([x, 1, y]),
     "namedtuple": Point,
     "dict": lambda x, y: {"b": x, "a": y},
     "OrderedDict": lambda x, y: OrderedDict(b=x, a=y),
@@ -103,6 +110,44 @@ def test_a_key_remembers_a_value_as_it_was():
     graphs = {get_key(options): "first"}
     options.add(2)
     assert get_key(options) not in graphs and graphs[get_key({1})] == "first"
+
+
+@pytest.mark.parametrize("change", [
+    lambda cache: setattr(cache, "length", 2),
+    lambda cache: setattr(cache.layers[0], "keys", Tensor()),
+    lambda cache: cache.layers.append(Box(keys=Tensor())),
+    lambda cache: cache.options.update(scale=-0.0),
+], ids=["number", "tensor", "item", "entry"])
+def test_the_contents_of_an_object_are_in_its_key(change):
+    cache = Box(length=1, layers=[Box(keys=Tensor())], options={"scale": 0.0})
+    cache.layers[0].owner = cache
+    graphs = {get_key(cache): "first"}
+    assert get_key(cache) in graphs
+    change(cache)
+    assert get_key(cache) not in graphs
+
+
+def test_a_new_tensor_at_the_address_of_a_freed_one_gives_another_key():
+    box, keys, addresses = Box(), set(), set()
+    for _ in range(100):
+        box.x = None
+        box.x = Tensor()
+        keys.add(get_key(box))
+        addresses.add(id(box.x))
+
+    if len(addresses) == 100:
+        pytest.skip("This Python does not reuse the addresses of objects")
+    assert len(keys) == 100
+
+
+def test_a_key_that_has_let_go_keeps_neither_its_object_nor_its_tensors():
+    box = Box(x=Tensor())
+    key, references = get_key(box), [weakref.ref(box), weakref.ref(box.x)]
+    key.let_go()
+    assert key.is_alive() and key == get_key(box) and build(key, iter([])) is box
+
+    del box
+    assert not key.is_alive() and [reference() for reference in references] == [None, None]
 
 
 def test_a_callable_record_is_a_constant():
