@@ -173,6 +173,36 @@ test_own_stream_is_in_one_order_with_the_builder (void)
   g_assert_cmpint (framework_read (fw, address), ==, 7);
 }
 
+/* No call of ours comes between the launches, so the driver sees two independent streams. */
+static void
+test_foreign_work_on_both_streams_keeps_its_order (CugInstantiateFlags flags)
+{
+  g_autoptr (Framework) fw = framework_new ();
+  g_autoptr (CugBuffer) log = new_number (0);
+  g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (DotOrder) order = NULL;
+  guint64 address = cug_buffer_get_address (log);
+  CUstream builders;
+
+  framework_begin_on_own_stream (fw);
+  builders = get_handle (fw->builder);
+  foreign_append (fw->handle, address, 1);
+  foreign_append (builders, address, 2);
+  foreign_append (builders, address, 3);
+  foreign_append (fw->handle, address, 4);
+  foreign_append (builders, address, 5);
+  enqueue_append (fw->builder, log, 6);
+  fw->graph = end_capture (fw->builder);
+
+  order = dot_order_new_for_graph (fw->graph);
+  for (guint i = 0; i < 6; i++)
+    for (guint j = 0; j < i; j++)
+      g_assert_true (dot_order_has_path (order, i, j) || dot_order_has_path (order, j, i));
+
+  exec = instantiate (fw->graph, flags);
+  g_assert_cmpint (launch_and_take (exec, log), ==, 123456);
+}
+
 static void
 test_our_kernel_runs_between_operators (CugInstantiateFlags flags)
 {
@@ -406,6 +436,8 @@ main (int argc, char **argv)
                           test_our_port_reaches_an_operator);
   g_test_add_func ("/ledger/own-stream-is-in-one-order-with-the-builder",
                    test_own_stream_is_in_one_order_with_the_builder);
+  add_test_for_each_flag ("/ledger/foreign-work-on-both-streams-keeps-its-order",
+                          test_foreign_work_on_both_streams_keeps_its_order);
   add_test_for_each_flag ("/ledger/our-kernel-runs-between-operators",
                           test_our_kernel_runs_between_operators);
   add_test_for_each_flag ("/ledger/our-kernel-follows-the-ports",

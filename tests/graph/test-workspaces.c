@@ -45,6 +45,30 @@ test_only_ordered_temporaries_share (void)
   g_assert_cmpint (read_number (z), ==, 2);
 }
 
+/* The chain's temporaries all differ in size, and under PARALLEL only its end awaits the constant. */
+static void
+test_tiny_temporary_holds_no_large_ones_apart (void)
+{
+  g_autoptr (CugGraph) graph = new_graph ();
+  g_autoptr (CugBuffer) x = new_number (10), y = new_number (0), previous = g_object_ref (x);
+  g_autoptr (CugBuffer) constant = new_temporary (graph, 4);
+
+  add_step (graph, x, constant, 90);
+  for (guint64 size = 6 * MIB; size > 0; size -= MIB)
+    {
+      g_autoptr (CugBuffer) next = new_temporary (graph, size);
+
+      add_step (graph, previous, next, 1);
+      g_set_object (&previous, next);
+    }
+
+  add_step (graph, previous, y, 0);
+  add_last (graph, "add_from", CUG_ARGS (y, constant));
+
+  g_assert_cmpuint (measure_workspace (graph, PARALLEL), ==, 6 * MIB + 5 * MIB + SLOT);
+  g_assert_cmpint (read_number (y), ==, 116);
+}
+
 /* Other code's two kernels each write a temporary of their own. */
 static guint64
 measure_foreign_pair (gboolean is_programmatic)
@@ -323,6 +347,8 @@ main (int argc, char **argv)
   add_test_for_each_flag ("/workspaces/chain-of-50-takes-2", test_chain_of_50_takes_2);
   g_test_add_func ("/workspaces/only-ordered-temporaries-share",
                    test_only_ordered_temporaries_share);
+  g_test_add_func ("/workspaces/tiny-temporary-holds-no-large-ones-apart",
+                   test_tiny_temporary_holds_no_large_ones_apart);
   g_test_add_func ("/workspaces/programmatic-edge-is-no-order", test_programmatic_edge_is_no_order);
   g_test_add_func ("/workspaces/parallel-puts-speed-first-within-its-budget",
                    test_parallel_puts_speed_first_within_its_budget);
