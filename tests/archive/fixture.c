@@ -157,7 +157,10 @@ start_fresh_process (GFile *file, const char *device, const char *const *variabl
   g_autoptr (GSubprocessLauncher) launcher =
       g_subprocess_launcher_new (G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
   g_autofree char *program = checked (g_file_read_link ("/proc/self/exe", &error));
+  /* ThreadSanitizer would sleep for a second at the end of each. */
+  g_autofree char *options = g_strconcat ("atexit_sleep_ms=0:", g_getenv ("TSAN_OPTIONS"), NULL);
 
+  g_subprocess_launcher_setenv (launcher, "TSAN_OPTIONS", options, TRUE);
   g_subprocess_launcher_setenv (launcher, FILE_VARIABLE, g_file_peek_path (file), TRUE);
   if (device != NULL)
     g_subprocess_launcher_setenv (launcher, "CUG_DEVICE", device, TRUE);

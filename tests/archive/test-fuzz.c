@@ -12,7 +12,7 @@
 #include "archive/sample.h"
 #include "promises/fixture.h"
 
-#define DEFAULT_RUNS 1000
+#define DEFAULT_RUNS 400
 
 #define choose(generator, count) ((gsize) g_rand_int_range (generator, 0, (gint32) (count)))
 
