@@ -50,6 +50,16 @@ def list_contents(value: object, tensor_type: type) -> list[Any]:
     return contents
 
 
+class Identity(weakref.ref[Any]):
+    """Equals another while both are one living object. An id() would come again after its death."""
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Identity) and self() is other() is not None
+
+
 class Constant:
     """Anything that is neither a tensor nor a container. It is compared as it first was."""
 
@@ -74,7 +84,7 @@ class Constant:
         return [member for member in contents if isinstance(member, self.tensor_type)]
 
     def describe_member(self, member: object) -> Hashable:
-        return id(member) if isinstance(member, self.tensor_type) else repr(member)
+        return Identity(member) if isinstance(member, self.tensor_type) else repr(member)
 
     @cached_property
     def key(self) -> tuple[Any, ...]:
