@@ -24,6 +24,13 @@ enum
   CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoadFatBinary = 21,
   CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleUnload = 22,
   CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction = 23,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel = 307,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz = 442,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx = 652,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz = 653,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuKernelGetFunction = 683,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute = 686,
+  CUG_CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute = 687,
 
   CUG_CUPTI_API_ENTER = 0,
 };
@@ -61,6 +68,17 @@ typedef struct
   CUmodule hmod;
   const char *name;
 } CugCuptiGetFunction;
+
+/* The calls about one kernel that may load its library's module, each with the name and the offset of
+ * the kernel among its parameters. */
+#define CUG_CUPTI_KERNEL_CALLS(CALL)                                                               \
+  CALL (cuLaunchKernel, f, 0)                                                                      \
+  CALL (cuLaunchKernel_ptsz, f, 0)                                                                 \
+  CALL (cuLaunchKernelEx, f, 8)                                                                    \
+  CALL (cuLaunchKernelEx_ptsz, f, 8)                                                               \
+  CALL (cuKernelGetFunction, kernel, 8)                                                            \
+  CALL (cuKernelGetAttribute, kernel, 16)                                                          \
+  CALL (cuKernelSetAttribute, kernel, 8)
 
 typedef void (*CugCuptiCallback) (void *data, int domain, guint32 id, const void *details);
 

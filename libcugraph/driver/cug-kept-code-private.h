@@ -25,8 +25,17 @@ void cug_kept_code_remove (CUcontext context, guint32 id);
 void cug_kept_code_tie (guint64 number, CUmodule module);
 void cug_kept_code_forget_module (CUmodule module);
 
+/* Says that it was loaded for @kernel, which is a CUkernel or a CUfunction. */
+void cug_kept_code_tie_to_kernel (guint64 number, gpointer kernel);
+
 /* The binary that is tied to @module, or NULL. */
 GBytes *cug_kept_code_dup_tied (CUmodule module);
 
-/* The distinct binaries of @context that are tied to no module, as GBytes. */
-GPtrArray *cug_kept_code_list_untied (CUcontext context);
+typedef struct
+{
+  GBytes *image;
+  gpointer kernel; /* or NULL */
+} CugUntiedCode;
+
+/* The binaries of @context that are tied to no module. */
+GArray *cug_kept_code_list_untied (CUcontext context);

@@ -10,6 +10,7 @@ typedef struct
   CUcontext context;
   guint32 id;
   CUmodule module; /* NULL if it is not known */
+  gpointer kernel;
   GBytes *image;
 } KeptModule;
 
@@ -117,24 +118,37 @@ find_module (CUmodule module)
   return NULL;
 }
 
+static KeptModule *
+find_number (guint64 number)
+{
+  for (GList *link = kept_modules.head; link != NULL; link = link->next)
+    if (((KeptModule *) link->data)->number == number)
+      return link->data;
+
+  return NULL;
+}
+
 void
 cug_kept_code_tie (guint64 number, CUmodule module)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  KeptModule *kept = find_number (number);
   GList *old = find_module (module);
 
-  for (GList *link = kept_modules.head; link != NULL; link = link->next)
-    {
-      KeptModule *kept = link->data;
+  if (kept != NULL && old != NULL)
+    ((KeptModule *) old->data)->module = NULL;
+  if (kept != NULL)
+    kept->module = module;
+}
 
-      if (kept->number != number)
-        continue;
+void
+cug_kept_code_tie_to_kernel (guint64 number, gpointer kernel)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  KeptModule *kept = find_number (number);
 
-      if (old != NULL)
-        ((KeptModule *) old->data)->module = NULL;
-      kept->module = module;
-      return;
-    }
+  if (kept != NULL)
+    kept->kernel = kernel;
 }
 
 void
@@ -156,20 +170,28 @@ cug_kept_code_dup_tied (CUmodule module)
   return link != NULL ? g_bytes_ref (((KeptModule *) link->data)->image) : NULL;
 }
 
-GPtrArray *
+static void
+clear_untied (gpointer untied)
+{
+  g_bytes_unref (((CugUntiedCode *) untied)->image);
+}
+
+GArray *
 cug_kept_code_list_untied (CUcontext context)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  GPtrArray *images = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref);
+  GArray *list = g_array_new (FALSE, FALSE, sizeof (CugUntiedCode));
 
+  g_array_set_clear_func (list, clear_untied);
   for (GList *link = kept_modules.head; link != NULL; link = link->next)
     {
       const KeptModule *kept = link->data;
 
-      if (kept->module == NULL && kept->context == context &&
-          !g_ptr_array_find (images, kept->image, NULL))
-        g_ptr_array_add (images, g_bytes_ref (kept->image));
+      if (kept->module == NULL && kept->context == context)
+        g_array_append_vals (
+            list, (&(CugUntiedCode){ .image = g_bytes_ref (kept->image), .kernel = kept->kernel }),
+            1);
     }
 
-  return images;
+  return list;
 }

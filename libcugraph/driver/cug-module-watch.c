@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 /* No call of the driver returns a module's binary, but CUPTI shows each as it is loaded. It does not
- * say whose it is: that is known only of a binary that appears during a call about one module. */
+ * say whose it is: that is known only of a binary that appears during a call about one module or
+ * one kernel. */
 
 #include "driver/cug-module-watch-private.h"
 
@@ -32,9 +33,25 @@ note_resource (guint32 id, const CugCuptiResource *resource)
     }
 }
 
+/* Returns NULL for a call about a module. */
+static gpointer const *
+find_kernel (guint32 id, gconstpointer parameters)
+{
+  switch (id)
+    {
+#define FIND(call, member, offset)                                                                 \
+  case CUG_CUPTI_DRIVER_TRACE_CBID_##call:                                                         \
+    return G_STRUCT_MEMBER_P (parameters, offset);
+      CUG_CUPTI_KERNEL_CALLS (FIND)
+    default:
+      return NULL;
+    }
+}
+
 static void
 note_call (guint32 id, const CugCuptiCall *call)
 {
+  gpointer const *kernel = find_kernel (id, call->functionParams);
   CUmodule module;
 
   if (call->callbackSite == CUG_CUPTI_API_ENTER)
@@ -48,6 +65,13 @@ note_call (guint32 id, const CugCuptiCall *call)
   if (id == CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleUnload ||
       *(const CUresult *) call->functionReturnValue != CUDA_SUCCESS)
     return;
+
+  if (kernel != NULL)
+    {
+      if (n_appeared == 1)
+        cug_kept_code_tie_to_kernel (last_appeared, *kernel);
+      return;
+    }
 
   if (id == CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction)
     {
@@ -81,6 +105,8 @@ enable_callbacks (const CugCuptiCallbackFunctions *cupti, gpointer subscriber)
     int domain;
     guint32 id;
   } wanted[] = {
+#define WANT(call, ...) { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_##call },
+    CUG_CUPTI_KERNEL_CALLS (WANT) //
     { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoad },
     { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData },
     { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx },

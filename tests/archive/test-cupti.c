@@ -52,6 +52,12 @@ test_declarations (void)
   g_assert_cmpuint (G_STRUCT_OFFSET (cuModuleLoadDataEx_params, module), ==, 0);
   g_assert_cmpuint (G_STRUCT_OFFSET (cuModuleLoadFatBinary_params, module), ==, 0);
   g_assert_cmpuint (G_STRUCT_OFFSET (cuModuleUnload_params, hmod), ==, 0);
+
+#define assert_same_call(call, member, offset)                                                     \
+  assert_same (CUPTI_DRIVER_TRACE_CBID_##call);                                                    \
+  g_assert_cmpuint (G_STRUCT_OFFSET (call##_params, member), ==, offset);
+
+  CUG_CUPTI_KERNEL_CALLS (assert_same_call)
 #else
   g_test_skip ("CUPTI's headers are not installed");
 #endif
@@ -106,9 +112,26 @@ count_functions (unsigned *count, CUmodule module)
   return CUDA_SUCCESS;
 }
 
+/* And a kernel is the handle of its module. */
+static CUresult
+get_function (CUfunction *function, CUkernel kernel)
+{
+  *function = (CUfunction) kernel;
+  return CUDA_SUCCESS;
+}
+
+static CUresult
+get_module (CUmodule *module, CUfunction function)
+{
+  *module = (CUmodule) function;
+  return CUDA_SUCCESS;
+}
+
 static CugBackend gpu = {
   .kind = CUG_DEVICE_KIND_CUDA,
   .driver.ModuleGetFunctionCount = count_functions,
+  .driver.KernelGetFunction = get_function,
+  .driver.FuncGetModule = get_module,
 };
 static CugContext context = { .backend = &gpu, .driver = &gpu.driver, .handle = (CUcontext) &gpu };
 
@@ -233,6 +256,27 @@ test_names (void)
   assert_binary (&small, "fill", one);
 }
 
+/* cuDNN compiles one kernel for several shapes, and loads each as a library at its first use. */
+static void
+test_libraries (void)
+{
+  static guint launched = 1, configured = 1, unseen = 1;
+  g_autoptr (GBytes) one = NULL, two = NULL;
+
+  if (!start_playing ())
+    return;
+
+  one = compile_cubin (KERNEL (convolve, 1));
+  two = compile_cubin (KERNEL (convolve, 2));
+  report_call (CUG_CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, (gpointer[]){ &launched }, 21, one);
+  report_call (CUG_CUPTI_DRIVER_TRACE_CBID_cuKernelSetAttribute, (gpointer[]){ NULL, &configured },
+               22, two);
+  assert_binary (&launched, "convolve", one);
+  assert_binary (&configured, "convolve", two);
+  assert_fails (cug_foreign_code_dup_image (&context, (CUmodule) &unseen, "convolve", &error),
+                NOT_SUPPORTED, "*loaded before*");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -243,6 +287,7 @@ main (int argc, char **argv)
   g_test_add_func ("/cupti/other-subscriber", test_other_subscriber);
   g_test_add_func ("/cupti/ties", test_ties);
   g_test_add_func ("/cupti/names", test_names);
+  g_test_add_func ("/cupti/libraries", test_libraries);
 
   return g_test_run ();
 }

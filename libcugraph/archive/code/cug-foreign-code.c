@@ -73,12 +73,29 @@ fail_as_unseen (GError **error)
                         "call that before the other library runs anything");
 }
 
-/* A name alone does not identify a binary, so this takes one only if no other can be the module's.
- * The same kernel may be in several, of which only some were kept. */
-static GBytes *
-dup_image_by_name (CugContext *context, CUmodule module, const char *symbol, GError **error)
+/* Returns NULL if the driver does not tell. A launch takes a library's kernel or a function alike. */
+static CUmodule
+find_module_of (const CugDriver *driver, gpointer kernel)
 {
-  g_autoptr (GPtrArray) untied = cug_kept_code_list_untied (context->handle);
+  CUfunction function;
+  CUmodule module;
+
+  if (kernel == NULL || driver->KernelGetFunction == NULL)
+    return NULL;
+  if (driver->KernelGetFunction (&function, kernel) != CUDA_SUCCESS)
+    function = kernel;
+
+  return driver->FuncGetModule (&module, function) == CUDA_SUCCESS ? module : NULL;
+}
+
+/* A name alone does not identify a binary, so this takes one that was loaded for a kernel of the
+ * module, or else the only one that can be the module's. The same kernel may be in several, of which
+ * only some were kept. */
+static GBytes *
+dup_untied_image (CugContext *context, CUmodule module, const char *symbol, GError **error)
+{
+  g_autoptr (GArray) untied = cug_kept_code_list_untied (context->handle);
+  gboolean is_in_doubt = FALSE;
   GBytes *found = NULL;
   guint n_kernels = 0;
 
@@ -88,24 +105,24 @@ dup_image_by_name (CugContext *context, CUmodule module, const char *symbol, GEr
 
   for (guint i = 0; i < untied->len; i++)
     {
-      guint count = count_kernels_with (untied->pdata[i], symbol);
+      const CugUntiedCode *code = &g_array_index (untied, CugUntiedCode, i);
+      guint count = count_kernels_with (code->image, symbol);
+      CUmodule owner = count > 0 ? find_module_of (context->driver, code->kernel) : NULL;
 
-      if (count == 0)
+      if (owner == module)
+        return g_bytes_ref (code->image);
+      if (owner != NULL || count == 0 || count != n_kernels)
         continue;
-      if (count != n_kernels)
-        {
-          g_debug ("A binary with %s has %u kernels, and its module %u", symbol, count, n_kernels);
-          continue;
-        }
 
-      if (found != NULL)
-        return cug_fail_null (
-            error, NOT_SUPPORTED,
-            "Several binaries have a kernel of this name, and the driver does not "
-            "tell which one it is from: save the graph in a process that has "
-            "loaded only one of them");
-      found = untied->pdata[i];
+      is_in_doubt |= found != NULL && found != code->image;
+      found = code->image;
     }
+
+  if (is_in_doubt)
+    return cug_fail_null (error, NOT_SUPPORTED,
+                          "Several binaries have a kernel of this name, and the driver does not "
+                          "tell which one it is from: save the graph in a process that has "
+                          "loaded only one of them");
 
   return found != NULL ? g_bytes_ref (found) : fail_as_unseen (error);
 }
@@ -125,5 +142,5 @@ cug_foreign_code_dup_image (CugContext *context,
   if (tied != NULL && count_kernels_with (tied, symbol) > 0)
     return g_steal_pointer (&tied);
 
-  return dup_image_by_name (context, module, symbol, error);
+  return dup_untied_image (context, module, symbol, error);
 }
