@@ -223,6 +223,7 @@ typedef enum
  * @CUG_BLOCK_FLAGS_HIDDEN: unless an operator lists it, it is a library's own, which any operator may
  *   use
  * @CUG_BLOCK_FLAGS_SCRATCH: it is hidden, and may be a library's scratch memory
+ * @CUG_BLOCK_FLAGS_BLANK: no operator expects anything in it, so a file need not store its bytes
  *
  * What a block in a [class@Ledger] is for.
  *
@@ -234,6 +235,7 @@ typedef enum
   CUG_BLOCK_FLAGS_PORT = 1 << 0,
   CUG_BLOCK_FLAGS_HIDDEN = 1 << 1,
   CUG_BLOCK_FLAGS_SCRATCH = 1 << 2,
+  CUG_BLOCK_FLAGS_BLANK = 1 << 3,
 } CugBlockFlags;
 
 /**

@@ -55,7 +55,7 @@ describe_span (GVariantDict *port, GVariant *spans, guint32 index, GError **erro
   if (index >= g_variant_n_children (spans))
     return cug_fail_malformed (error, "it refers to a span of memory that it lacks");
 
-  g_variant_get_child (spans, index, "(uttm@" CUG_VIEW_TYPE ")", NULL, NULL, &size, &view);
+  g_variant_get_child (spans, index, "(uttbm@" CUG_VIEW_TYPE ")", NULL, NULL, &size, NULL, &view);
   g_variant_dict_insert (port, "size", "t", size);
   if (view == NULL)
     return TRUE;

@@ -9,7 +9,7 @@
 
 #define CUG_REGION_TYPE "(ybttu)"
 #define CUG_VIEW_TYPE "(yaxaxt)"
-#define CUG_SPAN_TYPE "(uttm" CUG_VIEW_TYPE ")"
+#define CUG_SPAN_TYPE "(uttbm" CUG_VIEW_TYPE ")"
 #define CUG_RELOCATION_TYPE "(tut)"
 #define CUG_VARIABLE_TYPE "(usua" CUG_RELOCATION_TYPE "at)"
 #define CUG_MEMORY_TYPE "(a" CUG_REGION_TYPE "a" CUG_SPAN_TYPE "a" CUG_VARIABLE_TYPE ")"

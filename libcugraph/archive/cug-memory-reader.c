@@ -11,6 +11,7 @@ typedef struct
   CugRegion *region;
   guint64 offset;
   guint64 size;
+  gboolean is_blank;
   GVariant *view;  /* or NULL */
   GObject *object; /* NULL until it is asked for */
 } Span;
@@ -51,8 +52,8 @@ read_spans (CugMemoryReader *self, GVariant *list, GError **error)
       Span *span = &g_array_index (g_array_set_size (self->spans, i + 1), Span, i);
       guint32 region;
 
-      g_variant_get_child (list, i, "(uttm@" CUG_VIEW_TYPE ")", &region, &span->offset, &span->size,
-                           &span->view);
+      g_variant_get_child (list, i, "(uttbm@" CUG_VIEW_TYPE ")", &region, &span->offset,
+                           &span->size, &span->is_blank, &span->view);
       span->region = get_region (self, region, error);
       if (span->region == NULL)
         return FALSE;
@@ -122,6 +123,20 @@ get_span (CugMemoryReader *self, guint32 index, GError **error)
   return span;
 }
 
+static CugBuffer *
+cut_buffer (const Span *span, GError **error)
+{
+  CugBuffer *whole = span->region->buffer;
+  CugAllocation *part;
+
+  if (!span->is_blank || span->region->kind != CUG_REGION_DEVICE)
+    return cug_buffer_slice (whole, span->offset, span->size, error);
+
+  part = cug_allocation_new_part (whole->allocation, whole->address + span->offset, span->size);
+  part->traits = whole->allocation->traits | CUG_ALLOCATION_BLANK;
+  return cug_buffer_new (cug_buffer_get_device (whole), part);
+}
+
 gboolean
 cug_memory_reader_get (
     CugMemoryReader *self, guint32 index, CugAccess access, CugOperand *operand, GError **error)
@@ -133,8 +148,7 @@ cug_memory_reader_get (
 
   if (span->object == NULL)
     {
-      g_autoptr (CugBuffer) buffer =
-          cug_buffer_slice (span->region->buffer, span->offset, span->size, error);
+      g_autoptr (CugBuffer) buffer = cut_buffer (span, error);
 
       if (buffer == NULL)
         return FALSE;
@@ -225,41 +239,65 @@ find_variable (CugMemoryReader *self, GVariant *variable, CugCode *code, GError 
 
 /* The loader has put the addresses of code and of constants there. */
 static gboolean
-keep_linked_words (
-    const CugRegion *region, GVariant *list, guint8 *contents, CugStream *stream, GError **error)
+keep_linked_words (const CugRegion *region,
+                   const GArray *places,
+                   guint8 *contents,
+                   CugStream *stream,
+                   GError **error)
 {
-  gsize count;
-  const guint64 *places = g_variant_get_fixed_array (list, &count, sizeof *places);
-  g_autoptr (GBytes) fresh = count > 0 ? cug_buffer_read (region->buffer, stream, error) : NULL;
+  g_autoptr (GBytes) fresh = NULL;
 
-  if (count > 0 && fresh == NULL)
+  if (places->len > 0 && (fresh = cug_buffer_read (region->buffer, stream, error)) == NULL)
     return FALSE;
 
-  for (gsize i = 0; i < count; i++)
+  for (guint i = 0; i < places->len; i++)
     {
-      gconstpointer word = g_bytes_get_region (fresh, sizeof (guint64), places[i], 1);
+      guint64 place = g_array_index (places, guint64, i);
+      gconstpointer word = g_bytes_get_region (fresh, sizeof (guint64), place, 1);
 
       if (word == NULL)
         return cug_fail_malformed (error, "an address lies outside its variable");
-      memcpy (contents + places[i], word, sizeof (guint64));
+      memcpy (contents + place, word, sizeof (guint64));
     }
 
   return TRUE;
 }
 
-static gboolean
-restore_variable (CugMemoryReader *self, GVariant *variable, CugStream *stream, GError **error)
+/* Those of the device that saved it, and those of this one if it has compiled the program. */
+static GArray *
+list_linked_words (GVariant *variable, CugCode *code)
 {
-  g_autoptr (GVariant) relocations = NULL, linked = NULL;
+  GArray *places = g_array_new (FALSE, FALSE, sizeof (guint64));
+  g_autoptr (GVariant) stored = NULL;
+  const GArray *compiled;
+  gconstpointer words;
+  const char *name;
+  guint32 program;
+  gsize count;
+
+  g_variant_get (variable, "(u&su**)", &program, &name, NULL, NULL, &stored);
+  words = g_variant_get_fixed_array (stored, &count, sizeof (guint64));
+  g_array_append_vals (places, words, count);
+
+  compiled = cug_code_get_linked_words (code, program, name);
+  return compiled != NULL ? g_array_append_vals (places, compiled->data, compiled->len) : places;
+}
+
+static gboolean
+restore_variable (
+    CugMemoryReader *self, GVariant *variable, CugCode *code, CugStream *stream, GError **error)
+{
+  g_autoptr (GArray) linked = list_linked_words (variable, code);
+  g_autoptr (GVariant) relocations = NULL;
   g_autofree guint8 *contents = NULL;
   g_autoptr (GBytes) stored = NULL;
   const CugRegion *region;
   guint32 index;
 
-  g_variant_get (variable, "(u&su**)", NULL, NULL, &index, &relocations, &linked);
+  g_variant_get (variable, "(u&su**)", NULL, NULL, &index, &relocations, NULL);
   region = &g_array_index (self->regions, CugRegion, index);
   stored = g_bytes_new_from_bytes (self->container->data, region->place, region->size);
-  if (g_variant_n_children (relocations) + g_variant_n_children (linked) == 0)
+  if (g_variant_n_children (relocations) + linked->len == 0)
     return cug_buffer_write (region->buffer, stored, stream, error);
 
   contents = g_memdup2 (g_bytes_get_data (stored, NULL), region->size);
@@ -288,7 +326,7 @@ cug_memory_reader_restore_variables (CugMemoryReader *self,
     {
       g_autoptr (GVariant) variable = g_variant_get_child_value (self->variables, i);
 
-      if (!restore_variable (self, variable, stream, error))
+      if (!restore_variable (self, variable, code, stream, error))
         return FALSE;
     }
 

@@ -11,6 +11,7 @@ typedef struct
 {
   guint64 address;
   guint64 size;
+  gboolean is_blank;
   GVariant *view; /* or NULL */
   guint32 index;
 } Span;
@@ -53,7 +54,8 @@ are_spans_equal (gconstpointer a, gconstpointer b)
 {
   const Span *first = a, *second = b;
 
-  if (first->address != second->address || first->size != second->size)
+  if (first->address != second->address || first->size != second->size ||
+      first->is_blank != second->is_blank)
     return FALSE;
   if (first->view == NULL || second->view == NULL)
     return first->view == second->view;
@@ -145,6 +147,7 @@ add_span (CugMemoryWriter *self, const CugStretch *stretch, GVariant *floating_v
   Span key = {
     .address = stretch->start,
     .size = stretch->end - stretch->start,
+    .is_blank = (stretch->traits & CUG_ALLOCATION_BLANK) != 0,
     .view = view,
     .index = self->spans->len,
   };
@@ -559,10 +562,10 @@ encode_spans (const CugMemoryWriter *self)
       const Span *span = self->spans->pdata[i];
       guint32 region = find_region (self, span->address);
 
-      g_variant_builder_add (&list, "(uttm@" CUG_VIEW_TYPE ")", region,
+      g_variant_builder_add (&list, "(uttbm@" CUG_VIEW_TYPE ")", region,
                              span->address -
                                  g_array_index (self->stretches, CugStretch, region).start,
-                             span->size, span->view);
+                             span->size, span->is_blank, span->view);
     }
 
   return g_variant_builder_end (&list);

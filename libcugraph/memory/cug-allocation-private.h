@@ -81,6 +81,9 @@ cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, 
 CugAllocation *
 cug_allocation_new_detached (CugContext *context, guint64 address, guint64 size, GError **error);
 
+/* Some bytes of @whole, which it keeps alive. It has traits of its own. */
+CugAllocation *cug_allocation_new_part (CugAllocation *whole, guint64 address, guint64 size);
+
 /* The memory of a module's variable, which only @context's device can reach unless it is unified. */
 CugAllocation *
 cug_allocation_new_variable (CugContext *context, guint64 address, guint64 size, GError **error);

@@ -90,6 +90,20 @@ confine_to_device (CugAllocation *self, int ordinal)
   self->reach = &self->own_reach;
 }
 
+CugAllocation *
+cug_allocation_new_part (CugAllocation *whole, guint64 address, guint64 size)
+{
+  CugAllocation *self = new_wrapper (whole->lifetime.context, whole->kind, address, size);
+
+  self->serial = whole->serial;
+  self->pooled = whole->pooled;
+  self->read_only = whole->read_only;
+  self->reach = whole->reach;
+  self->base = whole->base;
+  cug_lifetime_keep (self, cug_lifetime_hold (whole));
+  return self;
+}
+
 /* Our own memory may come back as another library's array. It must then stay what it was, so that
  * rebinding finds it, and the array alone can keep it. */
 static CugAllocation *
@@ -100,19 +114,10 @@ new_alias (CugContext *context, guint64 address, guint64 size)
   cug_address_book_find_own (context->backend, address, found);
   for (guint i = 0; i < found->len; i++)
     {
-      CugAllocation *own = found->pdata[i], *self;
+      CugAllocation *own = found->pdata[i];
 
-      if (size > own->address + own->size - address)
-        continue;
-
-      self = new_wrapper (own->lifetime.context, own->kind, address, size);
-      self->serial = own->serial;
-      self->pooled = own->pooled;
-      self->read_only = own->read_only;
-      self->reach = own->reach;
-      self->base = own->base;
-      cug_lifetime_keep (self, cug_lifetime_hold (own));
-      return self;
+      if (size <= own->address + own->size - address)
+        return cug_allocation_new_part (own, address, size);
     }
 
   return NULL;

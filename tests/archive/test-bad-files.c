@@ -226,8 +226,8 @@ test_malformed_manifests (void)
     { "(7, false, 8, 0, 0)", "", "", "*unknown kind*" },
     { "(5, false, 8, 0, 256)", "", "", "*impossible address*" },
     { "(0, false, 0, 0, 0), (0, false, 0, 0, 0)", "", "", "*no gap*" },
-    { BLANK, "(1, 0, 8, nothing)", "", "*region of memory that it lacks*" },
-    { BLANK, "(0, 4, 0xfffffffffffffffe, nothing)", "", "*beyond its region*" },
+    { BLANK, "(1, 0, 8, false, nothing)", "", "*region of memory that it lacks*" },
+    { BLANK, "(0, 4, 0xfffffffffffffffe, false, nothing)", "", "*beyond its region*" },
     { "", "", GRAPH ("[]") "," GRAPH ("[]"), "*that of another*" },
     { "", "", GRAPH (""), "*no list of nodes*" },
     { "", "", GRAPH ("[" NODE ("host", "()", "", "") "]"), "*unknown kind*" },
@@ -243,7 +243,7 @@ test_malformed_manifests (void)
       GRAPH ("[" NODE ("empty", "()", "(1, 0, 0, 0)", "") "," NODE ("empty", "()", "(0, 0, 0, 0)",
                                                                     "") "]"),
       "*cycle*" },
-    { BLANK "," BLANK, "(0, 0, 8, nothing), (1, 0, 8, nothing)",
+    { BLANK "," BLANK, "(0, 0, 8, false, nothing), (1, 0, 8, false, nothing)",
       GRAPH ("[" COPY ("(0, 1, 8, (0, 0, [(2, 8, 4), (4, 1, 1)]))") "]"), "*does not fit*" },
   };
 

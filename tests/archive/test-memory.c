@@ -449,6 +449,61 @@ check_ledger (CugGraph *graph)
   g_assert_cmpuint (measure_file (graph, "blank-memory"), >=, MIB);
 }
 
+/* Padding in a kernel's arguments has kept the addresses of scratch memory and of a buffer of ours. */
+static CugGraph *
+build_stale_words (void)
+{
+  g_autoptr (CugBuffer) unrelated = test_allocate_filled (MIB, 1);
+  Framework *fw = new_stale_framework ();
+  Array *scratch = framework_allocate (fw, MIB, CUG_BLOCK_FLAGS_SCRATCH | CUG_BLOCK_FLAGS_BLANK);
+  Array *x = framework_new_number (fw, 0, PORT), *y;
+  guint64 stale[] = { scratch->address, cug_buffer_get_address (unrelated) };
+
+  framework_begin (fw);
+  y = framework_allocate (fw, BLOCK_SIZE, PORT);
+  for (gsize i = 0; i < G_N_ELEMENTS (stale); i++)
+    framework_launch (fw, "padded_step", WORDS (x->address, y->address, stale[i]));
+  framework_launch (fw, "step", WORDS (y->address, y->address, 19));
+  framework_report (fw, NULL, EXHAUSTIVE, WORDS (x->address), NO_WORDS);
+  framework_relocate (fw, NULL);
+  return take_framework_graph (fw, x, y);
+}
+
+/* The ledger moves nothing, and “y” has the first bytes of a larger block that was freed. */
+static CugGraph *
+build_reused_block (void)
+{
+  Framework *fw = new_stale_framework ();
+  Array *x = framework_new_number (fw, 0, ARRAY), *large, *middle, *y;
+  g_autoptr (CugBuffer) x_memory = NULL, y_memory = NULL;
+
+  framework_begin (fw);
+  large = framework_allocate (fw, 4 * BLOCK_SIZE, ARRAY);
+  framework_launch (fw, "step", WORDS (x->address, large->address, 5));
+  framework_report (fw, NULL, EXHAUSTIVE, WORDS (x->address), NO_WORDS);
+  middle = framework_step (fw, large, 5, ARRAY);
+  large->is_free = TRUE;
+  y = framework_step (fw, middle, 10, ARRAY);
+  g_assert_cmpuint (y->address, ==, large->address);
+  framework_enter_blocks (fw);
+  assert_ok (cug_ledger_declare (fw->ledger, &error));
+  fw->graph = end_capture (fw->builder);
+
+  x_memory =
+      checked (cug_buffer_new_from_address (test_get_device (), x->address, x->size, NULL, &error));
+  y_memory =
+      checked (cug_buffer_new_from_address (test_get_device (), y->address, y->size, NULL, &error));
+  g_object_set_data_full (G_OBJECT (test_get_device ()), g_test_get_path (), fw,
+                          (GDestroyNotify) framework_free);
+  return with_ports (g_object_ref (fw->graph), x_memory, y_memory);
+}
+
+static void
+check_reused_block (CugGraph *graph)
+{
+  assert_adds (graph, 20);
+}
+
 /* A word lies in a block and may be a number as well, so its low half must not change. The port
  * “word” has what it was. */
 static CugGraph *
@@ -529,6 +584,8 @@ main (int argc, char **argv)
   add_round_trip ("/archive/memory/bare-address-of-partly-named-buffer", build_partly_named,
                   check_adds_20);
   add_round_trip ("/archive/memory/ledger-stores-no-scratch", build_ledger, check_ledger);
+  add_round_trip ("/archive/memory/stale-words-store-nothing", build_stale_words, check_ledger);
+  add_round_trip ("/archive/memory/port-in-a-freed-block", build_reused_block, check_reused_block);
   add_round_trip ("/archive/memory/doubtful-word-keeps-its-low-half", build_doubtful_word,
                   check_doubtful_word);
 

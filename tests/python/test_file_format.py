@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from support import Cug, GLib, device, read, upload
 
-MANIFEST = "(sv(a(ybttu)a(uttm(yaxaxt))a(usua(tut)at))aua(saa(svmsmsbna(uyyy)au)a(syv)au))"
+MANIFEST = "(sv(a(ybttu)a(uttbm(yaxaxt))a(usua(tut)at))aua(saa(svmsmsbna(uyyy)au)a(syv)au))"
 PIECE = 4 << 20
 FLOAT32 = 12
 
@@ -46,7 +46,7 @@ class Reader:
             np.frombuffer(data, "u1", size, place).copy() if kind < 5 else np.zeros(size, "u1")
             for kind, _, size, place, _ in regions
         ]
-        self.spans = [memory[region][offset:offset + size] for region, offset, size, _ in spans]
+        self.spans = [memory[region][offset:offset + size] for region, offset, size, *_ in spans]
         self.views = [view for *_, view in spans]
         self.name, self.lists, ports, _ = graphs[0]
         self.ports = {name: value for name, _, value in ports}

@@ -187,6 +187,18 @@ def test_each_launch_of_a_file_draws_what_the_next_call_would():
     assert_same([run.get_result() for run in runs], expected)
 
 
+def test_results_that_are_views_get_outputs_of_their_own():
+    def function(x):
+        y = x * 2
+        return y[:, -1], y.T[1:3], y[0, 0].expand(3)
+
+    fast, x = Cug.from_torch(function), randn(6, 5)
+    fast(x), fast(x)
+    path, other = save(fast), randn(6, 5)
+    runs = [Run(path, output=f"output.{index}", x=other) for index in range(3)]
+    assert_same([run.get_result() for run in runs], [y.contiguous() for y in function(other)])
+
+
 class Trainer:
     def __init__(self):
         torch.manual_seed(1)

@@ -44,7 +44,7 @@ struct _CugLot
   guint64 lowest;
   guint64 highest;
   CugTether tether;
-  CugAllocationTraits traits; /* BLANK here says that it is used as scratch memory */
+  CugAllocationTraits traits; /* BLANK here says that it is scratch memory */
   gboolean is_used;
   gboolean is_written;
   gboolean is_held;  /* by one of our own nodes */

@@ -59,6 +59,7 @@ cug_accounts_add_lot (
     .leader = lot,
     .lowest = address,
     .highest = address + size,
+    .traits = flags & CUG_BLOCK_FLAGS_BLANK ? CUG_ALLOCATION_BLANK : 0,
     .outlasts = !is_port && (born < 0 || died < 0),
     .port = is_port ? lot : NULL,
   };

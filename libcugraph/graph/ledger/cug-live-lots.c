@@ -168,21 +168,27 @@ cug_live_lots_advance (CugLiveLots *self, guint vertex)
     }
 }
 
-/* A buffer of ours may be smaller than the driver's allocation, and may become a port. */
+/* A buffer of ours may be smaller than the driver's allocation, and may become a port. It is no
+ * library's hidden memory: an operator that uses it was given it. */
 static gboolean
-find_allocation (CugContext *context, guint64 address, guint64 *start, guint64 *size)
+find_allocation (
+    CugContext *context, guint64 address, guint64 *start, guint64 *size, CugBlockFlags *flags)
 {
   g_autoptr (GPtrArray) own = NULL;
 
   if (!cug_address_find_device_range (context, address, start, size))
     return FALSE;
 
+  *flags = CUG_BLOCK_FLAGS_HIDDEN;
   own = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
   cug_address_book_find_own (context->backend, address, own);
   if (own->len > 0)
     {
-      *start = ((CugAllocation *) own->pdata[0])->address;
-      *size = ((CugAllocation *) own->pdata[0])->size;
+      const CugAllocation *allocation = own->pdata[0];
+
+      *start = allocation->address;
+      *size = allocation->size;
+      *flags = allocation->traits & CUG_ALLOCATION_BLANK ? CUG_BLOCK_FLAGS_BLANK : 0;
     }
 
   return TRUE;
@@ -194,12 +200,13 @@ add_hidden_lot (CugLiveLots *self, guint64 address)
 {
   CugContext *context = self->accounts->topology->lifetime.context;
   guint64 start, size;
+  CugBlockFlags flags;
   GTreeNode *last;
   CugLot *lot;
 
   if (g_hash_table_contains (self->outsiders, cug_address_to_pointer (address)))
     return NULL;
-  if (!find_allocation (context, address, &start, &size))
+  if (!find_allocation (context, address, &start, &size, &flags))
     {
       g_hash_table_add (self->outsiders, cug_address_to_pointer (address));
       return NULL;
@@ -209,7 +216,7 @@ add_hidden_lot (CugLiveLots *self, guint64 address)
   if (last != NULL && ((CugLot *) g_tree_node_key (last))->start >= start)
     return NULL;
 
-  lot = cug_accounts_add_lot (self->accounts, start, size, -1, -1, CUG_BLOCK_FLAGS_HIDDEN);
+  lot = cug_accounts_add_lot (self->accounts, start, size, -1, -1, flags);
   lot->is_found = TRUE;
   g_tree_insert (self->all, lot, lot);
   bring_to_life (self, lot);

@@ -64,6 +64,14 @@ port_has_operand (const CugPortRecord *port, const CugOperand *operand)
          operand->address - port->value.memory.address <= port->size;
 }
 
+/* Another library's block may have had a port's bytes before the port's array was allocated. Nothing
+ * passes from one to the other, so the block can stay behind. */
+static gboolean
+is_transient (const CugOperand *operand)
+{
+  return (cug_operand_get_allocation (operand)->traits & CUG_ALLOCATION_BLANK) != 0;
+}
+
 /* Ports overlap only after one has been set, and then an operand stays with the port that it had. */
 static gboolean
 bind_memory (const CugPorts *self, CugOperand *bound, GError **error)
@@ -81,7 +89,7 @@ bind_memory (const CugPorts *self, CugOperand *bound, GError **error)
     }
 
   bound->port = owner != NULL ? owner->id : 0;
-  if (owner == NULL && straddled != NULL)
+  if (owner == NULL && straddled != NULL && !is_transient (bound))
     return cug_fail (
         error, INVALID_ARGUMENT,
         "One of its operands has bytes of port “%s” and others beside them, so it cannot "

@@ -42,6 +42,7 @@ reserve_block (CugWorkArea *self, guint64 size, GError **error)
       return FALSE;
     }
 
+  buffer->allocation->traits = CUG_ALLOCATION_BLANK;
   g_clear_pointer (&self->block, cug_lifetime_unhold);
   self->block = cug_lifetime_hold (buffer->allocation);
   __atomic_store_n (&self->size, size, __ATOMIC_RELAXED);

@@ -12,12 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from gi.overrides import _cug_torch_private as private
-from gi.overrides._cug_interop import as_data_type, new_error
+from gi.overrides._cug_interop import new_error
 from gi.overrides._cug_torch_blocks import Block
 from gi.overrides._cug_torch_calls import Call, Gradients
 from gi.overrides._cug_torch_hosts import LARGEST_COMPARED, HostTensors, read_bytes
 from gi.overrides._cug_torch_outputs import Outputs
 from gi.overrides._cug_torch_pools import Lease, allocating_our_segments
+from gi.overrides._cug_torch_ports import view_port
 from gi.overrides._cug_torch_recording import Keepsakes, Recording
 from gi.overrides._cug_torch_rehearsal import Rehearsal
 from gi.overrides._cug_torch_replay import Conditions, Effects, Replay, Slot
@@ -38,18 +39,6 @@ UNUSED, HELD = Cug.BlockFate.UNUSED, Cug.BlockFate.HELD
 
 def refuse(message: str) -> GLib.Error:
     return new_error(Cug.CudaError.NOT_SUPPORTED, message)
-
-
-def view_port(buffer: Cug.Buffer, tensor: Any) -> Cug.Buffer | Cug.StridedView:
-    """A port has a type if it is one tensor, of a type that views have."""
-    if tensor is None or tensor.is_conj() or tensor.is_neg():
-        return buffer
-    try:
-        strides = [stride * tensor.element_size() for stride in tensor.stride()]
-        data_type = as_data_type(tensor.dtype)
-        return Cug.StridedView.new_strided(buffer, data_type, list(tensor.shape), strides, 0)
-    except (TypeError, GLib.Error):
-        return buffer
 
 
 def get_signature_source(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -319,8 +308,9 @@ class Capture:
                 )
 
             tensors = {id(self.stand_ins.tensors[index]) for index in group.members}
-            whole = self.stand_ins.tensors[first] if len(tensors) == 1 else None
-            self.graph.add_input(slot.name, view_port(ledger.get_port_memory(number), whole))
+            layout = Layout.of(self.stand_ins.tensors[first]) if len(tensors) == 1 else None
+            memory = ledger.get_port_memory(number)
+            self.graph.add_input(slot.name, view_port(memory, layout) or memory)
             offset = area.address - area.storage.data_ptr()
             self.leftovers.append(Leftover(weakref.ref(area.storage), offset, slot))
             slots.append(slot)
@@ -329,9 +319,15 @@ class Capture:
     def add_outputs(self, taken: set[str]) -> list[Slot]:
         slots = []
         for source, (name, storage, whole) in enumerate(self.outputs.blocks, len(self.inputs)):
+            layout = None if whole is None else Layout.of(whole)
+            name = name if layout is not None else f"{name}.storage"
             slot = Slot(claim_name(name, taken), source, storage.nbytes())
+            slot.parts = [
+                part._replace(name=claim_name(part.name, taken))
+                for part in self.outputs.list_parts(storage, whole)
+            ]
             memory = self.recording.ledger.get_port_memory(self.numbers[storage.data_ptr()])
-            self.graph.add_output(slot.name, view_port(memory, whole))
+            self.graph.add_output(slot.name, view_port(memory, layout) or memory)
             self.leftovers.append(Leftover(weakref.ref(storage), 0, slot))
             slots.append(slot)
         return slots

@@ -12,6 +12,7 @@ import torch
 from gi.overrides._cug_interop import new_error
 from gi.overrides._cug_torch_calls import check_dense, measure_on_device
 from gi.overrides._cug_torch_hosts import HostTensors
+from gi.overrides._cug_torch_ports import Part
 from gi.overrides._cug_torch_results import Layout, Recipe
 from gi.overrides._cug_torch_stand_ins import Area, StandIns
 from gi.overrides._cug_torch_state import get_storage_address
@@ -60,6 +61,13 @@ class Outputs:
 
     def list_addresses(self) -> set[int]:
         return {get_storage_address(item.memory) for item in self.returned if item.memory.is_cuda}
+
+    def list_parts(self, storage: Any, whole: Any) -> list[Part]:
+        return [
+            Part(item.name, item.layout, item.memory.data_ptr() - storage.data_ptr())
+            for item in self.returned
+            if item.memory is not whole and get_storage_address(item.memory) == storage.data_ptr()
+        ]
 
     def make_recipes(
         self, stand_ins: StandIns, born: set[int], hosts: HostTensors

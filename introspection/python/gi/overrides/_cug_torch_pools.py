@@ -27,6 +27,7 @@ class LastingStream:
         self.handle = self.ours.get_handle()
         self.theirs = torch.cuda.ExternalStream(self.handle, device=device.get_id())
         self.has_blas_workspace = False
+        self.workspaces: set[tuple[int, int]] = set()  # the address and size of each of cuBLAS's
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
 

@@ -83,6 +83,7 @@ class Recording(private.Mode):
 
         self.handles = {self.stream.handle}  # of the streams that operators ran on
         self.results: dict[int, int] = {}  # the phase that last made a tensor at each address
+        self.products: set[int] = set()  # the phases of operators that use cuBLAS
         self.storages: dict[int, weakref.ref[Any]] = {}  # of the other tensors that were used
         self.kept: list[Any] = []  # tensors that the graph needs, and nothing else may keep
         self.refusal: GLib.Error | None = None
@@ -181,8 +182,6 @@ class Recording(private.Mode):
             uses.flags |= OPAQUE * bool(addresses)
         if traits.draws or not traits.is_known:
             self.prepare_to_draw(traits, args, kwargs, uses)
-        if uses.flags & SCRATCH and not self.stream.has_blas_workspace:
-            self.make_blas_workspace()
 
         if uses.hosts and traits.name in COPIES:
             for tensor, is_written in uses.hosts:
@@ -191,6 +190,10 @@ class Recording(private.Mode):
         phase = len(history.times)
         self.handles.add(private.get_current_handle(self.ordinal))
         history.begin_phase(self.ledger.mark(), site)
+        if uses.flags & SCRATCH:
+            self.products.add(phase)
+            if not self.stream.has_blas_workspace:
+                self.make_blas_workspace()
         result = operator.run(*args, **kwargs)
         history.begin_phase(
             self.ledger.add_operator(prefix + traits.name, uses.flags, uses.reads, uses.writes)
@@ -281,9 +284,8 @@ class Recording(private.Mode):
     def make_blas_workspace(self) -> None:
         """It lasts as long as the stream, so it must not be cut from a block of the capture's."""
         self.stream.has_blas_workspace = True
-        with self.history.aside(), allocating_our_segments(self.device):
-            with torch.cuda.stream(self.stream.theirs):
-                torch.cuda.current_blas_handle()
+        with allocating_our_segments(self.device), torch.cuda.stream(self.stream.theirs):
+            torch.cuda.current_blas_handle()
 
     def list_storages(self) -> dict[int, Any]:
         """Lists, by address, the storages that operators were given and that are still alive."""
@@ -292,6 +294,14 @@ class Recording(private.Mode):
 
     def is_result(self, block: Block) -> bool:
         return block.born is not None and self.results.get(block.address) == block.born
+
+    def flag_leftover(self, block: Block) -> Cug.BlockFlags:
+        """It is no tensor that the capture has seen. What a product leaves is a workspace."""
+        if block.born in self.products:
+            self.stream.workspaces.add((block.address, block.size))
+        if (block.address, block.size) in self.stream.workspaces:
+            return Cug.BlockFlags.SCRATCH | Cug.BlockFlags.BLANK
+        return Cug.BlockFlags.SCRATCH
 
     def enter_blocks(
         self, blocks: list[Block], storages: dict[int, Any], ports: set[int]
@@ -311,7 +321,7 @@ class Recording(private.Mode):
                 flags = Cug.BlockFlags.PORT
             elif block.died is None and block.stream in self.handles:
                 if block.address not in storages and not self.is_result(block):
-                    flags = Cug.BlockFlags.SCRATCH
+                    flags = self.flag_leftover(block)
             born, died = self.history.get_span(block)
             number = self.ledger.add_block(block.address, block.size, born, died, flags)
             entries.append((block, number))

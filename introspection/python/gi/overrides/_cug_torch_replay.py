@@ -12,6 +12,7 @@ import torch
 from gi.overrides import _cug_torch_private as private
 from gi.overrides._cug_torch_calls import Call, Gradients
 from gi.overrides._cug_torch_hosts import read_bytes
+from gi.overrides._cug_torch_ports import Part, with_ports_for
 from gi.overrides._cug_torch_random import Draws
 from gi.overrides._cug_torch_results import Recipe, forbid_backward_in_place
 from gi.overrides._cug_torch_spans import ALIGNMENT, SpanSet
@@ -33,6 +34,7 @@ class Slot:
     overlaps: bool = False  # memory that the graph has captured
     storage: Callable[[], Any] = lambda: None  # the last call's, weakly
     buffers: dict[int, Cug.Buffer] = field(default_factory=dict)  # by address; they own nothing
+    parts: list[Part] = field(default_factory=list)
 
     def wrap(self, device: Cug.Device, address: int) -> Cug.Buffer:
         """PyTorch keeps a tensor's memory for the work on its stream, so nothing need own it."""
@@ -205,7 +207,8 @@ class Replay:
         """The file's first launch draws what the next call would."""
         for draws in self.effects.draws:
             draws.load(draws.generator.initial_seed(), draws.generator.get_offset())
-        return self.show(self.graph)
+        parts = [(slot.name, part) for slot in self.slots for part in slot.parts]
+        return with_ports_for(self.show(self.graph), parts)
 
     def show(self, owner: Any) -> Any:
         """Readies the graph or the executable for a user, who may launch it at any time."""

@@ -66,6 +66,7 @@ foreach module : [
   '_cug_torch_outputs.py',
   '_cug_torch_plain.py',
   '_cug_torch_pools.py',
+  '_cug_torch_ports.py',
   '_cug_torch_private.py',
   '_cug_torch_random.py',
   '_cug_torch_recording.py',
