@@ -38,9 +38,9 @@ run_file (const char *path, GError **error)
   g_autoptr (CugStream) stream = NULL;
   g_autoptr (CugGraph) graph = NULL;
   g_autoptr (CugGraphExec) exec = NULL;
-  g_autoptr (CugPort) port = NULL;
   g_autoptr (CugBuffer) output = NULL;
   CugDevice *device = cug_device_get_default (error);
+  CugPort *port;
 
   stream = device != NULL ? cug_stream_new (device, error) : NULL;
   graph = stream != NULL ? cug_graph_new_from_file (device, file, NULL, error) : NULL;

@@ -32,6 +32,9 @@ NAMES = [
     "mobilenet", "swin", "bert", "compiled",
 ]
 
+# PyTorch does not count the table of sines that cuFFT's kernels read.
+LIBRARY_TABLES = {"fft": 6_967_984}
+
 KEEPING_TOO_LATE = """
     import tempfile, torch
     torch.cuda.set_device(device.get_id())
@@ -129,7 +132,7 @@ def test_a_file_is_little_more_than_its_code_and_tensors(name):
     saved = save_workload(name)
     contents = Cug.Archive.inspect(saved.path)
     code = sum(program["size"] for program in contents["programs"])
-    tensors = saved.weights + saved.x.nbytes + saved.result.nbytes
+    tensors = saved.weights + saved.x.nbytes + saved.result.nbytes + LIBRARY_TABLES.get(name, 0)
     assert saved.path.stat().st_size <= 1.05 * (code + tensors), (code, tensors, contents["memory"])
 
 
