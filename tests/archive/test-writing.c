@@ -5,6 +5,7 @@
 #include "archive/cug-archive-private.h"
 #include "archive/fixture.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -13,6 +14,8 @@
 
 /* The writer reports progress once within so much. */
 #define LARGE_SIZE (33 * MIB)
+
+#define NOBODY 65534
 
 static CugGraph *
 new_graph_of_size (guint64 size)
@@ -83,6 +86,44 @@ test_replacing_keeps_mode_and_link (void)
 }
 
 static void
+test_replacing_keeps_owner (void)
+{
+  g_autoptr (GFile) file = new_old_file ();
+  g_autoptr (CugGraph) graph = new_graph_of_size (4);
+  GStatBuf status;
+
+  if (chown (g_file_peek_path (file), NOBODY, NOBODY) != 0)
+    {
+      g_test_skip ("Only the superuser can give a file away");
+      return;
+    }
+
+  g_assert_no_error (try_to_save (graph, file, NULL));
+  g_assert_no_errno (g_stat (g_file_peek_path (file), &status));
+  g_assert_cmpuint (status.st_uid, ==, NOBODY);
+  g_assert_cmpuint (status.st_gid, ==, NOBODY);
+}
+
+static void
+test_read_only_file (void)
+{
+  g_autoptr (GFile) file = new_old_file ();
+  g_autoptr (CugGraph) graph = new_graph_of_size (4);
+  g_autoptr (GError) error = NULL;
+
+  g_assert_no_errno (g_chmod (g_file_peek_path (file), 0444));
+  if (g_access (g_file_peek_path (file), W_OK) == 0)
+    {
+      g_test_skip ("The superuser may write any file");
+      return;
+    }
+
+  error = try_to_save (graph, file, NULL);
+  g_assert_error (error, G_IO_ERROR, G_IO_ERROR_PERMISSION_DENIED);
+  assert_is_old (file);
+}
+
+static void
 test_bad_places (void)
 {
   g_autoptr (GFile) file = new_scratch_file (), folder = g_file_get_parent (file);
@@ -111,6 +152,7 @@ test_full_device (void)
 
   error = try_to_save (graph, full, NULL);
   g_assert_error (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE);
+  assert_matches (error->message, "Cannot write /dev/full: *");
 }
 
 /* Half of the file fits. Then the process gets SIGXFSZ, which kills it unless it is ignored. */
@@ -148,6 +190,15 @@ test_full_disk (void)
   assert_is_alone (file);
 }
 
+static gboolean
+has_unnamed_files (GFile *file)
+{
+  g_autofree char *folder = g_path_get_dirname (g_file_peek_path (file));
+  int descriptor = open (folder, O_TMPFILE | O_WRONLY, 0600);
+
+  return descriptor >= 0 && g_close (descriptor, NULL);
+}
+
 static void
 test_killed_process (void)
 {
@@ -166,6 +217,8 @@ test_killed_process (void)
   g_assert_true (g_subprocess_get_if_signaled (process));
   g_assert_cmpint (g_subprocess_get_term_sig (process), ==, SIGXFSZ);
   assert_is_old (file);
+  if (has_unnamed_files (file))
+    assert_is_alone (file);
 }
 
 static void
@@ -196,6 +249,26 @@ test_cancelled_save (gconstpointer size)
 }
 
 static void
+test_link_to_new_file (void)
+{
+  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
+  CugProgress progress = { cancellable, cancel_once_under_way, cancellable };
+  g_autoptr (CugGraph) graph = new_graph_of_size (4), loaded = NULL;
+  g_autoptr (CugStream) stream = test_new_stream ();
+  g_autoptr (CugSave) save = checked (cug_graph_begin_save (graph, stream, &error));
+  g_autoptr (GFile) file = new_scratch_file (), folder = g_file_get_parent (file);
+  g_autoptr (GFile) link = g_file_get_child (folder, "latest.cug");
+
+  assert_ok (g_file_make_symbolic_link (link, "graph.cug", NULL, &error));
+  g_assert_false (cug_save_to_file (save, link, &progress, NULL));
+  g_assert_false (g_file_query_exists (file, NULL));
+
+  g_assert_no_error (try_to_save (graph, link, NULL));
+  loaded = load_graph (file);
+  assert_port (loaded, "weights", 0x01010101);
+}
+
+static void
 test_cancelled_load (void)
 {
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
@@ -217,6 +290,9 @@ main (int argc, char **argv)
 
   g_test_add_func ("/archive/writing/replacing-keeps-mode-and-link",
                    test_replacing_keeps_mode_and_link);
+  g_test_add_func ("/archive/writing/replacing-keeps-owner", test_replacing_keeps_owner);
+  g_test_add_func ("/archive/writing/read-only-file", test_read_only_file);
+  g_test_add_func ("/archive/writing/link-to-new-file", test_link_to_new_file);
   g_test_add_func ("/archive/writing/bad-places", test_bad_places);
   g_test_add_func ("/archive/writing/full-device", test_full_device);
   g_test_add_func ("/archive/writing/full-disk", test_full_disk);

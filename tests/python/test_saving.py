@@ -179,14 +179,16 @@ def test_ctrl_c_ends_a_save_that_waits_for_its_stream(cancellable, path, stream)
 
 def test_ctrl_c_ends_a_save_that_is_writing_and_the_old_file_stays(path, stream):
     def interrupt_once_writing(*unused):
-        if len(os.listdir(path.parent)) > 1:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+        # The new file has no name yet, but its descriptor tells its folder.
+        opened = [os.path.realpath(entry) for entry in os.scandir("/proc/self/fd")]
+        if os.path.realpath(path.parent) in map(os.path.dirname, opened):
             raise KeyboardInterrupt
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
 
     graph = make_large_graph(stream)
     path.write_bytes(b"old")
     with pytest.raises(KeyboardInterrupt), alarm(interrupt_once_writing):
-        signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+        signal.setitimer(signal.ITIMER_REAL, 0.001)
         graph.save(path, stream)
     assert os.listdir(path.parent) == [path.name] and path.read_bytes() == b"old"
 
