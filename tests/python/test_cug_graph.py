@@ -226,6 +226,21 @@ def test_inputs_replace_saved_values() -> None:
     assert_same(np.load("y.npy"), -0.25 * X)
 
 
+def test_paths_lead_through_links_as_in_other_programs() -> None:
+    save(main=make_scale())
+    Path("models/work").mkdir(parents=True)
+    Path("a.cug").rename("models/a.cug")
+    Path("link").symlink_to("models/work")
+
+    assert call("run", "link/../a.cug", "--output", "y=link/../y.npy") == ""
+    assert_same(np.load("models/y.npy"), 2 * X)
+
+
+def test_missing_folder_is_found_before_any_launch() -> None:
+    save(main=make_scale())
+    assert "There is no folder “lost”" in run("--repeat=2", "--output=y=lost/y.npy", status=2)
+
+
 def test_arrays_pass_through_pipes() -> None:
     save(main=make_scale())
     np.save(given := io.BytesIO(), X + 1)
@@ -266,7 +281,7 @@ def test_integers_are_exact() -> None:
     ("-e y=turned.npy", r"--expect y=turned.npy: .*\[3, 2\]"),
     ("-o gain=gain.npy", "is a number"),
     ("-o y=", "No file is named"),
-    ("-o y=missing/y.npy", "No such file"),
+    ("-o y=missing/y.npy", "There is no folder “missing”"),
 ])
 def test_wrong_values_are_named(arguments: str, reason: str) -> None:
     save(main=make_scale())

@@ -6,6 +6,7 @@
 #include "failure.h"
 #include "inputs.h"
 #include "npy.h"
+#include "path.h"
 #include "port-array.h"
 #include "summary.h"
 #include "text.h"
@@ -84,6 +85,12 @@ check_has_array (Run *self, Assignment *assignment, GError **error)
 }
 
 static gboolean
+check_output (Run *self, Assignment *output, GError **error)
+{
+  return check_has_array (self, output, error) && path_check_folder (output->value, error);
+}
+
+static gboolean
 load_expectation (Run *self, Assignment *expectation, GError **error)
 {
   return check_has_array (self, expectation, error) &&
@@ -98,7 +105,7 @@ run_prepare (Run *self, GError **error)
   CugGraphExec *executable = self->subject.executable;
 
   self->outputs = assignments_resolve ("--output", self->output_texts, executable, error);
-  if (self->outputs == NULL || !run_for_each (self, self->outputs, check_has_array, error))
+  if (self->outputs == NULL || !run_for_each (self, self->outputs, check_output, error))
     return FALSE;
 
   self->expectations = assignments_resolve ("--expect", self->expectation_texts, executable, error);

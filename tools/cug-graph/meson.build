@@ -3,7 +3,8 @@
 # The C suite links these too.
 cug_graph_arrays_dep = declare_dependency(
   link_with: static_library('cug-graph-arrays',
-    'array.c', 'comparison.c', 'element.c', 'npy-header.c', 'npy.c', 'summary.c', 'text.c',
+    'array.c', 'comparison.c', 'element.c', 'npy-header.c', 'npy.c', 'path.c', 'summary.c',
+    'text.c',
     dependencies: [cugraph_dep, math_dep],
   ),
   dependencies: [cugraph_dep, math_dep],

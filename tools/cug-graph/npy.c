@@ -6,6 +6,7 @@
 
 #include "failure.h"
 #include "npy-header.h"
+#include "path.h"
 
 #define MAGIC "\x93NUMPY"
 #define MAGIC_SIZE (sizeof MAGIC - 1)
@@ -149,7 +150,7 @@ open_for_writing (GFile *file, GError **error)
 gboolean
 npy_save (const char *path, const Array *array, GError **error)
 {
-  g_autoptr (GFile) file = g_file_new_for_path (path);
+  g_autoptr (GFile) file = path_to_file (path);
   g_autoptr (GString) preamble = make_preamble (array);
   g_autoptr (GCancellable) abandon = g_cancellable_new ();
   g_autoptr (GOutputStream) stream = NULL;

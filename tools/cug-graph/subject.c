@@ -4,6 +4,7 @@
 
 #include "failure.h"
 #include "loading.h"
+#include "path.h"
 
 void
 subject_clear (Subject *self)
@@ -38,7 +39,7 @@ subject_parse (Subject *self, GOptionContext *context, char ***arguments, GError
   if (paths[1] != NULL)
     return fail_usage (error, "Only one file can be named, and “%s” is a second", paths[1]);
 
-  self->file = g_file_new_for_path (paths[0]);
+  self->file = path_to_file (paths[0]);
   return TRUE;
 }
 
