@@ -266,12 +266,14 @@ cug_graph_record_decode (GVariant *record, CugDecoder *decoder, GError **error)
   GraphDecoding self = { .decoder = decoder, .topologies = topologies, .error = error };
   g_autoptr (GVariant) lists = NULL, ports = NULL, marks = NULL;
   CugTopology *topology = NULL;
+  gsize n_lists;
 
   g_variant_get (record, "(&s***)", NULL, &lists, &ports, &marks);
-  if (g_variant_n_children (lists) == 0 || g_variant_n_children (lists) > CUG_MAX_NODES + 1)
+  n_lists = g_variant_n_children (lists);
+  if (n_lists == 0 || n_lists > CUG_MAX_NODES + 1)
     return cug_fail_malformed_null (error, "a graph has no list of nodes, or too many");
 
-  for (gsize i = 0; i < g_variant_n_children (lists); i++)
+  for (gsize i = 0; i < n_lists; i++)
     {
       g_autoptr (GVariant) nodes = g_variant_get_child_value (lists, i);
 

@@ -21,7 +21,7 @@ gboolean cug_memory_reader_restore_variables (CugMemoryReader *self,
 
 /* Makes an operand that borrows a span's view, or its buffer if it has none. */
 gboolean cug_memory_reader_get (
-    CugMemoryReader *self, guint32 span, CugAccess access, CugOperand *operand, GError **error);
+    CugMemoryReader *self, guint32 index, CugAccess access, CugOperand *operand, GError **error);
 
 /* Writes the addresses that an array of CUG_RELOCATION_TYPE asks for into @size bytes. With @exposes,
  * their memory counts as handed out. */
