@@ -41,6 +41,8 @@ typedef struct _CugParameter CugParameter;
 typedef struct _CugPinnedMemoryResource CugPinnedMemoryResource;
 typedef struct _CugPoolMemoryResource CugPoolMemoryResource;
 typedef struct _CugPort CugPort;
+typedef struct _CugProfile CugProfile;
+typedef struct _CugProfileEntry CugProfileEntry;
 typedef struct _CugProgram CugProgram;
 typedef struct _CugProgramOptions CugProgramOptions;
 typedef struct _CugStream CugStream;

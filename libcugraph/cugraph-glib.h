@@ -35,6 +35,8 @@
 #include "memory/cug-strided-view.h"
 #include "memory/cug-tracking-memory-resource.h"
 #include "memory/cug-virtual-memory-resource.h"
+#include "profile/cug-profile-entry.h"
+#include "profile/cug-profile.h"
 
 #undef CUG_DECLARE_INTERNAL_TYPE
 #undef CUG_INSIDE

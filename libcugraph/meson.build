@@ -41,6 +41,7 @@ subdir('memory')
 subdir('kernel')
 subdir('graph')
 subdir('archive')
+subdir('profile')
 
 enums = gnome.mkenums_simple('cug-enums',
   sources: public_headers,
@@ -52,7 +53,7 @@ enums = gnome.mkenums_simple('cug-enums',
 
 # The generated source includes the headers by their base names.
 enums_include = include_directories(
-  'core', 'memory', 'kernel', 'graph', 'graph/nodes', 'archive', 'archive/code',
+  'core', 'memory', 'kernel', 'graph', 'graph/nodes', 'archive', 'archive/code', 'profile',
 )
 
 internal_lib = static_library('cug-internal', library_sources, enums,

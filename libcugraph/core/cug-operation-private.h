@@ -162,6 +162,9 @@ typedef struct
   /* Appends the parameters, for people. */
   void (*print) (const CugOperation *self, GString *text);
 
+  /* Appends a few words that say more than the kind's name does. */
+  void (*print_briefly) (const CugOperation *self, GString *text);
+
   /* Unless the answer is NONE, @reason is set to a clause that starts with "it". */
   CugIndirection (*get_indirection) (const CugOperation *self, const char **reason);
 

@@ -26,3 +26,4 @@ char *cug_cpu_identify_interface (void);
 extern const CugCompiler cug_cpu_compiler;
 extern const CugBlasLibrary cug_cpu_blas_library;
 extern const CugBuiltinKernel cug_cpu_builtins[CUG_N_BUILTINS];
+extern const CugTracer cug_cpu_tracer;

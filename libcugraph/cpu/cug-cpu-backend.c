@@ -9,6 +9,7 @@ static CugBackend backend = {
   .compiler = &cug_cpu_compiler,
   .blas = &cug_cpu_blas_library,
   .builtins = cug_cpu_builtins,
+  .tracer = &cug_cpu_tracer,
 };
 
 /* Modules know nothing of contexts and streams, so those rules are applied on the way to them. */

@@ -12,6 +12,7 @@ backend_sources += files(
   'graphs/cug-cpu-graph.c',
   'graphs/cug-cpu-node.c',
   'graphs/cug-cpu-replay.c',
+  'graphs/cug-cpu-tracer.c',
   'graphs/cug-cpu-update.c',
   'graphs/cug-cpu-user-object.c',
   'memory/cug-cpu-graph-memory.c',

@@ -42,6 +42,7 @@ cug_cuda_backend_get (GError **error)
     .compiler = &cug_nvrtc_compiler,
     .blas = &cug_cublas_library,
     .builtins = cug_cuda_builtins,
+    .tracer = &cug_cupti_tracer,
   };
   static GError *failure;
   static gsize once;

@@ -4,6 +4,7 @@ backend_sources += files(
   'cug-binary.c',
   'cug-cublas.c',
   'cug-cuda-backend.c',
+  'cug-cupti-tracer.c',
   'cug-cupti.c',
   'cug-driver.c',
   'cug-kept-code.c',

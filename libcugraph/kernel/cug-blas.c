@@ -274,6 +274,12 @@ print_gemm (const CugOperation *self, GString *text)
   g_string_append_printf (text, "%s × %s", a, b);
 }
 
+static void
+print_gemm_briefly (const CugOperation *self, GString *text)
+{
+  print_gemm (self, g_string_append (text, "gemm of "));
+}
+
 static CugLifetime *
 new_workspace (const CugOperation *self, guint64 *address, GError **error)
 {
@@ -295,6 +301,7 @@ const CugOperationClass cug_gemm_class = {
   .check = check_gemm,
   .enqueue = enqueue_gemm,
   .print = print_gemm,
+  .print_briefly = print_gemm_briefly,
   .new_workspace = new_workspace,
 };
 

@@ -272,6 +272,12 @@ print_argument (const CugParameter *parameter, const CugOperand *operand, GStrin
 }
 
 static void
+print_launch_briefly (const CugOperation *operation, GString *text)
+{
+  g_string_append (text, cug_launch_get_kernel ((const CugLaunch *) operation)->function->name);
+}
+
+static void
 print_launch (const CugOperation *operation, GString *text)
 {
   const CugLaunch *self = (const CugLaunch *) operation;
@@ -381,6 +387,7 @@ const CugOperationClass cug_launch_class = {
   .prepare = prepare_launch,
   .describe = describe_launch,
   .print = print_launch,
+  .print_briefly = print_launch_briefly,
   .get_indirection = get_launch_indirection,
   .find_word = cug_launch_find_word,
   .moved = cug_launch_follow_operand,

@@ -224,6 +224,15 @@ print_side (const CugCopy *self, guint side, GString *text)
 }
 
 static void
+print_copy_briefly (const CugOperation *operation, GString *text)
+{
+  g_autofree char *size =
+      g_format_size_full (((const CugCopy *) operation)->size, G_FORMAT_SIZE_IEC_UNITS);
+
+  g_string_append_printf (text, "memcpy of %s", size);
+}
+
+static void
 print_copy (const CugOperation *operation, GString *text)
 {
   const CugCopy *self = (const CugCopy *) operation;
@@ -243,6 +252,7 @@ const CugOperationClass cug_copy_class = {
   .enqueue = enqueue_copy,
   .describe = describe_copy,
   .print = print_copy,
+  .print_briefly = print_copy_briefly,
 };
 
 gboolean

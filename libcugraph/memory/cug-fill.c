@@ -184,6 +184,15 @@ cug_fill_count_bytes (const CugFill *self)
 }
 
 static void
+print_fill_briefly (const CugOperation *operation, GString *text)
+{
+  g_autofree char *size = g_format_size_full (cug_fill_count_bytes ((const CugFill *) operation),
+                                              G_FORMAT_SIZE_IEC_UNITS);
+
+  g_string_append_printf (text, "memset of %s", size);
+}
+
+static void
 print_fill (const CugOperation *operation, GString *text)
 {
   const CugFill *self = (const CugFill *) operation;
@@ -211,6 +220,7 @@ const CugOperationClass cug_fill_class = {
   .enqueue = enqueue_fill,
   .describe = describe_fill,
   .print = print_fill,
+  .print_briefly = print_fill_briefly,
 };
 
 static void

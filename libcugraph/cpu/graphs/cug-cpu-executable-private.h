@@ -47,6 +47,7 @@ struct CUgraphExec_st
   GPtrArray *conditions;
   GHashTable *user_objects;
   CugCpuMark *last_launch;
+  GArray *trace; /* of CugTraceRecord, while it is watched */
 };
 
 void cug_cpu_executable_unref (CUgraphExec self);

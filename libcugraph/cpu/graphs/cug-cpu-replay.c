@@ -4,6 +4,8 @@
 #include "cpu/memory/cug-cpu-pool-private.h"
 #include "cpu/streams/cug-cpu-event-private.h"
 
+#include <time.h>
+
 typedef struct
 {
   CugCpuStep *step;
@@ -15,6 +17,7 @@ typedef struct
 {
   CUgraphExec executable;
   CugCpuMark *previous;
+  GArray *trace; /* or NULL */
   guint n_changes;
   Change *changes;
   CugCpuMark *marks[]; /* of the event steps, by slot */
@@ -47,6 +50,25 @@ run_conditional (Replay *self, CugCpuStep *step, CUcontext context)
     }
 }
 
+static guint64
+read_nanoseconds (void)
+{
+  struct timespec now;
+
+  clock_gettime (CLOCK_MONOTONIC, &now);
+  return (guint64) now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void
+run_traced (Replay *self, CugCpuStep *step, CUcontext context)
+{
+  CugTraceRecord record = { .node = step->node_id, .start = read_nanoseconds () };
+
+  cug_cpu_operation_run (step->running.operation, context);
+  record.end = read_nanoseconds ();
+  g_array_append_val (self->trace, record);
+}
+
 /* After a fault operations do nothing, but events are still reached and memory is still freed. */
 static void
 run_step (Replay *self, CugCpuStep *step, CUcontext context)
@@ -77,7 +99,9 @@ run_step (Replay *self, CugCpuStep *step, CUcontext context)
       cug_cpu_block_finish_free (operation->block);
       break;
     default:
-      if (step->running.enabled)
+      if (step->running.enabled && self->trace != NULL)
+        run_traced (self, step, context);
+      else if (step->running.enabled)
         cug_cpu_operation_run (operation, context);
     }
 }
@@ -116,6 +140,7 @@ run_replay (CUcontext context, gpointer data)
 
   for (guint i = 0; i < executable->bound_steps->len; i++)
     cug_cpu_mark_unref (self->marks[i]);
+  g_clear_pointer (&self->trace, g_array_unref);
   cug_cpu_executable_unref (executable);
 }
 
@@ -181,6 +206,7 @@ replay_new (CUgraphExec executable)
 
   self->executable = g_rc_box_acquire (executable);
   self->previous = g_steal_pointer (&executable->last_launch);
+  self->trace = executable->trace != NULL ? g_array_ref (executable->trace) : NULL;
   self->n_changes = executable->changed_steps->len;
   self->changes = g_new (Change, self->n_changes);
 

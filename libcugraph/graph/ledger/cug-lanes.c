@@ -64,13 +64,13 @@ schedule_vertices (Schedule *self, guint first, guint end, gboolean needs_own_sc
     all.is_declared &= cug_accounts_get_vertex (self->accounts, i)->is_declared;
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, &all)
-  {
-    const LotTimes *times = get_times (self, use);
+    {
+      const LotTimes *times = get_times (self, use);
 
-    has_scratch |= use->is_scratch;
-    if (!use->is_scratch)
-      start = MAX (start, use->access & CUG_ACCESS_WRITE ? times->used : times->written);
-  }
+      has_scratch |= use->is_scratch;
+      if (!use->is_scratch)
+        start = MAX (start, use->access & CUG_ACCESS_WRITE ? times->used : times->written);
+    }
 
   if (has_scratch && all.is_declared && !needs_own_scratch)
     lane = choose_lane (self, start);
@@ -85,14 +85,14 @@ schedule_vertices (Schedule *self, guint first, guint end, gboolean needs_own_sc
     self->barrier = finish;
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, &all)
-  {
-    LotTimes *times = get_times (self, use);
+    {
+      LotTimes *times = get_times (self, use);
 
-    use->lane = use->is_scratch ? lane : 0;
-    times->used = MAX (times->used, finish);
-    if (use->access & CUG_ACCESS_WRITE)
-      times->written = finish;
-  }
+      use->lane = use->is_scratch ? lane : 0;
+      times->used = MAX (times->used, finish);
+      if (use->access & CUG_ACCESS_WRITE)
+        times->written = finish;
+    }
 }
 
 /* Assigns the lanes, and returns the length of the longest path. */

@@ -253,24 +253,24 @@ declare_kernel (Relocation *self, const CugLaunch *launch, const CugVertexAccoun
   guint index = 1 + launch->parameters->len;
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, account)
-  {
-    gboolean follows_others =
-        use->route == CUG_ROUTE_IMPLIED && !stays_in_place (cug_lot_get_leader (use->lot));
-    CugOperand operand =
-        sketch_operand (use, follows_others ? CUG_OPERAND_IMPLIED : CUG_OPERAND_DECLARED);
+    {
+      gboolean follows_others =
+          use->route == CUG_ROUTE_IMPLIED && !stays_in_place (cug_lot_get_leader (use->lot));
+      CugOperand operand =
+          sketch_operand (use, follows_others ? CUG_OPERAND_IMPLIED : CUG_OPERAND_DECLARED);
 
-    g_array_append_val (operands, operand);
-    if (use->lot->is_found)
-      keep_suspected_memory (self, launch, use->lot);
-  }
+      g_array_append_val (operands, operand);
+      if (use->lot->is_found)
+        keep_suspected_memory (self, launch, use->lot);
+    }
 
   declared = cug_launch_declare (launch, (CugOperand *) operands->data, operands->len, self->error);
   if (declared == NULL)
     return NULL;
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, account)
-  if (!move_to_target (self, declared, index++, use))
-    return NULL;
+    if (!move_to_target (self, declared, index++, use))
+      return NULL;
 
   return g_steal_pointer (&declared);
 }
@@ -313,8 +313,8 @@ gets_any_place (const CugAccounts *accounts,
                 const CugVertexAccount *account)
 {
   CUG_FOR_EACH_LOT_USE (use, accounts, account)
-  if (gets_place (accounts, vertex, use))
-    return TRUE;
+    if (gets_place (accounts, vertex, use))
+      return TRUE;
 
   return FALSE;
 }
@@ -329,13 +329,13 @@ move_operands (Relocation *self, const CugVertex *vertex, const CugVertexAccount
     return NULL;
 
   CUG_FOR_EACH_LOT_USE (use, self->accounts, account)
-  {
-    if (!gets_place (self->accounts, vertex, use))
-      continue;
-    if (use->route == CUG_ROUTE_OPERAND ? !move_to_target (self, copy, use->operand, use)
-                                        : !move_words (self, &copy, use))
-      return NULL;
-  }
+    {
+      if (!gets_place (self->accounts, vertex, use))
+        continue;
+      if (use->route == CUG_ROUTE_OPERAND ? !move_to_target (self, copy, use->operand, use)
+                                          : !move_words (self, &copy, use))
+        return NULL;
+    }
 
   return g_steal_pointer (&copy);
 }

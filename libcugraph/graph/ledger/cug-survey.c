@@ -126,8 +126,8 @@ static gboolean
 has_use (const Survey *self, const CugLot *lot)
 {
   CUG_FOR_EACH_LOT_USE (use, self->accounts, self->vertex)
-  if (use->lot == lot)
-    return TRUE;
+    if (use->lot == lot)
+      return TRUE;
 
   return FALSE;
 }

@@ -21,3 +21,6 @@ char *cug_topology_to_dot (const CugTopology *self, CugDrawEdgesFunc draw_edges,
 
 /* Ends the line of an edge whose two ends have been written. */
 void cug_drawing_end_edge (const CugDrawing *self, CUgraphEdgeData data);
+
+/* Appends any text within the quotes of a label. */
+void cug_dot_append_text (GString *dot, const char *text);

@@ -10,8 +10,8 @@
 #define MOST_LABEL_LEVELS 32
 
 /* Graphviz reads backslash escapes and HTML entities in a label. */
-static void
-append_escaped (GString *dot, const char *text)
+void
+cug_dot_append_text (GString *dot, const char *text)
 {
   for (const char *c = text; *c != '\0'; c++)
     if (*c == '"' || *c == '\\')
@@ -29,16 +29,16 @@ draw_vertex (const CugDrawing *self, const CugVertex *vertex)
   GString *dot = self->text;
 
   g_string_append_printf (dot, "%*s%s%u [label=\"", self->indent, "", self->prefix, vertex->index);
-  append_escaped (dot, klass->name);
+  cug_dot_append_text (dot, klass->name);
   if (vertex->name != NULL)
-    append_escaped (g_string_append (dot, ": "), vertex->name);
+    cug_dot_append_text (g_string_append (dot, ": "), vertex->name);
 
   if (klass->print != NULL)
     {
       g_autoptr (GString) details = g_string_new (NULL);
 
       klass->print (vertex->operation, details);
-      append_escaped (g_string_append (dot, "\\n"), details->str);
+      cug_dot_append_text (g_string_append (dot, "\\n"), details->str);
     }
 
   if (vertex->enabled)
@@ -163,7 +163,7 @@ move_to_label (CugDrawing *self, GStrv *open, const CugVertex *vertex)
                               self->prefix, vertex->index, i);
       self->indent += 2;
       g_string_append_printf (self->text, "%*slabel=\"", self->indent, "");
-      append_escaped (self->text, (*open)[i]);
+      cug_dot_append_text (self->text, (*open)[i]);
       g_string_append (self->text, "\"; labeljust=l; style=dashed; color=gray;\n");
     }
 }

@@ -45,7 +45,8 @@ describe_setter (const CugOperation *operation, CugContext *context, CugDescript
 static CugStep *
 add_setter (GHashTable *setters, CugBlock *block, CugStep *conditional, gboolean is_in_root)
 {
-  static const CugOperationClass setter_class = { .name = "setter", .describe = describe_setter };
+  static const CugOperationClass setter_class = { .name = "setting a condition",
+                                                  .describe = describe_setter };
   const Setter setter = {
     .operation = { .klass = &setter_class, .size = sizeof setter },
     .conditional = conditional,

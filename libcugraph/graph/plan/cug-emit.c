@@ -259,6 +259,9 @@ emit_body (Emitter *self, CugBlock *body, CUgraph graph)
   gboolean emitted;
 
   self->graph = graph;
+  if (body != NULL)
+    body->driver_graph = graph;
+
   follow_only (self, NULL);
   emitted = body == NULL || emit_block (self, body);
   if (emitted && self->after->len == 0)

@@ -65,6 +65,7 @@ struct _CugBlock
   CugStep *vertex_steps; /* by the vertices' indices */
   GPtrArray *order;      /* those and the joins, each after the steps that it is linked to */
   GArray *links;
+  CUgraph driver_graph; /* of a conditional's body, once it is emitted */
 
   GPtrArray *prologue; /* steps that run before all others; may be NULL */
   CugStep *epilogue;   /* a step that runs after all others; may be NULL */

@@ -1,0 +1,296 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "profile/cug-tally-private.h"
+
+#include "kernel/cug-kernel-private.h"
+#include "kernel/cug-launch-private.h"
+
+#include <string.h>
+
+/* Once an outline has this many runs, it takes those of no further launch. */
+#define ENOUGH_RUNS 100000
+
+/* A node of the driver's executable. A row has several if its node is a child graph. */
+typedef struct
+{
+  guint64 id;
+  guint row;
+  const char *symbol; /* that its records must have, or NULL */
+  guint64 count;      /* in the launch in hand */
+} Source;
+
+/* What a row has done in the launch in hand. */
+typedef struct
+{
+  guint64 count;
+  guint64 last_end;
+} Progress;
+
+struct _CugTally
+{
+  CugContext *context;
+  CugOutline *outline;
+  GHashTable *sources; /* by id */
+};
+
+/* Numbers the driver's nodes as its executable does. */
+typedef struct
+{
+  CugTally *tally;
+  const guint *step_rows;
+  GHashTable *steps; /* from their nodes */
+  guint n_numbered;
+  GError **error;
+} Numbering;
+
+static gboolean
+check_read (Numbering *self, CUresult result)
+{
+  return cug_context_check (self->tally->context, result, "read the graph", self->error);
+}
+
+static const char *
+find_symbol (const CugDriver *driver, const CugStep *step)
+{
+  const CugLaunch *launch = cug_operation_as_launch (cug_step_get_operation (step));
+  CUfunction function = step->function;
+  const char *symbol;
+
+  if (function == NULL && launch != NULL)
+    function = cug_launch_get_kernel (launch)->function->handle;
+
+  return function != NULL && driver->FuncGetName (&symbol, function) == CUDA_SUCCESS ? symbol
+                                                                                     : NULL;
+}
+
+static void
+add_source (Numbering *self, CUgraphNode node, guint first, const CugStep *owner)
+{
+  CugContext *context = self->tally->context;
+  const CugStep *step = g_hash_table_lookup (self->steps, node);
+  Source source = { .id = context->backend->tracer->identify (node, first) };
+
+  if (step == NULL && owner == NULL)
+    return;
+
+  source.row = self->step_rows[(step != NULL ? step : owner)->id];
+  if (step != NULL && first > 0)
+    source.symbol = find_symbol (context->driver, step);
+  g_hash_table_add (self->tally->sources, g_memdup2 (&source, sizeof source));
+}
+
+static gboolean number_graph (Numbering *self, CUgraph graph, const CugStep *owner);
+
+static gboolean
+number_nested_graphs (Numbering *self, CUgraphNode node, const CugStep *owner)
+{
+  const CugDriver *driver = self->tally->context->driver;
+  const CugStep *step = g_hash_table_lookup (self->steps, node);
+  CUgraphNodeType type;
+  CUgraph child;
+
+  if (!check_read (self, driver->GraphNodeGetType (node, &type)))
+    return FALSE;
+  if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+    return check_read (self, driver->GraphChildGraphNodeGetGraph (node, &child)) &&
+           number_graph (self, child, step != NULL ? step : owner);
+  if (type != CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    return TRUE;
+
+  /* A disabled one has a body of one empty node. */
+  self->n_numbered += step->n_bodies == 0;
+  for (guint i = 0; i < step->n_bodies; i++)
+    if (!number_graph (self, step->bodies[i]->driver_graph, NULL))
+      return FALSE;
+
+  return TRUE;
+}
+
+/* @owner is the step whose child graph this is or lies in, or NULL. */
+static gboolean
+number_graph (Numbering *self, CUgraph graph, const CugStep *owner)
+{
+  const CugDriver *driver = self->tally->context->driver;
+  g_autofree CUgraphNode *nodes = NULL;
+  guint first = self->n_numbered;
+  size_t count = 0;
+
+  if (!check_read (self, driver->GraphGetNodes (graph, NULL, &count)))
+    return FALSE;
+
+  nodes = g_new (CUgraphNode, count);
+  if (count > 0 && !check_read (self, driver->GraphGetNodes (graph, nodes, &count)))
+    return FALSE;
+
+  self->n_numbered += count;
+  for (size_t i = 0; i < count; i++)
+    {
+      add_source (self, nodes[i], first, owner);
+      if (!number_nested_graphs (self, nodes[i], owner))
+        return FALSE;
+    }
+
+  return TRUE;
+}
+
+CugTally *
+cug_tally_new (CugExecutable *executable, GError **error)
+{
+  const GPtrArray *steps = executable->plan->steps;
+  g_autofree guint *step_rows = g_new0 (guint, steps->len);
+  g_autoptr (GHashTable) placed = g_hash_table_new (NULL, NULL);
+  g_autoptr (CugTally) self = g_new (CugTally, 1);
+  Numbering numbering = { .tally = self, .step_rows = step_rows, .steps = placed, .error = error };
+
+  *self = (CugTally){
+    .context = executable->lifetime.context,
+    .outline = cug_outline_new (executable, step_rows),
+    .sources = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL),
+  };
+
+  for (guint i = 0; i < steps->len; i++)
+    g_hash_table_insert (placed, ((CugStep *) steps->pdata[i])->placement.node, steps->pdata[i]);
+
+  return number_graph (&numbering, executable->instance->graph, NULL) ? g_steal_pointer (&self)
+                                                                      : NULL;
+}
+
+void
+cug_tally_free (CugTally *self)
+{
+  g_clear_pointer (&self->outline, cug_outline_free);
+  g_hash_table_unref (self->sources);
+  g_free (self);
+}
+
+CugOutline *
+cug_tally_steal_outline (CugTally *self)
+{
+  cug_outline_find_critical_path (self->outline);
+  return g_steal_pointer (&self->outline);
+}
+
+/* No document says how nested nodes are numbered, so a kernel's name must bear its number out. */
+static Source *
+find_source (CugTally *self, const CugTraceRecord *record, GError **error)
+{
+  Source *source = g_hash_table_lookup (self->sources, &record->node);
+
+  if (source != NULL && (source->symbol == NULL || record->symbol == NULL ||
+                         strcmp (source->symbol, record->symbol) == 0))
+    return source;
+
+  return cug_fail_null (error, NOT_SUPPORTED,
+                        "Cannot tell which node a record is of, since this driver numbers the "
+                        "nodes of bodies and children in another way: profile those by themselves");
+}
+
+/* A kernel that is launched early spends the time until its predecessor's end in waiting for it. */
+static guint64
+find_start (const CugRow *row, const CugTraceRecord *record, const Progress *progress)
+{
+  guint64 start = record->start;
+
+  CUG_FOR_EACH_ROW_LINK (link, row)
+    if (link->is_programmatic)
+      start = MAX (start, progress[link->row].last_end + 1);
+
+  return MIN (start, record->end);
+}
+
+static int
+compare_record_starts (gconstpointer a, gconstpointer b)
+{
+  const CugTraceRecord *first = a, *second = b;
+
+  if (first->start != second->start)
+    return first->start < second->start ? -1 : 1;
+  return (first->node > second->node) - (first->node < second->node);
+}
+
+static int
+compare_run_starts (gconstpointer a, gconstpointer b)
+{
+  const CugRun *first = a, *second = b;
+
+  return (first->start > second->start) - (first->start < second->start);
+}
+
+static void
+add_runs (CugOutline *outline, GArray *runs)
+{
+  guint64 busy_until = 0;
+
+  g_array_sort (runs, compare_run_starts);
+  for (guint i = 0; i < runs->len; i++)
+    {
+      const CugRun *run = &g_array_index (runs, CugRun, i);
+
+      if (i > 0 && run->start > busy_until)
+        outline->idle_time += run->start - busy_until;
+      busy_until = MAX (busy_until, run->end);
+      cug_outline_get_row (outline, run->row)->time += run->end - run->start;
+    }
+
+  if (runs->len > 0)
+    outline->time += busy_until - g_array_index (runs, CugRun, 0).start;
+  if (outline->runs->len < ENOUGH_RUNS)
+    g_array_append_vals (outline->runs, runs->data, runs->len);
+}
+
+static void
+add_counts (CugTally *self, const Progress *progress)
+{
+  GHashTableIter iter;
+  gpointer source;
+
+  for (guint i = 0; i < self->outline->rows->len; i++)
+    {
+      CugRow *row = cug_outline_get_row (self->outline, i);
+
+      row->count += row->is_in_loop ? progress[i].count : MIN (progress[i].count, 1);
+    }
+
+  g_hash_table_iter_init (&iter, self->sources);
+  while (g_hash_table_iter_next (&iter, &source, NULL))
+    ((Source *) source)->count = 0;
+}
+
+gboolean
+cug_tally_add_launch (CugTally *self, GArray *records, GError **error)
+{
+  g_autoptr (GArray) runs = g_array_sized_new (FALSE, FALSE, sizeof (CugRun), records->len);
+  g_autofree Progress *progress = g_new0 (Progress, self->outline->rows->len);
+
+  g_array_sort (records, compare_record_starts);
+  for (guint i = 0; i < records->len; i++)
+    {
+      const CugTraceRecord *record = &g_array_index (records, CugTraceRecord, i);
+      Source *source = find_source (self, record, error);
+      const CugRow *row;
+      CugRun run;
+
+      if (source == NULL)
+        return FALSE;
+
+      row = cug_outline_get_row (self->outline, source->row);
+      if (!row->is_timed)
+        continue;
+
+      run = (CugRun){
+        .row = source->row,
+        .launch = self->outline->n_launches,
+        .start = find_start (row, record, progress),
+        .end = record->end,
+      };
+      g_array_append_val (runs, run);
+      source->count++;
+      progress[run.row].count = MAX (progress[run.row].count, source->count);
+      progress[run.row].last_end = run.end;
+    }
+
+  add_runs (self->outline, runs);
+  add_counts (self, progress);
+  self->outline->n_launches++;
+  return TRUE;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "profile/cug-timing-private.h"
+
+#include "core/cug-stream-private.h"
+#include "core/cug-wait-private.h"
+#include "graph/update/cug-replay-private.h"
+#include "profile/cug-tally-private.h"
+
+typedef struct
+{
+  CugExecutable *executable;
+  const CugTracer *tracer;
+  CugStream *stream;
+  guint count;
+  GCancellable *cancellable;
+  CUgraphExec watched;
+} Timing;
+
+static gboolean
+has_conditional (const CugPlan *plan)
+{
+  for (guint i = 0; i < plan->steps->len; i++)
+    if (((CugStep *) plan->steps->pdata[i])->placement.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+      return TRUE;
+
+  return FALSE;
+}
+
+/* A body's records do not say which launch they are of, so each launch is collected by itself. */
+static gboolean
+time_launch (Timing *self, CugTally *tally, GError **error)
+{
+  g_autoptr (GArray) records = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
+
+  if (g_cancellable_set_error_if_cancelled (self->cancellable, error))
+    return FALSE;
+  if (cug_wait_is_checked () && !cug_wait_check (error))
+    return FALSE;
+
+  return cug_executable_launch (self->executable, self->stream, NULL, 0, error) &&
+         cug_timeline_synchronize (self->stream->timeline, error) &&
+         self->tracer->collect (self->watched, records, error) &&
+         cug_tally_add_launch (tally, records, error);
+}
+
+static CugOutline *
+time_launches (Timing *self, GError **error)
+{
+  g_autoptr (CugTally) tally = NULL;
+
+  if (!cug_executable_upload (self->executable, self->stream, error) ||
+      !self->tracer->watch (self->executable->instance->exec, error))
+    return NULL;
+
+  self->watched = self->executable->instance->exec;
+  tally = cug_tally_new (self->executable, error);
+  if (tally == NULL)
+    return NULL;
+
+  for (guint i = 0; i < self->count; i++)
+    if (!time_launch (self, tally, error))
+      return NULL;
+
+  return cug_tally_steal_outline (tally);
+}
+
+CugOutline *
+cug_executable_time (
+    CugExecutable *self, CugStream *stream, guint count, GCancellable *cancellable, GError **error)
+{
+  Timing timing = {
+    .executable = self,
+    .tracer = self->lifetime.context->backend->tracer,
+    .stream = stream,
+    .count = count,
+    .cancellable = cancellable,
+  };
+  gboolean needs_rebuild = has_conditional (self->plan), is_rebuilt;
+  g_auto (CugScope) scope = { 0 };
+  CugOutline *outline = NULL;
+
+  if (needs_rebuild && self->root->tied)
+    return cug_fail_null (
+        error, NOT_SUPPORTED,
+        "Timing a conditional takes a rebuild, which a graph with allocation nodes or unreadable "
+        "foreign nodes cannot have: use temporaries, or profile the body by itself");
+  if (!cug_scope_enter (&scope, self->lifetime.context, error) || !timing.tracer->begin (error))
+    return NULL;
+
+  is_rebuilt = needs_rebuild && cug_executable_rebuild (self, error);
+  if (is_rebuilt || !needs_rebuild)
+    outline = time_launches (&timing, error);
+  timing.tracer->end (timing.watched);
+
+  /* What was instantiated under the tracer keeps its probes. If it must stay, it is only slower. */
+  if (is_rebuilt)
+    cug_executable_rebuild (self, NULL);
+
+  return outline;
+}
