@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 project('cugraph-glib', 'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0.0',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
