@@ -47,7 +47,7 @@ cug_profile_entry_class_init (CugProfileEntryClass *klass)
   G_OBJECT_CLASS (klass)->finalize = cug_profile_entry_finalize;
 
   /**
-   * CugProfileEntry:node: (nullable)
+   * CugProfileEntry:node:
    *
    * The executable's node, or %NULL for a step that the library has added.
    *
