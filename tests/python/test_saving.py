@@ -89,6 +89,13 @@ def test_a_path_serves_as_the_file(spell, name, tmp_path, stream):
     assert Cug.Archive.inspect(file)["size"] == (tmp_path / name).stat().st_size
 
 
+def test_a_parent_after_a_link_is_that_of_the_links_target(tmp_path, stream):
+    (tmp_path / "outer/inner").mkdir(parents=True)
+    (tmp_path / "link").symlink_to("outer/inner")
+    make_graph().save(f"{tmp_path}/link/../x.cug", stream)
+    assert sorted(os.listdir(tmp_path / "outer")) == ["inner", "x.cug"]
+
+
 def test_another_librarys_stream_is_waited_for(path, stream):
     class Foreign:
         def __cuda_stream__(self):

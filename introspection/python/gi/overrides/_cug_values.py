@@ -43,7 +43,15 @@ def as_doubles(numbers: Iterable[float]) -> list[float]:
 
 
 def as_file(file: Gio.File | str | bytes | os.PathLike[Any]) -> Gio.File:
-    return file if isinstance(file, Gio.File) else Gio.File.new_for_path(os.fspath(file))
+    """Gio would take link/.. for the link's own folder, and open() for that of its target."""
+    if isinstance(file, Gio.File):
+        return file
+
+    path = os.fsdecode(file)
+    if os.pardir in path.split(os.sep):
+        folder, name = os.path.split(path)
+        path = os.path.join(os.path.realpath(folder), name)
+    return Gio.File.new_for_path(path)
 
 
 def as_owner(owner: object) -> GObject.Object | None:
