@@ -13,6 +13,7 @@ import './kernels.js';
 import './memory.js';
 import './ports.js';
 import './process.js';
+import './profiles.js';
 import './properties.js';
 import './resources.js';
 import './saving.js';

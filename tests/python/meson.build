@@ -7,7 +7,7 @@ endif
 python_suites = [
   'arguments', 'arrays', 'async', 'cupy', 'exchange', 'graphs', 'interop', 'ledger', 'lifetimes',
   'memory', 'nodes', 'passes', 'port_users', 'ports', 'process', 'properties', 'resources', 'stubs',
-  'file_format', 'saving', 'temporaries', 'toolkit', 'torch', 'waits',
+  'file_format', 'profile', 'profile_torch', 'saving', 'temporaries', 'toolkit', 'torch', 'waits',
 ]
 python_suites += [
   'capture_torch', 'from_torch', 'from_torch_architectures', 'from_torch_compiled', 'from_torch_errors',

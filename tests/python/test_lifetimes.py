@@ -209,7 +209,9 @@ REVIEWED = {
     "GraphBuilder": {
         "add_if", "add_if_else", "add_switch", "add_while", "embed", "end", "get_graph"
     },
-    "GraphExec": {"launch", "launch_async", "launch_with", "update", "upload"},
+    "GraphExec": {
+        "launch", "launch_async", "launch_with", "profile", "profile_async", "update", "upload"
+    },
     "TorchFunction": {"executable", "graph"},
 }
 

@@ -12,6 +12,7 @@ from gi.repository import GObject
 
 # These take raw addresses on trust, or must have the result of their own call.
 TRUSTING = {"new_for_context", "new_from_handle", "new_from_address", "read_finish"}
+MODULES = {"gi.overrides.Cug", "gi.overrides._cug_mixins", "gi.overrides._cug_profile"}
 
 
 class Hostile:
@@ -62,7 +63,7 @@ def make_scene():
         destinations=[other], device=device, event=stream.record(), func=int, grid=1, index=1,
         kernel=kernel, mode=INLINE, name="amount", node=nodes[0], originals=[other], other=stream,
         pattern=b"ab", replacements=[other], shape=1, size=4, source=buffer, sources=[buffer],
-        stream=stream, strides=4, value=1,
+        stream=stream, strides=4, value=1, launches=1,
     )
     return good, [
         stream, buffer, a, memory, kernel, blas, graph.instantiate(), *nodes, graph, builder,
@@ -72,7 +73,7 @@ def make_scene():
 
 def list_methods(subject):
     for base in type(subject).__mro__:
-        if base.__module__ in ("gi.overrides.Cug", "gi.overrides._cug_mixins"):
+        if base.__module__ in MODULES:
             for name, member in vars(base).items():
                 if not (name.startswith(("_", "do_")) or name in TRUSTING or not callable(member)):
                     yield name, getattr(subject, name)

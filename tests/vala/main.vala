@@ -20,6 +20,7 @@ int main (string[] arguments) {
     add_resource_tests ();
     add_async_tests ();
     add_saving_tests ();
+    add_profile_tests ();
     add_process_tests ();
     return Test.run ();
 }

@@ -15,8 +15,8 @@ PREAMBLE = """\
 
 import os
 from typing import (
-    Any, Awaitable, Callable, ContextManager, Final, Iterable, Mapping, Protocol, Self, Sequence,
-    TypeVar
+    Any, Awaitable, Callable, ContextManager, Final, Iterable, Iterator, Mapping, Protocol, Self,
+    Sequence, TypeVar
 )
 
 from gi.repository import Gio, GLib, GObject  # type: ignore
@@ -40,7 +40,8 @@ HELPER_TYPES = re.compile(
     r"\b(After|Array|Callback|Data|DataTypeLike|FileLike|Memories|Progress|StreamLike)\b"
 )
 
-# The extension's methods, whose types are written nowhere else.
+# The extension's methods and those that PyGObject gives a list model,
+# whose types are written nowhere else.
 NATIVE_METHODS = {
     "Buffer": [
         "fill(self, value: int | Data, width: int | StreamLike | None = None, "
@@ -76,6 +77,13 @@ NATIVE_METHODS = {
         "size: int = -1) -> bool",
     ],
     "MemsetNode": ["set_value(self, value: complex | Data, width: int | None = None) -> bool"],
+    "Profile": [
+        "__len__(self) -> int",
+        "__iter__(self) -> Iterator[ProfileEntry]",
+        "__getitem__(self, key: int) -> ProfileEntry",
+        "get_item(self, position: int) -> ProfileEntry | None",
+        "get_n_items(self) -> int",
+    ],
 }
 
 # What the override adds to the names of the GIR.

@@ -18,6 +18,7 @@ from gi.overrides._cug_memory import (
 from gi.overrides._cug_nodes import (
     ChildGraphNode, GemmNode, HostNode, KernelNode, MemcpyNode, MemsetNode, Node, Port
 )
+from gi.overrides._cug_profile import Profile, ProfileEntry
 from gi.overrides._cug_streams import Device, Event, Stream
 from gi.overrides._cug_toolkit import keep_foreign_code
 from gi.overrides._cug_torch_function import TorchFunction, from_torch
@@ -26,8 +27,8 @@ __all__ = [
     "Archive", "Blas", "Buffer", "ChildGraphNode", "Condition", "Device", "Event", "GemmNode",
     "Graph", "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig",
     "Ledger", "MemcpyNode", "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port",
-    "Program", "ProgramOptions", "Stream", "StridedView", "TorchFunction", "VirtualMemoryResource",
-    "Workspace", "from_torch", "keep_foreign_code",
+    "Profile", "ProfileEntry", "Program", "ProgramOptions", "Stream", "StridedView",
+    "TorchFunction", "VirtualMemoryResource", "Workspace", "from_torch", "keep_foreign_code",
 ]
 
 _cug.attach_methods()

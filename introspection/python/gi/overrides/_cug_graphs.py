@@ -11,6 +11,7 @@ from gi.overrides import _cug, _cug_archive, _cug_async, _cug_claims
 from gi.overrides._cug_access import list_swaps, take_buffer, take_views
 from gi.overrides._cug_archive import Savable
 from gi.overrides._cug_claims import note_derived, note_nested
+from gi.overrides._cug_drawing import Drawable
 from gi.overrides._cug_interop import as_stream
 from gi.overrides._cug_kernels import Blas, Condition
 from gi.overrides._cug_memory import Buffer, StridedView
@@ -18,6 +19,7 @@ from gi.overrides._cug_mixins import Array, Callback, Closable, Data, FileLike, 
 from gi.overrides._cug_nodes import (
     After, ChildGraphNode, GemmNode, HostNode, MemcpyNode, MemsetNode, Node
 )
+from gi.overrides._cug_profile import Profilable
 from gi.overrides._cug_publish import Cug, describe, publish
 from gi.overrides._cug_streams import Device
 from gi.overrides._cug_values import as_file, as_list, as_owner, bind, list_owners
@@ -32,7 +34,7 @@ class Workspace(Cug.Workspace, Closable):
 
 
 @publish
-class Graph(Savable, Cug.Graph, Closable):
+class Graph(Savable, Cug.Graph, Closable, Drawable):
     @staticmethod
     def new_from_handle(device: Device, handle: int, owner: object = None) -> Graph:
         return Cug.Graph.new_from_handle(device, handle, as_owner(owner))
@@ -152,7 +154,7 @@ for name, add in vars(Cug.Graph).items():
 
 
 @publish
-class GraphExec(Cug.GraphExec, Closable):
+class GraphExec(Profilable, Cug.GraphExec, Closable, Drawable):
     def get_nodes(self) -> list[Node]:
         return _cug_claims.note_host_nodes(super().get_nodes(), self)
 

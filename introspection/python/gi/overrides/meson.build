@@ -6,6 +6,7 @@ overrides_dir = python_site_dir / 'gi' / 'overrides'
 python_override = files(
   '_cug_mixins.py',
   '_cug_archive.py',
+  '_cug_profile.py',
   '_cug_builder.py',
   '_cug_graphs.py',
   '_cug_kernels.py',
@@ -42,6 +43,7 @@ foreach module : [
   '_cug_builder.py',
   '_cug_claims.py',
   '_cug_cupy.py',
+  '_cug_drawing.py',
   '_cug_exports.py',
   '_cug_graphs.py',
   '_cug_interop.py',
@@ -50,6 +52,7 @@ foreach module : [
   '_cug_memory.py',
   '_cug_mixins.py',
   '_cug_nodes.py',
+  '_cug_profile.py',
   '_cug_publish.py',
   '_cug_resources.py',
   '_cug_streams.py',
