@@ -109,7 +109,8 @@ def assert_same(actual: np.ndarray, expected: np.ndarray) -> None:
 
 def test_help_and_version() -> None:
     assert call("--version").startswith(f"cug-graph {Cug.MAJOR_VERSION}.{Cug.MINOR_VERSION}.")
-    for command, option in ("info", "--json"), ("run", "--expect"), ("dot", "--plain"):
+    options = {"info": "--json", "run": "--expect", "profile": "--trace", "dot": "--plain"}
+    for command, option in options.items():
         assert f"\n  {command} " in call("--help")
         text = call(command, "--help")
         assert f"cug-graph {command} " in text and option in text and "--graph" in text
@@ -124,6 +125,8 @@ def test_help_and_version() -> None:
     (["run", "a.cug", "--repeat", "0"], "not “0”"),
     (["run", "a.cug", "--repeat", "1e3"], "not “1e3”"),
     (["run", "a.cug", "--input", "x.npy"], "write PORT=x.npy"),
+    (["profile", "a.cug", "--repeat", "0"], "not “0”"),
+    (["profile", "a.cug", "--dot="], "--dot names no file"),
 ])
 def test_wrong_usage_points_to_help(arguments: list[str], reason: str) -> None:
     message = call(*arguments, status=2)
@@ -422,6 +425,46 @@ def test_repeat_launches_that_often() -> None:
     assert run() == "n: int32 [] = 1\n"
     assert re.fullmatch(r"1 launch: \d+ us\nn: .* = 1\n", run("--repeat", "1"))
     assert re.fullmatch(r"25 launches: \d+\.\d us each, .*\nn: .* = 25\n", run("--repeat", "25"))
+
+
+def profile(*arguments: str, **options: Any) -> str:
+    return call("profile", "a.cug", *arguments, **options)
+
+
+def test_profile_prints_a_table_of_that_many_launches() -> None:
+    save(main=make_scale())
+    np.save("x.npy", X)
+    assert re.search(r"^100 launches on .* 100 \*scale\n$", profile(), re.DOTALL)
+    table = profile("--repeat", "7", "--plain", "-i", "x=x.npy", "-i", "gain=3")
+    assert re.search(r"^7 launches on .* 7 \*scale\n$", table, re.DOTALL)
+
+
+def test_profile_writes_files_or_pipes_and_names_stay_text() -> None:
+    graph = make_scale()
+    graph.get_nodes()[0].name = HOSTILE_NAME
+    save(main=graph)
+
+    assert profile("-r", "2", "--dot", "a.dot", "--trace", "a.json") == ""
+    for trace in Path("a.json").read_text("utf-8"), profile("-r", "2", "--trace", "/dev/stdout"):
+        runs = [event for event in json.loads(trace)["traceEvents"] if event["ph"] == "X"]
+        assert [event["name"] for event in runs] == [HOSTILE_NAME] * 2
+
+    dot = Path("a.dot").read_text("utf-8")
+    assert dot.startswith("digraph")
+    for text in dot, profile():
+        assert "é😀" in text and not re.search("[\x1b\x07\x9b\u202e]", text)
+
+
+@pytest.mark.parametrize("arguments, reason", [
+    ("--trace missing/a.json", "no folder “missing”"),
+    ("--dot .", "Cannot write to “.”: Is a directory"),
+    ("--trace /dev/full", "No space left"),
+    ("--input y=1", "is an output"),
+    ("--repeat 1000001", "ask for 1 to 1000000"),
+])
+def test_profile_names_what_is_wrong(arguments: str, reason: str) -> None:
+    save(main=make_scale())
+    assert reason in profile(*arguments.split(), status=2)
 
 
 def save_large() -> None:

@@ -27,4 +27,5 @@ typedef struct
 
 extern const Command dot_command;
 extern const Command info_command;
+extern const Command profile_command;
 extern const Command run_command;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* cug-graph describes, runs and draws the graphs of a .cug file. */
+/* cug-graph describes, runs, profiles and draws the graphs of a .cug file. */
 
 #include <locale.h>
 #include <signal.h>
@@ -15,6 +15,7 @@
 static const Command *const commands[] = {
   &info_command,
   &run_command,
+  &profile_command,
   &dot_command,
 };
 

@@ -12,8 +12,8 @@ cug_graph_arrays_dep = declare_dependency(
 )
 
 cug_graph = executable('cug-graph',
-  'assignment.c', 'command-dot.c', 'command-info.c', 'command-run.c', 'inputs.c', 'json.c',
-  'loading.c', 'main.c', 'port-array.c', 'subject.c',
+  'assignment.c', 'command-dot.c', 'command-info.c', 'command-profile.c', 'command-run.c',
+  'inputs.c', 'json.c', 'loading.c', 'main.c', 'port-array.c', 'subject.c',
   c_args: version_define,
   dependencies: cug_graph_arrays_dep,
   install: true,
