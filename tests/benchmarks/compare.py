@@ -21,7 +21,7 @@ from subprocess import PIPE
 from beside import Build, Comparison
 from results import LEGEND, PEERS, Figure, Result, format_text, save
 from targets import NETWORK, ROWS, Row, judge
-from targets_torch import COMPILED_ROWS, FILE_ROWS, PLAIN, PLAIN_ROWS, QUICK_ROWS
+from targets_torch import COMPILED_ROWS, FILE_ROWS, PLAIN, PLAIN_ROWS, PROFILE_ROWS, QUICK_ROWS
 
 HERE = Path(__file__).resolve().parent
 TIME_LIMIT = 300
@@ -174,6 +174,12 @@ class Run:
             command = ["env", program, options.python, script, "trials_files"]
             self.measure_binding("Python", command, select(FILE_ROWS, options), part="files")
 
+    def measure_profiles(self, options: argparse.Namespace) -> None:
+        """These rows have their own process, so that CUPTI is in no other row's."""
+        if options.python:
+            command = [options.python, str(HERE / "measure_torch.py"), "trials_profiles"]
+            self.measure_binding("Python", command, select(PROFILE_ROWS, options), part="profiles")
+
     def measure_quick_parts(self, options: argparse.Namespace) -> None:
         self.measure_c(options)
         self.measure_python(options, ROWS)
@@ -282,6 +288,7 @@ def measure_beside_peers(options: argparse.Namespace) -> Run:
     run.save(options.tsv)
     run.measure_from_torch(options)
     run.measure_files(options)
+    run.measure_profiles(options)
     run.save(options.tsv)
     if not options.no_compile:
         run.measure_python(options, [NETWORK], options.compile_limit)

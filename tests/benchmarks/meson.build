@@ -96,6 +96,7 @@ if get_option('installed_tests')
     'trial_tensors.py',
     'trials.py',
     'trials_files.py',
+    'trials_profiles.py',
     'trials_torch.py',
     install_dir: installed_tests_dir / 'benchmarks' / 'tests' / 'benchmarks',
   )

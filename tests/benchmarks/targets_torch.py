@@ -73,3 +73,13 @@ def list_file_rows(workload: str) -> list[Row]:
 
 
 FILE_ROWS = [*list_file_rows("resnet18"), *list_file_rows("llama")]
+PROFILE_ROWS = [
+    Row(
+        "profile/llama", "profile: llama", (Target("at most 1.25x", "baseline", 1 / 1.25),),
+        repeats=15, baseline_name="unprofiled",
+    ),
+    Row(
+        "afterwards/llama", "profile: llama, afterwards",
+        (Target("at most 1.02x", "baseline", 1 / 1.02),), repeats=15, baseline_name="before",
+    ),
+]
