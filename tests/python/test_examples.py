@@ -40,6 +40,15 @@ def test_the_solver_takes_longer_for_a_tighter_tolerance():
     assert 0 < loose < tight < 500
 
 
+def test_the_bottleneck_is_profiled_before_and_after(tmp_path):
+    output = run_example("find_bottleneck.py", "--dot", tmp_path / "before.dot")
+    before, after = output.split("After: ")
+    assert "meter: sum_pixels" in before and "meter: sum_pixels" in after
+    assert "sum_pixels" in (tmp_path / "before.dot").read_text("utf-8")
+    if on_gpu:
+        assert "sum_pixels" in before.partition("critical path)\n")[2].splitlines()[0]
+
+
 @needs_gpu
 def test_the_pytorch_capture():
     assert "Limit 0.05" in run_example("torch_capture.py")
