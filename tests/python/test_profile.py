@@ -61,9 +61,7 @@ def list_texts(svg: str) -> list[str]:
 
 
 def show_as_text(subject: Any) -> str:
-    parts: list[str] = []
-    subject._repr_pretty_(SimpleNamespace(text=parts.append), False)
-    return "".join(parts)
+    return subject._repr_mimebundle_(include=None, exclude=None)["text/plain"]
 
 
 def test_a_profile_is_a_sequence_with_the_longest_first(stream: Cug.Stream) -> None:
@@ -258,6 +256,16 @@ def test_each_draws_itself_in_a_notebook(stream: Cug.Stream) -> None:
     run = graph.instantiate()
     for subject in graph, run, run.profile(stream, 1):
         assert any("step1" in text for text in list_texts(subject._repr_svg_()))
+
+
+@needs_dot
+def test_ipython_takes_both_forms(stream: Cug.Stream) -> None:
+    formatter = pytest.importorskip("IPython.core.formatters").DisplayFormatter()
+    graph = make_chain(upload([0]))
+    run = graph.instantiate()
+    for subject in graph, run, run.profile(stream, 1):
+        forms, _ = formatter.format(subject)
+        assert "step1" in forms["text/plain"] and "step1" in forms["image/svg+xml"]
 
 
 @needs_dot

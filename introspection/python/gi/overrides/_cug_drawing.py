@@ -50,8 +50,9 @@ class Drawable:
         except GLib.Error:  # It is closed.
             return None
 
-    def _repr_pretty_(self: Any, printer: Any, is_cycle: bool) -> None:
-        printer.text(abridge(self._spell_out()))
+    # IPython would prefer a class's own __repr__() to a _repr_pretty_() that it inherits.
+    def _repr_mimebundle_(self, **choices: object) -> dict[str, str]:
+        return {"text/plain": abridge(self._spell_out())}
 
     def _spell_out(self: Any) -> str:
         return "\n".join([repr(self), *(node.to_string() for node in self.get_nodes())])
