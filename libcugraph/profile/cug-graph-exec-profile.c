@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "core/cug-async-private.h"
+#include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
 #include "graph/cug-graph-exec-private.h"
 #include "graph/cug-port-private.h"
@@ -61,6 +62,7 @@ make_profile (const Request *self, GError **error)
   if (!check_request (self, error))
     return NULL;
 
+  cug_releases_run ();
   executable = lock_for_launches (self, &watch, error);
   if (executable == NULL)
     return NULL;

@@ -27,7 +27,8 @@ typedef struct
   GArray *links;
   guint fork; /* for the join of a conditional's bodies: the row that they all follow */
 
-  gboolean is_timed; /* host functions and events are not */
+  gboolean is_timed;   /* host functions and events are not */
+  gboolean is_enabled; /* a disabled fill has a stand-in, which runs */
   gboolean is_in_loop;
   gboolean is_critical;
   guint64 count;

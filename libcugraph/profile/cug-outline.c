@@ -84,6 +84,7 @@ add_work (const Nesting *self, const CugStep *step, GArray *links)
   row->work = cug_name_work (operation);
   row->path = extend_path (self->path, vertex != NULL ? vertex->label : NULL);
   row->is_timed = is_device_work (step);
+  row->is_enabled = cug_step_is_enabled (step);
   row->is_in_loop = self->is_in_loop;
   if (vertex != NULL)
     {
@@ -335,6 +336,9 @@ cug_row_describe (const CugRow *self)
     g_string_append_printf (text, "“%s”%s", self->name, self->path != NULL ? " in " : "");
   if (self->path != NULL)
     g_string_append (text, self->path);
+
+  if (text->len == 0 && self->node != NULL)
+    g_string_append_printf (text, "node %u", self->node->vertex->index);
 
   g_string_append_printf (text, "%s%s", text->len > 0 ? ": " : "", self->work);
   return cug_blank_controls (g_string_free (text, FALSE));
