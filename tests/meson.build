@@ -11,6 +11,7 @@ backend_suites = {}
 suites = {}
 foreach folder : [
   'driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'promises', 'archive',
+  'profile',
 ]
   subdir(folder)
 endforeach
@@ -37,6 +38,15 @@ suite_objects = static_library('suites', suite_sources,
   override_options: get_option('b_sanitize') == 'none' ? [] : ['optimization=0'],
 )
 
+# The suite that opens it looks beside itself.
+mock_cupti = shared_module('mock-cupti', 'profile/mock-cupti.c',
+  name_prefix: '',
+  dependencies: internal_dep.partial_dependency(compile_args: true, includes: true, sources: true),
+  include_directories: tests_include,
+  install: get_option('installed_tests'),
+  install_dir: installed_tests_dir,
+)
+
 # These start first, so that no core waits for them at the end.
 long_suites = [
   'compiler-everyday', 'compiler-sources', 'faults', 'kernel-strict', 'kernel-styles',
@@ -51,6 +61,7 @@ foreach name, sources : backend_suites + suites
       install: get_option('installed_tests'),
       install_dir: installed_tests_dir,
     ),
+    depends: name == 'profile-cupti' ? mock_cupti : [],
     env: test_env,
     priority: name in long_suites ? 1 : 0,
     protocol: 'tap',

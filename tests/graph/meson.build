@@ -41,6 +41,8 @@ foreach topic : ['ledger', 'ledger-blocks', 'ledger-random']
   suites += {'graph-' + topic: sources}
 endforeach
 
-if get_option('b_sanitize') == 'none' and cc.has_function('mallinfo2')
-  suites += {'graph-port-heap': files('test-port-heap.c', 'watched-heap.c', 'fixture.c', 'ports.c')}
+can_watch_heap = get_option('b_sanitize') == 'none' and cc.has_function('mallinfo2')
+watched_heap = files('watched-heap.c')
+if can_watch_heap
+  suites += {'graph-port-heap': files('test-port-heap.c', 'fixture.c', 'ports.c') + watched_heap}
 endif

@@ -2,6 +2,7 @@
 
 #include "scenes.h"
 
+#include "driver/cug-cupti-private.h"
 #include "faults.h"
 
 #define SIZE 96
@@ -562,6 +563,69 @@ play_files (void)
   assert_first (stage.b, stage.stream, 0);
 }
 
+/* A profile that fails may have launched, so the graph starts by setting all that it changes. */
+static void
+profile_and_expect (Stage *self, guint64 most_runs, int expected)
+{
+  g_autoptr (CugProfile) profile = NULL;
+  guint64 runs = 0;
+
+  instantiate (self);
+  if (cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CUDA &&
+      !cug_cupti_resolve ("cuptiGetVersion", &(gpointer){ NULL }, NULL))
+    return;
+
+  insist (profile = cug_graph_exec_profile (self->exec, self->stream, 2, &error));
+  for (guint i = 0; i < g_list_model_get_n_items (G_LIST_MODEL (profile)); i++)
+    {
+      g_autoptr (CugProfileEntry) entry = g_list_model_get_item (G_LIST_MODEL (profile), i);
+
+      if (cug_profile_entry_get_node (entry) != NULL)
+        runs = MAX (runs, cug_profile_entry_get_count (entry));
+    }
+
+  g_assert_cmpuint (runs, ==, 2 * most_runs);
+  assert_first (self->a, self->stream, expected);
+  insist (cug_buffer_fill (self->a, 99, 4, self->stream, &error));
+  launch_and_expect (self, self->a, expected);
+}
+
+static void
+play_profile (void)
+{
+  g_auto (Stage) stage = set_stage ();
+  gpointer fill;
+
+  insist (stage.graph = cug_graph_new (test_get_device (), &error));
+  insist (fill = cug_graph_add_memset (stage.graph, NULL, 0, stage.a, 1, 4, &error));
+  insist (cug_graph_add_kernel (stage.graph, CUG_AFTER (fill), stage.add, ONE,
+                                CUG_ARGS (stage.a, 5), &error));
+  profile_and_expect (&stage, 1, 6);
+}
+
+/* This one rebuilds its executable, before and after. */
+static void
+play_profile_of_loop (void)
+{
+  g_auto (Stage) stage = set_stage ();
+  g_autoptr (CugCondition) condition = NULL;
+  g_autoptr (CugBuffer) counter = NULL;
+  g_autoptr (CugGraph) body = NULL;
+  gpointer fill, loop = NULL;
+
+  insist (counter = cug_buffer_slice (stage.a, 0, 4, &error));
+  insist (condition = cug_condition_new_from_buffer (counter, &error));
+  insist (body = cug_graph_new (test_get_device (), &error));
+  insist (cug_graph_add_kernel (body, NULL, 0, stage.add, ONE, CUG_ARGS (counter, -1), &error));
+
+  insist (stage.graph = cug_graph_new (test_get_device (), &error));
+  insist (fill = cug_graph_add_memset (stage.graph, NULL, 0, counter, 3, 4, &error));
+  insist_with (CONDITIONALS,
+               loop = cug_graph_add_while (stage.graph, CUG_AFTER (fill), condition, body, &error));
+  if (loop != NULL)
+    profile_and_expect (&stage, 3, 0);
+}
+
 const Scene scenes[] = {
   { "device-memory", play_device_memory },
   { "pinned-memory", play_pinned_memory },
@@ -576,5 +640,7 @@ const Scene scenes[] = {
   { "shared-workspace", play_shared_workspace },
   { "declared-access", play_declared_access },
   { "files", play_files },
+  { "profile", play_profile },
+  { "profile-of-loop", play_profile_of_loop },
   { NULL },
 };

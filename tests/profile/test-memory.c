@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "benchmarks/bench.h"
+#include "profile/fixture.h"
+#include "promises/fixture.h"
+
+#define N_ROUNDS 10
+
+/* Less than the smallest block of the heap. A GPU's driver and CUPTI grow their own tables in steps,
+ * so there it only shows that none of the 1 MiB buffers of records is lost. */
+#define MOST_GROWTH_PER_PROFILE (is_gpu () ? 8192 : 24)
+
+static void
+profile_and_report (CugGraphExec *exec, CugStream *stream, guint count)
+{
+  for (guint i = 0; i < count; i++)
+    {
+      g_autoptr (CugProfile) profile = checked (cug_graph_exec_profile (exec, stream, 1, &error));
+
+      g_free (cug_profile_to_string (profile));
+      g_free (cug_profile_to_dot (profile));
+      g_free (cug_profile_to_trace (profile));
+      g_assert_cmpuint (cug_profile_entry_get_count (find_entry (profile, "a")), >, 0);
+    }
+}
+
+/* A program that only profiles must not pile up what the rebuilds have replaced. */
+static void
+assert_few_executables (const CugCpuCounts *census)
+{
+  CugCpuCounts uncollected = { 0 };
+
+  if (!is_gpu ())
+    cug_cpu_get_live_counts (&uncollected);
+  g_assert_cmpuint (uncollected.executables, <=, census->executables + 10);
+}
+
+/* The allocators' caches grow in some rounds, but a leak does in each. */
+static void
+assert_flat (CugGraph *graph)
+{
+  g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+  g_autoptr (CugStream) stream = test_new_stream ();
+  guint count = (is_gpu () ? 100 : 1000) / N_ROUNDS;
+  double least_growth = G_MAXDOUBLE;
+  CugCpuCounts census;
+
+  profile_and_report (exec, stream, count);
+  census = take_census ();
+
+  for (guint round = 0; round < N_ROUNDS; round++)
+    {
+      double before = heap_get_bytes_in_use (), growth;
+
+      profile_and_report (exec, stream, count);
+      assert_few_executables (&census);
+      assert_census (&census);
+      growth = (heap_get_bytes_in_use () - before) / count;
+      g_test_message ("The heap has grown by %.1f bytes a profile", growth);
+      least_growth = MIN (least_growth, growth);
+    }
+
+  g_assert_cmpfloat (least_growth, <, MOST_GROWTH_PER_PROFILE);
+}
+
+static void
+test_flat (void)
+{
+  g_autoptr (CugBuffer) stamps = new_stamps ();
+  g_autoptr (CugGraph) graph = new_spin_graph (stamps, 'a', 1);
+
+  cug_node_set_label (add_spin (graph, ROOT, stamps, 'b', 1), "layer/part");
+  assert_flat (graph);
+}
+
+static void
+test_flat_with_rebuilds (void)
+{
+  g_autoptr (CugBuffer) stamps = new_stamps ();
+  g_autoptr (CugGraph) graph = NULL;
+
+  require_feature (CONDITIONALS);
+  graph = new_loop (FALSE, 'a', 2, new_spin_graph (stamps, 'a', 1));
+  assert_flat (graph);
+}
+
+int
+main (int argc, char **argv)
+{
+  test_init (&argc, &argv);
+
+  g_test_add_func ("/memory/flat", test_flat);
+  g_test_add_func ("/memory/flat-with-rebuilds", test_flat_with_rebuilds);
+
+  return run_profile_tests ();
+}
