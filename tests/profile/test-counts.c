@@ -115,8 +115,8 @@ check_branches (CugInstantiateFlags flags, gboolean by_handle, int value)
   g_autoptr (CugProfile) profile = NULL;
   CugGraph **bodies;
 
-  for (char letter = 'a'; letter < 'f'; letter++)
-    g_ptr_array_add (array, new_spin_graph (stamps, letter, 1));
+  for (const char *letter = "abcde"; *letter != '\0'; letter++)
+    g_ptr_array_add (array, new_spin_graph (stamps, *letter, 1));
   g_ptr_array_add (array, new_loop (by_handle, 'f', 3, new_spin_graph (stamps, 'f', 1)));
   bodies = (CugGraph **) array->pdata;
 

@@ -8,7 +8,7 @@
 
 /* Less than the smallest block of the heap. A GPU's driver and CUPTI grow their own tables in steps,
  * so there it only shows that none of the 1 MiB buffers of records is lost. */
-#define MOST_GROWTH_PER_PROFILE (is_gpu () ? 8192 : 24)
+#define MOST_GROWTH_PER_PROFILE (is_gpu () ? 8192 : 16)
 
 static void
 profile_and_report (CugGraphExec *exec, CugStream *stream, guint count)
@@ -56,7 +56,6 @@ assert_flat (CugGraph *graph)
       assert_few_executables (&census);
       assert_census (&census);
       growth = (heap_get_bytes_in_use () - before) / count;
-      g_test_message ("The heap has grown by %.1f bytes a profile", growth);
       least_growth = MIN (least_growth, growth);
     }
 
@@ -77,11 +76,24 @@ static void
 test_flat_with_rebuilds (void)
 {
   g_autoptr (CugBuffer) stamps = new_stamps ();
-  g_autoptr (CugGraph) graph = NULL;
+  g_autoptr (CugGraph) graph = new_loop (FALSE, 'a', 2, new_spin_graph (stamps, 'a', 1));
 
-  require_feature (CONDITIONALS);
-  graph = new_loop (FALSE, 'a', 2, new_spin_graph (stamps, 'a', 1));
   assert_flat (graph);
+}
+
+/* Before 2.76, GLib keeps freed slices for many seconds, unless it starts with this setting. */
+static void
+run_without_slices (gconstpointer test)
+{
+  if (g_test_subprocess ())
+    {
+      ((GTestFunc) test) ();
+      return;
+    }
+
+  g_setenv ("G_SLICE", "always-malloc", TRUE);
+  g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
+  g_test_trap_assert_passed ();
 }
 
 int
@@ -89,8 +101,10 @@ main (int argc, char **argv)
 {
   test_init (&argc, &argv);
 
-  g_test_add_func ("/memory/flat", test_flat);
-  g_test_add_func ("/memory/flat-with-rebuilds", test_flat_with_rebuilds);
+  g_test_add_data_func ("/memory/flat", test_flat, run_without_slices);
+  if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
+    g_test_add_data_func ("/memory/flat-with-rebuilds", test_flat_with_rebuilds,
+                          run_without_slices);
 
   return run_profile_tests ();
 }

@@ -65,8 +65,8 @@ test_known_times (gconstpointer flags)
     g_assert_cmpfloat (cug_profile_entry_get_total_time (get_entry (profile, i - 1)), >=,
                        cug_profile_entry_get_total_time (get_entry (profile, i)));
 
-  for (char letter = 'b'; letter < 'e'; letter++)
-    g_assert_cmpfloat (mean_of (profile, ((char[]){ letter, '\0' })), <=,
+  for (int letter = 'b'; letter < 'e'; letter++)
+    g_assert_cmpfloat (mean_of (profile, ((char[]){ (char) letter, '\0' })), <=,
                        average_between (read_stamp (stamps, (char) (letter - 1)).ends,
                                         read_stamp (stamps, (char) (letter + 1)).starts) +
                            (is_gpu () ? 1 : ROUNDING));
