@@ -35,7 +35,7 @@ assert_few_executables (const CugCpuCounts *census)
   g_assert_cmpuint (uncollected.executables, <=, census->executables + 10);
 }
 
-/* The allocators' caches grow in some rounds, but a leak does in each. */
+/* Tables grow in some rounds, but a leak does in each. */
 static void
 assert_flat (CugGraph *graph)
 {
@@ -81,9 +81,9 @@ test_flat_with_rebuilds (void)
   assert_flat (graph);
 }
 
-/* Before 2.76, GLib keeps freed slices for many seconds, unless it starts with this setting. */
+/* What GLib and the C library keep for reuse would count as in use, and they read these at the start. */
 static void
-run_without_slices (gconstpointer test)
+run_without_caches (gconstpointer test)
 {
   if (g_test_subprocess ())
     {
@@ -92,6 +92,7 @@ run_without_slices (gconstpointer test)
     }
 
   g_setenv ("G_SLICE", "always-malloc", TRUE);
+  g_setenv ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", TRUE);
   g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
   g_test_trap_assert_passed ();
 }
@@ -101,10 +102,10 @@ main (int argc, char **argv)
 {
   test_init (&argc, &argv);
 
-  g_test_add_data_func ("/memory/flat", test_flat, run_without_slices);
+  g_test_add_data_func ("/memory/flat", test_flat, run_without_caches);
   if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
     g_test_add_data_func ("/memory/flat-with-rebuilds", test_flat_with_rebuilds,
-                          run_without_slices);
+                          run_without_caches);
 
   return run_profile_tests ();
 }
