@@ -15,6 +15,7 @@
 
 enum
 {
+  CUG_CUPTI_ERROR_MAX_LIMIT_REACHED = 12,
   CUG_CUPTI_ERROR_NOT_COMPATIBLE = 14,
 
   CUG_CUPTI_ACTIVITY_KIND_MEMCPY = 1,
@@ -24,6 +25,8 @@ enum
   CUG_CUPTI_ACTIVITY_KIND_MEMCPY2 = 22,
 
   CUG_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED = 1,
+
+  CUG_CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS = 10,
 };
 
 /* The kinds of record that we read, each with its struct and the offset of its graphNodeId. */
@@ -33,6 +36,7 @@ enum
   RECORD (MEMSET, CUpti_ActivityMemset4, 64)                                                       \
   RECORD (MEMCPY2, CUpti_ActivityMemcpyPtoP4, 72)
 
+#define CUG_CUPTI_KERNEL_CORRELATION_OFFSET 92
 #define CUG_CUPTI_KERNEL_NAME_OFFSET 104
 
 /* How each of those structs starts. */
@@ -56,5 +60,6 @@ typedef void (*CugCuptiDeliveryFunc) (
   FUNCTION (ActivityGetNumDroppedRecords, CUcontext context, guint32 stream, size_t *count)        \
   FUNCTION (ActivityRegisterCallbacks, CugCuptiRequestFunc request, CugCuptiDeliveryFunc deliver)  \
   FUNCTION (ActivityRegisterTimestampCallback, guint64 (*read_clock) (void))                       \
+  FUNCTION (ActivitySetAttribute, guint32 attribute, size_t *size, void *value)                    \
   FUNCTION (GetGraphExecId, CUgraphExec exec, guint32 *id)                                         \
   FUNCTION (GetGraphNodeId, CUgraphNode node, guint64 *id)

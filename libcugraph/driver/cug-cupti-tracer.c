@@ -13,6 +13,12 @@
 
 #define BUFFER_SIZE (1 << 20)
 
+/* The runs of kernels in conditionals' bodies go into a buffer on the device, at 48 bytes each. CUPTI
+ * 13.0 never empties that, and writes on beyond its end. So we enlarge it, and stop while there is
+ * still room for a long launch. */
+#define BODY_BUFFER_SIZE ((size_t) 256 << 20)
+#define MOST_BODY_RUNS 4000000
+
 static struct
 {
 #define DECLARE(name, ...) int (*name) (__VA_ARGS__);
@@ -30,12 +36,15 @@ static const struct
 
 /* It is held from begin to end, since a flush spoils the records of work that is still running. */
 G_LOCK_DEFINE_STATIC (tracing);
+static gboolean is_counting_bodies;
 
 G_LOCK_DEFINE_STATIC (delivered);
 static GArray *delivered; /* NULL unless an executable is watched */
 static guint32 watched_id;
+static gboolean is_any_lost;
+static guint64 n_body_runs; /* in the life of the process */
 
-/* This is CUPTI's own clock. PyTorch's profiler leaves another behind, which counts cycles. */
+/* This is CUPTI's usual clock. PyTorch's profiler leaves another behind, which counts cycles. */
 static guint64
 read_clock (void)
 {
@@ -48,7 +57,7 @@ read_clock (void)
 static void
 provide_buffer (guint8 **buffer, size_t *size, size_t *most_records)
 {
-  *buffer = g_malloc0 (BUFFER_SIZE);
+  *buffer = g_malloc (BUFFER_SIZE);
   *size = BUFFER_SIZE;
   *most_records = 0;
 }
@@ -58,25 +67,46 @@ keep_if_watched (const CugCuptiRecord *theirs, guint64 node)
 {
   CugTraceRecord record = { .node = (guint32) node, .start = theirs->start, .end = theirs->end };
 
+  if (theirs->kind == CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+    {
+      record.symbol = G_STRUCT_MEMBER (const char *, theirs, CUG_CUPTI_KERNEL_NAME_OFFSET);
+      n_body_runs += G_STRUCT_MEMBER (guint32, theirs, CUG_CUPTI_KERNEL_CORRELATION_OFFSET) == 0;
+    }
+
   if (node >> 32 != watched_id)
     return;
 
-  if (theirs->kind == CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-    record.symbol = G_STRUCT_MEMBER (const char *, theirs, CUG_CUPTI_KERNEL_NAME_OFFSET);
+  is_any_lost |= record.end == 0;
   g_array_append_val (delivered, record);
+}
+
+/* A record that a flush has taken from other work before its end may be refused, and is passed over. */
+static void
+read_records (guint8 *buffer, size_t n_filled)
+{
+  CugCuptiRecord *record = NULL, *previous = NULL;
+  int result;
+
+  for (;; previous = record)
+    {
+      result = cupti.ActivityGetNextRecord (buffer, n_filled, &record);
+      if (result == CUG_CUPTI_ERROR_MAX_LIMIT_REACHED || record == previous)
+        break;
+
+      for (gsize i = 0; i < G_N_ELEMENTS (layouts) && result == CUG_CUPTI_SUCCESS; i++)
+        if (record->kind == layouts[i].kind)
+          keep_if_watched (record, G_STRUCT_MEMBER (guint64, record, layouts[i].node_offset));
+    }
+
+  is_any_lost |= result != CUG_CUPTI_ERROR_MAX_LIMIT_REACHED;
 }
 
 static void
 read_buffer (CUcontext context, guint32 stream, guint8 *buffer, size_t size, size_t n_filled)
 {
-  CugCuptiRecord *record = NULL;
-
   G_LOCK (delivered);
-  while (delivered != NULL &&
-         cupti.ActivityGetNextRecord (buffer, n_filled, &record) == CUG_CUPTI_SUCCESS)
-    for (gsize i = 0; i < G_N_ELEMENTS (layouts); i++)
-      if (record->kind == layouts[i].kind)
-        keep_if_watched (record, G_STRUCT_MEMBER (guint64, record, layouts[i].node_offset));
+  if (delivered != NULL && n_filled > 0)
+    read_records (buffer, n_filled);
   G_UNLOCK (delivered);
 
   g_free (buffer);
@@ -173,10 +203,44 @@ enable_records (GError **error)
 }
 
 static gboolean
-begin_tracing (GError **error)
+check_room_for_bodies (GError **error)
+{
+  gboolean has_room;
+
+  G_LOCK (delivered);
+  has_room = n_body_runs <= MOST_BODY_RUNS;
+  G_UNLOCK (delivered);
+
+  if (!has_room)
+    return cug_fail (error, NOT_SUPPORTED,
+                     "CUPTI can time only %u runs of nodes within conditionals in one process, and "
+                     "has: profile fewer launches or passes, in a new process",
+                     MOST_BODY_RUNS);
+
+  return TRUE;
+}
+
+static gboolean
+prepare_cupti (gboolean has_conditionals, GError **error)
+{
+  size_t size = BODY_BUFFER_SIZE, width = sizeof size;
+  int result;
+
+  if (!load_activity_functions (error) || (has_conditionals && !check_room_for_bodies (error)))
+    return FALSE;
+
+  /* An older CUPTI does not know the attribute, which only conditionals need. */
+  result = cupti.ActivitySetAttribute (CUG_CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS,
+                                       &width, &size);
+  return (!has_conditionals || check_cupti (result, error)) && check_nobody_traces (error);
+}
+
+static gboolean
+begin_tracing (gboolean has_conditionals, GError **error)
 {
   G_LOCK (tracing);
-  if (load_activity_functions (error) && check_nobody_traces (error) && enable_records (error))
+  is_counting_bodies = has_conditionals;
+  if (prepare_cupti (has_conditionals, error) && enable_records (error))
     return TRUE;
 
   G_UNLOCK (tracing);
@@ -204,6 +268,7 @@ watch_executable (CUgraphExec exec, GError **error)
   count_dropped_records ();
   G_LOCK (delivered);
   watched_id = id;
+  is_any_lost = FALSE;
   delivered = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
   G_UNLOCK (delivered);
   return TRUE;
@@ -219,18 +284,17 @@ collect_records (CUgraphExec exec, GArray *records, GError **error)
 
   is_whole = count_dropped_records () == 0;
   G_LOCK (delivered);
-  for (guint i = 0; i < delivered->len; i++)
-    is_whole &= g_array_index (delivered, CugTraceRecord, i).end != 0;
+  is_whole &= !is_any_lost;
   g_array_append_vals (records, delivered->data, delivered->len);
   g_array_set_size (delivered, 0);
   G_UNLOCK (delivered);
 
   if (!is_whole)
     return cug_fail (error, NOT_SUPPORTED,
-                     "CUPTI has lost records of a launch, which had too many for its buffers: "
-                     "profile with fewer passes of the graph's loops");
+                     "CUPTI has lost records of a launch, for lack of memory: free some on the "
+                     "device, or profile a smaller part of the graph");
 
-  return TRUE;
+  return !is_counting_bodies || check_room_for_bodies (error);
 }
 
 static void

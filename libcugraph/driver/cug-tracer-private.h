@@ -18,7 +18,7 @@ typedef struct
 typedef struct
 {
   /* It may wait for another thread's end(). */
-  gboolean (*begin) (GError **error);
+  gboolean (*begin) (gboolean has_conditionals, GError **error);
 
   /* Records the later launches of one executable. If that has conditionals, it must have been
    * instantiated since begin(). */

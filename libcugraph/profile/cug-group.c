@@ -56,6 +56,13 @@ ensure_member (CugGroup *self, GHashTable *groups, const char *path, gsize lengt
   return member;
 }
 
+/* A dot also ends a level, as in PyTorch's layers.0.gate/aten.mm, but not in the last label. */
+static const char *
+find_level_end (const char *rest)
+{
+  return strchr (rest, '/') != NULL ? strpbrk (rest, "./") : NULL;
+}
+
 static void
 add_row (CugGroup *group, GHashTable *groups, const CugRow *row)
 {
@@ -72,12 +79,12 @@ add_row (CugGroup *group, GHashTable *groups, const CugRow *row)
   count_in (group, &leaf);
   for (guint level = 1; rest != NULL; level++)
     {
-      const char *slash = level < MOST_LEVELS ? strchr (rest, '/') : NULL;
+      const char *end = level < MOST_LEVELS ? find_level_end (rest) : NULL;
 
       group = ensure_member (group, groups, row->path,
-                             slash != NULL ? (gsize) (slash - row->path) : strlen (row->path));
+                             end != NULL ? (gsize) (end - row->path) : strlen (row->path));
       count_in (group, &leaf);
-      rest = slash != NULL ? slash + 1 : NULL;
+      rest = end != NULL ? end + 1 : NULL;
     }
 
   g_ptr_array_add (group->members, g_memdup2 (&leaf, sizeof leaf));

@@ -54,7 +54,7 @@ unfold_box (GPtrArray *boxes, guint index)
                         (gpointer) skip_lone_members (group->members->pdata[i]));
 }
 
-/* Unfolds the longest group that there is room for, and returns whether there was one. */
+/* Unfolds the group that takes longest if there is room for it, and returns whether there was. */
 static gboolean
 unfold_longest (GPtrArray *boxes, guint most)
 {
@@ -65,17 +65,18 @@ unfold_longest (GPtrArray *boxes, guint most)
     {
       const CugGroup *group = boxes->pdata[i];
 
-      if (group->members != NULL && boxes->len - 1 + group->members->len <= most &&
-          (longest == NULL || group->time > longest->time))
+      if (group->members != NULL && (longest == NULL || group->time > longest->time))
         {
           longest = group;
           index = i;
         }
     }
 
-  if (longest != NULL)
-    unfold_box (boxes, index);
-  return longest != NULL;
+  if (longest == NULL || boxes->len - 1 + longest->members->len > most)
+    return FALSE;
+
+  unfold_box (boxes, index);
+  return TRUE;
 }
 
 static GPtrArray *
@@ -102,7 +103,7 @@ relate_path (const char *path, const char *outer)
     return path;
 
   path += strlen (outer);
-  return *path == '/' ? path + 1 : NULL;
+  return *path != '\0' ? path + 1 : NULL;
 }
 
 /* @text may be NULL. */

@@ -4,6 +4,8 @@
 #include "profile/cug-reports-private.h"
 #include "profile/cug-wording-private.h"
 
+#include <string.h>
+
 #define MOST_ROWS 100
 #define MOST_LABELS 60
 
@@ -13,6 +15,15 @@ compare_group_times (gconstpointer a, gconstpointer b)
   const CugGroup *first = *(CugGroup *const *) a, *second = *(CugGroup *const *) b;
 
   return (first->time < second->time) - (first->time > second->time);
+}
+
+/* Whether it ends at a dot, and says no more than what follows. */
+static gboolean
+is_half_a_label (const CugGroup *self)
+{
+  const CugGroup *first = self->members->pdata[0];
+
+  return self->members->len == 1 && first->path[strlen (self->path)] == '.';
 }
 
 /* Lists each group before its members, and among those the longest first. */
@@ -27,7 +38,8 @@ list_groups (CugGroup *self, GPtrArray *groups)
       if (member->members == NULL)
         continue;
 
-      g_ptr_array_add (groups, member);
+      if (!is_half_a_label (member))
+        g_ptr_array_add (groups, member);
       list_groups (member, groups);
     }
 }

@@ -79,7 +79,63 @@ add_source (Numbering *self, CUgraphNode node, guint first, const CugStep *owner
   g_hash_table_add (self->tally->sources, g_memdup2 (&source, sizeof source));
 }
 
-static gboolean number_graph (Numbering *self, CUgraph graph, const CugStep *owner);
+/* Returns the graph's nodes. @owner is the step whose child graph this is or lies in, or NULL. */
+static GPtrArray *
+number_own_nodes (Numbering *self, CUgraph graph, const CugStep *owner)
+{
+  const CugDriver *driver = self->tally->context->driver;
+  g_autoptr (GPtrArray) nodes = g_ptr_array_new ();
+  size_t count = 0;
+
+  if (!check_read (self, driver->GraphGetNodes (graph, NULL, &count)))
+    return NULL;
+
+  g_ptr_array_set_size (nodes, (int) count);
+  if (count > 0 &&
+      !check_read (self, driver->GraphGetNodes (graph, (CUgraphNode *) nodes->pdata, &count)))
+    return NULL;
+
+  for (size_t i = 0; i < count; i++)
+    add_source (self, nodes->pdata[i], self->n_numbered, owner);
+
+  self->n_numbered += count;
+  return g_steal_pointer (&nodes);
+}
+
+static gboolean number_within (Numbering *self, const GPtrArray *nodes, const CugStep *owner);
+
+static gboolean
+number_graph (Numbering *self, CUgraph graph, const CugStep *owner)
+{
+  g_autoptr (GPtrArray) nodes = number_own_nodes (self, graph, owner);
+
+  return nodes != NULL && number_within (self, nodes, owner);
+}
+
+/* The nodes of all bodies come first. What is within those follows from the last body to the first. */
+static gboolean
+number_bodies (Numbering *self, const CugStep *step)
+{
+  g_autoptr (GPtrArray) bodies =
+      g_ptr_array_new_with_free_func ((GDestroyNotify) g_ptr_array_unref);
+
+  /* A disabled conditional has a body of one empty node. */
+  self->n_numbered += step->n_bodies == 0;
+  for (guint i = 0; i < step->n_bodies; i++)
+    {
+      GPtrArray *nodes = number_own_nodes (self, step->bodies[i]->driver_graph, NULL);
+
+      if (nodes == NULL)
+        return FALSE;
+      g_ptr_array_add (bodies, nodes);
+    }
+
+  for (guint i = bodies->len; i-- > 0;)
+    if (!number_within (self, bodies->pdata[i], NULL))
+      return FALSE;
+
+  return TRUE;
+}
 
 static gboolean
 number_nested_graphs (Numbering *self, CUgraphNode node, const CugStep *owner)
@@ -94,41 +150,16 @@ number_nested_graphs (Numbering *self, CUgraphNode node, const CugStep *owner)
   if (type == CU_GRAPH_NODE_TYPE_GRAPH)
     return check_read (self, driver->GraphChildGraphNodeGetGraph (node, &child)) &&
            number_graph (self, child, step != NULL ? step : owner);
-  if (type != CU_GRAPH_NODE_TYPE_CONDITIONAL)
-    return TRUE;
 
-  /* A disabled one has a body of one empty node. */
-  self->n_numbered += step->n_bodies == 0;
-  for (guint i = 0; i < step->n_bodies; i++)
-    if (!number_graph (self, step->bodies[i]->driver_graph, NULL))
-      return FALSE;
-
-  return TRUE;
+  return type != CU_GRAPH_NODE_TYPE_CONDITIONAL || number_bodies (self, step);
 }
 
-/* @owner is the step whose child graph this is or lies in, or NULL. */
 static gboolean
-number_graph (Numbering *self, CUgraph graph, const CugStep *owner)
+number_within (Numbering *self, const GPtrArray *nodes, const CugStep *owner)
 {
-  const CugDriver *driver = self->tally->context->driver;
-  g_autofree CUgraphNode *nodes = NULL;
-  guint first = self->n_numbered;
-  size_t count = 0;
-
-  if (!check_read (self, driver->GraphGetNodes (graph, NULL, &count)))
-    return FALSE;
-
-  nodes = g_new (CUgraphNode, count);
-  if (count > 0 && !check_read (self, driver->GraphGetNodes (graph, nodes, &count)))
-    return FALSE;
-
-  self->n_numbered += count;
-  for (size_t i = 0; i < count; i++)
-    {
-      add_source (self, nodes[i], first, owner);
-      if (!number_nested_graphs (self, nodes[i], owner))
-        return FALSE;
-    }
+  for (guint i = 0; i < nodes->len; i++)
+    if (!number_nested_graphs (self, nodes->pdata[i], owner))
+      return FALSE;
 
   return TRUE;
 }
@@ -274,7 +305,7 @@ cug_tally_add_launch (CugTally *self, GArray *records, GError **error)
         return FALSE;
 
       row = cug_outline_get_row (self->outline, source->row);
-      if (!row->is_timed)
+      if (!row->is_timed || !row->is_enabled)
         continue;
 
       run = (CugRun){

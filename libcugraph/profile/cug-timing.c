@@ -7,6 +7,9 @@
 #include "graph/update/cug-replay-private.h"
 #include "profile/cug-tally-private.h"
 
+/* The driver may need the device to go on before it can take the rest of a launch. */
+#define LONGEST_HOLD (50 * G_TIME_SPAN_MILLISECOND)
+
 typedef struct
 {
   CugExecutable *executable;
@@ -27,6 +30,36 @@ has_conditional (const CugPlan *plan)
   return FALSE;
 }
 
+static void
+wait_at_gate (gpointer is_open)
+{
+  gint64 deadline = g_get_monotonic_time () + LONGEST_HOLD;
+
+  while (!g_atomic_int_get ((int *) is_open) && g_get_monotonic_time () < deadline)
+    g_thread_yield ();
+
+  g_atomic_rc_box_release (is_open);
+}
+
+/* A traced launch takes the host so long that the device would catch up with it, and stand idle. So the
+ * stream is held until the driver has all of it. */
+static gboolean
+launch_at_once (Timing *self, GError **error)
+{
+  CugContext *context = self->executable->lifetime.context;
+  int *is_open = g_atomic_rc_box_new0 (int);
+  gboolean is_launched;
+
+  if (context->driver->LaunchHostFunc (self->stream->timeline->handle, wait_at_gate,
+                                       g_atomic_rc_box_acquire (is_open)) != CUDA_SUCCESS)
+    g_atomic_rc_box_release (is_open);
+
+  is_launched = cug_executable_launch (self->executable, self->stream, NULL, 0, error);
+  g_atomic_int_set (is_open, TRUE);
+  g_atomic_rc_box_release (is_open);
+  return is_launched;
+}
+
 /* A body's records do not say which launch they are of, so each launch is collected by itself. */
 static gboolean
 time_launch (Timing *self, CugTally *tally, GError **error)
@@ -38,8 +71,7 @@ time_launch (Timing *self, CugTally *tally, GError **error)
   if (cug_wait_is_checked () && !cug_wait_check (error))
     return FALSE;
 
-  return cug_executable_launch (self->executable, self->stream, NULL, 0, error) &&
-         cug_timeline_synchronize (self->stream->timeline, error) &&
+  return launch_at_once (self, error) && cug_timeline_synchronize (self->stream->timeline, error) &&
          self->tracer->collect (self->watched, records, error) &&
          cug_tally_add_launch (tally, records, error);
 }
@@ -85,7 +117,8 @@ cug_executable_time (
         error, NOT_SUPPORTED,
         "Timing a conditional takes a rebuild, which a graph with allocation nodes or unreadable "
         "foreign nodes cannot have: use temporaries, or profile the body by itself");
-  if (!cug_scope_enter (&scope, self->lifetime.context, error) || !timing.tracer->begin (error))
+  if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
+      !timing.tracer->begin (needs_rebuild, error))
     return NULL;
 
   is_rebuilt = needs_rebuild && cug_executable_rebuild (self, error);

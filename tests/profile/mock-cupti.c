@@ -6,7 +6,7 @@
 
 #define EXPORT __attribute__ ((visibility ("default")))
 
-#define MAX_LIMIT_REACHED 12
+#define INVALID_KIND 21
 #define KIND(name) ((guint64) 1 << CUG_CUPTI_ACTIVITY_KIND_##name)
 
 #define DECLARE(name, ...) EXPORT int cupti##name (__VA_ARGS__);
@@ -87,10 +87,10 @@ cuptiActivityGetNextRecord (guint8 *buffer, size_t n_filled, CugCuptiRecord **re
   guint8 *next = *record != NULL ? (guint8 *) *record + sizeof (MockRecord) : buffer;
 
   if (next == buffer + n_filled)
-    return MAX_LIMIT_REACHED;
+    return CUG_CUPTI_ERROR_MAX_LIMIT_REACHED;
 
   *record = (gpointer) next;
-  return 0;
+  return (*record)->kind != 0 ? 0 : INVALID_KIND;
 }
 
 int
@@ -98,6 +98,13 @@ cuptiActivityGetNumDroppedRecords (CUcontext context, guint32 stream, size_t *co
 {
   *count = mock_cupti.n_dropped;
   mock_cupti.n_dropped = 0;
+  return 0;
+}
+
+int
+cuptiActivitySetAttribute (guint32 attribute, size_t *size, void *value)
+{
+  mock_cupti.body_buffer_size = *(size_t *) value;
   return 0;
 }
 

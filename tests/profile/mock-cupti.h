@@ -21,6 +21,7 @@ typedef struct
   guint64 enabled;   /* a bit for each kind */
   gpointer receiver; /* of the buffers */
   size_t n_dropped;
+  size_t body_buffer_size;
 
   /* The next flush delivers these. */
   MockRecord records[8];

@@ -32,12 +32,16 @@
 static void
 test_layouts (void)
 {
+  assert_same (CUPTI_ERROR_MAX_LIMIT_REACHED);
   assert_same (CUPTI_ERROR_NOT_COMPATIBLE);
+  assert_same (CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS);
   assert_same (CUPTI_ACTIVITY_KIND_KERNEL);
   assert_same (CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   g_assert_cmpint (CUPTI_API_VERSION, <=, CUG_CUPTI_NEWEST_VERSION);
 
   CUG_CUPTI_RECORDS (assert_record)
+  assert_member (CUpti_ActivityKernel9, correlationId, CUG_CUPTI_KERNEL_CORRELATION_OFFSET,
+                 guint32);
   assert_member (CUpti_ActivityKernel9, name, CUG_CUPTI_KERNEL_NAME_OFFSET, char *);
 
 #if CUPTI_API_VERSION >= 130000
@@ -45,6 +49,8 @@ test_layouts (void)
                  G_STRUCT_OFFSET (CUpti_ActivityKernel9, graphNodeId));
   assert_record (MEMCPY, CUpti_ActivityMemcpy6,
                  G_STRUCT_OFFSET (CUpti_ActivityMemcpy5, graphNodeId));
+  assert_member (CUpti_ActivityKernel10, correlationId, CUG_CUPTI_KERNEL_CORRELATION_OFFSET,
+                 guint32);
   assert_member (CUpti_ActivityKernel10, name, CUG_CUPTI_KERNEL_NAME_OFFSET, char *);
 #endif
 }
@@ -136,7 +142,7 @@ test_missing_library (void)
 static void
 begin_watching (void)
 {
-  assert_ok (cug_cupti_tracer.begin (&error));
+  assert_ok (cug_cupti_tracer.begin (FALSE, &error));
   assert_ok (cug_cupti_tracer.watch (NULL, &error));
 }
 
@@ -213,6 +219,7 @@ test_other_executables (MockCupti *mock)
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID + 1, 0, 50);
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID, 0, 1);
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 0, 0, 0);
+  add_record (mock, 0, MOCK_EXEC_ID + 1, 0, 0);
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_MEMCPY, MOCK_EXEC_ID, 1, 2);
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_KERNEL, MOCK_EXEC_ID, 1, 50);
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_MEMSET, MOCK_EXEC_ID, 2, 3);
@@ -246,11 +253,34 @@ test_lost_records (MockCupti *mock)
 
   mock->n_dropped = 1;
   assert_fails (cug_cupti_tracer.collect (NULL, records, &error), NOT_SUPPORTED,
-                "CUPTI has lost records*fewer passes*");
+                "CUPTI has lost records*lack of memory*");
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID, 0, 0);
   assert_fails (cug_cupti_tracer.collect (NULL, records, &error), NOT_SUPPORTED,
                 "CUPTI has lost records*");
   cug_cupti_tracer.end (NULL);
+  assert_traces (mock);
+}
+
+/* A record of the mock has no correlation id, as those of a body have none. */
+static void
+test_room_for_bodies (MockCupti *mock)
+{
+  g_autoptr (GArray) records = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
+  g_autoptr (GError) refusal = NULL;
+  guint64 count = 0;
+
+  assert_ok (cug_cupti_tracer.begin (TRUE, &error));
+  assert_ok (cug_cupti_tracer.watch (NULL, &error));
+  while (cug_cupti_tracer.collect (NULL, g_array_set_size (records, 0), &refusal))
+    {
+      for (gsize i = 0; i < G_N_ELEMENTS (mock->records); i++, count++)
+        add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID, 0, 1);
+      g_assert_cmpuint (48 * count, <, mock->body_buffer_size);
+    }
+  cug_cupti_tracer.end (NULL);
+
+  g_assert_cmpuint (count, >, 4000000);
+  assert_fails (cug_cupti_tracer.begin (TRUE, &error), NOT_SUPPORTED, "*4000000 runs*new process");
   assert_traces (mock);
 }
 
@@ -267,6 +297,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/cupti/already-tracing", test_already_tracing, run_with_mock);
   g_test_add_data_func ("/cupti/other-executables", test_other_executables, run_with_mock);
   g_test_add_data_func ("/cupti/lost-records", test_lost_records, run_with_mock);
+  g_test_add_data_func ("/cupti/room-for-bodies", test_room_for_bodies, run_with_mock);
 
   return g_test_run ();
 }

@@ -5,7 +5,7 @@
 #include "cpu/graphs/cug-cpu-executable-private.h"
 
 static gboolean
-begin_cpu_tracing (GError **error)
+begin_cpu_tracing (gboolean has_conditionals, GError **error)
 {
   return TRUE;
 }
