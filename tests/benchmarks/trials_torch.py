@@ -21,7 +21,7 @@ from trials import Trial, expect
 Preparations = dict[str, Callable[[], Trial]]
 Timer = Callable[[Callable[[], object]], float]
 
-N_INPUTS, N_CALLS = 4, 12
+N_INPUTS, N_CALLS = 4, 48
 HEAD_START = 20_000_000  # Clock cycles, in which the host enqueues all the calls of a sample.
 COMPILER_TOLERANCE = 0.1  # Fused kernels round elsewhere, and the models have 16-bit numbers.
 
