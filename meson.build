@@ -56,11 +56,19 @@ with_vapi = (
 gi_docgen = find_program('gi-docgen', required: docs_option)
 with_docs = gi_docgen.found()
 
+gst_video_dep = dependency('gstreamer-video-1.0', version: '>= 1.22',
+  required: get_option('gstreamer'),
+)
+with_gstreamer = gst_video_dep.found()
+
 subdir('build-aux/python')
 subdir('build-aux/cuda-headers')
 subdir('build-aux/precompiled')
 subdir('libcugraph')
 subdir('tools')
+if with_gstreamer
+  subdir('gstreamer')
+endif
 if with_introspection
   subdir('introspection')
 endif
@@ -79,6 +87,7 @@ summary(
     'Introspection': with_introspection,
     'Vala bindings': with_vapi,
     'Python override': with_python,
+    'GStreamer plugin': with_gstreamer,
     'API reference': with_docs,
     'Examples': get_option('examples'),
     'Tests': get_option('tests'),

@@ -8,7 +8,9 @@
 build_packages=(
   gcc g++ libc6-dev meson ninja-build pkgconf libglib2.0-dev libxxhash-dev
   gobject-introspection libgirepository1.0-dev valac gjs gi-docgen
-  python3-dev python3-gi python-gi-dev python3-numpy python3-pytest libgstreamer1.0-dev graphviz
+  python3-dev python3-gi python-gi-dev python3-numpy python3-pytest graphviz
+  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-plugins-base gstreamer1.0-tools
+  gir1.2-gtk-4.0 xvfb xauth
 )
 
 say() {

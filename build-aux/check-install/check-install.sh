@@ -81,6 +81,18 @@ use_cug_graph() {
   expect '"\*\.cug"' cat "$1/share/mime/packages/cugraph-glib.xml"
 }
 
+# use_gstreamer PREFIX
+use_gstreamer() {
+  local -x GST_REGISTRY=$PWD/gstreamer-registry.bin
+
+  expect "Filename +$1/lib/.*libgstcuggraph.so\$" gst-inspect-1.0 cuggraph
+  quietly "$python" user-project/examples/python/save_edges.py edges.cug
+  quietly gst-launch-1.0 videotestsrc num-buffers=1 ! tee name=frames \
+    ! queue ! cuggraph location=edges.cug gain::number=2 ! filesink location=edges.raw \
+    frames. ! queue ! filesink location=frame.raw
+  expect '^The edges agree' "$python" user-project/check-edges.py frame.raw edges.raw 2
+}
+
 # use_installation PREFIX
 use_installation() {
   expect "^$1\$" pkg-config --variable=prefix "$api_name"
@@ -91,6 +103,7 @@ use_installation() {
   expect '<title>Cug' cat "$1/share/doc/$api_name/index.html"
   expect 'cpu' "$1/bin/cug-info"
   use_cug_graph "$1"
+  use_gstreamer "$1"
 
   install_user_project
   run_c_network
@@ -110,7 +123,7 @@ check_tarball() {
   local -x PKG_CONFIG_PATH=$prefix/lib/pkgconfig
   local -x LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   local -x GI_TYPELIB_PATH=$prefix/lib/girepository-1.0 PYTHONPATH=$prefix/lib/python3
-  local -x XDG_DATA_DIRS=$prefix/share:/usr/share
+  local -x XDG_DATA_DIRS=$prefix/share:/usr/share GST_PLUGIN_PATH=$prefix/lib/gstreamer-1.0
   use_installation "$prefix"
 }
 

@@ -1,0 +1,543 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "gst-cug-filter.h"
+
+#include "gst-cug-children.h"
+#include "gst-cug-debug.h"
+#include "gst-cug-pools.h"
+#include "gst-cug-runner.h"
+
+#define DEFAULT_ZERO_COPY TRUE
+
+struct _GstCugFilter
+{
+  GstBaseTransform parent_instance;
+
+  /* Under the object's lock. The last two are set between start and stop. */
+  char *location;
+  char *device_name;
+  GstCugChildren children;
+  GPtrArray *runners;
+  GstAllocator *allocator;
+
+  /* Atomic. */
+  gboolean zero_copy;
+  gboolean has_failed;
+  gboolean has_warned_of_caps;
+
+  /* Of the streaming thread. */
+  GstCugRunner *runner;
+  GstVideoInfo input_info;
+  GstVideoInfo output_info;
+};
+
+static void gst_cug_filter_child_proxy_init (GstChildProxyInterface *iface);
+
+G_DEFINE_FINAL_TYPE_WITH_CODE (GstCugFilter,
+                               gst_cug_filter,
+                               GST_TYPE_BASE_TRANSFORM,
+                               G_IMPLEMENT_INTERFACE (GST_TYPE_CHILD_PROXY,
+                                                      gst_cug_filter_child_proxy_init))
+
+enum
+{
+  PROP_LOCATION = 1,
+  PROP_DEVICE,
+  PROP_ZERO_COPY,
+};
+
+static GPtrArray *
+dup_runners (GstCugFilter *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+
+  return self->runners != NULL ? g_ptr_array_ref (self->runners) : NULL;
+}
+
+static GstAllocator *
+dup_allocator (GstCugFilter *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+
+  return self->allocator != NULL ? gst_object_ref (self->allocator) : NULL;
+}
+
+/* Only the first failure since the start is posted, and it ends the stream. */
+static void
+post_failure (GstCugFilter *self, GQuark domain, int code, const char *message)
+{
+  if (g_atomic_int_compare_and_exchange (&self->has_failed, FALSE, TRUE))
+    gst_element_message_full (GST_ELEMENT (self), GST_MESSAGE_ERROR, domain, code,
+                              g_strdup (message), NULL, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+/* Applications expect GStreamer's domains, so an error of the library becomes a resource error. */
+static void
+post_error (GstCugFilter *self, const GError *error, GstResourceError code)
+{
+  if (error->domain == GST_STREAM_ERROR || error->domain == GST_RESOURCE_ERROR)
+    post_failure (self, error->domain, error->code, error->message);
+  else if (g_error_matches (error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND))
+    post_failure (self, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND, error->message);
+  else
+    post_failure (self, GST_RESOURCE_ERROR, code, error->message);
+}
+
+/* Starting and stopping */
+
+static gboolean
+load_file (GstCugFilter *self, GError **error)
+{
+  g_autoptr (GstAllocator) allocator = NULL;
+  g_autofree char *device_name = NULL;
+  g_autofree char *location = NULL;
+  GPtrArray *runners;
+  CugDevice *device;
+
+  g_object_get (self, "location", &location, "device", &device_name, NULL);
+  if (location == NULL)
+    {
+      g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+                   "No file was named: set the property location to a .cug file");
+      return FALSE;
+    }
+
+  device =
+      device_name != NULL ? cug_device_lookup (device_name, error) : cug_device_get_default (error);
+  if (device == NULL)
+    return FALSE;
+
+  allocator = gst_cug_allocator_new (device, error);
+  if (allocator == NULL)
+    return FALSE;
+
+  runners = gst_cug_runners_load (location, device, GST_CUG_ALLOCATOR (allocator), error);
+  if (runners == NULL)
+    return FALSE;
+
+  GST_OBJECT_LOCK (self);
+  self->runners = runners;
+  self->allocator = g_steal_pointer (&allocator);
+  GST_OBJECT_UNLOCK (self);
+  return TRUE;
+}
+
+static gboolean
+gst_cug_filter_start (GstBaseTransform *transform)
+{
+  GstCugFilter *self = GST_CUG_FILTER (transform);
+  g_autoptr (GError) error = NULL;
+
+  g_atomic_int_set (&self->has_failed, FALSE);
+  g_atomic_int_set (&self->has_warned_of_caps, FALSE);
+  if (load_file (self, &error))
+    return TRUE;
+
+  post_error (self, error, GST_RESOURCE_ERROR_OPEN_READ);
+  return FALSE;
+}
+
+static gboolean
+gst_cug_filter_stop (GstBaseTransform *transform)
+{
+  GstCugFilter *self = GST_CUG_FILTER (transform);
+  g_autoptr (GstAllocator) allocator = NULL;
+  g_autoptr (GPtrArray) runners = NULL;
+
+  GST_OBJECT_LOCK (self);
+  runners = g_steal_pointer (&self->runners);
+  allocator = g_steal_pointer (&self->allocator);
+  GST_OBJECT_UNLOCK (self);
+
+  self->runner = NULL;
+  return TRUE;
+}
+
+/* Negotiation */
+
+static GstCaps *
+gst_cug_filter_transform_caps (GstBaseTransform *transform,
+                               GstPadDirection direction,
+                               GstCaps *caps,
+                               GstCaps *filter)
+{
+  g_autoptr (GPtrArray) runners = dup_runners (GST_CUG_FILTER (transform));
+  g_autoptr (GstCaps) result = NULL;
+
+  if (runners != NULL)
+    result = gst_cug_runners_transform_caps (runners, direction, caps);
+  else
+    result = gst_pad_get_pad_template_caps (transform->sinkpad);
+
+  if (filter != NULL)
+    return gst_caps_intersect_full (filter, result, GST_CAPS_INTERSECT_FIRST);
+  return g_steal_pointer (&result);
+}
+
+/* Says why no graph takes @caps, or gives NULL if one does. */
+static char *
+explain_refusal (GstCugFilter *self, GstCaps *caps)
+{
+  g_autoptr (GPtrArray) runners = dup_runners (self);
+  g_autofree char *offered_text = NULL;
+  g_autofree char *taken_text = NULL;
+  g_autoptr (GstCaps) taken = NULL;
+
+  if (runners == NULL)
+    return NULL;
+
+  taken = gst_cug_runners_transform_caps (runners, GST_PAD_SRC, GST_CAPS_ANY);
+  if (gst_caps_can_intersect (caps, taken))
+    return NULL;
+
+  offered_text = gst_caps_to_string (caps);
+  taken_text = gst_caps_to_string (taken);
+  return g_strdup_printf ("No graph of the file takes %s. Its graphs take %s. Put videoconvert and "
+                          "videoscale before the element, or save a graph for those frames",
+                          offered_text, taken_text);
+}
+
+/* A pad refuses such an event before the element is asked, so only a probe can name the cause. */
+static GstPadProbeReturn
+check_caps_event (GstPad *pad, GstPadProbeInfo *info, gpointer self)
+{
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  g_autofree char *refusal = NULL;
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+
+  gst_event_parse_caps (event, &caps);
+  refusal = explain_refusal (self, caps);
+  if (refusal != NULL)
+    post_failure (self, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, refusal);
+  return GST_PAD_PROBE_OK;
+}
+
+/* A source that asks first sends no caps, and posts an error that does not say why. A query may be
+ * a mere trial, though, so the cause is only a warning. */
+static void
+check_caps_query (GstCugFilter *self, GstQuery *query)
+{
+  g_autofree char *refusal = NULL;
+  GstCaps *offered;
+
+  gst_query_parse_caps (query, &offered);
+  if (offered != NULL && !gst_caps_is_empty (offered))
+    refusal = explain_refusal (self, offered);
+
+  if (refusal != NULL && g_atomic_int_compare_and_exchange (&self->has_warned_of_caps, FALSE, TRUE))
+    GST_ELEMENT_WARNING (self, STREAM, FORMAT, ("%s", refusal), (NULL));
+}
+
+static gboolean
+gst_cug_filter_query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
+{
+  if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_CAPS)
+    check_caps_query (GST_CUG_FILTER (transform), query);
+
+  return GST_BASE_TRANSFORM_CLASS (gst_cug_filter_parent_class)
+      ->query (transform, direction, query);
+}
+
+static gboolean
+gst_cug_filter_set_caps (GstBaseTransform *transform, GstCaps *input, GstCaps *output)
+{
+  GstCugFilter *self = GST_CUG_FILTER (transform);
+  g_autoptr (GPtrArray) runners = dup_runners (self);
+
+  self->runner = NULL;
+  if (runners != NULL && gst_video_info_from_caps (&self->input_info, input) &&
+      gst_video_info_from_caps (&self->output_info, output))
+    self->runner = gst_cug_runners_find (runners, input, output);
+  return self->runner != NULL;
+}
+
+static gboolean
+gst_cug_filter_transform_size (GstBaseTransform *transform,
+                               GstPadDirection direction,
+                               GstCaps *caps,
+                               gsize size,
+                               GstCaps *other_caps,
+                               gsize *other_size)
+{
+  GstVideoInfo info;
+
+  if (!gst_video_info_from_caps (&info, other_caps))
+    return FALSE;
+
+  *other_size = info.size;
+  return TRUE;
+}
+
+static gboolean
+gst_cug_filter_propose_allocation (GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
+{
+  g_autoptr (GstAllocator) allocator = dup_allocator (GST_CUG_FILTER (transform));
+
+  gst_query_add_allocation_meta (query, GST_VIDEO_META_API_TYPE, NULL);
+  return allocator != NULL && gst_cug_query_offer_pool (query, allocator);
+}
+
+static gboolean
+gst_cug_filter_decide_allocation (GstBaseTransform *transform, GstQuery *query)
+{
+  g_autoptr (GstAllocator) allocator = dup_allocator (GST_CUG_FILTER (transform));
+
+  if (allocator == NULL || !gst_cug_query_offer_pool (query, allocator))
+    return FALSE;
+
+  return GST_BASE_TRANSFORM_CLASS (gst_cug_filter_parent_class)
+      ->decide_allocation (transform, query);
+}
+
+/* Frames */
+
+/* A graph may move or recolour anything, so only metadata that depends on neither is kept. */
+static gboolean
+gst_cug_filter_transform_meta (GstBaseTransform *transform,
+                               GstBuffer *output,
+                               GstMeta *meta,
+                               GstBuffer *input)
+{
+  const char *const *tags = gst_meta_api_type_get_tags (meta->info->api);
+
+  return tags == NULL || tags[0] == NULL ||
+         (g_str_equal (tags[0], GST_META_TAG_VIDEO_STR) && tags[1] == NULL);
+}
+
+static void
+apply_numbers (GstCugFilter *self, GstBuffer *input)
+{
+  GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
+  GPtrArray *ports = self->runner->number_ports;
+  GstClockTime time = GST_CLOCK_TIME_NONE;
+
+  if (segment->format == GST_FORMAT_TIME)
+    time = gst_segment_to_stream_time (segment, GST_FORMAT_TIME, GST_BUFFER_PTS (input));
+
+  for (guint i = 0; i < ports->len; i++)
+    {
+      CugPort *port = ports->pdata[i];
+      g_autoptr (GError) error = NULL;
+      g_autoptr (GstCugNumber) child = gst_cug_children_ensure (
+          &self->children, cug_port_get_name (port), cug_port_get_number (port));
+
+      if (GST_CLOCK_TIME_IS_VALID (time))
+        gst_object_sync_values (GST_OBJECT (child), time);
+      if (!gst_cug_number_apply (child, port, &error))
+        GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", error->message), (NULL));
+    }
+}
+
+static gboolean
+map_frame (
+    GstVideoFrame *frame, GstVideoInfo *info, GstBuffer *buffer, GstMapFlags access, GError **error)
+{
+  if (gst_video_frame_map (frame, info, buffer, access | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
+    return TRUE;
+
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+               "A buffer of %zu bytes cannot be mapped as a frame of %zu bytes",
+               gst_buffer_get_size (buffer), info->size);
+  return FALSE;
+}
+
+static gboolean
+filter_frame (GstCugFilter *self, GstBuffer *input, GstBuffer *output, GError **error)
+{
+  GstVideoFrame from, to;
+  gboolean is_done = FALSE;
+
+  if (!map_frame (&from, &self->input_info, input, GST_MAP_READ, error))
+    return FALSE;
+
+  if (map_frame (&to, &self->output_info, output, GST_MAP_WRITE, error))
+    {
+      is_done =
+          gst_cug_runner_run (self->runner, &from, &to, g_atomic_int_get (&self->zero_copy), error);
+      gst_video_frame_unmap (&to);
+    }
+
+  gst_video_frame_unmap (&from);
+  return is_done;
+}
+
+static GstFlowReturn
+gst_cug_filter_transform (GstBaseTransform *transform, GstBuffer *input, GstBuffer *output)
+{
+  GstCugFilter *self = GST_CUG_FILTER (transform);
+  g_autoptr (GError) error = NULL;
+
+  if (g_atomic_int_get (&self->has_failed))
+    return GST_FLOW_ERROR;
+  if (self->runner == NULL)
+    return GST_FLOW_NOT_NEGOTIATED;
+
+  apply_numbers (self, input);
+  if (filter_frame (self, input, output, &error))
+    return GST_FLOW_OK;
+
+  post_error (self, error, GST_RESOURCE_ERROR_FAILED);
+  return GST_FLOW_ERROR;
+}
+
+/* Children and properties */
+
+static GObject *
+gst_cug_filter_get_child_by_index (GstChildProxy *proxy, guint index)
+{
+  return (GObject *) gst_cug_children_dup (&GST_CUG_FILTER (proxy)->children, index);
+}
+
+static guint
+gst_cug_filter_get_children_count (GstChildProxy *proxy)
+{
+  return gst_cug_children_count (&GST_CUG_FILTER (proxy)->children);
+}
+
+static void
+gst_cug_filter_child_proxy_init (GstChildProxyInterface *iface)
+{
+  iface->get_child_by_index = gst_cug_filter_get_child_by_index;
+  iface->get_children_count = gst_cug_filter_get_children_count;
+}
+
+static gboolean
+set_while_stopped (GstCugFilter *self, char **field, const GValue *value, GParamSpec *pspec)
+{
+  gboolean is_stopped;
+
+  GST_OBJECT_LOCK (self);
+  is_stopped = self->runners == NULL;
+  if (is_stopped)
+    {
+      g_free (*field);
+      *field = g_value_dup_string (value);
+    }
+  GST_OBJECT_UNLOCK (self);
+
+  if (!is_stopped)
+    g_warning ("The property %s of cuggraph can change only in the states NULL and READY",
+               pspec->name);
+  return is_stopped;
+}
+
+static void
+gst_cug_filter_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstCugFilter *self = GST_CUG_FILTER (object);
+
+  switch (id)
+    {
+    case PROP_LOCATION:
+      if (set_while_stopped (self, &self->location, value, pspec))
+        gst_cug_children_follow_file (&self->children, g_value_get_string (value));
+      break;
+    case PROP_DEVICE:
+      set_while_stopped (self, &self->device_name, value, pspec);
+      break;
+    case PROP_ZERO_COPY:
+      g_atomic_int_set (&self->zero_copy, g_value_get_boolean (value));
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
+}
+
+static void
+gst_cug_filter_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstCugFilter *self = GST_CUG_FILTER (object);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (GST_OBJECT_GET_LOCK (self));
+
+  switch (id)
+    {
+    case PROP_LOCATION:
+      g_value_set_string (value, self->location);
+      break;
+    case PROP_DEVICE:
+      g_value_set_string (value, self->device_name);
+      break;
+    case PROP_ZERO_COPY:
+      g_value_set_boolean (value, g_atomic_int_get (&self->zero_copy));
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    }
+}
+
+static void
+gst_cug_filter_finalize (GObject *object)
+{
+  GstCugFilter *self = GST_CUG_FILTER (object);
+
+  gst_cug_children_clear (&self->children);
+  g_free (self->location);
+  g_free (self->device_name);
+
+  G_OBJECT_CLASS (gst_cug_filter_parent_class)->finalize (object);
+}
+
+static void
+install_properties (GObjectClass *object_class)
+{
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+
+  g_object_class_install_property (object_class, PROP_LOCATION,
+                                   g_param_spec_string ("location", "Location",
+                                                        "The .cug file, whose code will be run",
+                                                        NULL, flags | GST_PARAM_MUTABLE_READY));
+  g_object_class_install_property (
+      object_class, PROP_DEVICE,
+      g_param_spec_string ("device", "Device", "cpu, cuda or cuda:N; if unset, the default device",
+                           NULL, flags | GST_PARAM_MUTABLE_READY));
+  g_object_class_install_property (
+      object_class, PROP_ZERO_COPY,
+      g_param_spec_boolean ("zero-copy", "Zero copy",
+                            "Let kernels read and write pinned frames where they lie",
+                            DEFAULT_ZERO_COPY, flags | GST_PARAM_MUTABLE_PLAYING));
+}
+
+static void
+gst_cug_filter_class_init (GstCugFilterClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS (klass);
+  g_autoptr (GstCaps) caps = gst_caps_from_string (GST_VIDEO_CAPS_MAKE (GST_CUG_FORMATS));
+
+  object_class->set_property = gst_cug_filter_set_property;
+  object_class->get_property = gst_cug_filter_get_property;
+  object_class->finalize = gst_cug_filter_finalize;
+  install_properties (object_class);
+
+  gst_element_class_set_static_metadata (element_class, "Saved graph", "Filter/Effect/Video",
+                                         "Filters raw video with the graphs of a .cug file",
+                                         "The libcugraph project");
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
+  gst_element_class_add_pad_template (
+      element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+
+  transform_class->start = gst_cug_filter_start;
+  transform_class->stop = gst_cug_filter_stop;
+  transform_class->query = gst_cug_filter_query;
+  transform_class->transform_caps = gst_cug_filter_transform_caps;
+  transform_class->set_caps = gst_cug_filter_set_caps;
+  transform_class->transform_size = gst_cug_filter_transform_size;
+  transform_class->propose_allocation = gst_cug_filter_propose_allocation;
+  transform_class->decide_allocation = gst_cug_filter_decide_allocation;
+  transform_class->transform_meta = gst_cug_filter_transform_meta;
+  transform_class->transform = gst_cug_filter_transform;
+}
+
+static void
+gst_cug_filter_init (GstCugFilter *self)
+{
+  self->zero_copy = DEFAULT_ZERO_COPY;
+  gst_cug_children_init (&self->children, GST_ELEMENT (self));
+  gst_pad_add_probe (GST_BASE_TRANSFORM_SINK_PAD (self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                     check_caps_event, self, NULL);
+}
