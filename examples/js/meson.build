@@ -2,7 +2,9 @@
 
 # The tests run these, and find them as they lie in the source tree.
 if get_option('installed_tests')
-  install_data('heat.cu', 'heat.js', 'main.js', 'network.js', 'png.js', 'run-file.js',
+  install_data(
+    'gray-scott.js', 'heat.cu', 'heat.js', 'main.js', 'network.js', 'png.js', 'reaction.js',
+    'run-file.js',
     install_dir: installed_tests_dir / 'js' / 'examples' / 'js',
   )
   install_data('../kernels/network.cu',

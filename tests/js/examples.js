@@ -3,7 +3,14 @@
 import GLib from 'gi://GLib';
 import Gio from 'gi://Gio';
 
-import {assert, assertEqual, assertMatches, runScript, test} from './harness.js';
+import {assert, assertEqual, assertMatches, runScript, runScriptUnder, skip, test} from './harness.js';
+
+// A display of the test's own, with nothing of the user's desktop and no need for OpenGL.
+const ON_XVFB = [
+    'xvfb-run', '--auto-servernum', 'env', 'GDK_BACKEND=x11', 'GSK_RENDERER=cairo', 'GTK_A11Y=none',
+    'DBUS_SESSION_BUS_ADDRESS=disabled:', 'GIO_USE_VFS=local', 'GSETTINGS_BACKEND=memory',
+    'timeout', '200',
+];
 
 function runExample(name, ...args) {
     const {status, output} = runScript(`../../examples/js/${name}.js`, ...args);
@@ -57,4 +64,15 @@ test('/examples/heat/unwritable', () => {
 
     assertEqual(status, 1);
     assertMatches(output, /heat\.png/);
+});
+
+test('/examples/reaction', async () => {
+    await import('gi://Gdk?version=4.0').catch(() => skip('GTK 4 is not installed'));
+    if (GLib.find_program_in_path('xvfb-run') === null)
+        skip('Xvfb is not installed');
+
+    const {status, output} = runScriptUnder(ON_XVFB, 'child-reaction.js');
+
+    assert(status === 0, output);
+    assertMatches(output, /a new frame[^]*the next frame[^]*restarts[^]*the device is busy/);
 });

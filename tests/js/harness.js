@@ -68,7 +68,12 @@ export function findFile(relativePath) {
 
 // Runs a module in a process of its own. The output has both stdout and stderr.
 export function runScript(relativePath, ...args) {
-    const child = Gio.Subprocess.new(['gjs', '-m', findFile(relativePath), ...args],
+    return runScriptUnder([], relativePath, ...args);
+}
+
+// The wrapper is a command with its arguments, which runs the rest of its command line.
+export function runScriptUnder(wrapper, relativePath, ...args) {
+    const child = Gio.Subprocess.new([...wrapper, 'gjs', '-m', findFile(relativePath), ...args],
         Gio.SubprocessFlags.STDOUT_PIPE | Gio.SubprocessFlags.STDERR_MERGE);
     const [, output] = child.communicate_utf8(null, null);
 
