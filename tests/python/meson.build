@@ -41,6 +41,12 @@ program_suites = {'cug_graph': cug_graph, 'from_torch_saving': cug_graph}
 if get_option('examples')
   program_env.set('CUG_RUN_FILE_PROGRAM', run_file_example.full_path())
   program_suites += {'examples': run_file_example}
+  if with_gstreamer
+    foreach variable : ['GST_PLUGIN_PATH_1_0', 'GST_REGISTRY_1_0']
+      program_env.set(variable, gst_test_env[variable])
+    endforeach
+    program_suites += {'example_filter': gst_plugin}
+  endif
 endif
 
 foreach name, program : program_suites
