@@ -56,16 +56,42 @@ ensure_member (CugGroup *self, GHashTable *groups, const char *path, gsize lengt
   return member;
 }
 
-/* A dot also ends a level, as in PyTorch's layers.0.gate/aten.mm, but not in the last label. */
+/* A dot also ends a level, as in PyTorch's layers.0.gate/aten.mm. In the last label it does so only if
+ * @is_outer, which says that other paths lie within this one. So each group has one place in the tree. */
 static const char *
-find_level_end (const char *rest)
+find_level_end (const char *rest, guint level, gboolean is_outer)
 {
-  return strchr (rest, '/') != NULL ? strpbrk (rest, "./") : NULL;
+  if (level >= MOST_LEVELS || (!is_outer && strchr (rest, '/') == NULL))
+    return NULL;
+
+  return strpbrk (rest, "./");
+}
+
+/* The set of paths within which others lie. */
+static GHashTable *
+find_outer_paths (const CugOutline *outline)
+{
+  GHashTable *paths = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; i < outline->rows->len; i++)
+    {
+      const char *path = cug_outline_get_row (outline, i)->path;
+      const char *end = path != NULL ? find_level_end (path, 1, FALSE) : NULL;
+
+      for (guint level = 2; end != NULL; level++)
+        {
+          g_hash_table_add (paths, g_strndup (path, end - path));
+          end = find_level_end (end + 1, level, FALSE);
+        }
+    }
+
+  return paths;
 }
 
 static void
-add_row (CugGroup *group, GHashTable *groups, const CugRow *row)
+add_row (CugGroup *group, GHashTable *groups, GHashTable *outer_paths, const CugRow *row)
 {
+  gboolean is_outer = row->path != NULL && g_hash_table_contains (outer_paths, row->path);
   const char *rest = row->path;
   CugGroup leaf = {
     .path = g_strdup (row->path),
@@ -79,7 +105,7 @@ add_row (CugGroup *group, GHashTable *groups, const CugRow *row)
   count_in (group, &leaf);
   for (guint level = 1; rest != NULL; level++)
     {
-      const char *end = level < MOST_LEVELS ? find_level_end (rest) : NULL;
+      const char *end = find_level_end (rest, level, is_outer);
 
       group = ensure_member (group, groups, row->path,
                              end != NULL ? (gsize) (end - row->path) : strlen (row->path));
@@ -94,6 +120,7 @@ CugGroup *
 cug_group_new_root (const CugOutline *outline)
 {
   g_autoptr (GHashTable) groups = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) outer_paths = find_outer_paths (outline);
   CugGroup *self = new_group (NULL);
 
   for (guint i = 0; i < outline->rows->len; i++)
@@ -101,7 +128,7 @@ cug_group_new_root (const CugOutline *outline)
       const CugRow *row = cug_outline_get_row (outline, i);
 
       if (row->node != NULL || row->count > 0)
-        add_row (self, groups, row);
+        add_row (self, groups, outer_paths, row);
     }
 
   return self;

@@ -4,14 +4,17 @@
  * group that is folded. */
 
 #include "graph/model/cug-dot-private.h"
+#include "graph/nodes/cug-node-private.h"
 #include "profile/cug-group-private.h"
 #include "profile/cug-reports-private.h"
+#include "profile/cug-wording-private.h"
 
 #include <string.h>
 
 #define MOST_BOXES 64
 #define MOST_BOXES_IF_FOLDED 36
 #define MOST_MEMBERS 24
+#define MOST_BOXES_ABREAST 8
 
 #define CRITICAL_COLOUR "#a51d2d"
 
@@ -106,6 +109,14 @@ relate_path (const char *path, const char *outer)
   return *path != '\0' ? path + 1 : NULL;
 }
 
+static void
+append_text (GString *dot, const char *text)
+{
+  g_autofree char *brief = cug_shorten_text (text);
+
+  cug_dot_append_text (dot, brief);
+}
+
 /* @text may be NULL. */
 static void
 append_line (GString *dot, const char *text)
@@ -113,13 +124,28 @@ append_line (GString *dot, const char *text)
   if (text == NULL)
     return;
 
-  cug_dot_append_text (dot, text);
+  append_text (dot, text);
   g_string_append (dot, "\\n");
 }
 
-/* A few words for the first or the last of the members that were gathered into a group. */
-static const char *
-name_end (const CugGroup *self, const char *outer, gboolean is_last)
+/* A node with no name and no label goes by its number, as in the table. */
+static void
+append_row (GString *dot, const CugRow *row, const char *separator)
+{
+  if (row->name != NULL)
+    {
+      append_text (dot, row->name);
+      g_string_append (dot, separator);
+    }
+  else if (row->path == NULL && row->node != NULL)
+    g_string_append_printf (dot, "node %u%s", row->node->vertex->index, separator);
+
+  append_line (dot, row->work);
+}
+
+/* Adds a line on the first or the last of the members that were gathered into a group. */
+static void
+append_end (GString *dot, const CugGroup *self, const char *outer, gboolean is_last)
 {
   const char *title;
 
@@ -128,9 +154,9 @@ name_end (const CugGroup *self, const char *outer, gboolean is_last)
 
   title = relate_path (self->path, outer);
   if (title != NULL || self->row == NULL)
-    return title != NULL ? title : "";
-
-  return self->row->name != NULL ? self->row->name : self->row->work;
+    append_line (dot, title);
+  else
+    append_row (dot, self->row, ": ");
 }
 
 static void
@@ -139,15 +165,14 @@ append_contents (GString *dot, const CugGroup *group, const char *outer)
   append_line (dot, relate_path (group->path, outer));
   if (group->row != NULL)
     {
-      append_line (dot, group->row->name);
-      append_line (dot, group->row->work);
+      append_row (dot, group->row, "\\n");
       return;
     }
 
   if (group->path == NULL)
     {
-      append_line (dot, name_end (group, outer, FALSE));
-      append_line (g_string_append (dot, "… "), name_end (group, outer, TRUE));
+      append_end (dot, group, outer, FALSE);
+      append_end (g_string_append (dot, "… "), group, outer, TRUE);
     }
 
   g_string_append_printf (dot, "%u nodes: ", group->n_rows);
@@ -207,7 +232,7 @@ draw_group (Picture *self, const CugGroup *group, const char *outer)
   if (group->path != NULL)
     {
       g_string_append_printf (self->dot, "  subgraph cluster_%u { label=\"", self->n_clusters++);
-      cug_dot_append_text (self->dot, relate_path (group->path, outer));
+      append_text (self->dot, relate_path (group->path, outer));
       g_string_append (self->dot, ": ");
       append_share (self, group);
       g_string_append (self->dot, "\"; labeljust=l; style=dashed; color=gray;\n");
@@ -260,14 +285,33 @@ find_edges (const Picture *self, Sources *edges)
     }
 }
 
+/* Whether more boxes would stand side by side than a screen has room for, and than above each other. */
+static gboolean
+is_wide (const Picture *self, const Sources *edges)
+{
+  guint ranks[MOST_BOXES] = { 0 }, widths[MOST_BOXES] = { 0 };
+  guint width = 0, height = 0;
+
+  for (guint to = 0; to < self->boxes->len; to++)
+    {
+      for (guint from = 0; from < to; from++)
+        if (edges[to].all & BOX (from))
+          ranks[to] = MAX (ranks[to], ranks[from] + 1);
+
+      widths[ranks[to]]++;
+      width = MAX (width, widths[ranks[to]]);
+      height = MAX (height, ranks[to] + 1);
+    }
+
+  return width > MOST_BOXES_ABREAST && width > height;
+}
+
 /* An edge is left out if a longer way through earlier boxes says the same, unless it is critical. */
 static void
-draw_edges (const Picture *self)
+draw_edges (const Picture *self, const Sources *edges)
 {
-  Sources edges[MOST_BOXES] = { 0 };
   BoxSet ancestors[MOST_BOXES] = { 0 };
 
-  find_edges (self, edges);
   for (guint to = 0; to < self->boxes->len; to++)
     {
       BoxSet implied = 0;
@@ -294,6 +338,7 @@ cug_outline_to_picture (const CugOutline *self)
   g_autoptr (GPtrArray) boxes = choose_boxes (root);
   g_autofree char *summary = cug_outline_summarize (self);
   Picture picture = { .outline = self, .dot = g_string_new (NULL), .boxes = boxes };
+  Sources edges[MOST_BOXES] = { 0 };
 
   for (guint i = 0; i < boxes->len; i++)
     picture.longest = MAX (picture.longest, ((CugGroup *) boxes->pdata[i])->time);
@@ -306,7 +351,12 @@ cug_outline_to_picture (const CugOutline *self)
       "  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\", fontsize=10];\n"
       "  edge [color=gray40, arrowsize=0.6];\n",
       summary);
+
+  find_edges (&picture, edges);
+  if (is_wide (&picture, edges))
+    g_string_append (picture.dot, "  rankdir=LR; ranksep=0.75; nodesep=0.1;\n");
+
   draw_group (&picture, root, NULL);
-  draw_edges (&picture);
+  draw_edges (&picture, edges);
   return g_string_free (g_string_append (picture.dot, "}\n"), FALSE);
 }

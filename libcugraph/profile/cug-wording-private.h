@@ -11,5 +11,8 @@ char *cug_name_work (const CugOperation *operation);
  * the innermost on. */
 char *cug_shorten_name (const char *name);
 
+/* Leaves out the middle of a user's text that is too long for a box. */
+char *cug_shorten_text (const char *text);
+
 /* Makes spaces of line breaks and terminal escapes, and returns @text. */
 char *cug_blank_controls (char *text);

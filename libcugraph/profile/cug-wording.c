@@ -69,6 +69,19 @@ cug_shorten_name (const char *name)
 }
 
 char *
+cug_shorten_text (const char *text)
+{
+  const char *head_end, *tail;
+
+  if (is_short (text))
+    return g_strdup (text);
+
+  head_end = g_utf8_offset_to_pointer (text, LONGEST_NAME / 2 - 1);
+  tail = g_utf8_offset_to_pointer (text + strlen (text), -LONGEST_NAME / 2);
+  return g_strdup_printf ("%.*s…%s", (int) (head_end - text), text, tail);
+}
+
+char *
 cug_name_work (const CugOperation *operation)
 {
   const CugOperationClass *klass = operation->klass;

@@ -122,6 +122,152 @@ test_sums_by_label (void)
   g_assert_cmpfloat_with_epsilon (sum, mean_of (profile, "a") + mean_of (profile, "b"), 0.06);
 }
 
+/* A chain, with a node for each label. */
+static CugProfile *
+profile_labelled (const char *const *labels)
+{
+  g_autoptr (CugBuffer) sum = new_number (0);
+  g_autoptr (CugGraph) graph = new_graph ();
+
+  for (; *labels != NULL; labels++)
+    cug_node_set_label (add_last (graph, "add", CUG_ARGS (sum, 1)), *labels);
+
+  return profile_graph (graph, IN_PLACE);
+}
+
+/* The table must have one line for @label, with that many nodes, or none if that is 0. */
+static void
+assert_label_has (const char *table, const char *label, guint n_nodes)
+{
+  g_autofree char *any = g_strdup_printf ("\\d  \\Q%s\\E$", label);
+  g_autofree char *right = g_strdup_printf (" %u  \\Q%s\\E$", n_nodes, label);
+
+  g_assert_cmpuint (count_matches (any, table), ==, n_nodes > 0);
+  g_assert_cmpuint (count_matches (right, table), ==, n_nodes > 0);
+}
+
+static void
+test_sums_at_dots (void)
+{
+  g_autoptr (CugProfile) profile = profile_labelled (
+      (const char *[]){ "layers.0.gate/aten.mm", "layers.0.up/aten.mm", "layers.0.up/aten.add",
+                        "layers.1.gate/aten.mm", "layers.10/aten.mm", NULL });
+  g_autofree char *table = cug_profile_to_string (profile), *dot = cug_profile_to_dot (profile);
+
+  assert_label_has (table, "layers", 5);
+  assert_label_has (table, "layers.0", 3);
+  assert_label_has (table, "layers.0.up", 2);
+  assert_label_has (table, "layers.0.up/aten.mm", 1);
+  assert_label_has (table, "layers.10", 1);
+  assert_matches (dot, "*cluster_0 { label=\"layers: *cluster_1 { label=\"0: *gate/aten.mm*");
+
+  /* The first would only repeat layers.1.gate, and the second is half of an operator's name. */
+  assert_label_has (table, "layers.1", 0);
+  assert_label_has (table, "layers.0.up/aten", 0);
+}
+
+static void
+test_dotted_label_with_nodes_of_its_own (void)
+{
+  static const char *const orders[][4] = {
+    { "layers.0", "layers.0/aten.mm", "layers.1/aten.mm" },
+    { "layers.0/aten.mm", "layers.0", "layers.1/aten.mm" },
+    { "layers.1/aten.mm", "layers.0", "layers.0.gate/aten.mm" },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (orders); i++)
+    {
+      g_autoptr (CugProfile) profile = profile_labelled (orders[i]);
+      g_autofree char *table = cug_profile_to_string (profile);
+
+      assert_label_has (table, "layers", 3);
+      assert_label_has (table, "layers.0", 2);
+    }
+}
+
+static void
+test_odd_labels_together (void)
+{
+  static const char *const labels[] = { "",    ".",    "/",     "a",       "a.",
+                                        "a/",  "a.b",  "a.b/c", "a./b",    "a//b",
+                                        "./.", ".a/b", "a/b.c", "a/b.c/d", "a.b\xff" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (labels); i++)
+    for (gsize j = 0; j < G_N_ELEMENTS (labels); j++)
+      {
+        g_autoptr (CugProfile) profile =
+            profile_labelled ((const char *[]){ labels[i], labels[j], NULL });
+        g_autofree char *table = cug_profile_to_string (profile);
+        g_autofree char *dot = cug_profile_to_dot (profile);
+
+        g_assert_true (g_utf8_validate (table, -1, NULL));
+        g_assert_cmpuint (count_matches ("add$", table), ==, 2);
+        g_assert_cmpuint (count_matches ("^  n\\d+ \\[", dot), ==, 2);
+      }
+}
+
+/* Graphviz refuses a box that is too wide. */
+static void
+test_long_texts_fit_their_boxes (void)
+{
+  g_autoptr (GString) text = g_string_new ("first");
+  g_autoptr (CugProfile) profile = NULL;
+  g_autofree char *dot = NULL;
+
+  for (guint i = 0; i < 1000; i++)
+    g_string_append (text, "/層");
+  g_string_append (text, "/last");
+  profile = profile_named (text->str, text->str);
+  dot = cug_profile_to_dot (profile);
+
+  g_assert_true (g_utf8_validate (dot, -1, NULL));
+  g_assert_cmpuint (count_matches ("first[/層]{30}…[/層]{32}last", dot), ==, 2);
+  g_assert_cmpuint (count_matches ("[/層]{72}", dot), ==, 0);
+}
+
+static char *
+draw_unlabelled (guint n_nodes, gboolean is_chain)
+{
+  g_autoptr (CugGraph) graph = new_graph ();
+  g_autoptr (CugProfile) profile = NULL;
+
+  for (guint i = 0; i < n_nodes; i++)
+    {
+      g_autoptr (CugBuffer) sum = new_number (0);
+
+      if (is_chain)
+        add_last (graph, "add", CUG_ARGS (sum, 1));
+      else
+        add_add (graph, ROOT, sum, 1);
+    }
+
+  profile = profile_graph (graph, IN_PLACE);
+  return cug_profile_to_dot (profile);
+}
+
+static void
+test_wide_graph_runs_from_left_to_right (void)
+{
+  g_autofree char *narrow = draw_unlabelled (8, FALSE), *wide = draw_unlabelled (9, FALSE),
+                  *folded = draw_unlabelled (N_NODES, FALSE), *chain = draw_unlabelled (9, TRUE);
+
+  g_assert_cmpuint (count_matches ("rankdir=LR", narrow), ==, 0);
+  g_assert_cmpuint (count_matches ("rankdir=LR", wide), ==, 1);
+  g_assert_cmpuint (count_matches ("rankdir=LR", folded), ==, 1);
+  g_assert_cmpuint (count_matches ("rankdir=LR", chain), ==, 0);
+}
+
+static void
+test_unlabelled_boxes_have_numbers (void)
+{
+  g_autofree char *small = draw_unlabelled (2, TRUE), *large = draw_unlabelled (N_NODES, TRUE);
+
+  assert_matches (small, "*\"node 0\\nadd\\n*\"node 1\\nadd\\n*");
+  g_assert_cmpuint (count_matches ("\"node \\d+: add\\\\n… node \\d+: add", large), ==,
+                    count_matches (" nodes: ", large));
+  assert_matches (large, "*\"node 0*node 499*");
+}
+
 static void
 test_empty (void)
 {
@@ -242,6 +388,14 @@ main (int argc, char **argv)
   g_test_add_func ("/reports/names-stay-text", test_names_stay_text);
   g_test_add_func ("/reports/escapes", test_escapes);
   g_test_add_func ("/reports/sums-by-label", test_sums_by_label);
+  g_test_add_func ("/reports/sums-at-dots", test_sums_at_dots);
+  g_test_add_func ("/reports/dotted-label-with-nodes-of-its-own",
+                   test_dotted_label_with_nodes_of_its_own);
+  g_test_add_func ("/reports/odd-labels-together", test_odd_labels_together);
+  g_test_add_func ("/reports/long-texts-fit-their-boxes", test_long_texts_fit_their_boxes);
+  g_test_add_func ("/reports/wide-graph-runs-from-left-to-right",
+                   test_wide_graph_runs_from_left_to_right);
+  g_test_add_func ("/reports/unlabelled-boxes-have-numbers", test_unlabelled_boxes_have_numbers);
   g_test_add_func ("/reports/empty", test_empty);
   g_test_add_func ("/reports/folding", test_folding);
   g_test_add_func ("/reports/short-names", test_short_names);
