@@ -13,6 +13,8 @@ typedef struct _CugArchive CugArchive;
 typedef struct _CugBlas CugBlas;
 typedef struct _CugBuffer CugBuffer;
 typedef struct _CugChildGraphNode CugChildGraphNode;
+typedef struct _CugCollectiveNode CugCollectiveNode;
+typedef struct _CugCommunicator CugCommunicator;
 typedef struct _CugCondition CugCondition;
 typedef struct _CugConditionalNode CugConditionalNode;
 typedef struct _CugDevice CugDevice;
@@ -217,6 +219,27 @@ typedef enum
   CUG_OPERATOR_FLAGS_OPAQUE = 1 << 1,
   CUG_OPERATOR_FLAGS_SCRATCH = 1 << 2,
 } CugOperatorFlags;
+
+/**
+ * CugReduction:
+ * @CUG_REDUCTION_SUM: the sum
+ * @CUG_REDUCTION_PRODUCT: the product
+ * @CUG_REDUCTION_MAX: the greatest
+ * @CUG_REDUCTION_MIN: the least
+ * @CUG_REDUCTION_AVERAGE: the sum divided by the number of ranks, which for integers drops the fraction
+ *
+ * How a [class@Communicator] combines the ranks' elements.
+ *
+ * Since: 1.1
+ */
+typedef enum
+{
+  CUG_REDUCTION_SUM,
+  CUG_REDUCTION_PRODUCT,
+  CUG_REDUCTION_MAX,
+  CUG_REDUCTION_MIN,
+  CUG_REDUCTION_AVERAGE,
+} CugReduction;
 
 /**
  * CugBlockFlags:

@@ -6,6 +6,7 @@
 
 #include "archive/code/cug-foreign-code.h"
 #include "archive/cug-archive.h"
+#include "collective/cug-communicator.h"
 #include "core/cug-device.h"
 #include "core/cug-event.h"
 #include "core/cug-stream.h"

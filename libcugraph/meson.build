@@ -39,6 +39,7 @@ library_sources = []
 subdir('core')
 subdir('memory')
 subdir('kernel')
+subdir('collective')
 subdir('graph')
 subdir('archive')
 subdir('profile')
@@ -54,6 +55,7 @@ enums = gnome.mkenums_simple('cug-enums',
 # The generated source includes the headers by their base names.
 enums_include = include_directories(
   'core', 'memory', 'kernel', 'graph', 'graph/nodes', 'archive', 'archive/code', 'profile',
+  'collective',
 )
 
 internal_lib = static_library('cug-internal', library_sources, enums,

@@ -53,7 +53,8 @@ dispatch_arrival (GSource *source, GSourceFunc callback, gpointer task)
   if (!g_atomic_int_get (&self->arrived))
     return !g_task_return_error_if_cancelled (task);
 
-  if (!cug_context_check (self->context, self->result, "finish the stream's work", &error))
+  if (!cug_context_check (self->context, self->result, "finish the stream's work", &error) ||
+      !cug_timeline_check_unspoiled (self->use.timeline, &error))
     {
       g_task_return_error (task, error);
       return G_SOURCE_REMOVE;

@@ -214,7 +214,8 @@ query (CugEvent *self, gboolean wait, GError **error)
     return FALSE;
 
   return result != CUDA_ERROR_NOT_READY &&
-         cug_context_check (hold->context, result, "wait for the event", error);
+         cug_context_check (hold->context, result, "wait for the event", error) &&
+         cug_lifetime_check_unspoiled (hold, error);
 }
 
 static gboolean

@@ -64,6 +64,10 @@ typedef enum
   /* It cannot be reordered, but it reaches no memory other than its operands. */
   CUG_OPERATION_SELF_CONTAINED = 1 << 6,
 
+  /* Other ranks wait for it, so it keeps its order with all others of its kind. Its first operand is
+   * its communicator, and its class has admit_launch(). */
+  CUG_OPERATION_COLLECTIVE = 1 << 7,
+
   /* All that holds for plain work on the device's memory. */
   CUG_OPERATION_DEVICE_WORK = CUG_OPERATION_RECORDABLE | CUG_OPERATION_REORDERABLE |
                               CUG_OPERATION_FITS_BODY | CUG_OPERATION_OPTIONAL |
@@ -151,6 +155,9 @@ typedef struct
   gboolean (*check) (const CugOperation *self, CugContext *context, GError **error);
 
   gboolean (*enqueue) (const CugOperation *self, const CugSite *site, GError **error);
+
+  /* Comes before each launch of an executable that has it, which is @use, and may refuse that. */
+  gboolean (*admit_launch) (const CugOperation *self, CugUse use, GError **error);
 
   /* Makes the driver ready to accept what describe() gives. */
   gboolean (*prepare) (const CugOperation *self, CugContext *context, GError **error);

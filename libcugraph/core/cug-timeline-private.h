@@ -34,6 +34,8 @@ struct _CugTimeline
   /* Read-locked while we ask the driver about the stream, which would break a capture of it. */
   GRWLock gate;
 
+  int is_spoiled; /* atomic: some of its work was aborted, and no wait has said so yet */
+
   /* See cug-fence.c. */
   guint64 completed;
   GQueue fences;
@@ -124,3 +126,12 @@ gboolean cug_timeline_submit (CugTimeline *self,
 
 #define cug_fail_not_capturing(error)                                                              \
   cug_fail (error, CAPTURE, "This builder is not capturing: call begin() first")
+
+/* Says that the unfinished work which uses @lifetime will end without its results. */
+void cug_lifetime_spoil_uses (CugLifetime *lifetime);
+
+/* Comes after a wait, and fails once for a timeline that has had such work. */
+gboolean cug_timeline_check_unspoiled (CugTimeline *self, GError **error);
+
+/* The same for the timelines that have used @lifetime, which are each still told later. */
+gboolean cug_lifetime_check_unspoiled (CugLifetime *lifetime, GError **error);

@@ -315,7 +315,11 @@ await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **err
       !ask_driver (self, patience, done, error))
     return FALSE;
 
-  return patience != PATIENCE_BRIEF || *done || wait_for_new_fence (self, error);
+  if (patience == PATIENCE_NONE && !*done)
+    return TRUE;
+
+  return (patience != PATIENCE_BRIEF || *done || wait_for_new_fence (self, error)) &&
+         cug_timeline_check_unspoiled (self, error);
 }
 
 gboolean

@@ -25,6 +25,7 @@ library_sources += files(
   'cug-recorder.c',
   'cug-releases.c',
   'cug-scope.c',
+  'cug-spoiling.c',
   'cug-stream.c',
   'cug-submit.c',
   'cug-timeline.c',

@@ -23,6 +23,8 @@ CUresult cug_cpu_wait_for_event (const CugDriver *driver,
 /* Text that changes whenever a build of the library would make other binaries of the same source. */
 char *cug_cpu_identify_interface (void);
 
+const CugNccl *cug_cpu_nccl_load (GError **error);
+
 extern const CugCompiler cug_cpu_compiler;
 extern const CugBlasLibrary cug_cpu_blas_library;
 extern const CugBuiltinKernel cug_cpu_builtins[CUG_N_BUILTINS];

@@ -10,6 +10,7 @@ static CugBackend backend = {
   .blas = &cug_cpu_blas_library,
   .builtins = cug_cpu_builtins,
   .tracer = &cug_cpu_tracer,
+  .load_nccl = cug_cpu_nccl_load,
 };
 
 /* Modules know nothing of contexts and streams, so those rules are applied on the way to them. */

@@ -6,6 +6,7 @@
 #include "driver/cug-builtins-private.h"
 #include "driver/cug-compiler-private.h"
 #include "driver/cug-driver-private.h"
+#include "driver/cug-nccl-private.h"
 #include "driver/cug-tracer-private.h"
 
 /* The driver's two waits, which here give up with CUDA_ERROR_NOT_READY at a monotonic @deadline.
@@ -26,6 +27,7 @@ typedef struct
   const CugBlasLibrary *blas;
   const CugBuiltinKernel *builtins;
   const CugTracer *tracer;
+  const CugNccl *(*load_nccl) (GError **error);
 } CugBackend;
 
 /* Fails as cug_driver_load() does, and the same way each time. */

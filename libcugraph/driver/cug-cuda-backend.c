@@ -43,6 +43,7 @@ cug_cuda_backend_get (GError **error)
     .blas = &cug_cublas_library,
     .builtins = cug_cuda_builtins,
     .tracer = &cug_cupti_tracer,
+    .load_nccl = cug_nccl_load,
   };
   static GError *failure;
   static gsize once;

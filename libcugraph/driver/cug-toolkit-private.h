@@ -15,6 +15,8 @@ typedef struct
   /* Whether a second copy can be loaded beside one that other code has brought. If so, CUDA_HOME
    * comes first, since a bare soname would give that other copy. */
   gboolean is_self_contained;
+
+  int own_major; /* of its soname, if it is released apart from the toolkit; otherwise 0 */
 } CugToolkitLibrary;
 
 /* The NVIDIA driver's major version of CUDA, or 0 if there is no driver. */

@@ -35,11 +35,25 @@ get_newest_major (int driver_major)
   return driver_major != 0 ? CLAMP (driver_major, OLDEST_MAJOR, NEWEST_MAJOR) : NEWEST_MAJOR;
 }
 
-static void
-add_versions (GPtrArray *candidates, const char *folder, const char *stem, int newest)
+static char *
+make_soname (const CugToolkitLibrary *library, int major)
 {
-  for (int major = newest; major >= OLDEST_MAJOR; major--)
-    g_ptr_array_add (candidates, g_strdup_printf ("%s%s.so.%d", folder, stem, major));
+  return g_strdup_printf ("%s.so.%d", library->stem,
+                          library->own_major != 0 ? library->own_major : major);
+}
+
+static void
+add_versions (GPtrArray *candidates,
+              const char *folder,
+              const CugToolkitLibrary *library,
+              int newest)
+{
+  for (int major = library->own_major != 0 ? OLDEST_MAJOR : newest; major >= OLDEST_MAJOR; major--)
+    {
+      g_autofree char *soname = make_soname (library, major);
+
+      g_ptr_array_add (candidates, g_strconcat (folder, soname, NULL));
+    }
 }
 
 static void
@@ -51,7 +65,7 @@ add_toolkit (GPtrArray *candidates, const char *root, const CugToolkitLibrary *l
     {
       g_autofree char *folder = g_build_filename (root, folders[i], NULL);
 
-      add_versions (candidates, folder, library->stem, newest);
+      add_versions (candidates, folder, library, newest);
     }
 }
 
@@ -62,14 +76,17 @@ add_usual_places (GPtrArray *candidates, const CugToolkitLibrary *library, int n
 
   if (library->is_self_contained)
     add_toolkit (candidates, home, library, newest);
-  add_versions (candidates, "", library->stem, newest);
+  add_versions (candidates, "", library, newest);
   if (!library->is_self_contained)
     add_toolkit (candidates, home, library, newest);
 
   add_toolkit (candidates, "/usr/local/cuda", library, newest);
   for (int major = newest; major >= OLDEST_MAJOR; major--)
-    g_ptr_array_add (candidates, g_strdup_printf ("/usr/local/cuda-%d/lib64/%s.so.%d", major,
-                                                  library->stem, major));
+    {
+      g_autofree char *soname = make_soname (library, major);
+
+      g_ptr_array_add (candidates, g_strdup_printf ("/usr/local/cuda-%d/lib64/%s", major, soname));
+    }
 }
 
 GStrv
@@ -112,6 +129,12 @@ cug_toolkit_open (const CugToolkitLibrary *library, GError **error)
         }
     }
 
+  if (library->own_major != 0)
+    return cug_fail_null (
+        error, NOT_SUPPORTED,
+        "Cannot load %s (%s): install it from NVIDIA, or set %s to the library's file",
+        library->title, reason, library->variable);
+
   return cug_fail_null (error, NOT_SUPPORTED,
                         "Cannot load %s (%s): install it from the CUDA toolkit, version %s, "
                         "and set CUDA_HOME to the toolkit or %s to the library's file",
@@ -128,7 +151,7 @@ cug_toolkit_open_loaded (const CugToolkitLibrary *library)
 
   for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--)
     {
-      g_autofree char *soname = g_strdup_printf ("%s.so.%d", library->stem, major);
+      g_autofree char *soname = make_soname (library, major);
 
       /* This handle is what keeps it. */
       if (dlopen (soname, RTLD_LAZY | RTLD_NOLOAD) != NULL)

@@ -9,6 +9,7 @@ backend_sources += files(
   'cug-driver.c',
   'cug-kept-code.c',
   'cug-module-watch.c',
+  'cug-nccl.c',
   'cug-toolkit.c',
 )
 

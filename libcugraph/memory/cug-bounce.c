@@ -150,6 +150,8 @@ hop (CugTimeline *timeline,
                    : !cug_timeline_synchronize_unchecked (timeline, error))
     return FALSE;
 
+  if (!cug_timeline_check_unspoiled (timeline, error))
+    return FALSE;
   if (bounced && !upload)
     memcpy (theirs, ours, copy->size);
   return TRUE;

@@ -4,4 +4,5 @@ backend_sources += files(
   'cug-cpu-blas.c',
   'cug-cpu-builtins.c',
   'cug-cpu-gemm.c',
+  'cug-cpu-nccl.c',
 )

@@ -101,6 +101,18 @@ gboolean cug_memset_node_set_destination_view (CugMemsetNode *self,
                                                CugStridedView *destination,
                                                GError **error);
 
+#define CUG_TYPE_COLLECTIVE_NODE (cug_collective_node_get_type ())
+
+CUG_AVAILABLE_IN_1_1
+CUG_DECLARE_INTERNAL_TYPE (CugCollectiveNode, cug_collective_node, COLLECTIVE_NODE)
+
+CUG_AVAILABLE_IN_1_1
+CugCommunicator *cug_collective_node_get_communicator (CugCollectiveNode *self);
+CUG_AVAILABLE_IN_1_1
+CugStridedView *cug_collective_node_get_source (CugCollectiveNode *self);
+CUG_AVAILABLE_IN_1_1
+CugStridedView *cug_collective_node_get_destination (CugCollectiveNode *self);
+
 #define CUG_TYPE_GEMM_NODE (cug_gemm_node_get_type ())
 
 CUG_AVAILABLE_IN_1_0

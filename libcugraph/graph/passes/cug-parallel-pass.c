@@ -96,7 +96,8 @@ append_touch (GArray *touches, const CugRange *range, guint position)
 }
 
 /* Byte 0, where no memory is, stands for all that is exposed. Indirect steps write it and the users of
- * exposed memory read it, so that only the first kind conflicts with both. */
+ * exposed memory read it, so that only the first kind conflicts with both. Each collective writes
+ * byte 1. */
 static void
 list_touches (const Parallel *self, CugStep *step, guint position, GArray *touches)
 {
@@ -110,6 +111,8 @@ list_touches (const Parallel *self, CugStep *step, guint position, GArray *touch
   if (effect != CUG_EFFECT_DIRECT)
     append_touch (touches, &(CugRange){ .end = 1, .writes = effect == CUG_EFFECT_INDIRECT },
                   position);
+  if (cug_operation_has_flag (cug_step_get_operation (step), CUG_OPERATION_COLLECTIVE))
+    append_touch (touches, &(CugRange){ .start = 1, .end = 2, .writes = TRUE }, position);
 
   for (guint i = 0; i < step->n_bodies; i++)
     for (guint j = 0; j < step->bodies[i]->topology->count; j++)

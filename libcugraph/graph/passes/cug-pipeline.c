@@ -2,6 +2,7 @@
 
 #include "graph/passes/cug-pipeline-private.h"
 
+#include "graph/passes/cug-collectives-pass-private.h"
 #include "graph/passes/cug-conditions-pass-private.h"
 #include "graph/passes/cug-overlap-pass-private.h"
 #include "graph/passes/cug-parallel-pass-private.h"
@@ -15,8 +16,8 @@
 /* PARALLEL replaces the links, so all that reads them comes later. The links that OVERLAP makes still
  * order the kernels' uses of memory, unlike those of other code, and so it follows the layout. */
 static const CugPass *const pipeline[] = {
-  &cug_parallel_pass, &cug_temporaries_pass, &cug_small_pass,
-  &cug_overlap_pass,  &cug_conditions_pass,
+  &cug_collectives_pass, &cug_parallel_pass, &cug_temporaries_pass,
+  &cug_small_pass,       &cug_overlap_pass,  &cug_conditions_pass,
 };
 
 static gboolean

@@ -79,10 +79,11 @@ struct _CugPlan
 {
   CugContext *context;
   CugBlock *root;
-  GPtrArray *steps;   /* all of them, at any depth */
-  GPtrArray *blocks;  /* all of them, each before its bodies */
-  GHashTable *nested; /* topology → block, but for the root */
-  GPtrArray *passes;  /* of CugPassRun */
+  GPtrArray *steps;       /* all of them, at any depth */
+  GPtrArray *blocks;      /* all of them, each before its bodies */
+  GHashTable *nested;     /* topology → block, but for the root */
+  GPtrArray *passes;      /* of CugPassRun */
+  GPtrArray *collectives; /* those of the steps; NULL if there are none */
 
   GHashTable *offsets; /* temporary → its place in the workspace; NULL if there are none */
   guint64 workspace_size;

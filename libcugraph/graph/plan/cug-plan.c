@@ -48,6 +48,7 @@ cug_plan_free (CugPlan *self)
   g_ptr_array_unref (self->steps);
   g_ptr_array_unref (self->blocks);
   g_hash_table_unref (self->nested);
+  g_clear_pointer (&self->collectives, g_ptr_array_unref);
   g_clear_pointer (&self->offsets, g_hash_table_unref);
   g_free (self);
 }

@@ -18,6 +18,7 @@ typedef struct
   CugOperation operation;
   CugOperand operands[3];
   GArray *earlier; /* the uses to wait for, or NULL */
+  CugTimeline *timeline;
 } Replay;
 
 static inline gboolean
@@ -50,11 +51,30 @@ get_driver_executable (const CugOperation *self)
 }
 
 static gboolean
+admit_collectives (const GPtrArray *steps, CugTimeline *timeline, GError **error)
+{
+  for (guint i = 0; i < steps->len; i++)
+    {
+      const CugOperation *operation = cug_step_get_operation (steps->pdata[i]);
+
+      if (!operation->klass->admit_launch (
+              operation, (CugUse){ .timeline = timeline, .stamp = timeline->stamp }, error))
+        return cug_step_blame (steps->pdata[i], error);
+    }
+
+  return TRUE;
+}
+
+static gboolean
 enqueue_replay (const CugOperation *operation, const CugSite *site, GError **error)
 {
   const Replay *self = (const Replay *) operation;
+  const CugPlan *plan = ((const CugExecutable *) operation->operands[0].lifetime)->plan;
   CUresult result;
 
+  if (G_UNLIKELY (plan->collectives != NULL) &&
+      !admit_collectives (plan->collectives, self->timeline, error))
+    return FALSE;
   if (self->earlier != NULL && !cug_uses_order_stream (self->earlier, site->stream, error))
     return FALSE;
 
@@ -114,6 +134,7 @@ launch_now (CugExecutable *self, CugStream *stream, GError **error)
                   { .lifetime = (CugLifetime *) self->work_area->block },
                   { .lifetime = self->shares_work_area ? &self->work_area->lifetime : NULL } },
     .earlier = earlier,
+    .timeline = stream->timeline,
   };
   CUG_OPERATION_INIT (&replay, &replay_class);
   if (!cug_stream_submit (stream, &replay.operation, error))

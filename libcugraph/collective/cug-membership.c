@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#include "collective/cug-membership-private.h"
+
+#include "core/cug-timeline-private.h"
+#include "core/cug-wait-private.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* How long an abort lets another thread's call go on, and an exit lets NCCL send what it still has. */
+#define CALL_PATIENCE (200 * G_TIME_SPAN_MILLISECOND)
+#define EXIT_PATIENCE (2 * G_TIME_SPAN_SECOND)
+
+static GMutex errands_lock;
+static GCond errand_done;
+static guint n_farewells;
+static pid_t farewells_process;
+
+/* NCCL's end of a handle. */
+typedef struct
+{
+  CugContext *context;
+  CugNcclResult (*end) (CugNcclComm handle);
+  CugNcclComm handle;
+  CugMembership *busy; /* referenced, if a call may be running; or NULL */
+} Farewell;
+
+/* An attempt to join, which the caller and the thread share. The lock guards the last three members. */
+typedef struct
+{
+  CugContext *context;
+  const CugNccl *nccl;
+  CugNcclId id;
+  int rank;
+  int size;
+
+  gboolean is_over;
+  CugNcclComm handle;
+  GError *error;
+} Attempt;
+
+static void
+await_farewells (void)
+{
+  gint64 deadline = g_get_monotonic_time () + EXIT_PATIENCE;
+
+  /* A forked child has none of the threads. */
+  if (getpid () != farewells_process)
+    return;
+
+  g_mutex_lock (&errands_lock);
+  while (n_farewells > 0 && g_cond_wait_until (&errand_done, &errands_lock, deadline))
+    continue;
+  g_mutex_unlock (&errands_lock);
+}
+
+/* A call that waits for a dead peer ends only by the abort, so this does not wait for ever. */
+static void
+await_running_call (CugMembership *self)
+{
+  gint64 deadline = g_get_monotonic_time () + CALL_PATIENCE;
+
+  while (!g_mutex_trylock (&self->lock))
+    {
+      if (g_get_monotonic_time () > deadline)
+        return;
+      g_usleep (G_TIME_SPAN_MILLISECOND);
+    }
+
+  g_mutex_unlock (&self->lock);
+}
+
+static gpointer
+run_farewell (gpointer data)
+{
+  g_autofree Farewell *self = data;
+  CugScope scope = { 0 };
+
+  if (self->busy != NULL)
+    await_running_call (self->busy);
+  g_clear_pointer (&self->busy, cug_lifetime_unref);
+
+  cug_scope_enter_anyway (&scope, self->context);
+  self->end (self->handle);
+  cug_scope_leave (&scope);
+  cug_lifetime_unhold (self->context);
+
+  g_mutex_lock (&errands_lock);
+  n_farewells--;
+  g_cond_broadcast (&errand_done);
+  g_mutex_unlock (&errands_lock);
+  return NULL;
+}
+
+static void
+start_farewell (const Farewell *farewell)
+{
+  g_mutex_lock (&errands_lock);
+  if (farewells_process == 0)
+    (void) atexit (await_farewells);
+  farewells_process = getpid ();
+  n_farewells++;
+  g_mutex_unlock (&errands_lock);
+
+  cug_lifetime_hold (farewell->context);
+  g_thread_unref (
+      g_thread_new ("cug-farewell", run_farewell, g_memdup2 (farewell, sizeof *farewell)));
+}
+
+/* An abort could lose what the peers have not received yet. */
+static void
+release_membership (CugLifetime *lifetime)
+{
+  CugMembership *self = (CugMembership *) lifetime;
+
+  /* From here on there is nothing left to abort. */
+  if (g_atomic_int_compare_and_exchange (&self->is_aborted, FALSE, TRUE) && self->owns_handle)
+    start_farewell (&(Farewell){
+        .context = lifetime->context, .end = self->nccl->CommDestroy, .handle = self->handle });
+}
+
+static CugMembership *
+new_membership (CugContext *context, const CugNccl *nccl, CugNcclComm handle, int rank, int size)
+{
+  static const CugLifetimeClass membership_class = { .release = release_membership };
+  CugMembership *self = cug_lifetime_new (&membership_class, sizeof *self, context);
+
+  self->nccl = nccl;
+  self->handle = handle;
+  self->rank = rank;
+  self->size = size;
+  return self;
+}
+
+static void
+clear_attempt (gpointer data)
+{
+  Attempt *self = data;
+
+  if (self->handle != NULL)
+    start_farewell (&(Farewell){
+        .context = self->context, .end = self->nccl->CommAbort, .handle = self->handle });
+  g_clear_error (&self->error);
+  cug_lifetime_unhold (self->context);
+}
+
+static gpointer
+run_attempt (gpointer data)
+{
+  Attempt *self = data;
+  CugScope scope = { 0 };
+  CugNcclComm handle = NULL;
+  GError *error = NULL;
+
+  if (cug_scope_enter (&scope, self->context, &error))
+    cug_nccl_check (self->nccl,
+                    self->nccl->CommInitRank (&handle, self->size, self->id, self->rank),
+                    "join the communicator", &error);
+  cug_scope_leave (&scope);
+
+  g_mutex_lock (&errands_lock);
+  self->is_over = TRUE;
+  self->handle = error == NULL ? handle : NULL;
+  self->error = error;
+  g_cond_broadcast (&errand_done);
+  g_mutex_unlock (&errands_lock);
+
+  g_atomic_rc_box_release_full (self, clear_attempt);
+  return NULL;
+}
+
+static gboolean
+await_attempt (Attempt *self, GCancellable *cancellable, GError **error)
+{
+  for (;;)
+    {
+      gboolean is_over;
+
+      g_mutex_lock (&errands_lock);
+      if (!self->is_over)
+        g_cond_wait_until (&errand_done, &errands_lock,
+                           g_get_monotonic_time () + CUG_WAIT_CHECK_INTERVAL);
+      is_over = self->is_over;
+      g_mutex_unlock (&errands_lock);
+
+      if (is_over)
+        return TRUE;
+      if (g_cancellable_set_error_if_cancelled (cancellable, error) ||
+          (cug_wait_is_checked () && !cug_wait_check (error)))
+        return FALSE;
+    }
+}
+
+/* Nothing ends NCCL's wait for a peer. So an attempt that is given up goes on, and aborts what it gets. */
+CugMembership *
+cug_membership_join (CugContext *context,
+                     const CugNcclId *id,
+                     int rank,
+                     int size,
+                     GCancellable *cancellable,
+                     GError **error)
+{
+  const CugNccl *nccl = context->backend->load_nccl (error);
+  CugMembership *self = NULL;
+  Attempt *attempt;
+
+  if (nccl == NULL || g_cancellable_set_error_if_cancelled (cancellable, error))
+    return NULL;
+
+  attempt = g_atomic_rc_box_new (Attempt);
+  *attempt = (Attempt){
+    .context = cug_lifetime_hold (context),
+    .nccl = nccl,
+    .id = *id,
+    .rank = rank,
+    .size = size,
+  };
+  g_thread_unref (g_thread_new ("cug-joining", run_attempt, g_atomic_rc_box_acquire (attempt)));
+
+  if (await_attempt (attempt, cancellable, error))
+    {
+      if (attempt->error != NULL)
+        g_propagate_error (error, g_steal_pointer (&attempt->error));
+      else
+        self = new_membership (context, nccl, g_steal_pointer (&attempt->handle), rank, size);
+    }
+
+  if (self != NULL)
+    self->owns_handle = TRUE;
+  g_atomic_rc_box_release_full (attempt, clear_attempt);
+  return self;
+}
+
+CugMembership *
+cug_membership_adopt (CugContext *context, CugNcclComm handle, GError **error)
+{
+  static const char action[] = "read the communicator";
+  const CugNccl *nccl = context->backend->load_nccl (error);
+  int rank, size, ordinal;
+
+  if (nccl == NULL || !cug_nccl_check (nccl, nccl->CommUserRank (handle, &rank), action, error) ||
+      !cug_nccl_check (nccl, nccl->CommCount (handle, &size), action, error) ||
+      !cug_nccl_check (nccl, nccl->CommCuDevice (handle, &ordinal), action, error))
+    return NULL;
+  if (ordinal != context->device)
+    return cug_fail_null (error, INVALID_ARGUMENT,
+                          "The communicator is on device %d, and not on %d: pass that device",
+                          ordinal, context->device);
+
+  return new_membership (context, nccl, handle, rank, size);
+}
+
+void
+cug_membership_abort (CugMembership *self)
+{
+  if (!g_atomic_int_compare_and_exchange (&self->is_aborted, FALSE, TRUE))
+    return;
+
+  cug_lifetime_spoil_uses (&self->lifetime);
+  start_farewell (&(Farewell){
+      .context = self->lifetime.context,
+      .end = self->nccl->CommAbort,
+      .handle = self->handle,
+      .busy = cug_lifetime_ref (self),
+  });
+}
+
+gboolean
+cug_membership_check_unaborted (const CugMembership *self, GError **error)
+{
+  if (G_UNLIKELY (g_atomic_int_get (&self->is_aborted)))
+    return cug_fail (error, CLOSED,
+                     "The communicator was aborted: make a new one, and capture its graphs again");
+
+  return TRUE;
+}

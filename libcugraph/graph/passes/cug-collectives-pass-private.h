@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+#pragma once
+
+#include "graph/plan/cug-pass-private.h"
+
+extern const CugPass cug_collectives_pass;
