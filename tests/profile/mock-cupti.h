@@ -24,6 +24,6 @@ typedef struct
   size_t body_buffer_size;
 
   /* The next flush delivers these. */
-  MockRecord records[8];
+  MockRecord records[2048];
   guint n_records;
 } MockCupti;

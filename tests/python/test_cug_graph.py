@@ -434,9 +434,9 @@ def profile(*arguments: str, **options: Any) -> str:
 def test_profile_prints_a_table_of_that_many_launches() -> None:
     save(main=make_scale())
     np.save("x.npy", X)
-    assert re.search(r"^100 launches on .* 100 \*scale\n$", profile(), re.DOTALL)
+    assert re.search(r"^100 launches on .* 100 \*node 0: scale\n$", profile(), re.DOTALL)
     table = profile("--repeat", "7", "--plain", "-i", "x=x.npy", "-i", "gain=3")
-    assert re.search(r"^7 launches on .* 7 \*scale\n$", table, re.DOTALL)
+    assert re.search(r"^7 launches on .* 7 \*node 0: scale\n$", table, re.DOTALL)
 
 
 def test_profile_writes_files_or_pipes_and_names_stay_text() -> None:
