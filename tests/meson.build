@@ -75,6 +75,10 @@ if get_option('installed_tests')
 endif
 
 subdir('tools')
+if with_gstreamer
+  gst_check_dep = dependency('gstreamer-check-1.0')
+  subdir('gstreamer')
+endif
 subdir('benchmarks')
 if with_introspection
   subdir('python')

@@ -82,6 +82,9 @@ main (int argc, char **argv)
       measure_ports ();
       measure_temporaries ();
       measure_files ();
+#ifdef WITH_GSTREAMER
+      measure_gstreamer ();
+#endif
       bench_close ();
     }
 

@@ -10,6 +10,15 @@ bench_deps = [
   internal_dep.partial_dependency(compile_args: true, includes: true),
   math_dep,
 ]
+gstreamer_rows_dep = []
+if with_gstreamer
+  gstreamer_rows_dep = declare_dependency(
+    compile_args: '-DWITH_GSTREAMER',
+    dependencies: gst_check_dep,
+    sources: 'rows-gstreamer.c',
+  )
+endif
+
 bench = executable('bench',
   call_sources,
   'bench.c',
@@ -29,7 +38,7 @@ bench = executable('bench',
     command: [find_program('../../libcugraph/driver/builtins/embed.py'), '@INPUT@', '@OUTPUT@'],
   ),
   c_args: can_watch_heap ? ['-DWATCH_HEAP'] : [],
-  dependencies: bench_deps,
+  dependencies: [bench_deps, gstreamer_rows_dep],
   include_directories: [tests_include, '../../examples/c'],
   install: get_option('installed_tests'),
   install_dir: installed_tests_dir,
