@@ -35,9 +35,10 @@ measure_usage (void)
 }
 
 static void
-test_flat_memory (void)
+assert_cycles_are_flat (void)
 {
   const Filter filter = { { 128, 64, 4 }, { 21, 10, 3 } };
+  gboolean is_gpu = cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CUDA;
   const gint64 n_measured = N_CYCLES - N_WARM_UP_CYCLES;
   g_autoptr (GstElement) pipeline = new_pipeline (
       "videotestsrc pattern=snow num-buffers=2 ! cuggraph name=filter gain::number=2 ! fakesink",
@@ -54,16 +55,30 @@ test_flat_memory (void)
     }
 
   after = measure_usage ();
-  g_test_message ("The heap grew by %" G_GINT64_FORMAT
-                  " bytes, and resident memory by %" G_GINT64_FORMAT,
-                  after.heap - before.heap, after.resident - before.resident);
   g_assert_cmpuint (watch.n_frames, ==, 2 * N_CYCLES);
   g_assert_cmpint (allocations_count_made (), >=, N_CYCLES);
   g_assert_cmpint (after.n_blocks, ==, before.n_blocks);
 
-  /* In each cycle, less than one object of the heap, and than a quarter of one pinned frame. */
-  g_assert_cmpint (after.heap - before.heap, <, n_measured * 64);
+  /* In each cycle, less than one block of the heap, and than a quarter of one pinned frame. A GPU's
+   * driver has tables of its own on the heap. */
+  g_assert_cmpint (after.heap - before.heap, <, n_measured * (is_gpu ? 1024 : 16));
   g_assert_cmpint (after.resident - before.resident, <, n_measured * 8192);
+}
+
+/* What GLib and the C library keep for reuse would count as in use. They read these at the start. */
+static void
+test_flat_memory (void)
+{
+  if (g_test_subprocess ())
+    {
+      assert_cycles_are_flat ();
+      return;
+    }
+
+  g_setenv ("G_SLICE", "always-malloc", TRUE);
+  g_setenv ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", TRUE);
+  g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
+  g_test_trap_assert_passed ();
 }
 
 int
