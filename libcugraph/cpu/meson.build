@@ -34,5 +34,6 @@ backend_sources += files(
   'streams/cug-cpu-worker.c',
 )
 
+subdir('collectives')
 subdir('kernels')
 subdir('native')

@@ -4,5 +4,4 @@ backend_sources += files(
   'cug-cpu-blas.c',
   'cug-cpu-builtins.c',
   'cug-cpu-gemm.c',
-  'cug-cpu-nccl.c',
 )
