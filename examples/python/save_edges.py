@@ -22,7 +22,8 @@ __global__ void edges(const uchar4 *frame, unsigned char *result, int width, int
         return;
 
     auto light = [=](int dx, int dy) {
-        uchar4 pixel = frame[min(max(y + dy, 0), height - 1) * width + min(max(x + dx, 0), width - 1)];
+        int row = min(max(y + dy, 0), height - 1), column = min(max(x + dx, 0), width - 1);
+        uchar4 pixel = frame[row * width + column];
         return (pixel.x + 2 * pixel.y + pixel.z) / 4;
     };
     int slope = abs(light(1, 0) - light(-1, 0)) + abs(light(0, 1) - light(0, -1));
