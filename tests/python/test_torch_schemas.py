@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from support import Cug
 
-from gi.overrides._cug_torch_schemas import Slot, read_traits
+from gi.overrides._cug_torch_schemas import Slot, list_items, read_traits
 
 Flags = Cug.OperatorFlags
 PRODUCT = Flags.EXHAUSTIVE | Flags.SCRATCH
@@ -114,3 +114,8 @@ def test_pytorchs_own_schemas_are_read(overload, read_only, written, truths):
 
     questions = "is_view", "draws", "reads_on_host", "has_dynamic_shape"
     assert [name for name in questions if getattr(traits, name)] == truths.split()
+
+
+def test_nested_lists_of_tensors_are_opened():
+    assert list_items(([["a", "b"], ["c"]], "work")) == ["a", "b", "c", "work"]
+    assert list(list_items("a")) == ["a"]

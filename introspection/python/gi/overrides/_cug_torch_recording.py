@@ -18,7 +18,7 @@ from gi.overrides._cug_torch_history import History
 from gi.overrides._cug_torch_hosts import COPIES, HostTensors, is_address
 from gi.overrides._cug_torch_pools import Lease, allocating_our_segments
 from gi.overrides._cug_torch_random import Draws, find_generator
-from gi.overrides._cug_torch_schemas import Traits
+from gi.overrides._cug_torch_schemas import Traits, list_items
 from gi.overrides._cug_torch_sites import ModulePaths, Site, find_raising_site, find_site
 from gi.repository import Cug, GLib
 
@@ -199,7 +199,7 @@ class Recording(private.Mode):
             self.ledger.add_operator(prefix + traits.name, uses.flags, uses.reads, uses.writes)
         )
 
-        for item in result if isinstance(result, (tuple, list)) else (result,):
+        for item in list_items(result):
             if isinstance(item, Tensor):
                 self.note_result(item, phase, uses)
         return result
@@ -208,7 +208,7 @@ class Recording(private.Mode):
         uses, count = Uses(traits.flags), len(args)
         for position, name, is_written in traits.slots:
             value = args[position] if position < count else kwargs.get(name)
-            for item in value if type(value) is list else (value,):
+            for item in list_items(value):
                 if isinstance(item, Tensor):
                     self.note_argument(item, is_written, uses)
                     # Another library's table of 64-bit integers may hold addresses.

@@ -14,6 +14,7 @@ from gi.overrides._cug_torch_calls import Call
 from gi.overrides._cug_torch_memories import RememberedCall
 from gi.overrides._cug_torch_random import find_generator
 from gi.overrides._cug_torch_results import forbid_backward
+from gi.overrides._cug_torch_schemas import list_items
 from gi.overrides._cug_torch_state import State, is_dense, is_trainable, list_modules, list_unique
 from gi.overrides._cug_torch_trees import build, flatten
 
@@ -29,7 +30,7 @@ class Onlooker(private.Mode):
         self.saw_backward = self.saw_grad_mode = False
 
     def note(self, value: Any) -> None:
-        for item in value if isinstance(value, (tuple, list)) else (value,):
+        for item in list_items(value):
             if isinstance(item, Tensor):
                 self.tensors[id(item)] = item
                 self.used.add(id(item))

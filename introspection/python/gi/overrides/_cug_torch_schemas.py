@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any, Collection, NamedTuple
+from typing import Any, Collection, NamedTuple, Sequence
 
 from gi.repository import Cug
 
@@ -49,6 +49,13 @@ class Traits:
         """Gives None for one that has its default."""
         position = self.positions.get(name, len(args))
         return args[position] if position < len(args) else kwargs.get(name)
+
+
+def list_items(value: Any) -> Sequence[Any]:
+    """Lists what an argument or a result holds. A collective's lists of tensors can be nested."""
+    if not isinstance(value, (tuple, list)):
+        return (value,)
+    return [item for member in value for item in list_items(member)]
 
 
 def is_written(argument: Any, is_known: bool) -> bool:
