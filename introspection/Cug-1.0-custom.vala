@@ -9,6 +9,11 @@ namespace Cug {
 		[Version (since = "1.1")]
 		public static async Cug.Archive new_from_bytes_async (Cug.Device device, GLib.Bytes bytes, GLib.Cancellable? cancellable = null, owned GLib.FileProgressCallback? progress = null) throws GLib.Error;
 	}
+	public sealed class Communicator : GLib.Object {
+		[CCode (cname = "cug_communicator_new_async", finish_name = "cug_communicator_new_finish")]
+		[Version (since = "1.1")]
+		public static async Cug.Communicator new_async (Cug.Device device, GLib.Bytes id, int rank, int size, GLib.Cancellable? cancellable = null) throws GLib.Error;
+	}
 	public sealed class Graph : GLib.Object {
 		[CCode (cname = "cug_graph_new_from_file_async", finish_name = "cug_graph_new_from_file_finish")]
 		[Version (since = "1.1")]

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 js_suites = [
-  'async', 'graphs', 'kernels', 'memory', 'ports', 'process', 'profiles', 'properties', 'resources',
-  'saving',
+  'async', 'collectives', 'graphs', 'kernels', 'memory', 'ports', 'process', 'profiles', 'properties',
+  'resources', 'saving',
 ]
 if get_option('examples')
   js_suites += 'examples'

@@ -7,6 +7,7 @@ import System from 'system';
 
 import {runCases} from './harness.js';
 import './async.js';
+import './collectives.js';
 import './examples.js';
 import './graphs.js';
 import './kernels.js';

@@ -17,9 +17,14 @@ python_suites += [
   'cupy_pool', 'from_torch_fallback', 'torch_blocks', 'torch_plain', 'torch_schemas', 'torch_spans',
   'torch_trees',
 ]
+python_suites += ['collectives', 'collectives_torch']
+if get_option('examples')
+  python_suites += 'example_heat'
+endif
 
 python_test_files = files(
-  'conftest.py', 'run-suite.py', 'support.py', 'torch_support.py', 'try_bad_values.py', 'workloads.py',
+  'conftest.py', 'ranks.py', 'run-suite.py', 'support.py', 'torch_support.py', 'try_bad_values.py',
+  'workloads.py',
 )
 foreach name : python_suites
   source = files('test_@0@.py'.format(name))

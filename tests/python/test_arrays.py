@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from ranks import join_alone
 from support import (
     ONE_THREAD, Cug, add, delay, device, fails, get_kernel, needs, pinned, read, upload
 )
@@ -144,8 +145,31 @@ WRITES = {
     "StridedView.copy_to destination": lambda s, x: s.ones_view.copy_to(x, s.stream),
 }
 
+# With one rank, each collective copies its source to its destination.
+get_group = functools.cache(join_alone)
+SUM = Cug.Reduction.SUM
+COLLECTIVES = {
+    "all_gather": lambda a, b, stream: get_group().all_gather(a, b, stream),
+    "all_reduce": lambda a, b, stream: get_group().all_reduce(a, b, SUM, stream),
+    "broadcast": lambda a, b, stream: get_group().broadcast(a, b, 0, stream),
+    "exchange": lambda a, b, stream: get_group().exchange(a, 0, b, 0, stream),
+    "reduce": lambda a, b, stream: get_group().reduce(a, b, SUM, 0, stream),
+    "reduce_scatter": lambda a, b, stream: get_group().reduce_scatter(a, b, SUM, stream),
+}
+READS |= {
+    f"Communicator.{name} source": lambda s, x, call=call: call(x, s.out_view, s.stream)
+    for name, call in COLLECTIVES.items()
+}
+WRITES |= {
+    f"Communicator.{name} destination": lambda s, x, call=call: call(s.ones_view, x, s.stream)
+    for name, call in COLLECTIVES.items()
+}
+
 USES = READS | WRITES
-TAKE_A_STREAM = [name for name in USES if name.startswith(("Blas.", "Buffer.", "StridedView.copy"))]
+TAKE_A_STREAM = [
+    name for name in USES
+    if name.startswith(("Blas.", "Buffer.", "Communicator.", "StridedView.copy"))
+]
 
 
 @functools.cache
@@ -203,7 +227,7 @@ def test_an_array_with_gaps_is_followed_or_refused(name, scene, stream):
     first = 1 if name in READS else 2
     buffer = upload([first, first, 7, first, first, 7])
     array = Foreign(Cug.StridedView.new_strided(buffer, "f4", (2, 2), (12, 4)))
-    if list_memory_parameters()[name] == "Buffer":
+    if list_memory_parameters()[name] == "Buffer" or name.startswith("Communicator."):
         with fails("INVALID_ARGUMENT", "not contiguous|laid out differently|strides"):
             use(name, scene, array)
         return

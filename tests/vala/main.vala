@@ -21,6 +21,7 @@ int main (string[] arguments) {
     add_async_tests ();
     add_saving_tests ();
     add_profile_tests ();
+    add_collective_tests ();
     add_process_tests ();
     return Test.run ();
 }

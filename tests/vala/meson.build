@@ -4,7 +4,7 @@
 arena_source = import('fs').copyfile('../../examples/vala/arena-resource.vala')
 
 vala_tests = executable('test-vala',
-  'async.vala', 'graphs.vala', 'kernels.vala', 'main.vala', 'memory.vala', 'ports.vala',
+  'async.vala', 'collectives.vala', 'graphs.vala', 'kernels.vala', 'main.vala', 'memory.vala', 'ports.vala',
   'process.vala', 'profiles.vala', 'properties.vala', 'resources.vala', 'saving.vala', 'support.vala',
   arena_source,
   gnome.compile_resources('kernels', 'kernels.gresource.xml', source_dir: '../js'),

@@ -9,6 +9,7 @@ import atexit
 from gi.overrides import _cug
 from gi.overrides._cug_archive import Archive
 from gi.overrides._cug_builder import GraphBuilder
+from gi.overrides._cug_communicator import Communicator
 from gi.overrides._cug_graphs import Graph, GraphExec, Workspace
 from gi.overrides._cug_kernels import Blas, Condition, Kernel, LaunchConfig, Program, ProgramOptions
 from gi.overrides._cug_ledger import Ledger
@@ -24,11 +25,12 @@ from gi.overrides._cug_toolkit import keep_foreign_code
 from gi.overrides._cug_torch_function import TorchFunction, from_torch
 
 __all__ = [
-    "Archive", "Blas", "Buffer", "ChildGraphNode", "Condition", "Device", "Event", "GemmNode",
-    "Graph", "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode", "LaunchConfig",
-    "Ledger", "MemcpyNode", "MemoryResource", "MemsetNode", "Node", "PoolMemoryResource", "Port",
-    "Profile", "ProfileEntry", "Program", "ProgramOptions", "Stream", "StridedView",
-    "TorchFunction", "VirtualMemoryResource", "Workspace", "from_torch", "keep_foreign_code",
+    "Archive", "Blas", "Buffer", "ChildGraphNode", "Communicator", "Condition", "Device", "Event",
+    "GemmNode", "Graph", "GraphBuilder", "GraphExec", "HostNode", "Kernel", "KernelNode",
+    "LaunchConfig", "Ledger", "MemcpyNode", "MemoryResource", "MemsetNode", "Node",
+    "PoolMemoryResource", "Port", "Profile", "ProfileEntry", "Program", "ProgramOptions", "Stream",
+    "StridedView", "TorchFunction", "VirtualMemoryResource", "Workspace", "from_torch",
+    "keep_foreign_code",
 ]
 
 _cug.attach_methods()

@@ -13,6 +13,7 @@ from gi.overrides._cug_publish import Cug
 
 # Under the package "nvidia", newest first.
 CUPTI_FILES = ("cu13/lib/libcupti.so.13", "cuda_cupti/lib/libcupti.so.12")
+NCCL_FILES = ("nccl/lib/libnccl.so.2",)
 
 
 def _is_loaded(soname: str) -> bool:
@@ -23,21 +24,29 @@ def _is_loaded(soname: str) -> bool:
     return True
 
 
-def load_cupti() -> None:
+def _load_packaged(variable: str, files: tuple[str, ...]) -> None:
     """Loads the copy that PyTorch would, unless the process has one or the user has chosen one.
 
-    A process has one library of a name, and PyTorch may not import beside an older CUPTI.
+    A process has one library of a name, and PyTorch may not import beside an older copy.
     """
-    if os.environ.get("CUG_CUPTI") or any(_is_loaded(Path(file).name) for file in CUPTI_FILES):
+    if os.environ.get(variable) or any(_is_loaded(Path(file).name) for file in files):
         return
 
     package = importlib.util.find_spec("nvidia")
     folders = package.submodule_search_locations if package is not None else None
     for folder in folders or ():
-        for file in CUPTI_FILES:
+        for file in files:
             with contextlib.suppress(OSError):
                 ctypes.CDLL(str(Path(folder, file)))
                 return
+
+
+def load_cupti() -> None:
+    _load_packaged("CUG_CUPTI", CUPTI_FILES)
+
+
+def load_nccl() -> None:
+    _load_packaged("CUG_NCCL", NCCL_FILES)
 
 
 def keep_foreign_code() -> bool:
