@@ -155,6 +155,7 @@ encode_real (const Format *format, double value)
   return (Element){ .bits = (signbit (value) ? 0x8000 : 0) | magnitude };
 }
 
+/* As on a GPU, a maximum or a minimum passes over any NaN. fmax() keeps a signalling one. */
 static double
 combine_reals (CugReduction reduction, double a, double b)
 {
@@ -163,9 +164,9 @@ combine_reals (CugReduction reduction, double a, double b)
     case CUG_REDUCTION_PRODUCT:
       return a * b;
     case CUG_REDUCTION_MAX:
-      return fmax (a, b);
+      return isnan (a) || b > a ? b : a;
     case CUG_REDUCTION_MIN:
-      return fmin (a, b);
+      return isnan (a) || b < a ? b : a;
     default:
       return a + b;
     }
