@@ -41,7 +41,7 @@ extern const CugOperationClass cug_collective_class;
 const char *cug_collective_get_name (const CugCollective *self);
 
 /* The class's check(), which has a file of its own. */
-gboolean cug_collective_check (const CugOperation *self, CugContext *context, GError **error);
+gboolean cug_collective_check (const CugOperation *operation, CugContext *context, GError **error);
 
 static inline gboolean
 cug_collective_reduces (const CugCollective *self)
