@@ -11,7 +11,7 @@ backend_suites = {}
 suites = {}
 foreach folder : [
   'driver', 'compiler', 'builtins', 'core', 'memory', 'kernel', 'graph', 'promises', 'archive',
-  'profile',
+  'profile', 'collective',
 ]
   subdir(folder)
 endforeach

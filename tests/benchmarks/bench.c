@@ -82,6 +82,7 @@ main (int argc, char **argv)
       measure_ports ();
       measure_temporaries ();
       measure_files ();
+      measure_collectives ();
 #ifdef WITH_GSTREAMER
       measure_gstreamer ();
 #endif

@@ -101,6 +101,7 @@ void measure_ports (void);
 void measure_programs (void);
 void measure_temporaries (void);
 void measure_files (void);
+void measure_collectives (void);
 void measure_gstreamer (void);
 
 /* All the pinned memory that the driver has handed out since measure_memory() began. */

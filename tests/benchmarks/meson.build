@@ -22,6 +22,7 @@ endif
 bench = executable('bench',
   call_sources,
   'bench.c',
+  'rows-collectives.c',
   'rows-files.c',
   'rows-graphs.c',
   'rows-growth.c',

@@ -253,6 +253,39 @@ test_arguments (Kit *kit, gconstpointer unused)
 }
 
 static void
+assert_communicator_closed (CugCommunicator *self, Kit *kit)
+{
+  CugStridedView *a = kit->view, *b = kit->other_view;
+  CugStream *stream = kit->stream;
+
+  read_every_property (self);
+  g_assert_cmpuint (cug_communicator_get_handle (self), ==, 0);
+  assert_closed (cug_communicator_all_reduce (self, a, b, CUG_REDUCTION_SUM, stream, &error));
+  assert_closed (cug_communicator_reduce (self, a, b, CUG_REDUCTION_SUM, 0, stream, &error));
+  assert_closed (cug_communicator_broadcast (self, a, b, 0, stream, &error));
+  assert_closed (cug_communicator_all_gather (self, a, b, stream, &error));
+  assert_closed (cug_communicator_reduce_scatter (self, a, b, CUG_REDUCTION_SUM, stream, &error));
+  assert_closed (cug_communicator_exchange (self, a, 0, b, 0, stream, &error));
+  cug_communicator_abort (self);
+  cug_communicator_close (self);
+}
+
+/* The CPU device needs no NCCL. */
+static void
+test_communicator (Kit *kit, gconstpointer unused)
+{
+  CugDevice *device = cug_device_get_cpu ();
+  g_autoptr (GBytes) id = checked (cug_communicator_generate_id (device, &error));
+  g_autoptr (CugCommunicator) closed =
+      checked (cug_communicator_new (device, id, 0, 1, NULL, &error));
+  g_autoptr (CugCommunicator) empty = g_object_new (CUG_TYPE_COMMUNICATOR, NULL);
+
+  cug_communicator_close (closed);
+  assert_communicator_closed (closed, kit);
+  assert_communicator_closed (empty, kit);
+}
+
+static void
 test_unconstructed (Kit *kit, gconstpointer unused)
 {
   g_autoptr (CugGraph) graph = g_object_new (CUG_TYPE_GRAPH, NULL), captured = NULL;
@@ -283,7 +316,8 @@ test_unconstructed_nodes (Kit *kit, gconstpointer unused)
                     CUG_TYPE_GEMM_NODE,       CUG_TYPE_HOST_NODE,        CUG_TYPE_EVENT_RECORD_NODE,
                     CUG_TYPE_EVENT_WAIT_NODE, CUG_TYPE_CHILD_GRAPH_NODE, CUG_TYPE_IF_NODE,
                     CUG_TYPE_WHILE_NODE,      CUG_TYPE_SWITCH_NODE,      CUG_TYPE_ALLOC_NODE,
-                    CUG_TYPE_FREE_NODE,       CUG_TYPE_EMPTY_NODE,       CUG_TYPE_FOREIGN_NODE };
+                    CUG_TYPE_FREE_NODE,       CUG_TYPE_EMPTY_NODE,       CUG_TYPE_FOREIGN_NODE,
+                    CUG_TYPE_COLLECTIVE_NODE };
   g_autoptr (GPtrArray) all = g_ptr_array_new_with_free_func (g_object_unref);
   g_autoptr (CugGraphExec) exec = instantiate (kit->graph, IN_PLACE);
   g_auto (GValue) value = G_VALUE_INIT;
@@ -335,6 +369,7 @@ main (int argc, char **argv)
   g_test_add ("/closed/executable", Kit, NULL, set_up, test_executable, tear_down);
   g_test_add ("/closed/builder", Kit, NULL, set_up, test_builder, tear_down);
   g_test_add ("/closed/blas-and-resource", Kit, NULL, set_up, test_blas_and_resource, tear_down);
+  g_test_add ("/closed/communicator", Kit, NULL, set_up, test_communicator, tear_down);
   g_test_add ("/closed/arguments", Kit, NULL, set_up, test_arguments, tear_down);
   g_test_add ("/unconstructed/objects", Kit, NULL, set_up, test_unconstructed, tear_down);
   g_test_add ("/unconstructed/nodes", Kit, NULL, set_up, test_unconstructed_nodes, tear_down);

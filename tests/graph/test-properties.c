@@ -292,6 +292,42 @@ test_gemm (Subject *subject, gconstpointer data)
   g_assert_cmpfloat (read_scalar (c), ==, 62);
 }
 
+/* The CPU device needs no NCCL. */
+static void
+test_collective (void)
+{
+  CugDevice *device = cug_device_get_cpu ();
+  g_autoptr (CugMemoryResource) memory = cug_device_get_memory_resource (device);
+  g_autoptr (CugBuffer) from = allocate_from (memory, 4), to = allocate_from (memory, 4);
+  g_autoptr (CugStridedView) a = view_row (from, CUG_DATA_TYPE_INT32), source = NULL;
+  g_autoptr (CugStridedView) b = view_row (to, CUG_DATA_TYPE_INT32), destination = NULL;
+  g_autoptr (GBytes) id = checked (cug_communicator_generate_id (device, &error));
+  g_autoptr (CugCommunicator) made =
+      checked (cug_communicator_new (device, id, 0, 1, NULL, &error));
+  g_autoptr (CugGraphBuilder) builder = checked (cug_graph_builder_new (device, &error));
+  g_autoptr (CugCommunicator) communicator = NULL;
+  g_autoptr (CugDevice) its_device = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+  int rank, size;
+
+  assert_ok (cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_RELAXED, &error));
+  assert_ok (cug_communicator_all_gather (made, a, b, CUG_STREAM (builder), &error));
+  graph = end_capture (builder);
+
+  g_object_get (get_node (graph, 0), "communicator", &communicator, "source", &source,
+                "destination", &destination, NULL);
+  g_assert_true (communicator == made);
+  g_assert_true (source == a);
+  g_assert_true (destination == b);
+  watch (get_node (graph, 0));
+  assert_refuses (get_node (graph, 0), "enabled", FALSE, "*disabled*");
+
+  g_object_get (communicator, "device", &its_device, "rank", &rank, "size", &size, NULL);
+  g_assert_true (its_device == device);
+  g_assert_cmpint (rank, ==, 0);
+  g_assert_cmpint (size, ==, 1);
+}
+
 static void
 test_several_at_once (void)
 {
@@ -418,6 +454,7 @@ main (int argc, char **argv)
   add_test_for_each_way ("/properties/copy/buffers", test_copy_buffers);
   add_test_for_each_way ("/properties/copy/views", test_copy_views);
   add_test_for_each_way ("/properties/gemm", test_gemm);
+  g_test_add_func ("/properties/collective", test_collective);
   g_test_add_func ("/properties/several-at-once-notify-once-each", test_several_at_once);
   g_test_add_func ("/properties/binding/in-both-directions", test_binding);
   g_test_add_func ("/properties/binding/slider-drives-a-factor", test_slider_drives_a_factor);

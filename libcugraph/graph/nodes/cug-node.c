@@ -418,6 +418,9 @@ cug_node_get_enabled (CugNode *self)
 static gboolean
 check_optional (CugTopology *topology, CugVertex *vertex, gpointer error)
 {
+  if (cug_operation_has_flag (vertex->operation, CUG_OPERATION_COLLECTIVE))
+    return cug_vertex_fail (vertex, error, NOT_SUPPORTED,
+                            "Its peers would wait for it, so it cannot be disabled");
   if (!cug_operation_has_flag (vertex->operation, CUG_OPERATION_OPTIONAL))
     return cug_vertex_fail (vertex, error, NOT_SUPPORTED,
                             "The driver cannot disable this type of node");
