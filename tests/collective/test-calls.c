@@ -312,6 +312,7 @@ get_operand (const NumberType *type, int rank)
 {
   static const int operands[MAX_RANKS] = { 2, 5, 4 };
 
+  g_assert (rank >= 0 && rank < MAX_RANKS);
   return type->is_signed && rank == 1 ? -operands[rank] : operands[rank];
 }
 
