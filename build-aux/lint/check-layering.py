@@ -9,9 +9,9 @@ from pathlib import Path
 
 TOP_LEVEL = "the top level"
 LAYERS = [
-    TOP_LEVEL, "driver", "cpu", "core", "memory", "kernel",
+    TOP_LEVEL, "driver", "cpu", "core", "memory", "kernel", "collective",
     "graph/model", "graph/capture", "graph/plan", "graph/passes", "graph/update", "graph/ledger",
-    "graph", "archive",
+    "graph", "archive", "profile",
 ]
 # Each subfolder of graph/ is a layer of its own, but for these. Other folders are one layer each.
 PART_OF = {"graph/nodes": "graph", "graph/plan/analysis": "graph/plan"}
