@@ -7,7 +7,7 @@
 #include "gst-cug-pools.h"
 #include "gst-cug-runner.h"
 
-#define DEFAULT_ZERO_COPY TRUE
+#define DEFAULT_ZERO_COPY FALSE
 
 struct _GstCugFilter
 {

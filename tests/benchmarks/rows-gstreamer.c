@@ -191,16 +191,16 @@ measure_gstreamer (void)
   const Row common = { .repeats = bench.on_gpu ? 21 : 5,
                        .ours = time_element,
                        .baseline = time_driver };
-  Row standard = common, copied = common, pageable = common;
+  Row standard = common, direct = common, pageable = common;
   Video self = { 0 };
 
   standard.name = "gstreamer: 1080p RGBA";
   standard.target = TARGET_TIMES;
   standard.bound = 1.2;
   pageable.name = "gstreamer: 1080p RGBA, pageable";
-  copied.name = "gstreamer: 1080p RGBA, zero-copy=false";
+  direct.name = "gstreamer: 1080p RGBA, zero-copy=true";
 
-  if (!table_wants (standard.name) && !table_wants (pageable.name) && !table_wants (copied.name))
+  if (!table_wants (standard.name) && !table_wants (pageable.name) && !table_wants (direct.name))
     return;
   if (!has_element ())
     return;
@@ -208,7 +208,7 @@ measure_gstreamer (void)
   open_video (&self);
   measure_frame (&self, &standard, allocate_proposed (&self));
   measure_frame (&self, &pageable, gst_buffer_new_allocate (NULL, FRAME_SIZE, NULL));
-  g_object_set (self.harness->element, "zero-copy", FALSE, NULL);
-  measure_frame (&self, &copied, allocate_proposed (&self));
+  g_object_set (self.harness->element, "zero-copy", TRUE, NULL);
+  measure_frame (&self, &direct, allocate_proposed (&self));
   close_video (&self);
 }
