@@ -8,14 +8,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* How long an abort lets another thread's call go on, and an exit lets NCCL send what it still has. */
+/* How long an abort lets another thread's call go on, and an exit lets NCCL finish its work. */
 #define CALL_PATIENCE (200 * G_TIME_SPAN_MILLISECOND)
 #define EXIT_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
 static GMutex errands_lock;
 static GCond errand_done;
 static guint n_farewells;
-static pid_t farewells_process;
+static GSList *joined; /* the memberships that own their handles, until they are released */
+static pid_t joining_process;
 
 /* NCCL's end of a handle. */
 typedef struct
@@ -45,14 +46,59 @@ await_farewells (void)
 {
   gint64 deadline = g_get_monotonic_time () + EXIT_PATIENCE;
 
-  /* A forked child has none of the threads. */
-  if (getpid () != farewells_process)
-    return;
-
   g_mutex_lock (&errands_lock);
   while (n_farewells > 0 && g_cond_wait_until (&errand_done, &errands_lock, deadline))
     continue;
   g_mutex_unlock (&errands_lock);
+}
+
+/* Each is referenced. */
+static GPtrArray *
+list_busy_memberships (void)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&errands_lock);
+  GPtrArray *busy = g_ptr_array_new_with_free_func (cug_lifetime_unref);
+
+  for (GSList *link = joined; link != NULL; link = link->next)
+    {
+      g_autoptr (GArray) uses = cug_lifetime_list_uses (link->data);
+
+      if (uses->len > 0 && cug_membership_check_unaborted (link->data, NULL))
+        g_ptr_array_add (busy, cug_lifetime_ref (link->data));
+    }
+
+  return busy;
+}
+
+/* NCCL's own clean-up, which runs after this, waits for a kernel that may wait for ever. */
+static void
+leave_at_exit (void)
+{
+  g_autoptr (GPtrArray) busy = NULL;
+
+  /* A forked child has none of the threads. */
+  if (getpid () != joining_process)
+    return;
+
+  busy = list_busy_memberships ();
+  if (busy->len > 0)
+    g_usleep (EXIT_PATIENCE);
+  for (guint i = 0; i < busy->len; i++)
+    cug_membership_abort (busy->pdata[i]);
+
+  await_farewells ();
+}
+
+static void
+enrol (CugMembership *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&errands_lock);
+
+  if (joining_process == 0)
+    (void) atexit (leave_at_exit);
+  joining_process = getpid ();
+  if (self->owns_handle)
+    joined = g_slist_prepend (joined, self);
 }
 
 /* A call that waits for a dead peer ends only by the abort, so this does not wait for ever. */
@@ -97,9 +143,6 @@ static void
 start_farewell (const Farewell *farewell)
 {
   g_mutex_lock (&errands_lock);
-  if (farewells_process == 0)
-    (void) atexit (await_farewells);
-  farewells_process = getpid ();
   n_farewells++;
   g_mutex_unlock (&errands_lock);
 
@@ -114,6 +157,10 @@ release_membership (CugLifetime *lifetime)
 {
   CugMembership *self = (CugMembership *) lifetime;
 
+  g_mutex_lock (&errands_lock);
+  joined = g_slist_remove (joined, self);
+  g_mutex_unlock (&errands_lock);
+
   /* From here on there is nothing left to abort. */
   if (g_atomic_int_compare_and_exchange (&self->is_aborted, FALSE, TRUE) && self->owns_handle)
     start_farewell (&(Farewell){
@@ -121,15 +168,22 @@ release_membership (CugLifetime *lifetime)
 }
 
 static CugMembership *
-new_membership (CugContext *context, const CugNccl *nccl, CugNcclComm handle, int rank, int size)
+new_membership (CugContext *context,
+                const CugNccl *nccl,
+                CugNcclComm handle,
+                gboolean owns_handle,
+                int rank,
+                int size)
 {
   static const CugLifetimeClass membership_class = { .release = release_membership };
   CugMembership *self = cug_lifetime_new (&membership_class, sizeof *self, context);
 
   self->nccl = nccl;
   self->handle = handle;
+  self->owns_handle = owns_handle;
   self->rank = rank;
   self->size = size;
+  enrol (self);
   return self;
 }
 
@@ -223,11 +277,9 @@ cug_membership_join (CugContext *context,
       if (attempt->error != NULL)
         g_propagate_error (error, g_steal_pointer (&attempt->error));
       else
-        self = new_membership (context, nccl, g_steal_pointer (&attempt->handle), rank, size);
+        self = new_membership (context, nccl, g_steal_pointer (&attempt->handle), TRUE, rank, size);
     }
 
-  if (self != NULL)
-    self->owns_handle = TRUE;
   g_atomic_rc_box_release_full (attempt, clear_attempt);
   return self;
 }
@@ -248,7 +300,7 @@ cug_membership_adopt (CugContext *context, CugNcclComm handle, GError **error)
                           "The communicator is on device %d, and not on %d: pass that device",
                           ordinal, context->device);
 
-  return new_membership (context, nccl, handle, rank, size);
+  return new_membership (context, nccl, handle, FALSE, rank, size);
 }
 
 void

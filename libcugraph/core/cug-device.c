@@ -633,6 +633,10 @@ cug_device_synchronize (CugDevice *self, GError **error)
       !cug_context_wait (self->context, error))
     return FALSE;
 
+  for (guint i = 0; i < timelines->len; i++)
+    if (!cug_timeline_check_unspoiled (timelines->pdata[i], error))
+      return FALSE;
+
   cug_releases_run_if_idle (self->context);
   return cug_scope_enter_quickly (&scope, self->context, error); /* A fault shows here. */
 }

@@ -163,12 +163,15 @@ abort_stuck_work (Rank *rank, CugGraphExec *exec)
 
   announce (rank, "aborting");
   cug_communicator_abort (rank->communicator);
-  assert_aborted (cug_stream_synchronize (launched, &error));
   for (gsize i = 0; i < G_N_ELEMENTS (waiters); i++)
     {
       announce (rank, "waiting for a waiter");
       finish_waiter (&waiters[i]);
     }
+
+  /* Only the graph's stream is still to be told. */
+  assert_aborted (cug_device_synchronize (rank->device, &error));
+  assert_ok (cug_stream_synchronize (launched, &error));
 }
 
 static void
