@@ -33,25 +33,35 @@ note_resource (guint32 id, const CugCuptiResource *resource)
     }
 }
 
-/* Returns NULL for a call about a module. */
-static gpointer const *
-find_kernel (guint32 id, gconstpointer parameters)
+#define DESCRIBE(call, member, offset) { CUG_CUPTI_DRIVER_TRACE_CBID_##call, offset },
+
+static const struct
 {
-  switch (id)
+  guint32 id;
+  gsize kernel_offset;
+} kernel_calls[] = { CUG_CUPTI_KERNEL_CALLS (DESCRIBE) };
+
+/* Returns FALSE for a call about a module. */
+static gboolean
+note_kernel_call (guint32 id, gconstpointer parameters)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (kernel_calls); i++)
     {
-#define FIND(call, member, offset)                                                                 \
-  case CUG_CUPTI_DRIVER_TRACE_CBID_##call:                                                         \
-    return G_STRUCT_MEMBER_P (parameters, offset);
-      CUG_CUPTI_KERNEL_CALLS (FIND)
-    default:
-      return NULL;
+      if (kernel_calls[i].id != id)
+        continue;
+
+      if (n_appeared == 1)
+        cug_kept_code_tie_to_kernel (
+            last_appeared, G_STRUCT_MEMBER (gpointer, parameters, kernel_calls[i].kernel_offset));
+      return TRUE;
     }
+
+  return FALSE;
 }
 
 static void
 note_call (guint32 id, const CugCuptiCall *call)
 {
-  gpointer const *kernel = find_kernel (id, call->functionParams);
   CUmodule module;
 
   if (call->callbackSite == CUG_CUPTI_API_ENTER)
@@ -66,12 +76,8 @@ note_call (guint32 id, const CugCuptiCall *call)
       *(const CUresult *) call->functionReturnValue != CUDA_SUCCESS)
     return;
 
-  if (kernel != NULL)
-    {
-      if (n_appeared == 1)
-        cug_kept_code_tie_to_kernel (last_appeared, *kernel);
-      return;
-    }
+  if (note_kernel_call (id, call->functionParams))
+    return;
 
   if (id == CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleGetFunction)
     {
@@ -105,8 +111,6 @@ enable_callbacks (const CugCuptiCallbackFunctions *cupti, gpointer subscriber)
     int domain;
     guint32 id;
   } wanted[] = {
-#define WANT(call, ...) { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_##call },
-    CUG_CUPTI_KERNEL_CALLS (WANT) //
     { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoad },
     { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData },
     { CUG_CUPTI_CB_DOMAIN_DRIVER_API, CUG_CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx },
@@ -118,6 +122,9 @@ enable_callbacks (const CugCuptiCallbackFunctions *cupti, gpointer subscriber)
   };
   int result = CUG_CUPTI_SUCCESS;
 
+  for (gsize i = 0; i < G_N_ELEMENTS (kernel_calls) && result == CUG_CUPTI_SUCCESS; i++)
+    result = cupti->EnableCallback (TRUE, subscriber, CUG_CUPTI_CB_DOMAIN_DRIVER_API,
+                                    kernel_calls[i].id);
   for (gsize i = 0; i < G_N_ELEMENTS (wanted) && result == CUG_CUPTI_SUCCESS; i++)
     result = cupti->EnableCallback (TRUE, subscriber, wanted[i].domain, wanted[i].id);
 
