@@ -95,7 +95,7 @@ load_file (GstCugFilter *self, GError **error)
   CugDevice *device;
 
   g_object_get (self, "location", &location, "device", &device_name, NULL);
-  if (location == NULL)
+  if (location == NULL || location[0] == '\0')
     {
       g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
                    "No file was named: set the property location to a .cug file");
@@ -197,6 +197,25 @@ explain_refusal (GstCugFilter *self, GstCaps *caps)
                           offered_text, taken_text);
 }
 
+/* Says what the graphs make of @caps, for when nothing downstream takes that. */
+static char *
+explain_dead_end (GstCugFilter *self, GstCaps *caps)
+{
+  g_autoptr (GPtrArray) runners = dup_runners (self);
+  g_autofree char *given_text = NULL;
+  g_autoptr (GstCaps) given = NULL;
+
+  if (runners == NULL)
+    return NULL;
+
+  given = gst_cug_runners_transform_caps (runners, GST_PAD_SINK, caps);
+  given_text = gst_caps_to_string (given);
+  return g_strdup_printf (
+      "The next element takes nothing that the file's graphs give, which is %s. "
+      "Put videoconvert and videoscale after the element",
+      given_text);
+}
+
 /* A pad refuses such an event before the element is asked, so only a probe can name the cause. */
 static GstPadProbeReturn
 check_caps_event (GstPad *pad, GstPadProbeInfo *info, gpointer self)
@@ -221,11 +240,18 @@ static void
 check_caps_query (GstCugFilter *self, GstQuery *query)
 {
   g_autofree char *refusal = NULL;
-  GstCaps *offered;
+  GstCaps *offered, *answer;
 
   gst_query_parse_caps (query, &offered);
-  if (offered != NULL && !gst_caps_is_empty (offered))
-    refusal = explain_refusal (self, offered);
+  gst_query_parse_caps_result (query, &answer);
+  if (offered == NULL)
+    offered = GST_CAPS_ANY;
+  if (gst_caps_is_empty (offered) || !gst_caps_is_empty (answer))
+    return;
+
+  refusal = explain_refusal (self, offered);
+  if (refusal == NULL)
+    refusal = explain_dead_end (self, offered);
 
   if (refusal != NULL && g_atomic_int_compare_and_exchange (&self->has_warned_of_caps, FALSE, TRUE))
     GST_ELEMENT_WARNING (self, STREAM, FORMAT, ("%s", refusal), (NULL));
@@ -234,11 +260,12 @@ check_caps_query (GstCugFilter *self, GstQuery *query)
 static gboolean
 gst_cug_filter_query (GstBaseTransform *transform, GstPadDirection direction, GstQuery *query)
 {
+  if (!GST_BASE_TRANSFORM_CLASS (gst_cug_filter_parent_class)->query (transform, direction, query))
+    return FALSE;
+
   if (direction == GST_PAD_SINK && GST_QUERY_TYPE (query) == GST_QUERY_CAPS)
     check_caps_query (GST_CUG_FILTER (transform), query);
-
-  return GST_BASE_TRANSFORM_CLASS (gst_cug_filter_parent_class)
-      ->query (transform, direction, query);
+  return TRUE;
 }
 
 static gboolean
@@ -331,10 +358,30 @@ apply_numbers (GstCugFilter *self, GstBuffer *input)
     }
 }
 
+/* Mapping treats metadata that contradicts the caps as a programming error. */
+static gboolean
+check_video_meta (GstBuffer *buffer, const GstVideoInfo *info, GError **error)
+{
+  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
+
+  if (meta == NULL || (meta->format == GST_VIDEO_INFO_FORMAT (info) &&
+                       meta->width >= (guint) info->width && meta->height >= (guint) info->height))
+    return TRUE;
+
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+               "A buffer's GstVideoMeta says %s of %ux%u, but the caps say %s of %dx%d",
+               gst_video_format_to_string (meta->format), meta->width, meta->height,
+               GST_VIDEO_INFO_NAME (info), info->width, info->height);
+  return FALSE;
+}
+
 static gboolean
 map_frame (
     GstVideoFrame *frame, GstVideoInfo *info, GstBuffer *buffer, GstMapFlags access, GError **error)
 {
+  if (!check_video_meta (buffer, info, error))
+    return FALSE;
+
   if (gst_video_frame_map (frame, info, buffer, access | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
     return TRUE;
 

@@ -35,6 +35,8 @@ test_missing_file (void)
 {
   assert_does_not_start (NULL, NULL, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
                          "*set the property location*");
+  assert_does_not_start ("", NULL, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+                         "*set the property location*");
   assert_does_not_start (new_path (), NULL, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
                          "*.cug*No such file*");
 }
@@ -120,12 +122,11 @@ test_caps_are_sent (void)
                       "No graph*width=(int)17*graphs take*width=(int)8*videoscale*");
 }
 
+/* The source posts the error, after the element's warning. */
 static void
-test_caps_are_asked_for (void)
+assert_does_not_negotiate (const char *description, const char *pattern)
 {
-  g_autoptr (GstElement) pipeline =
-      new_pipeline ("videotestsrc ! video/x-raw,width=17 ! cuggraph name=filter ! fakesink",
-                    save_filters (&filter, 1));
+  g_autoptr (GstElement) pipeline = new_pipeline (description, save_filters (&filter, 1));
   GstBus *bus = GST_ELEMENT_BUS (pipeline);
   g_autoptr (GstMessage) warning = NULL;
   g_autoptr (GstMessage) end = NULL;
@@ -135,13 +136,32 @@ test_caps_are_asked_for (void)
   warning =
       gst_bus_timed_pop_filtered (bus, 120 * GST_SECOND, GST_MESSAGE_WARNING | GST_MESSAGE_ERROR);
   gst_message_parse_warning (warning, &cause, NULL);
-  assert_matches (cause->message, "No graph*width=(int)17*graphs take*width=(int)8*");
+  assert_matches (cause->message, pattern);
 
   end = await_end (pipeline);
   g_assert_cmpstr (GST_MESSAGE_TYPE_NAME (end), ==, "error");
   g_assert_cmpint (gst_element_set_state (pipeline, GST_STATE_READY), ==, GST_STATE_CHANGE_SUCCESS);
   assert_no_complaint (bus);
   gst_element_set_state (pipeline, GST_STATE_NULL);
+}
+
+static void
+test_caps_are_asked_for (void)
+{
+  assert_does_not_negotiate (
+      "videotestsrc ! video/x-raw,width=17 ! cuggraph name=filter ! fakesink",
+      "No graph*width=(int)17*graphs take*width=(int)8*");
+  assert_does_not_negotiate (
+      "videotestsrc ! video/x-raw,width=17 ! videoconvert ! cuggraph name=filter ! fakesink",
+      "No graph*width=(int)17*graphs take*width=(int)8*");
+}
+
+static void
+test_output_is_refused (void)
+{
+  assert_does_not_negotiate (
+      "videotestsrc ! cuggraph name=filter ! video/x-raw,format=RGB ! fakesink",
+      "The next element takes nothing*RGBA*after the element");
 }
 
 static void
@@ -163,6 +183,17 @@ test_short_frame (void)
   gst_buffer_add_video_meta (frame, 0, GST_VIDEO_FORMAT_RGBA, 8, 4)->stride[0] = 64;
   assert_frame_is_refused (frame, "*128 bytes do not hold 4 rows of 32 bytes*stride 64");
   assert_frame_is_refused (new_frame ((Size){ 8, 3, 4 }), "*96 bytes*128 bytes");
+}
+
+static void
+test_meta_contradicts_caps (void)
+{
+  GstBuffer *gray = new_frame (filter.input), *narrow = new_frame (filter.input);
+
+  gst_buffer_add_video_meta (gray, 0, GST_VIDEO_FORMAT_GRAY8, 8, 4);
+  assert_frame_is_refused (gray, "*GRAY8 of 8x4*caps say RGBA of 8x4");
+  gst_buffer_add_video_meta (narrow, 0, GST_VIDEO_FORMAT_RGBA, 7, 4);
+  assert_frame_is_refused (narrow, "*RGBA of 7x4*caps say RGBA of 8x4");
 }
 
 /* A device stays lost for the rest of its process. */
@@ -217,7 +248,9 @@ main (int argc, char **argv)
   g_test_add_func ("/bad-input/ports-do-not-fit", test_ports_do_not_fit);
   g_test_add_func ("/bad-input/caps-are-sent", test_caps_are_sent);
   g_test_add_func ("/bad-input/caps-are-asked-for", test_caps_are_asked_for);
+  g_test_add_func ("/bad-input/output-is-refused", test_output_is_refused);
   g_test_add_func ("/bad-input/short-frame", test_short_frame);
+  g_test_add_func ("/bad-input/meta-contradicts-caps", test_meta_contradicts_caps);
   g_test_add_func ("/bad-input/lost-device", test_lost_device);
   return fixture_run ();
 }
