@@ -12,10 +12,14 @@
 #define CALL_PATIENCE (200 * G_TIME_SPAN_MILLISECOND)
 #define EXIT_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
+/* Destroying ends by itself unless a peer is stuck, and may crash if the exit goes on around it. */
+#define DESTROY_PATIENCE (15 * G_TIME_SPAN_SECOND)
+
 static GMutex errands_lock;
 static GCond errand_done;
 static guint n_farewells;
-static GSList *joined; /* the memberships that own their handles, until they are released */
+static guint n_destroying; /* of those */
+static GSList *joined;     /* the memberships that own their handles, until they are released */
 static pid_t joining_process;
 
 /* NCCL's end of a handle. */
@@ -24,6 +28,7 @@ typedef struct
   CugContext *context;
   CugNcclResult (*end) (CugNcclComm handle);
   CugNcclComm handle;
+  gboolean destroys;
   CugMembership *busy; /* referenced, if a call may be running; or NULL */
 } Farewell;
 
@@ -44,10 +49,12 @@ typedef struct
 static void
 await_farewells (void)
 {
-  gint64 deadline = g_get_monotonic_time () + EXIT_PATIENCE;
+  gint64 start = g_get_monotonic_time ();
 
   g_mutex_lock (&errands_lock);
-  while (n_farewells > 0 && g_cond_wait_until (&errand_done, &errands_lock, deadline))
+  while (n_farewells > 0 &&
+         g_cond_wait_until (&errand_done, &errands_lock,
+                            start + (n_destroying > 0 ? DESTROY_PATIENCE : EXIT_PATIENCE)))
     continue;
   g_mutex_unlock (&errands_lock);
 }
@@ -74,12 +81,14 @@ list_busy_memberships (void)
 static void
 leave_at_exit (void)
 {
+  static gboolean has_left;
   g_autoptr (GPtrArray) busy = NULL;
 
   /* A forked child has none of the threads. */
-  if (getpid () != joining_process)
+  if (has_left || getpid () != joining_process)
     return;
 
+  has_left = TRUE;
   busy = list_busy_memberships ();
   if (busy->len > 0)
     g_usleep (EXIT_PATIENCE);
@@ -134,6 +143,7 @@ run_farewell (gpointer data)
 
   g_mutex_lock (&errands_lock);
   n_farewells--;
+  n_destroying -= self->destroys;
   g_cond_broadcast (&errand_done);
   g_mutex_unlock (&errands_lock);
   return NULL;
@@ -144,7 +154,12 @@ start_farewell (const Farewell *farewell)
 {
   g_mutex_lock (&errands_lock);
   n_farewells++;
+  n_destroying += farewell->destroys;
   g_mutex_unlock (&errands_lock);
+
+  /* So that it runs before the clean-up of any library that was loaded since the joining. */
+  if (farewell->destroys)
+    (void) atexit (leave_at_exit);
 
   cug_lifetime_hold (farewell->context);
   g_thread_unref (
@@ -163,8 +178,10 @@ release_membership (CugLifetime *lifetime)
 
   /* From here on there is nothing left to abort. */
   if (g_atomic_int_compare_and_exchange (&self->is_aborted, FALSE, TRUE) && self->owns_handle)
-    start_farewell (&(Farewell){
-        .context = lifetime->context, .end = self->nccl->CommDestroy, .handle = self->handle });
+    start_farewell (&(Farewell){ .context = lifetime->context,
+                                 .end = self->nccl->CommDestroy,
+                                 .destroys = TRUE,
+                                 .handle = self->handle });
 }
 
 static CugMembership *
