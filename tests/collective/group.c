@@ -137,6 +137,43 @@ play_rank (gpointer index)
   return NULL;
 }
 
+/* ThreadSanitizer does not see the lock under which GLib sets up a class for another thread. */
+static void
+set_up_classes (void)
+{
+  const GType types[] = {
+    CUG_TYPE_BUFFER,
+    CUG_TYPE_CHILD_GRAPH_NODE,
+    CUG_TYPE_COLLECTIVE_NODE,
+    CUG_TYPE_COMMUNICATOR,
+    CUG_TYPE_CONDITION,
+    CUG_TYPE_DEVICE_MEMORY_RESOURCE,
+    CUG_TYPE_EMPTY_NODE,
+    CUG_TYPE_EVENT,
+    CUG_TYPE_GRAPH,
+    CUG_TYPE_GRAPH_BUILDER,
+    CUG_TYPE_GRAPH_EXEC,
+    CUG_TYPE_IF_NODE,
+    CUG_TYPE_KERNEL,
+    CUG_TYPE_KERNEL_NODE,
+    CUG_TYPE_MEMCPY_NODE,
+    CUG_TYPE_MEMSET_NODE,
+    CUG_TYPE_PINNED_MEMORY_RESOURCE,
+    CUG_TYPE_PORT,
+    CUG_TYPE_PROFILE,
+    CUG_TYPE_PROFILE_ENTRY,
+    CUG_TYPE_PROGRAM,
+    CUG_TYPE_STRIDED_VIEW,
+    CUG_TYPE_TEMPORARY_MEMORY_RESOURCE,
+    CUG_TYPE_WHILE_NODE,
+    CUG_TYPE_WORKSPACE,
+    CUG_TYPE_ARCHIVE,
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (types); i++)
+    g_type_class_unref (g_type_class_ref (types[i]));
+}
+
 static void
 play_ranks (const Group *group)
 {
@@ -150,6 +187,7 @@ play_ranks (const Group *group)
       return;
     }
 
+  set_up_classes ();
   for (int i = 0; i < group->size; i++)
     threads[i] = g_thread_new ("rank", play_rank, GINT_TO_POINTER (i));
   for (int i = 0; i < group->size; i++)
@@ -272,7 +310,10 @@ run_group (gconstpointer data)
 void
 add_group (const char *path, int size, RankFunc func)
 {
+  /* GLib does not free the data of a test that it does not run. */
+  static GSList *groups;
   const Group group = { .size = size, .func = func };
 
-  g_test_add_data_func_full (path, g_memdup2 (&group, sizeof group), run_group, g_free);
+  groups = g_slist_prepend (groups, g_memdup2 (&group, sizeof group));
+  g_test_add_data_func (path, groups->data, run_group);
 }

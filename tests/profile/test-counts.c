@@ -352,6 +352,7 @@ static void
 test_loaded_file (CugInstantiateFlags flags)
 {
   g_autoptr (CugBuffer) stamps = new_stamps ();
+  g_autoptr (CugBuffer) loaded_stamps = NULL;
   g_autoptr (CugGraph) graph = NULL, loaded = NULL;
   g_autoptr (CugProfile) profile = NULL;
   g_autoptr (GFile) file = NULL;
@@ -363,7 +364,8 @@ test_loaded_file (CugInstantiateFlags flags)
   loaded = load_graph (file);
   profile = profile_graph (loaded, flags);
 
-  assert_counts (profile, cug_port_get_buffer (port_of (loaded, "stamps")), 30, 15, 5, 1);
+  loaded_stamps = cug_port_get_buffer (port_of (loaded, "stamps"));
+  assert_counts (profile, loaded_stamps, 30, 15, 5, 1);
 }
 
 static CugGraph *

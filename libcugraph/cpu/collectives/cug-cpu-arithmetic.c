@@ -135,7 +135,7 @@ decode_real (const Format *format, Element element)
 static Element
 encode_real (const Format *format, double value)
 {
-  int least = get_least_exponent (format), magnitude = get_infinity_bits (format);
+  int least, magnitude;
 
   if (format->size == sizeof (double))
     return (Element){ .as_double = value };
@@ -144,6 +144,8 @@ encode_real (const Format *format, double value)
   if (isnan (value))
     return (Element){ .bits = G_MAXINT16 };
 
+  least = get_least_exponent (format);
+  magnitude = get_infinity_bits (format);
   if (isfinite (value))
     {
       int doublings = value != 0 ? MAX (ilogb (value) - format->fraction_bits - least, 0) : 0;
