@@ -35,6 +35,7 @@ python_extension_sources = files(
 # The build folder is laid out as the installed one is, so that it can be on PYTHONPATH.
 subdir('gi/overrides')
 subdir('gi-stubs/repository')
+subdir('cugraph_glib')
 
 binding_env.prepend('PYTHONPATH', meson.current_build_dir())
 meson.add_devenv({'PYTHONPATH': meson.current_build_dir()}, method: 'prepend')

@@ -59,7 +59,7 @@ describe (CugStridedView *view, GBytes *taken_mapping, Py_buffer *data)
     .itemsize = cug_data_type_get_size (type),
     .readonly = cug_strided_view_is_read_only (view),
     .ndim = (int) n,
-    .format = (char *) formats[type],
+    .format = type < G_N_ELEMENTS (formats) ? (char *) formats[type] : NULL,
     .shape = n > 0 ? export->layout : NULL,
     .strides = n > 0 ? export->layout + n : NULL,
     .internal = export,
@@ -83,7 +83,7 @@ find_obstacle (const Py_buffer *data, int flags)
   if (data->readonly && wants (flags, PyBUF_WRITABLE))
     return "The memory is read-only: ask for a read-only view of it, or copy it";
   if (data->format == NULL && wants (flags, PyBUF_FORMAT))
-    return "The buffer protocol has no bfloat16: use DLPack, or a view of uint16";
+    return "The buffer protocol has no bfloat16 or float8: use DLPack, or a view of integers";
   if (order != 0 && !PyBuffer_IsContiguous (data, order))
     return "The view's elements do not lie together in the order that was asked for: copy them to "
            "a contiguous view";

@@ -112,7 +112,7 @@ def export_interface(view: Cug.StridedView) -> dict[str, Any]:
     if buffer is None or buffer.is_closed():
         raise AttributeError("A view of a closed buffer has no __cuda_array_interface__")
     if type_string is None:
-        raise AttributeError("__cuda_array_interface__ has no bfloat16: use DLPack instead")
+        raise AttributeError("__cuda_array_interface__ has no bfloat16 or float8: use DLPack")
     if view.get_dlpack_device()[0] == DLPACK_CPU[0] or (
         buffer.get_device().get_kind() != Cug.DeviceKind.CUDA
     ):

@@ -22,12 +22,13 @@ NO_ORDERING = -1
 LEGACY_STREAM = 1
 PER_THREAD_STREAM = 2
 
-# The array interface's names for our types. It has none for bfloat16.
+# The array interface's names for our types. It has none for bfloat16 and float8.
 TYPE_STRINGS = {
     "bool": "|b1", "int8": "|i1", "uint8": "|u1", "int16": "<i2", "uint16": "<u2",
     "int32": "<i4", "uint32": "<u4", "int64": "<i8", "uint64": "<u8", "float16": "<f2",
     "float32": "<f4", "float64": "<f8", "complex64": "<c8", "complex128": "<c16",
 }
+TYPE_NAMES = (*TYPE_STRINGS, "bfloat16", "float8_e4m3fn", "float8_e5m2")
 
 # The interface's other plain types, with their sizes: structs, bytes, times and rarer floats.
 OPAQUE_TYPE_STRING = re.compile(r"(?:.V|[<|][SMmfc])(\d+)(\[\w+\])?")
@@ -49,15 +50,13 @@ def as_data_type(data_type: Any) -> Cug.DataType:
         return data_type
 
     name = str(data_type).removeprefix("torch.")
-    if name not in TYPE_STRINGS and name != "bfloat16":
+    if name not in TYPE_NAMES:
         import numpy
 
         # A type in the other byte order prints as ">f4", and so is refused below.
         name = str(numpy.dtype(data_type)) if data_type is not None else name
-    if name not in TYPE_STRINGS and name != "bfloat16":
-        raise TypeError(
-            f"A view cannot have the type {name}: use one of {', '.join(TYPE_STRINGS)} and bfloat16"
-        )
+    if name not in TYPE_NAMES:
+        raise TypeError(f"A view cannot have the type {name}: use one of {', '.join(TYPE_NAMES)}")
 
     return getattr(Cug.DataType, name.upper())
 
