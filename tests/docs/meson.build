@@ -61,6 +61,32 @@ test('docs-links', manual_python,
   suite: 'docs',
 )
 
+# The examples of the reference, as one program. It is a C suite too, for the sanitizers.
+test('docs-examples',
+  executable('test-docs-examples',
+    'test-examples.c',
+    custom_target(
+      input: [library_sources, public_headers],
+      output: 'examples.c',
+      command: [manual_python, '-B', files('extract-examples.py'), '@OUTPUT@', '@INPUT@'],
+      depend_files: 'comments.py',
+    ),
+    objects: suite_objects.extract_objects(promises_fixture),
+    # An example may reuse a name, and may end with a result that it does not use.
+    c_args: cc.get_supported_arguments(
+      '-Wno-shadow', '-Wno-unused-variable', '-Wno-unused-but-set-variable',
+    ),
+    dependencies: support_dep,
+    include_directories: tests_include,
+    install: get_option('installed_tests'),
+    install_dir: installed_tests_dir,
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: ['c', 'docs'],
+  timeout: 300,
+)
+
 if get_option('installed_tests')
   install_data('../../README.md', install_dir: manual_dir)
   install_subdir('../../docs', install_dir: manual_dir)
