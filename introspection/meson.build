@@ -45,11 +45,9 @@ binding_env.set('CUG_CACHE_DIR', test_cache_dir)
 
 if with_vapi
   # Meson takes only the scanner's own GIR here, and vapigen finds the metadata by that file's name.
-  configure_file(input: 'Cug-1.0.metadata', output: 'Cug-scanned.metadata', copy: true)
   vapi_dep = gnome.generate_vapi(api_name,
     sources: [scanned_gir, 'Cug-1.0-custom.vala'],
     packages: 'gio-2.0',
-    metadata_dirs: meson.current_build_dir(),
     install: true,
   )
 endif
