@@ -9,6 +9,7 @@ static const CugToolkitLibrary cupti_library = {
   .stem = "libcupti",
   .variable = "CUG_CUPTI",
   .extra_folder = "extras/CUPTI/lib64/",
+  .package = "cuda_cupti",
 };
 
 G_LOCK_DEFINE_STATIC (opening);

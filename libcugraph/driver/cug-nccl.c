@@ -10,6 +10,7 @@ static const CugToolkitLibrary nccl_library = {
   .stem = "libnccl",
   .variable = "CUG_NCCL",
   .own_major = 2,
+  .package = "nccl",
 };
 
 G_LOCK_DEFINE_STATIC (loading);

@@ -17,13 +17,17 @@ typedef struct
   gboolean is_self_contained;
 
   int own_major; /* of its soname, if it is released apart from the toolkit; otherwise 0 */
+
+  /* Its folder among NVIDIA's Python packages, where it is not in `cu13`: `cublas`. May be NULL. */
+  const char *package;
 } CugToolkitLibrary;
 
 /* The NVIDIA driver's major version of CUDA, or 0 if there is no driver. */
 int cug_toolkit_get_driver_major (void);
 
 /* The files to try, best first: bare sonames for the dynamic linker to find, and absolute paths under
- * CUDA_HOME and /usr/local. None is newer than @driver_major, unless that is 0. */
+ * CUDA_HOME, CUG_NVIDIA_PACKAGES and /usr/local. None is newer than @driver_major, unless that
+ * is 0. */
 GStrv cug_toolkit_list_candidates (const CugToolkitLibrary *library, int driver_major);
 
 /* Opens the first candidate that loads, for good. Fails with NOT_SUPPORTED. */

@@ -69,6 +69,51 @@ add_toolkit (GPtrArray *candidates, const char *root, const CugToolkitLibrary *l
     }
 }
 
+/* Whether the process has a library of this name, which then stays loaded for good. */
+static gboolean
+keep_if_loaded (const char *soname)
+{
+  return dlopen (soname, RTLD_LAZY | RTLD_NOLOAD) != NULL;
+}
+
+static void
+add_loaded_versions (GPtrArray *candidates, const CugToolkitLibrary *library, int newest)
+{
+  for (int major = newest; major >= OLDEST_MAJOR; major--)
+    {
+      g_autofree char *soname = make_soname (library, major);
+
+      if (keep_if_loaded (soname))
+        g_ptr_array_add (candidates, g_steal_pointer (&soname));
+    }
+}
+
+/* These come before the system's copy: PyTorch gets whichever copy of a name was loaded first, and
+ * may not work with another than its own. */
+static void
+add_python_packages (GPtrArray *candidates, const CugToolkitLibrary *library, int newest)
+{
+  const char *setting = get_setting ("CUG_NVIDIA_PACKAGES");
+  const char *packages[] = { "cu" G_STRINGIFY (NEWEST_MAJOR), library->package, NULL };
+  g_auto (GStrv) roots = NULL;
+
+  if (setting == NULL)
+    return;
+
+  /* A path would bring a second copy. */
+  if (!library->is_self_contained)
+    add_loaded_versions (candidates, library, newest);
+
+  roots = g_strsplit (setting, G_SEARCHPATH_SEPARATOR_S, -1);
+  for (char **root = roots; *root != NULL; root++)
+    for (gsize i = 0; **root != '\0' && packages[i] != NULL; i++)
+      {
+        g_autofree char *folder = g_build_filename (*root, packages[i], "lib/", NULL);
+
+        add_versions (candidates, folder, library, newest);
+      }
+}
+
 static void
 add_usual_places (GPtrArray *candidates, const CugToolkitLibrary *library, int newest)
 {
@@ -76,6 +121,7 @@ add_usual_places (GPtrArray *candidates, const CugToolkitLibrary *library, int n
 
   if (library->is_self_contained)
     add_toolkit (candidates, home, library, newest);
+  add_python_packages (candidates, library, newest);
   add_versions (candidates, "", library, newest);
   if (!library->is_self_contained)
     add_toolkit (candidates, home, library, newest);
@@ -153,8 +199,7 @@ cug_toolkit_open_loaded (const CugToolkitLibrary *library)
     {
       g_autofree char *soname = make_soname (library, major);
 
-      /* This handle is what keeps it. */
-      if (dlopen (soname, RTLD_LAZY | RTLD_NOLOAD) != NULL)
+      if (keep_if_loaded (soname))
         return g_module_open (soname, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
     }
 

@@ -13,7 +13,11 @@
 #define LOADER_CACHE "/etc/ld.so.cache"
 
 static const CugToolkitLibrary library = {
-  .title = "NVRTC", .stem = "libnvrtc", .variable = "CUG_NVRTC", .is_self_contained = TRUE
+  .title = "NVRTC",
+  .stem = "libnvrtc",
+  .variable = "CUG_NVRTC",
+  .is_self_contained = TRUE,
+  .package = "cuda_nvrtc",
 };
 
 /* NVRTC opens this by its bare name, which fails in a folder that the loader does not search. */
