@@ -27,6 +27,12 @@ add_project_arguments(
   language: 'c',
 )
 
+# The wheel's programs take the library beside them, whatever LD_LIBRARY_PATH says.
+is_wheel = get_option('wheel')
+if is_wheel
+  add_project_link_arguments('-Wl,--disable-new-dtags,-rpath,$ORIGIN', language: 'c')
+endif
+
 gio_dep = dependency('gio-2.0', version: '>= 2.74')
 gio_unix_dep = dependency('gio-unix-2.0')
 gmodule_dep = dependency('gmodule-no-export-2.0')

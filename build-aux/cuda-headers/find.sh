@@ -3,6 +3,7 @@
 #
 # Prints the folder that holds cuda.h and cudaTypedefs.h of CUDA 13.0 or later, or fails.
 # Usage: find.sh [PREFIX]    With a prefix, looks only there.
+# If PYTHON names a Python, also looks in its package nvidia-cuda-runtime.
 
 set -u
 
@@ -29,6 +30,14 @@ if [ -n "${1:-}" ]; then
 fi
 
 try_prefix "${CUDA_HOME:-}"
+
+if [ -n "${PYTHON:-}" ]; then
+  while IFS= read -r site; do
+    try_prefix "$site/nvidia/cu13"
+  done <<END
+$("$PYTHON" -c 'import sys; print(*sys.path, sep="\n")')
+END
+fi
 
 # NVIDIA puts the version into the names of its pkg-config files.
 pkg_config=${PKG_CONFIG:-pkg-config}

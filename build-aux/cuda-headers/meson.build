@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 # Defines cuda_headers_dep. Only the headers are needed: nothing links to a CUDA library.
-cuda_search = run_command(find_program('find.sh'), get_option('toolkit_include_dir'), check: false)
+cuda_search = run_command(find_program('find.sh'), get_option('toolkit_include_dir'),
+  check: false,
+  env: is_wheel ? {'PYTHON': python.full_path()} : {},
+)
 if cuda_search.returncode() != 0
   error('\n'.join([
     'Building needs cuda.h and cudaTypedefs.h from CUDA 13.0 or later.',

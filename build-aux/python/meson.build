@@ -6,10 +6,12 @@ if python_option.disabled()
   subdir_done()
 endif
 
-# The first python3 on the path is often one that cannot see the system's PyGObject.
+# The first python3 on the path is often one that cannot see the system's PyGObject. A wheel is
+# built for the Python that meson-python names, from which an isolated build hides PyGObject.
+python_modules = is_wheel ? [] : ['gi']
 python_program = get_option('python_program')
 foreach candidate : python_program != '' ? [python_program] : ['python3', '/usr/bin/python3']
-  python = import('python').find_installation(candidate, modules: ['gi'], required: false)
+  python = import('python').find_installation(candidate, modules: python_modules, required: false)
   with_python = python.found() and python.language_version().version_compare('>= 3.11')
   if with_python
     break

@@ -6,5 +6,6 @@ python_stubs = custom_target(
   command: [python, '@INPUT@', '@OUTPUT@'],
   install: true,
   install_dir: python_site_dir / 'gi-stubs' / 'repository',
+  install_tag: 'python-runtime',
 )
 python_targets += python_stubs

@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
-overrides_dir = python_site_dir / 'gi' / 'overrides'
-
 # The modules that define public names, for the stubs. Mixins must come first.
 python_override = files(
   '_cug_mixins.py',
@@ -33,6 +31,7 @@ python_targets = [
     gnu_symbol_visibility: 'hidden',
     install: true,
     install_dir: overrides_dir,
+    install_tag: 'python-runtime',
   ),
 ]
 
@@ -87,5 +86,9 @@ foreach module : [
   '_cug_values.py',
   '_cug_waits.py',
 ]
-  python_targets += import('fs').copyfile(module, install: true, install_dir: overrides_dir)
+  python_targets += import('fs').copyfile(module,
+    install: true,
+    install_dir: overrides_dir,
+    install_tag: 'python-runtime',
+  )
 endforeach
