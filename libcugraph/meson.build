@@ -6,7 +6,7 @@ library_args = ['-DCUG_COMPILATION', '-DG_LOG_DOMAIN="Cug"']
 # Calls within the library and into GLib are direct, and public functions may be inlined.
 library_args += cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition')
 
-backend_sources = files('cug-error.c')
+backend_sources = files('cug-error.c', 'cug-narrow-float.c')
 subdir('driver')
 subdir('cpu')
 

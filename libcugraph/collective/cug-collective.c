@@ -50,6 +50,8 @@ cug_find_nccl_type (CugDataType type, CugNcclType *nccl_type, guint *size)
     [CUG_DATA_TYPE_FLOAT64] = { .type = CUG_NCCL_FLOAT64, .size = 8 },
     [CUG_DATA_TYPE_COMPLEX64] = { .type = CUG_NCCL_FLOAT32, .size = 4 },
     [CUG_DATA_TYPE_COMPLEX128] = { .type = CUG_NCCL_FLOAT64, .size = 8 },
+    [CUG_DATA_TYPE_FLOAT8_E4M3FN] = { .type = CUG_NCCL_FLOAT8_E4M3, .size = 1 },
+    [CUG_DATA_TYPE_FLOAT8_E5M2] = { .type = CUG_NCCL_FLOAT8_E5M2, .size = 1 },
   };
 
   if (type >= G_N_ELEMENTS (types) || types[type].size == 0)

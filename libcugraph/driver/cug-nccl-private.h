@@ -37,6 +37,8 @@ typedef enum
   CUG_NCCL_FLOAT32,
   CUG_NCCL_FLOAT64,
   CUG_NCCL_BFLOAT16,
+  CUG_NCCL_FLOAT8_E4M3, /* these two need NCCL 2.24 and compute capability 9.0 */
+  CUG_NCCL_FLOAT8_E5M2,
 } CugNcclType;
 
 /* The values of CugReduction. */

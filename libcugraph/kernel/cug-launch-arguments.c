@@ -68,10 +68,14 @@ refuse (const GValue *value, const char *wanted, GError **error)
   return cug_fail (error, INVALID_ARGUMENT, "it takes %s, not %s", wanted, given);
 }
 
-/* A complex number may also be seen as the `float2` or `double2` that it is. */
+/* A complex number may also be seen as the `float2` or `double2` that it is. A signature knows an
+ * 8-bit float only as a struct, and many kernels take such floats packed in integers. */
 static gboolean
 points_to (const CugParameter *parameter, CugDataType type)
 {
+  if (G_UNLIKELY (type >= CUG_DATA_TYPE_FLOAT8_E4M3FN))
+    return parameter->data_type != CUG_DATA_TYPE_BOOL &&
+           parameter->data_type <= CUG_DATA_TYPE_UINT64;
   if (parameter->target_kind == CUG_PARAMETER_KIND_VECTOR && type >= CUG_DATA_TYPE_COMPLEX64)
     type = type == CUG_DATA_TYPE_COMPLEX64 ? CUG_DATA_TYPE_FLOAT32 : CUG_DATA_TYPE_FLOAT64;
 

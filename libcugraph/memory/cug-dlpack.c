@@ -24,14 +24,23 @@ typedef struct
 } Export;
 
 static const guint8 codes[] = {
-  [CUG_DATA_TYPE_BOOL] = CUG_DLPACK_BOOL,          [CUG_DATA_TYPE_INT8] = CUG_DLPACK_INT,
-  [CUG_DATA_TYPE_UINT8] = CUG_DLPACK_UINT,         [CUG_DATA_TYPE_INT16] = CUG_DLPACK_INT,
-  [CUG_DATA_TYPE_UINT16] = CUG_DLPACK_UINT,        [CUG_DATA_TYPE_INT32] = CUG_DLPACK_INT,
-  [CUG_DATA_TYPE_UINT32] = CUG_DLPACK_UINT,        [CUG_DATA_TYPE_INT64] = CUG_DLPACK_INT,
-  [CUG_DATA_TYPE_UINT64] = CUG_DLPACK_UINT,        [CUG_DATA_TYPE_FLOAT16] = CUG_DLPACK_FLOAT,
-  [CUG_DATA_TYPE_BFLOAT16] = CUG_DLPACK_BFLOAT,    [CUG_DATA_TYPE_FLOAT32] = CUG_DLPACK_FLOAT,
-  [CUG_DATA_TYPE_FLOAT64] = CUG_DLPACK_FLOAT,      [CUG_DATA_TYPE_COMPLEX64] = CUG_DLPACK_COMPLEX,
+  [CUG_DATA_TYPE_BOOL] = CUG_DLPACK_BOOL,
+  [CUG_DATA_TYPE_INT8] = CUG_DLPACK_INT,
+  [CUG_DATA_TYPE_UINT8] = CUG_DLPACK_UINT,
+  [CUG_DATA_TYPE_INT16] = CUG_DLPACK_INT,
+  [CUG_DATA_TYPE_UINT16] = CUG_DLPACK_UINT,
+  [CUG_DATA_TYPE_INT32] = CUG_DLPACK_INT,
+  [CUG_DATA_TYPE_UINT32] = CUG_DLPACK_UINT,
+  [CUG_DATA_TYPE_INT64] = CUG_DLPACK_INT,
+  [CUG_DATA_TYPE_UINT64] = CUG_DLPACK_UINT,
+  [CUG_DATA_TYPE_FLOAT16] = CUG_DLPACK_FLOAT,
+  [CUG_DATA_TYPE_BFLOAT16] = CUG_DLPACK_BFLOAT,
+  [CUG_DATA_TYPE_FLOAT32] = CUG_DLPACK_FLOAT,
+  [CUG_DATA_TYPE_FLOAT64] = CUG_DLPACK_FLOAT,
+  [CUG_DATA_TYPE_COMPLEX64] = CUG_DLPACK_COMPLEX,
   [CUG_DATA_TYPE_COMPLEX128] = CUG_DLPACK_COMPLEX,
+  [CUG_DATA_TYPE_FLOAT8_E4M3FN] = CUG_DLPACK_FLOAT8_E4M3FN,
+  [CUG_DATA_TYPE_FLOAT8_E5M2] = CUG_DLPACK_FLOAT8_E5M2,
 };
 
 /**
@@ -160,12 +169,12 @@ cug_strided_view_export_dlpack (CugStridedView *self,
     export->legacy = (CugDLManagedTensor){ tensor, export, delete_export };
   else
     export->versioned = (CugDLManagedTensorVersioned){
-      1,
-      0,
-      export,
-      delete_export,
-      cug_strided_view_is_read_only (self) ? CUG_DLPACK_READ_ONLY : 0,
-      tensor
+      .major = 1,
+      .minor = tensor.code >= CUG_DLPACK_FLOAT8_E4M3FN ? 1 : 0,
+      .manager = export,
+      .deleter = delete_export,
+      .flags = cug_strided_view_is_read_only (self) ? CUG_DLPACK_READ_ONLY : 0,
+      .tensor = tensor,
     };
 
   return cug_pointer_to_address (g_steal_pointer (&export));

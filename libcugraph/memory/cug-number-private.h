@@ -24,6 +24,9 @@ typedef struct
   CugDataType own_type;
 } CugNumber;
 
+/* A complex number is aligned as its parts are. */
+guint cug_data_type_get_alignment (CugDataType type);
+
 /* FALSE if @value holds no number. */
 gboolean cug_number_init (CugNumber *self, const GValue *value);
 

@@ -7,6 +7,7 @@
 
 #include "core/cug-object-private.h"
 #include "cug-enums.h"
+#include "cug-narrow-float-private.h"
 #include "memory/cug-strided-view.h"
 
 #define SIGNED(value, type)                                                                        \
@@ -29,10 +30,18 @@
 guint
 cug_data_type_get_size (CugDataType data_type)
 {
-  static const guint8 sizes[] = { 0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16 };
+  static const guint8 sizes[] = { 0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16, 1, 1 };
 
-  G_STATIC_ASSERT (G_N_ELEMENTS (sizes) == CUG_DATA_TYPE_COMPLEX128 + 1);
+  G_STATIC_ASSERT (G_N_ELEMENTS (sizes) == CUG_DATA_TYPE_FLOAT8_E5M2 + 1);
   return (guint) data_type < G_N_ELEMENTS (sizes) ? sizes[data_type] : 0;
+}
+
+guint
+cug_data_type_get_alignment (CugDataType type)
+{
+  gboolean is_complex = type == CUG_DATA_TYPE_COMPLEX64 || type == CUG_DATA_TYPE_COMPLEX128;
+
+  return cug_data_type_get_size (type) / (is_complex ? 2 : 1);
 }
 
 /* A variant is how any language can give a number a type of its choice. */
@@ -189,9 +198,10 @@ refuse_real_range (const CugNumber *self, CugDataType type, GError **error)
   g_autofree char *number = spell_number (self);
 
   return cug_fail (error, INVALID_ARGUMENT,
-                   "The number %s does not fit %s, where it would become infinity: pass a smaller "
+                   "The number %s does not fit %s, where it would become %s: pass a smaller "
                    "one, or use a wider type",
-                   number, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type));
+                   number, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type),
+                   type == CUG_DATA_TYPE_FLOAT8_E4M3FN ? "NaN" : "infinity");
 }
 
 /* CUDA hosts are little-endian. A copy of a constant size needs no call. */
@@ -232,43 +242,18 @@ store_integer (const CugNumber *self, CugDataType type, gpointer destination, GE
   return TRUE;
 }
 
-/* The two 16-bit formats differ only in how many bits the fraction has. */
-static int
-get_fraction_bits (CugDataType type)
+/* NULL for a type that C has. */
+static const CugNarrowFloat *
+get_narrow_float (CugDataType type)
 {
-  return type == CUG_DATA_TYPE_FLOAT16 ? 10 : 7;
-}
+  static const CugNarrowFloat *const formats[] = {
+    [CUG_DATA_TYPE_FLOAT16] = &cug_float16,
+    [CUG_DATA_TYPE_BFLOAT16] = &cug_bfloat16,
+    [CUG_DATA_TYPE_FLOAT8_E4M3FN] = &cug_float8_e4m3fn,
+    [CUG_DATA_TYPE_FLOAT8_E5M2] = &cug_float8_e5m2,
+  };
 
-/* Rounds to nearest even, straight from a double, since going through float would round twice. */
-static guint16
-encode_half (double value, int fraction_bits)
-{
-  int bias = (1 << (14 - fraction_bits)) - 1;
-  guint16 sign = signbit (value) ? 0x8000 : 0;
-  int infinity = (2 * bias + 1) << fraction_bits;
-  int exponent, bits;
-
-  if (!isfinite (value))
-    return sign | infinity | (isnan (value) ? 1 << (fraction_bits - 1) : 0);
-
-  exponent = value == 0 ? 1 - bias : MAX (ilogb (value), 1 - bias);
-  bits = ((exponent + bias - 1) << fraction_bits) +
-         (int) nearbyint (ldexp (fabs (value), fraction_bits - exponent));
-  return sign | MIN (bits, infinity);
-}
-
-static double
-decode_half (guint16 bits, int fraction_bits)
-{
-  int bias = (1 << (14 - fraction_bits)) - 1;
-  int exponent = (bits & 0x7fff) >> fraction_bits;
-  int fraction = bits & ((1 << fraction_bits) - 1);
-  double value = ldexp (exponent == 0 ? 2 * fraction : fraction + (1 << fraction_bits),
-                        exponent - bias - fraction_bits);
-
-  if (exponent == 2 * bias + 1)
-    value = fraction != 0 ? NAN : INFINITY;
-  return bits & 0x8000 ? -value : value;
+  return formats[type];
 }
 
 /* Rounding to a double and then to a narrower type could round twice the same way. So for such a
@@ -296,7 +281,7 @@ store_real (const CugNumber *self, CugDataType type, gpointer destination, GErro
   double value = convert_to_double (self, type);
   union
   {
-    guint16 half;
+    guint16 narrow;
     float singles[2];
     double doubles[2];
   } result = { .doubles = { 0 } };
@@ -307,10 +292,12 @@ store_real (const CugNumber *self, CugDataType type, gpointer destination, GErro
   else if (type == CUG_DATA_TYPE_FLOAT64 || type == CUG_DATA_TYPE_COMPLEX128)
     stored = result.doubles[0] = value;
   else
-    stored = decode_half (result.half = encode_half (value, get_fraction_bits (type)),
-                          get_fraction_bits (type));
+    {
+      result.narrow = cug_narrow_float_encode (get_narrow_float (type), value);
+      stored = cug_narrow_float_decode (get_narrow_float (type), result.narrow);
+    }
 
-  if (isinf (stored) && !isinf (value))
+  if (G_UNLIKELY (!isfinite (stored)) && stored != value && !isnan (value))
     return refuse_real_range (self, type, error);
 
   store_bytes (destination, &result, cug_data_type_get_size (type));
@@ -341,9 +328,9 @@ cug_number_load (CugDataType type, gconstpointer data, GValue *value)
   else if (type == CUG_DATA_TYPE_FLOAT32 || type == CUG_DATA_TYPE_FLOAT64)
     g_value_set_double (g_value_init (value, G_TYPE_DOUBLE),
                         size == sizeof (float) ? stored.as_float : stored.as_double);
-  else if (type == CUG_DATA_TYPE_FLOAT16 || type == CUG_DATA_TYPE_BFLOAT16)
+  else if (get_narrow_float (type) != NULL)
     g_value_set_double (g_value_init (value, G_TYPE_DOUBLE),
-                        decode_half (stored.bits, get_fraction_bits (type)));
+                        cug_narrow_float_decode (get_narrow_float (type), stored.bits));
   else if (is_signed (type))
     g_value_set_int64 (g_value_init (value, G_TYPE_INT64),
                        (gint64) (stored.bits << (64 - 8 * size)) >> (64 - 8 * size));

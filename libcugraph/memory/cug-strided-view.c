@@ -5,6 +5,7 @@
 #include "core/cug-object-private.h"
 #include "cug-enums.h"
 #include "memory/cug-buffer-private.h"
+#include "memory/cug-number-private.h"
 
 /**
  * CugStridedView:
@@ -152,8 +153,7 @@ cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError
 static gboolean
 check_alignment (const CugShape *shape, guint64 address, GError **error)
 {
-  guint alignment = cug_data_type_get_size (shape->data_type) /
-                    (shape->data_type >= CUG_DATA_TYPE_COMPLEX64 ? 2 : 1);
+  guint alignment = cug_data_type_get_alignment (shape->data_type);
 
   if (address % alignment != 0)
     return cug_fail (error, INVALID_ARGUMENT,

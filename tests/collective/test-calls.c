@@ -262,6 +262,8 @@ static const NumberType number_types[] = {
   { .type = CUG_DATA_TYPE_UINT32 },
   { .type = CUG_DATA_TYPE_INT64, .is_signed = TRUE },
   { .type = CUG_DATA_TYPE_UINT64 },
+  { .type = CUG_DATA_TYPE_FLOAT8_E4M3FN, .is_signed = TRUE, .tolerance = 0.15 },
+  { .type = CUG_DATA_TYPE_FLOAT8_E5M2, .is_signed = TRUE, .tolerance = 0.3 },
   { .type = CUG_DATA_TYPE_FLOAT16, .is_signed = TRUE, .tolerance = 1e-2 },
   { .type = CUG_DATA_TYPE_BFLOAT16, .is_signed = TRUE, .tolerance = 5e-2 },
   { .type = CUG_DATA_TYPE_FLOAT32, .is_signed = TRUE, .tolerance = 1e-6 },
@@ -294,6 +296,10 @@ read_number (Rank *rank, CugStridedView *view)
       return (gint32) bits;
     case CUG_DATA_TYPE_INT64:
       return (double) (gint64) bits;
+    case CUG_DATA_TYPE_FLOAT8_E4M3FN:
+      return decode_float (bits, 4, 3);
+    case CUG_DATA_TYPE_FLOAT8_E5M2:
+      return decode_float (bits, 5, 2);
     case CUG_DATA_TYPE_FLOAT16:
       return decode_float (bits, 5, 10);
     case CUG_DATA_TYPE_BFLOAT16:
@@ -370,6 +376,26 @@ check_types_and_reductions (Trial *self)
       }
 }
 
+/* Each type's largest number, and its negative. */
+static void
+check_float8_saturates (Trial *self)
+{
+  const guint8 e4m3[] = { 0x7e, 0xfe }, e5m2[] = { 0x7b, 0xfb };
+  Rank *rank = self->rank;
+  g_autoptr (CugStridedView) first = new_array (rank, CUG_DATA_TYPE_FLOAT8_E4M3FN, e4m3, 2);
+  g_autoptr (CugStridedView) second = new_array (rank, CUG_DATA_TYPE_FLOAT8_E5M2, e5m2, 2);
+  guint8 sums[2];
+
+  enqueue_sum (self->communicator, first, first, self->stream);
+  enqueue_sum (self->communicator, second, second, self->stream);
+  finish_trial (self);
+
+  read_array (rank, first, sums);
+  g_assert_cmpmem (sums, sizeof sums, e4m3, sizeof e4m3);
+  read_array (rank, second, sums);
+  g_assert_cmpmem (sums, sizeof sums, e5m2, sizeof e5m2);
+}
+
 static void
 check_complex_numbers (Trial *self)
 {
@@ -425,6 +451,7 @@ play_calls (Rank *rank)
   run_trial (rank, "exchange in a line", check_line_with_open_ends, FALSE);
   run_trial (rank, "zero counts", check_zero_counts, FALSE);
   run_trial (rank, "int16", check_moving_a_type_that_nccl_lacks, TRUE);
+  run_trial (rank, "float8 saturates", check_float8_saturates, TRUE);
   run_trial (rank, "complex numbers", check_complex_numbers, TRUE);
   run_trial (rank, "types and reductions", check_types_and_reductions, TRUE);
   meet (rank);

@@ -89,6 +89,11 @@ test_every_type (gconstpointer kind)
     { CUG_DATA_TYPE_FLOAT16, CUG_ARG (0x1p-24), 0x0001 },
     { CUG_DATA_TYPE_FLOAT16, CUG_ARG (2049), 0x6800 }, /* a tie goes to the even neighbour */
     { CUG_DATA_TYPE_FLOAT16, CUG_ARG (-INFINITY), 0xFC00 },
+    { CUG_DATA_TYPE_FLOAT8_E4M3FN, CUG_ARG (448), 0x7E },
+    { CUG_DATA_TYPE_FLOAT8_E4M3FN, CUG_ARG (-0x1p-9), 0x81 },
+    { CUG_DATA_TYPE_FLOAT8_E4M3FN, CUG_ARG (NAN), 0x7F },
+    { CUG_DATA_TYPE_FLOAT8_E5M2, CUG_ARG (0.1), 0x2E },
+    { CUG_DATA_TYPE_FLOAT8_E5M2, CUG_ARG (INFINITY), 0x7C },
     { CUG_DATA_TYPE_BFLOAT16, CUG_ARG (0.1), 0x3DCD },
     { CUG_DATA_TYPE_BFLOAT16, CUG_ARG (NAN), 0x7FC0 },
     { CUG_DATA_TYPE_FLOAT32, CUG_ARG (-0.0), 0x80000000 },
@@ -165,7 +170,7 @@ typedef struct
 static Layout
 choose_shape (GRand *random)
 {
-  Layout layout = { g_rand_int_range (random, CUG_DATA_TYPE_BOOL, CUG_DATA_TYPE_COMPLEX128 + 1) };
+  Layout layout = { g_rand_int_range (random, CUG_DATA_TYPE_BOOL, CUG_DATA_TYPE_FLOAT8_E5M2 + 1) };
 
   layout.n_dimensions = g_rand_int_range (random, 0, 5);
   for (guint i = 0; i < layout.n_dimensions; i++)

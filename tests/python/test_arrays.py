@@ -303,8 +303,8 @@ class Retyped(Foreign):
 
 
 @pytest.mark.parametrize("like, dlpack_type", [
-    ("u1", (10, 8, 1)), ("u1", (17, 4, 2)), ("u4", (5, 32, 1)), ("u8", (2, 32, 2)),
-], ids=["float8", "float4x2", "complex32", "float2"])
+    ("u1", (14, 8, 1)), ("u1", (17, 4, 2)), ("u4", (5, 32, 1)), ("u8", (2, 32, 2)),
+], ids=["e8m0", "float4x2", "complex32", "float2"])
 def test_a_type_that_no_view_has_is_bytes(like, dlpack_type, stream):
     values, out = upload(range(16), "u1"), upload([0] * 16, "u1")
     array = Retyped(values.view(like), *dlpack_type)

@@ -87,9 +87,20 @@ def test_any_object_owns_a_handle():
 
 
 @needs_gpu
-def test_a_type_that_views_lack_is_moved(stream):
+def test_float8_tensors_are_reduced(stream):
     torch = pytest.importorskip("torch")
     source = torch.arange(4.0, device=f"cuda:{device.get_id()}").to(torch.float8_e4m3fn)
+    result = torch.empty_like(source)
+    with join_alone() as group:
+        group.all_reduce(source, result, Cug.Reduction.SUM, stream)
+    stream.synchronize()
+    assert result.float().tolist() == [0, 1, 2, 3]
+
+
+@needs_gpu
+def test_a_type_that_views_lack_is_moved(stream):
+    torch = pytest.importorskip("torch")
+    source = torch.arange(4.0, device=f"cuda:{device.get_id()}").to(torch.float8_e4m3fnuz)
     result = torch.empty_like(source)
     with join_alone() as group:
         group.broadcast(source, result, 0, stream)

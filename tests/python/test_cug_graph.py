@@ -372,6 +372,12 @@ def test_bfloat16_goes_as_float32() -> None:
     assert "is float16 [5]: convert it with astype('float32')" in run("-i", "x=x.npy", status=2)
 
 
+def test_float8_goes_as_its_bits() -> None:
+    save_copy(3, ("float8_e4m3fn", [3]), ("float8_e4m3fn", [3]))
+    bits = np.array([0x38, 0x7f, 0x80], "u1")
+    assert_same(pass_through(bits), bits)
+
+
 def test_expect_says_where_and_by_how_much() -> None:
     save(main=make_scale())
     np.save("y.npy", np.asfortranarray(2 * X))

@@ -294,10 +294,29 @@ def test_numpy_over_unified_memory_is_an_argument(stream):
     assert read(values, stream) == [3] * 4
 
 
-def test_floats_of_8_bits_are_bytes_to_a_kernel_only(stream):
+@pytest.mark.parametrize("name, code, one", [("float8_e4m3fn", 10, 56), ("float8_e5m2", 12, 60)])
+def test_floats_of_8_bits_have_views(name, code, one, stream):
+    values = upload([0, 0], "u1")
+    view = Cug.StridedView.from_array(Requested(values.view("u1"), {TYPE_CODE_OFFSET: code}), stream)
+    assert view.get_data_type().value_nick == name
+    assert Cug.StridedView.from_array(Requested(view), stream).get_data_type().value_nick == name
+
+    view.fill(1, stream)
+    assert read(values, stream, "u1") == [one, one]
+    with fails("INVALID_ARGUMENT", f"does not fit {name}"):
+        view.fill(1e5, stream)
+
+    source = "__global__ void mark (unsigned char *bits) { bits[1] = 7; }"
+    get_kernel("mark", source).launch(stream, ONE_THREAD, [values.view(name)])
+    assert read(values, stream, "u1") == [one, 7]
+    with fails("INVALID_ARGUMENT", f"a view of {name}"):
+        add(view, 1, stream)
+
+
+def test_rarer_floats_are_bytes_to_a_kernel_only(stream):
     source = "__global__ void mark (void *bytes) { ((char *) bytes)[1] = 56; }"
     values = upload([0, 0], "u1")
-    float8 = Requested(values.view("u1"), {TYPE_CODE_OFFSET: 10})
+    float8 = Requested(values.view("u1"), {TYPE_CODE_OFFSET: 14})
     get_kernel("mark", source).launch(stream, ONE_THREAD, [float8])
     assert read(values, stream, "u1") == [0, 56]
     with fails("NOT_SUPPORTED"):

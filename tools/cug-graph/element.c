@@ -104,7 +104,7 @@ element_load (CugDataType type, const guint8 *data)
       return element.complex64;
     case CUG_DATA_TYPE_COMPLEX128:
       return element.complex128;
-    case CUG_DATA_TYPE_NONE:
+    default:
       break;
     }
 

@@ -4,14 +4,16 @@
 
 #include "failure.h"
 
-/* The type and the shape of a view, with no bytes. */
+/* The type and the shape of a view, with no bytes. NumPy has no float8, so its bits stand for it. */
 static Array
 get_view_form (CugStridedView *view)
 {
+  CugDataType type = cug_strided_view_get_data_type (view);
+  gboolean is_float8 = type == CUG_DATA_TYPE_FLOAT8_E4M3FN || type == CUG_DATA_TYPE_FLOAT8_E5M2;
   Array form = { 0 };
   const gint64 *shape = cug_strided_view_get_shape (view, &form.n_dimensions);
 
-  array_set_type (&form, cug_strided_view_get_data_type (view));
+  array_set_type (&form, is_float8 ? CUG_DATA_TYPE_UINT8 : type);
   memcpy (form.shape, shape, form.n_dimensions * sizeof *shape);
   return form;
 }
@@ -105,7 +107,7 @@ port_write_array (CugPort *port, Array *array, CugStream *stream, GError **error
 
   if (!port_check_array (port, array, error))
     return FALSE;
-  if (view != NULL && cug_strided_view_get_data_type (view) != array->type &&
+  if (view != NULL && get_view_form (view).type != array->type &&
       !array_round_to_bfloat16 (array, error))
     return FALSE;
 

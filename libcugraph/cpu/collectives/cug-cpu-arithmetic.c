@@ -7,12 +7,15 @@
 
 #include <math.h>
 
+#include "cug-narrow-float-private.h"
+
 typedef struct
 {
   const char *name;
   guint size;
   gboolean is_signed;
-  int fraction_bits; /* 0 for an integer */
+  gboolean is_real;
+  const CugNarrowFloat *narrow; /* or NULL for a type that C has */
 } Format;
 
 static const Format formats[] = {
@@ -22,10 +25,18 @@ static const Format formats[] = {
   [CUG_NCCL_UINT32] = { .name = "uint32", .size = 4 },
   [CUG_NCCL_INT64] = { .name = "int64", .size = 8, .is_signed = TRUE },
   [CUG_NCCL_UINT64] = { .name = "uint64", .size = 8 },
-  [CUG_NCCL_FLOAT16] = { .name = "float16", .size = 2, .fraction_bits = 10 },
-  [CUG_NCCL_FLOAT32] = { .name = "float32", .size = 4, .fraction_bits = 23 },
-  [CUG_NCCL_FLOAT64] = { .name = "float64", .size = 8, .fraction_bits = 52 },
-  [CUG_NCCL_BFLOAT16] = { .name = "bfloat16", .size = 2, .fraction_bits = 7 },
+  [CUG_NCCL_FLOAT16] = { .name = "float16", .size = 2, .is_real = TRUE, .narrow = &cug_float16 },
+  [CUG_NCCL_FLOAT32] = { .name = "float32", .size = 4, .is_real = TRUE },
+  [CUG_NCCL_FLOAT64] = { .name = "float64", .size = 8, .is_real = TRUE },
+  [CUG_NCCL_BFLOAT16] = { .name = "bfloat16", .size = 2, .is_real = TRUE, .narrow = &cug_bfloat16 },
+  [CUG_NCCL_FLOAT8_E4M3] = { .name = "float8_e4m3fn",
+                             .size = 1,
+                             .is_real = TRUE,
+                             .narrow = &cug_float8_e4m3fn },
+  [CUG_NCCL_FLOAT8_E5M2] = { .name = "float8_e5m2",
+                             .size = 1,
+                             .is_real = TRUE,
+                             .narrow = &cug_float8_e5m2 },
 };
 
 /* CUDA hosts are little-endian, so the members share their first bytes. */
@@ -101,60 +112,30 @@ reduce_integers (const Format *format,
   return (Element){ .bits = total };
 }
 
-/* The smallest number above 0 of a 16-bit format is 2 to this power. */
-static int
-get_least_exponent (const Format *format)
-{
-  return 2 - (1 << (14 - format->fraction_bits)) - format->fraction_bits;
-}
-
-static int
-get_infinity_bits (const Format *format)
-{
-  return G_MAXINT16 >> format->fraction_bits << format->fraction_bits;
-}
-
 static double
 decode_real (const Format *format, Element element)
 {
-  int magnitude = (int) (element.bits & G_MAXINT16), doublings;
-  double value;
+  if (format->narrow != NULL)
+    return cug_narrow_float_decode (format->narrow, element.bits);
 
-  if (format->size != 2)
-    return format->size == sizeof (float) ? element.as_float : element.as_double;
-
-  doublings = MAX ((magnitude >> format->fraction_bits) - 1, 0);
-  value = ldexp (magnitude - (doublings << format->fraction_bits),
-                 get_least_exponent (format) + doublings);
-  if (magnitude >= get_infinity_bits (format))
-    value = magnitude == get_infinity_bits (format) ? INFINITY : NAN;
-  return element.bits > G_MAXINT16 ? -value : value;
+  return format->size == sizeof (float) ? element.as_float : element.as_double;
 }
 
-/* Rounds to nearest even. A fraction that rounds up carries into the exponent, as it should. */
 static Element
 encode_real (const Format *format, double value)
 {
-  int least, magnitude;
-
   if (format->size == sizeof (double))
     return (Element){ .as_double = value };
   if (format->size == sizeof (float))
     return (Element){ .as_float = (float) value };
+
+  /* As on a GPU, NaN has all bits but the sign, and an 8-bit float stops at its largest number. */
   if (isnan (value))
-    return (Element){ .bits = G_MAXINT16 };
+    return (Element){ .bits = format->size == 1 ? G_MAXINT8 : G_MAXINT16 };
+  if (format->size == 1)
+    value = copysign (MIN (fabs (value), cug_narrow_float_get_largest (format->narrow)), value);
 
-  least = get_least_exponent (format);
-  magnitude = get_infinity_bits (format);
-  if (isfinite (value))
-    {
-      int doublings = value != 0 ? MAX (ilogb (value) - format->fraction_bits - least, 0) : 0;
-      int steps = (int) nearbyint (ldexp (fabs (value), -least - doublings));
-
-      magnitude = MIN (magnitude, (doublings << format->fraction_bits) + steps);
-    }
-
-  return (Element){ .bits = (signbit (value) ? 0x8000 : 0) | magnitude };
+  return (Element){ .bits = cug_narrow_float_encode (format->narrow, value) };
 }
 
 /* As on a GPU, a maximum or a minimum passes over any NaN. fmax() keeps a signalling one. */
@@ -197,9 +178,8 @@ cug_cpu_reduce_element (CugNcclType type,
                         guint8 *result)
 {
   const Format *format = &formats[type];
-  Element total = format->fraction_bits == 0
-                      ? reduce_integers (format, reduction, elements, n_ranks)
-                      : reduce_reals (format, reduction, elements, n_ranks);
+  Element total = format->is_real ? reduce_reals (format, reduction, elements, n_ranks)
+                                  : reduce_integers (format, reduction, elements, n_ranks);
 
   memcpy (result, &total, format->size);
 }

@@ -130,7 +130,7 @@ add_transfer (CugNcclComm comm, CUstream stream, const CugCpuTransfer *transfer)
   CugCpuBatch *batch;
 
   ENTER_RANK (comm);
-  if (transfer->type > CUG_NCCL_BFLOAT16 || transfer->reduction > CUG_REDUCTION_AVERAGE)
+  if (transfer->type > CUG_NCCL_FLOAT8_E5M2 || transfer->reduction > CUG_REDUCTION_AVERAGE)
     return cug_cpu_nccl_fail (CUG_NCCL_INVALID_ARGUMENT, "The type or the reduction is unknown");
   if (transfer->peer < 0 || transfer->peer >= self->group->size)
     return cug_cpu_nccl_fail (CUG_NCCL_INVALID_ARGUMENT, "There is no rank %d among %d",

@@ -252,8 +252,7 @@ static gboolean
 check_fit (const CugPortRecord *self, const CugOperand *memory, GError **error)
 {
   CugStridedView *view = cug_operand_get_view (memory);
-  guint alignment = cug_data_type_get_size (self->data_type) /
-                    (self->data_type >= CUG_DATA_TYPE_COMPLEX64 ? 2 : 1);
+  guint alignment = cug_data_type_get_alignment (self->data_type);
 
   if (view != NULL && !check_view (self, view, error))
     return FALSE;
