@@ -45,7 +45,7 @@ unload_module (CUmodule module)
 }
 
 static void
-set_up (void)
+set_up_cpu_backend (void)
 {
   CugDriver *driver = &backend.driver;
 
@@ -69,7 +69,7 @@ cug_cpu_backend_get (void)
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-  pthread_once (&once, set_up);
+  pthread_once (&once, set_up_cpu_backend);
   return &backend;
 }
 

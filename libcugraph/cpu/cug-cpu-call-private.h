@@ -20,9 +20,9 @@ typedef struct
   guint generation;
 } CugCpuSignal;
 
-#define CUG_CPU_SIGNAL_INIT ((CugCpuSignal){ PTHREAD_COND_INITIALIZER, 0 })
+#define CUG_CPU_SIGNAL_INIT ((CugCpuSignal){ .condition = PTHREAD_COND_INITIALIZER })
 
-/* A deadline is a monotonic time, or this. */
+/* A deadline is a monotonic time in microseconds. This one never comes. */
 #define CUG_CPU_NO_DEADLINE G_MAXINT64
 
 void cug_cpu_signal_wait (CugCpuSignal *self);
@@ -63,7 +63,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugCpuCall, cug_cpu_call_end)
 #define CUG_CPU_REQUIRE(condition)                                                                 \
   CUG_CPU_TRY ((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
 
-/* For the reserved parts of a struct. */
+/* Checks the reserved part of a caller's struct. */
 static inline gboolean
 cug_cpu_is_zero (gconstpointer data, gsize size)
 {

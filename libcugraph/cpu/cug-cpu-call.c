@@ -82,7 +82,8 @@ CugCpuCall
 cug_cpu_call_begin (const char *function)
 {
   cug_cpu_lock ();
-  return current_function = function;
+  current_function = function;
+  return function;
 }
 
 CUresult

@@ -2,6 +2,7 @@
 
 #include "cpu/cug-cpu-context-private.h"
 
+#include "cpu/memory/cug-cpu-memory-private.h"
 #include "cpu/memory/cug-cpu-pool-private.h"
 #include "cpu/streams/cug-cpu-capture-private.h"
 #include "cpu/streams/cug-cpu-event-private.h"
@@ -9,7 +10,7 @@
 static CUcontext primary_contexts[CUG_CPU_MAX_DEVICES];
 static GSList *destroyed_contexts;
 
-/* The current context, and those that it hides. */
+/* A thread has a stack of contexts. The top is its current one, which hides the others. */
 static _Thread_local CUcontext current;
 static GPrivate hidden = G_PRIVATE_INIT ((GDestroyNotify) g_slist_free);
 
@@ -25,7 +26,7 @@ context_new (CUdevice device)
 }
 
 static void
-push (CUcontext context)
+push_context (CUcontext context)
 {
   if (current != NULL)
     g_private_set (&hidden, g_slist_prepend (g_private_get (&hidden), current));
@@ -33,7 +34,7 @@ push (CUcontext context)
 }
 
 static void
-pop (void)
+pop_context (void)
 {
   GSList *stack = g_private_get (&hidden);
 
@@ -76,7 +77,7 @@ cug_cpu_CtxCreate (CUcontext *context, unsigned int flags, CUdevice device)
   CUG_CPU_TRY (cug_cpu_device_check (device));
 
   *context = context_new (device);
-  push (*context);
+  push_context (*context);
   return CUDA_SUCCESS;
 }
 
@@ -97,7 +98,7 @@ cug_cpu_CtxDestroy (CUcontext context)
   context->error = CUDA_ERROR_CONTEXT_IS_DESTROYED;
   destroyed_contexts = g_slist_prepend (destroyed_contexts, context);
   if (current == context)
-    pop ();
+    pop_context ();
   return CUDA_SUCCESS;
 }
 
@@ -117,7 +118,7 @@ cug_cpu_CtxPushCurrent (CUcontext context)
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_CHECK_HANDLE (CONTEXT, context);
 
-  push (context);
+  push_context (context);
   return CUDA_SUCCESS;
 }
 
@@ -130,7 +131,7 @@ cug_cpu_CtxPopCurrent (CUcontext *context)
 
   if (context != NULL)
     *context = current;
-  pop ();
+  pop_context ();
   return CUDA_SUCCESS;
 }
 

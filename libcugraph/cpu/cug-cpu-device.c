@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/cug-cpu-context-private.h"
+#include "cpu/cug-cpu-device-private.h"
+
 #include "cpu/cug-cpu-function-private.h"
 #include "cpu/memory/cug-cpu-memory-block-private.h"
 

@@ -25,6 +25,16 @@ typedef struct
 /* What a kernel's cudaGraphSetConditional() calls. */
 typedef void (*CugCpuSetConditional) (guint64 handle, guint value);
 
+/* The first offset from @end on at which a kernel's arguments can have @parameter. */
+static inline gsize
+cug_cpu_align_parameter (const CugParameter *parameter, gsize end)
+{
+  gsize alignment =
+      parameter->kind == CUG_PARAMETER_KIND_POINTER ? parameter->size : parameter->alignment;
+
+  return (end + alignment - 1) / alignment * alignment;
+}
+
 /* How many blocks run at once. */
 guint cug_cpu_get_multiprocessor_count (void);
 

@@ -10,10 +10,11 @@ typedef struct
 } Description;
 
 /* clang-format off */
-#define FAILURE(name, text) { CUDA_ERROR_##name, "CUDA_ERROR_" #name, text }
+#define FAILURE(code, words) \
+  { .result = CUDA_ERROR_##code, .name = "CUDA_ERROR_" #code, .text = words }
 
 static const Description descriptions[] = {
-  { CUDA_SUCCESS, "CUDA_SUCCESS", "no error" },
+  { .result = CUDA_SUCCESS, .name = "CUDA_SUCCESS", .text = "no error" },
   FAILURE (INVALID_VALUE, "an argument is invalid"),
   FAILURE (OUT_OF_MEMORY, "out of memory"),
   FAILURE (NOT_INITIALIZED, "the driver has not been started"),
@@ -63,7 +64,7 @@ static const Description descriptions[] = {
 /* clang-format on */
 
 static const Description *
-describe (CUresult result)
+describe_result (CUresult result)
 {
   static const Description none;
 
@@ -77,13 +78,19 @@ describe (CUresult result)
 CUresult
 cug_cpu_GetErrorName (CUresult result, const char **name)
 {
-  return name != NULL && (*name = describe (result)->name) != NULL ? CUDA_SUCCESS
-                                                                   : CUDA_ERROR_INVALID_VALUE;
+  if (name == NULL)
+    return CUDA_ERROR_INVALID_VALUE;
+
+  *name = describe_result (result)->name;
+  return *name != NULL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult
 cug_cpu_GetErrorString (CUresult result, const char **text)
 {
-  return text != NULL && (*text = describe (result)->text) != NULL ? CUDA_SUCCESS
-                                                                   : CUDA_ERROR_INVALID_VALUE;
+  if (text == NULL)
+    return CUDA_ERROR_INVALID_VALUE;
+
+  *text = describe_result (result)->text;
+  return *text != NULL ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

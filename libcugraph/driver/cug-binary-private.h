@@ -4,6 +4,12 @@
 
 #include "cug-types.h"
 
+/* How many bytes all parameters of a kernel may take, on a GPU and so on the CPU device. */
+#define CUG_MAX_PARAMETER_BYTES 32764
+
+/* How a fatbin starts. */
+#define CUG_FATBIN_MAGIC "\x50\xed\x55\xba"
+
 /* One parameter of a kernel. For a pointer, all but @kind and @size describe what it points to. */
 struct _CugParameter
 {

@@ -34,7 +34,8 @@ static const struct
   CUG_CUPTI_RECORDS (DESCRIBE)
 };
 
-/* It is held from begin to end, since a flush spoils the records of work that is still running. */
+/* This lock is held from begin_tracing() to end_tracing(), since a flush spoils the records of work
+ * that is still running. */
 G_LOCK_DEFINE_STATIC (tracing);
 static gboolean is_counting_bodies;
 
@@ -46,7 +47,7 @@ static guint64 n_body_runs; /* in the life of the process */
 
 /* This is CUPTI's usual clock. PyTorch's profiler leaves another behind, which counts cycles. */
 static guint64
-read_clock (void)
+read_cupti_clock (void)
 {
   struct timespec now;
 
@@ -155,13 +156,27 @@ check_cupti_version (GError **error)
 static gboolean
 load_activity_functions (GError **error)
 {
+  static const struct
+  {
+    const char *name;
+    gpointer slot;
+  } functions[] = {
+#define LIST(member, ...) { .name = "cupti" #member, .slot = &cupti.member },
+    CUG_CUPTI_ACTIVITY_FUNCTIONS (LIST)
+  };
   static gboolean is_loaded;
 
-#define RESOLVE(name, ...) &&cug_cupti_resolve ("cupti" #name, (gpointer *) &cupti.name, error)
-  if (!is_loaded)
-    is_loaded = check_cupti_version (error) CUG_CUPTI_ACTIVITY_FUNCTIONS (RESOLVE);
+  if (is_loaded)
+    return TRUE;
+  if (!check_cupti_version (error))
+    return FALSE;
 
-  return is_loaded;
+  for (gsize i = 0; i < G_N_ELEMENTS (functions); i++)
+    if (!cug_cupti_resolve (functions[i].name, functions[i].slot, error))
+      return FALSE;
+
+  is_loaded = TRUE;
+  return TRUE;
 }
 
 /* CUPTI does not tell who is tracing, but it refuses the serial kind of kernel record beside the
@@ -190,7 +205,7 @@ disable_records (void)
 static gboolean
 enable_records (GError **error)
 {
-  int result = cupti.ActivityRegisterTimestampCallback (read_clock);
+  int result = cupti.ActivityRegisterTimestampCallback (read_cupti_clock);
 
   if (result == CUG_CUPTI_SUCCESS)
     result = cupti.ActivityRegisterCallbacks (provide_buffer, read_buffer);
@@ -232,7 +247,10 @@ prepare_cupti (gboolean has_conditionals, GError **error)
   /* An older CUPTI does not know the attribute, which only conditionals need. */
   result = cupti.ActivitySetAttribute (CUG_CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS,
                                        &width, &size);
-  return (!has_conditionals || check_cupti (result, error)) && check_nobody_traces (error);
+  if (has_conditionals && !check_cupti (result, error))
+    return FALSE;
+
+  return check_nobody_traces (error);
 }
 
 static gboolean
@@ -247,7 +265,7 @@ begin_tracing (gboolean has_conditionals, GError **error)
   return FALSE;
 }
 
-/* Asking also resets the count. */
+/* CUPTI resets the count each time that it is asked. */
 static size_t
 count_dropped_records (void)
 {

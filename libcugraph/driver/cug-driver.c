@@ -21,7 +21,7 @@ static const Function functions[] = {
 };
 
 static gboolean
-resolve_functions (CugDriver *self, GModule *module, GError **error)
+resolve_driver_functions (CugDriver *self, GModule *module, GError **error)
 {
   PFN_cuDriverGetVersion_v2020 get_version = NULL;
   PFN_cuGetProcAddress_v12000 get_address = NULL;
@@ -62,7 +62,6 @@ gboolean
 cug_driver_load (CugDriver *self, GError **error)
 {
   GModule *module = g_module_open (DRIVER_LIBRARY, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-  CUresult result;
 
   if (module == NULL)
     return cug_fail (
@@ -71,14 +70,10 @@ cug_driver_load (CugDriver *self, GError **error)
         g_module_error ());
 
   g_module_make_resident (module);
-  if (!resolve_functions (self, module, error))
+  if (!resolve_driver_functions (self, module, error))
     return FALSE;
 
-  result = self->Init (0);
-  if (result != CUDA_SUCCESS)
-    cug_driver_set_error (self, result, "start the NVIDIA driver", error);
-
-  return result == CUDA_SUCCESS;
+  return cug_driver_check (self, self->Init (0), "start the NVIDIA driver", error);
 }
 
 CUresult
@@ -139,7 +134,7 @@ cug_result_is_fatal (CUresult result)
 }
 
 static CugCudaError
-classify (CUresult result)
+classify_result (CUresult result)
 {
   if (cug_result_is_fatal (result))
     return CUG_CUDA_ERROR_DEVICE_LOST;
@@ -211,7 +206,7 @@ cug_driver_set_error (const CugDriver *self, CUresult result, const char *action
 
   self->GetErrorName (result, &name);
   self->GetErrorString (result, &text);
-  g_set_error (error, CUG_CUDA_ERROR, classify (result), "Cannot %s: %s (%s)%s", action,
+  g_set_error (error, CUG_CUDA_ERROR, classify_result (result), "Cannot %s: %s (%s)%s", action,
                text != NULL ? text : "unknown error", name != NULL ? name : "no name",
                suggest_cure (result));
 }

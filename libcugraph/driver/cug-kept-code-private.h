@@ -21,11 +21,11 @@ void cug_kept_code_resume (void);
 guint64 cug_kept_code_add (CUcontext context, guint32 id, gconstpointer image, gsize size);
 void cug_kept_code_remove (CUcontext context, guint32 id);
 
-/* Says whose binary it is, in the place of any that @module had. */
+/* Makes the binary with that @number the one of @module, in the place of any that @module had. */
 void cug_kept_code_tie (guint64 number, CUmodule module);
 void cug_kept_code_forget_module (CUmodule module);
 
-/* Says that it was loaded for @kernel, which is a CUkernel or a CUfunction. */
+/* Notes that the binary was loaded for @kernel, which is a CUkernel or a CUfunction. */
 void cug_kept_code_tie_to_kernel (guint64 number, gpointer kernel);
 
 /* The binary that is tied to @module, or NULL. */

@@ -186,11 +186,13 @@ cug_kept_code_list_untied (CUcontext context)
   for (GList *link = kept_modules.head; link != NULL; link = link->next)
     {
       const KeptModule *kept = link->data;
+      CugUntiedCode code;
 
-      if (kept->module == NULL && kept->context == context)
-        g_array_append_vals (
-            list, (&(CugUntiedCode){ .image = g_bytes_ref (kept->image), .kernel = kept->kernel }),
-            1);
+      if (kept->module != NULL || kept->context != context)
+        continue;
+
+      code = (CugUntiedCode){ .image = g_bytes_ref (kept->image), .kernel = kept->kernel };
+      g_array_append_val (list, code);
     }
 
   return list;

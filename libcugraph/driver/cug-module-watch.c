@@ -132,7 +132,7 @@ enable_callbacks (const CugCuptiCallbackFunctions *cupti, gpointer subscriber)
 }
 
 static gboolean
-subscribe (GError **error)
+subscribe_to_cupti (GError **error)
 {
   CugCuptiCallbackFunctions cupti;
   gpointer subscriber;
@@ -174,7 +174,7 @@ cug_module_watch_start (GError **error)
 
   G_LOCK (subscribing);
   if (!is_subscribed)
-    is_subscribed = subscribe (error);
+    is_subscribed = subscribe_to_cupti (error);
   result = is_subscribed;
   G_UNLOCK (subscribing);
 

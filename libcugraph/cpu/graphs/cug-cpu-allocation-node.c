@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/graphs/cug-cpu-graph-private.h"
+#include "cpu/graphs/cug-cpu-allocation-node-private.h"
 
 /* Reuse is an economy, so the search for a freed block may give up. */
 #define MAX_EDGES_SEARCHED 1024

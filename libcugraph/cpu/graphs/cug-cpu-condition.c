@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/graphs/cug-cpu-graph-private.h"
+#include "cpu/graphs/cug-cpu-condition-private.h"
 
 static void
 condition_clear (gpointer self)

@@ -18,8 +18,8 @@ typedef struct
   CugCpuSetting running;
   gboolean is_changed;
   guint64 node_id;
-  guint slot;       /* among the steps that are bound at launch */
-  GPtrArray *plans; /* of a child or the bodies; NULL for other kinds */
+  guint slot;           /* among the steps that are bound at launch */
+  GPtrArray *schedules; /* of a child or the bodies; NULL for other kinds */
 } CugCpuStep;
 
 /* An executable's form of a graph. */
@@ -29,14 +29,14 @@ typedef struct
   CugCpuStep *steps; /* as the nodes were added */
   guint *order;      /* as they run */
   GArray *topology;  /* to compare a replacement with; NULL at the top level */
-} CugCpuPlan;
+} CugCpuSchedule;
 
 struct CUgraphExec_st
 {
   CUcontext context;
   gboolean frees_on_launch;
   gboolean has_kernels;
-  CugCpuPlan *plan;
+  CugCpuSchedule *schedule;
 
   CUgraph graph; /* may be gone, or be another by now */
   guint64 graph_id;

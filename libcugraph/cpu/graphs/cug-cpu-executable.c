@@ -2,10 +2,13 @@
 
 #include "cpu/graphs/cug-cpu-executable-private.h"
 
+#include "cpu/graphs/cug-cpu-condition-private.h"
+#include "cpu/graphs/cug-cpu-user-object-private.h"
+
 static void
-plan_free (gpointer data)
+schedule_free (gpointer data)
 {
-  CugCpuPlan *self = data;
+  CugCpuSchedule *self = data;
 
   for (guint i = 0; i < self->n_steps; i++)
     {
@@ -13,7 +16,7 @@ plan_free (gpointer data)
 
       g_clear_pointer (&step->next.operation, cug_cpu_operation_unref);
       g_clear_pointer (&step->running.operation, cug_cpu_operation_unref);
-      g_clear_pointer (&step->plans, g_ptr_array_unref);
+      g_clear_pointer (&step->schedules, g_ptr_array_unref);
     }
 
   g_clear_pointer (&self->topology, g_array_unref);
@@ -27,7 +30,7 @@ executable_clear (gpointer data)
 {
   CUgraphExec self = data;
 
-  g_clear_pointer (&self->plan, plan_free);
+  g_clear_pointer (&self->schedule, schedule_free);
   g_hash_table_unref (self->steps);
   g_ptr_array_unref (self->bound_steps);
   g_ptr_array_unref (self->changed_steps);
@@ -105,15 +108,17 @@ sort_nodes (GPtrArray *nodes, guint *order)
   return n_left == 0;
 }
 
-static CUresult build_plan (CUgraphExec self, CUgraph graph, CugCpuPlan *plan);
+static CUresult build_schedule (CUgraphExec self, CUgraph graph, CugCpuSchedule *schedule);
 
 static CUresult
 build_step (CUgraphExec self, CUgraphNode node, CugCpuStep *step)
 {
   CUgraphNodeType type = cug_cpu_node_get_type (node);
 
-  step->next = (CugCpuSetting){ cug_cpu_operation_ref (node->operation), TRUE };
-  step->running = (CugCpuSetting){ cug_cpu_operation_ref (node->operation), TRUE };
+  step->next =
+      (CugCpuSetting){ .operation = cug_cpu_operation_ref (node->operation), .enabled = TRUE };
+  step->running =
+      (CugCpuSetting){ .operation = cug_cpu_operation_ref (node->operation), .enabled = TRUE };
   step->node_id = node->id;
   g_hash_table_insert (self->steps, &step->node_id, step);
   self->has_kernels |= type == CU_GRAPH_NODE_TYPE_KERNEL;
@@ -128,25 +133,25 @@ build_step (CUgraphExec self, CUgraphNode node, CugCpuStep *step)
   if (node->graphs == NULL)
     return CUDA_SUCCESS;
 
-  step->plans = g_ptr_array_new_with_free_func (plan_free);
+  step->schedules = g_ptr_array_new_with_free_func (schedule_free);
   for (guint i = 0; i < node->graphs->len; i++)
     {
-      CugCpuPlan *plan = g_new0 (CugCpuPlan, 1);
+      CugCpuSchedule *schedule = g_new0 (CugCpuSchedule, 1);
 
-      g_ptr_array_add (step->plans, plan);
-      plan->topology = cug_cpu_graph_describe_topology (node->graphs->pdata[i]);
-      CUG_CPU_TRY (build_plan (self, node->graphs->pdata[i], plan));
+      g_ptr_array_add (step->schedules, schedule);
+      schedule->topology = cug_cpu_graph_describe_topology (node->graphs->pdata[i]);
+      CUG_CPU_TRY (build_schedule (self, node->graphs->pdata[i], schedule));
     }
   return CUDA_SUCCESS;
 }
 
 static CUresult
-build_plan (CUgraphExec self, CUgraph graph, CugCpuPlan *plan)
+build_schedule (CUgraphExec self, CUgraph graph, CugCpuSchedule *schedule)
 {
-  plan->n_steps = graph->nodes->len;
-  plan->steps = g_new0 (CugCpuStep, plan->n_steps);
-  plan->order = g_new (guint, plan->n_steps);
-  CUG_CPU_REQUIRE (sort_nodes (graph->nodes, plan->order));
+  schedule->n_steps = graph->nodes->len;
+  schedule->steps = g_new0 (CugCpuStep, schedule->n_steps);
+  schedule->order = g_new (guint, schedule->n_steps);
+  CUG_CPU_REQUIRE (sort_nodes (graph->nodes, schedule->order));
 
   for (guint i = 0; i < graph->conditions->len; i++)
     {
@@ -158,9 +163,9 @@ build_plan (CUgraphExec self, CUgraph graph, CugCpuPlan *plan)
     }
   cug_cpu_executable_hold_user_objects (self, graph);
 
-  for (guint i = 0; i < plan->n_steps; i++)
-    CUG_CPU_TRY (
-        build_step (self, graph->nodes->pdata[plan->order[i]], &plan->steps[plan->order[i]]));
+  for (guint i = 0; i < schedule->n_steps; i++)
+    CUG_CPU_TRY (build_step (self, graph->nodes->pdata[schedule->order[i]],
+                             &schedule->steps[schedule->order[i]]));
   return CUDA_SUCCESS;
 }
 
@@ -182,7 +187,7 @@ cug_cpu_GraphInstantiateWithFlags (CUgraphExec *executable, CUgraph graph, unsig
   self = g_rc_box_new0 (struct CUgraphExec_st);
   self->context = cug_cpu_context_get_current ();
   self->frees_on_launch = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0;
-  self->plan = g_new0 (CugCpuPlan, 1);
+  self->schedule = g_new0 (CugCpuSchedule, 1);
   self->graph = graph;
   self->graph_id = graph->id;
   self->steps = g_hash_table_new (g_int64_hash, g_int64_equal);
@@ -193,7 +198,7 @@ cug_cpu_GraphInstantiateWithFlags (CUgraphExec *executable, CUgraph graph, unsig
       g_hash_table_new_full (NULL, NULL, (GDestroyNotify) cug_cpu_user_object_unref, NULL);
   self->last_launch = cug_cpu_mark_ref (graph->last_launch);
 
-  result = build_plan (self, graph, self->plan);
+  result = build_schedule (self, graph, self->schedule);
   if (result != CUDA_SUCCESS)
     {
       cug_cpu_executable_unref (self);

@@ -41,16 +41,6 @@ struct CUgraph_st
   CugCpuMark *last_launch; /* of the last such executable, whose state the next one shares */
 };
 
-struct _CugCpuCondition
-{
-  CUcontext context;
-  guint64 graph_id;
-  gboolean has_node;
-  gboolean has_default;
-  guint default_value;
-  guint value;
-};
-
 static inline CUgraphNodeType
 cug_cpu_node_get_type (CUgraphNode self)
 {
@@ -89,31 +79,3 @@ void cug_cpu_walk_ancestors (const CUgraphNode *nodes,
                              guint64 stamp,
                              gboolean (*func) (CUgraphNode node, gpointer data),
                              gpointer data);
-
-CUresult cug_cpu_node_set_attribute (CUgraphNode self,
-                                     CUlaunchAttributeID id,
-                                     const CUlaunchAttributeValue *value);
-
-/* All of a caller's struct but its type and that type's member must be zero. */
-CUresult cug_cpu_check_unused_bytes (const CUgraphNodeParams *parameters);
-
-/* What is to replace @self: of the same kind, and cooperative if that is. */
-CUresult cug_cpu_operation_new_replacement (const CugCpuOperation *self,
-                                            const CUgraphNodeParams *parameters,
-                                            CugCpuOperation **replacement);
-
-/* Each completes the operation of a node that is about to be added, as the last step that may fail. */
-CUresult cug_cpu_graph_prepare_allocation (CUgraph self,
-                                           CugCpuOperation *operation,
-                                           const CUgraphNode *dependencies,
-                                           gsize n_dependencies);
-CUresult cug_cpu_graph_prepare_free (CUgraph self, CugCpuOperation *operation);
-CUresult cug_cpu_graph_prepare_conditional (CUgraph self, CugCpuOperation *operation);
-
-void cug_cpu_condition_unref (CugCpuCondition *self);
-
-/* Called by kernels, without the lock. */
-void cug_cpu_set_conditional (guint64 handle, guint value);
-
-CUuserObject cug_cpu_user_object_ref (CUuserObject self);
-void cug_cpu_user_object_unref (CUuserObject self);

@@ -2,6 +2,11 @@
 
 #include "cpu/graphs/cug-cpu-graph-private.h"
 
+#include "cpu/graphs/cug-cpu-allocation-node-private.h"
+#include "cpu/graphs/cug-cpu-condition-private.h"
+#include "cpu/graphs/cug-cpu-node-private.h"
+#include "cpu/graphs/cug-cpu-user-object-private.h"
+
 G_STATIC_ASSERT (sizeof (gpointer) == sizeof (guint64));
 
 static gpointer
@@ -56,7 +61,7 @@ append_graph (CUgraphNode node, CUgraph graph)
 static void
 append_edge (CUgraphNode from, CUgraphNode to, const CUgraphEdgeData *data)
 {
-  CugCpuEdge edge = { from, data != NULL ? *data : (CUgraphEdgeData){ 0 } };
+  CugCpuEdge edge = { .from = from, .data = data != NULL ? *data : (CUgraphEdgeData){ 0 } };
 
   g_hash_table_add (to->graph->edges, get_edge_key (from, to));
   g_array_append_val (to->dependencies, edge);
@@ -127,7 +132,7 @@ clone_graph (CUgraph original, CUgraph parent)
 }
 
 static CUresult
-check_type (CUgraph self, CUgraphNodeType type)
+check_node_type (CUgraph self, CUgraphNodeType type)
 {
   if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || type == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
     return self->is_in_body ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
@@ -147,7 +152,7 @@ check_child (CUgraph parent, CUgraph child)
     {
       CUgraphNode node = child->nodes->pdata[i];
 
-      CUG_CPU_TRY (check_type (parent, cug_cpu_node_get_type (node)));
+      CUG_CPU_TRY (check_node_type (parent, cug_cpu_node_get_type (node)));
       if (node->graphs != NULL)
         CUG_CPU_TRY (check_child (parent, node->graphs->pdata[0]));
     }
@@ -229,9 +234,10 @@ add_bodies (CUgraphNode node, CUDA_CONDITIONAL_NODE_PARAMS *conditional)
   conditional->phGraph_out = (CUgraph *) node->graphs->pdata;
 }
 
-/* The driver looks a copy's or fill's memory up when the node is added, and forgets at a free node. */
+/* The driver looks up the memory of a copy or a fill when its node is added, and no longer finds
+ * memory for which the graph has a free node. */
 static gboolean
-is_freed (CUgraph self, const CugCpuOperand *operand)
+is_operand_freed (CUgraph self, const CugCpuOperand *operand)
 {
   return g_hash_table_size (self->freed_blocks) > 0 &&
          g_hash_table_contains (self->freed_blocks, cug_cpu_block_find (operand->span.start));
@@ -251,12 +257,12 @@ cug_cpu_graph_add (CUgraph self,
 
   CUG_CPU_TRY (cug_cpu_operation_new (parameters, &operation));
   type = parameters->type;
-  CUG_CPU_TRY (check_type (self, type));
+  CUG_CPU_TRY (check_node_type (self, type));
   CUG_CPU_TRY (check_dependencies (dependencies, edge_data, n_dependencies, type));
 
   if (type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET)
-    CUG_CPU_REQUIRE (!is_freed (self, &operation->destination) &&
-                     !is_freed (self, &operation->source));
+    CUG_CPU_REQUIRE (!is_operand_freed (self, &operation->destination) &&
+                     !is_operand_freed (self, &operation->source));
   if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
       parameters->graph.ownership != CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE)
     return CUDA_ERROR_NOT_SUPPORTED;
@@ -284,7 +290,7 @@ cug_cpu_graph_add (CUgraph self,
 }
 
 static void
-visit (GPtrArray *queue, CUgraphNode node, guint64 stamp)
+queue_unless_stamped (GPtrArray *queue, CUgraphNode node, guint64 stamp)
 {
   if (node->stamp != stamp)
     g_ptr_array_add (queue, node);
@@ -301,7 +307,7 @@ cug_cpu_walk_ancestors (const CUgraphNode *nodes,
   g_autoptr (GPtrArray) queue = g_ptr_array_new ();
 
   for (gsize i = 0; i < n_nodes; i++)
-    visit (queue, nodes[i], stamp);
+    queue_unless_stamped (queue, nodes[i], stamp);
 
   for (guint i = 0; i < queue->len; i++)
     {
@@ -310,7 +316,7 @@ cug_cpu_walk_ancestors (const CUgraphNode *nodes,
       if (func != NULL && func (node, data))
         return;
       for (guint j = 0; j < node->dependencies->len; j++)
-        visit (queue, cug_cpu_node_get_dependency (node, j), stamp);
+        queue_unless_stamped (queue, cug_cpu_node_get_dependency (node, j), stamp);
     }
 }
 
@@ -386,8 +392,9 @@ cug_cpu_GraphAddDependencies (CUgraph graph,
     {
       gpointer key = get_edge_key (from[i], to[i]);
 
-      CUG_CPU_REQUIRE (from[i] != to[i] && !g_hash_table_contains (graph->edges, key) &&
-                       g_hash_table_add (added, key));
+      CUG_CPU_REQUIRE (from[i] != to[i] && !g_hash_table_contains (graph->edges, key));
+      CUG_CPU_REQUIRE (!g_hash_table_contains (added, key));
+      g_hash_table_add (added, key);
       CUG_CPU_TRY (check_edge (from[i], cug_cpu_node_get_type (to[i]),
                                edge_data != NULL ? &edge_data[i] : NULL));
     }

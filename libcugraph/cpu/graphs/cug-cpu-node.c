@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/graphs/cug-cpu-graph-private.h"
+#include "cpu/graphs/cug-cpu-node-private.h"
+
+#include "cpu/operations/cug-cpu-launch-private.h"
 
 /* Opens each function that reads a node of one kind into @result. */
 #define ENTER_NODE(node, kind, result)                                                             \

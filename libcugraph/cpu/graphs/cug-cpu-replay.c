@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "cpu/cug-cpu-clock-private.h"
+#include "cpu/graphs/cug-cpu-condition-private.h"
 #include "cpu/graphs/cug-cpu-executable-private.h"
+#include "cpu/memory/cug-cpu-graph-memory-private.h"
 #include "cpu/memory/cug-cpu-pool-private.h"
 #include "cpu/streams/cug-cpu-event-private.h"
-
-#include <time.h>
 
 typedef struct
 {
@@ -23,7 +24,7 @@ typedef struct
   CugCpuMark *marks[]; /* of the event steps, by slot */
 } Replay;
 
-static void run_plan (Replay *self, CugCpuPlan *plan, CUcontext context);
+static void run_schedule (Replay *self, CugCpuSchedule *schedule, CUcontext context);
 
 static void
 run_conditional (Replay *self, CugCpuStep *step, CUcontext context)
@@ -35,14 +36,14 @@ run_conditional (Replay *self, CugCpuStep *step, CUcontext context)
 
   if (type != CU_GRAPH_COND_TYPE_WHILE)
     {
-      if (body < step->plans->len)
-        run_plan (self, step->plans->pdata[body], context);
+      if (body < step->schedules->len)
+        run_schedule (self, step->schedules->pdata[body], context);
       return;
     }
 
   while (*value != 0 && context->error == CUDA_SUCCESS)
     {
-      run_plan (self, step->plans->pdata[0], context);
+      run_schedule (self, step->schedules->pdata[0], context);
 
       /* Even a body that does nothing must let other threads in. */
       cug_cpu_unlock ();
@@ -50,22 +51,13 @@ run_conditional (Replay *self, CugCpuStep *step, CUcontext context)
     }
 }
 
-static guint64
-read_nanoseconds (void)
-{
-  struct timespec now;
-
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return (guint64) now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void
 run_traced (Replay *self, CugCpuStep *step, CUcontext context)
 {
-  CugTraceRecord record = { .node = step->node_id, .start = read_nanoseconds () };
+  CugTraceRecord record = { .node = step->node_id, .start = cug_cpu_get_time () };
 
   cug_cpu_operation_run (step->running.operation, context);
-  record.end = read_nanoseconds ();
+  record.end = cug_cpu_get_time ();
   g_array_append_val (self->trace, record);
 }
 
@@ -80,7 +72,7 @@ run_step (Replay *self, CugCpuStep *step, CUcontext context)
     case CU_GRAPH_NODE_TYPE_EMPTY:
       break;
     case CU_GRAPH_NODE_TYPE_GRAPH:
-      run_plan (self, step->plans->pdata[0], context);
+      run_schedule (self, step->schedules->pdata[0], context);
       break;
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
       run_conditional (self, step, context);
@@ -107,10 +99,10 @@ run_step (Replay *self, CugCpuStep *step, CUcontext context)
 }
 
 static void
-run_plan (Replay *self, CugCpuPlan *plan, CUcontext context)
+run_schedule (Replay *self, CugCpuSchedule *schedule, CUcontext context)
 {
-  for (guint i = 0; i < plan->n_steps; i++)
-    run_step (self, &plan->steps[plan->order[i]], context);
+  for (guint i = 0; i < schedule->n_steps; i++)
+    run_step (self, &schedule->steps[schedule->order[i]], context);
 }
 
 static void
@@ -136,7 +128,7 @@ run_replay (CUcontext context, gpointer data)
       condition->value = condition->default_value;
     }
 
-  run_plan (self, executable->plan, context);
+  run_schedule (self, executable->schedule, context);
 
   for (guint i = 0; i < executable->bound_steps->len; i++)
     cug_cpu_mark_unref (self->marks[i]);
@@ -178,7 +170,7 @@ check_bound_steps (CUgraphExec self)
   return cug_cpu_check_room (needed);
 }
 
-/* To later calls, a launch records its events and allocates and frees at once. */
+/* As later calls see it, a launch records its events, allocates and frees as soon as it is enqueued. */
 static CugCpuMark *
 bind_step (CugCpuOperation *operation)
 {
@@ -214,8 +206,8 @@ replay_new (CUgraphExec executable)
     {
       CugCpuStep *step = executable->changed_steps->pdata[i];
 
-      self->changes[i] =
-          (Change){ step, { cug_cpu_operation_ref (step->next.operation), step->next.enabled } };
+      self->changes[i] = (Change){ .step = step, .setting = step->next };
+      cug_cpu_operation_ref (step->next.operation);
       step->is_changed = FALSE;
     }
   g_ptr_array_set_size (executable->changed_steps, 0);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "cpu/graphs/cug-cpu-executable-private.h"
+#include "cpu/graphs/cug-cpu-node-private.h"
 
 static CUresult
 find_step (CUgraphExec self, CUgraphNode node, CugCpuStep **step)
@@ -32,7 +33,7 @@ set_operation (CUgraphExec self, CugCpuStep *step, CugCpuOperation *operation)
 
 /* Unpooled memory is one class, whatever its kind; each kind of pooled memory is another. */
 static gboolean
-is_same_class (const CugCpuOperand *a, const CugCpuOperand *b)
+is_same_memory_class (const CugCpuOperand *a, const CugCpuOperand *b)
 {
   if (a->is_pooled != b->is_pooled)
     return FALSE;
@@ -50,8 +51,8 @@ can_replace_copy (const CugCpuOperation *old, const CugCpuOperation *new)
 
   return a->Height == 1 && a->Depth == 1 && b->Height == 1 && b->Depth == 1 &&
          a->srcMemoryType == b->srcMemoryType && a->dstMemoryType == b->dstMemoryType &&
-         is_same_class (&old->source, &new->source) &&
-         is_same_class (&old->destination, &new->destination);
+         is_same_memory_class (&old->source, &new->source) &&
+         is_same_memory_class (&old->destination, &new->destination);
 }
 
 static gboolean
@@ -68,7 +69,7 @@ can_replace_fill (const CugCpuOperation *old, const CugCpuOperation *new)
 }
 
 static gboolean
-can_replace (const CugCpuOperation *old, const CugCpuOperation *new)
+can_replace_operation (const CugCpuOperation *old, const CugCpuOperation *new)
 {
   if (old->context != new->context)
     return FALSE;
@@ -100,25 +101,26 @@ is_same_copy (const CugCpuOperation *old, const CugCpuOperation *new)
 }
 
 static gboolean
-can_replace_child (CugCpuPlan *plan, CUgraph graph)
+can_replace_child (CugCpuSchedule *schedule, CUgraph graph)
 {
   g_autoptr (GArray) topology = cug_cpu_graph_describe_topology (graph);
 
-  if (graph->is_exclusive || topology->len != plan->topology->len)
+  if (graph->is_exclusive || topology->len != schedule->topology->len)
     return FALSE;
   if (topology->len > 0 &&
-      memcmp (topology->data, plan->topology->data, topology->len * sizeof (guint)) != 0)
+      memcmp (topology->data, schedule->topology->data, topology->len * sizeof (guint)) != 0)
     return FALSE;
 
-  for (guint i = 0; i < plan->n_steps; i++)
+  for (guint i = 0; i < schedule->n_steps; i++)
     {
-      CugCpuStep *step = &plan->steps[i];
+      CugCpuStep *step = &schedule->steps[i];
       CUgraphNode node = graph->nodes->pdata[i];
 
-      if (!can_replace (step->next.operation, node->operation) &&
+      if (!can_replace_operation (step->next.operation, node->operation) &&
           !is_same_copy (step->next.operation, node->operation))
         return FALSE;
-      if (step->plans != NULL && !can_replace_child (step->plans->pdata[0], node->graphs->pdata[0]))
+      if (step->schedules != NULL &&
+          !can_replace_child (step->schedules->pdata[0], node->graphs->pdata[0]))
         return FALSE;
     }
 
@@ -126,17 +128,17 @@ can_replace_child (CugCpuPlan *plan, CUgraph graph)
 }
 
 static void
-replace_child (CUgraphExec self, CugCpuPlan *plan, CUgraph graph)
+replace_child (CUgraphExec self, CugCpuSchedule *schedule, CUgraph graph)
 {
   cug_cpu_executable_hold_user_objects (self, graph);
 
-  for (guint i = 0; i < plan->n_steps; i++)
+  for (guint i = 0; i < schedule->n_steps; i++)
     {
-      CugCpuStep *step = &plan->steps[i];
+      CugCpuStep *step = &schedule->steps[i];
       CUgraphNode node = graph->nodes->pdata[i];
 
-      if (step->plans != NULL)
-        replace_child (self, step->plans->pdata[0], node->graphs->pdata[0]);
+      if (step->schedules != NULL)
+        replace_child (self, step->schedules->pdata[0], node->graphs->pdata[0]);
       else
         set_operation (self, step, node->operation);
     }
@@ -152,12 +154,12 @@ update_step (CUgraphExec self, CugCpuStep *step, const CUgraphNodeParams *parame
   if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
     {
       CUG_CPU_CHECK_HANDLE (GRAPH, parameters->graph.graph);
-      CUG_CPU_REQUIRE (can_replace_child (step->plans->pdata[0], parameters->graph.graph));
-      replace_child (self, step->plans->pdata[0], parameters->graph.graph);
+      CUG_CPU_REQUIRE (can_replace_child (step->schedules->pdata[0], parameters->graph.graph));
+      replace_child (self, step->schedules->pdata[0], parameters->graph.graph);
       return CUDA_SUCCESS;
     }
 
-  CUG_CPU_REQUIRE (can_replace (step->next.operation, operation));
+  CUG_CPU_REQUIRE (can_replace_operation (step->next.operation, operation));
   set_operation (self, step, operation);
   return CUDA_SUCCESS;
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "cpu/graphs/cug-cpu-user-object-private.h"
+
 #include "cpu/graphs/cug-cpu-graph-private.h"
 #include "cpu/streams/cug-cpu-stream-private.h"
 
@@ -59,7 +61,8 @@ cug_cpu_UserObjectCreate (
                    flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
 
   *object = g_new (struct CUuserObject_st, 1);
-  **object = (struct CUuserObject_st){ destroy, data, count };
+  **object =
+      (struct CUuserObject_st){ .destroy = destroy, .data = data, .n_caller_references = count };
   cug_cpu_handle_add (CUG_CPU_HANDLE_USER_OBJECT, *object);
   return CUDA_SUCCESS;
 }

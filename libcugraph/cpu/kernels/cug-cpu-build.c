@@ -6,8 +6,10 @@
  * Kernels whose warps run in step are watched, which is slow. So where it is safe they get an object
  * of their own, made from the same source, and the program's other kernels keep their speed. */
 
+#include "cpu/kernels/cug-cpu-build-private.h"
+
 #include "cpu/cug-cpu-function-private.h"
-#include "cpu/kernels/cug-cpu-job-private.h"
+#include "cpu/kernels/cug-cpu-pass-private.h"
 
 /* What one object holds. */
 typedef struct

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "cpu/kernels/cug-cpu-block-private.h"
+#include "cpu/kernels/cug-cpu-grid-private.h"
 #include "cpu/memory/cug-cpu-memory-block-private.h"
 
 #define CUG_CPU_CHECKER_N_RECENT 8
@@ -23,7 +23,7 @@ typedef struct
  * argument 0, which has 400 bytes". */
 char *cug_cpu_checker_judge_access (CugCpuChecker *self, guint64 address, gsize size);
 
-/* The same words for any address. */
+/* Says in the same way where any address lies. */
 char *cug_cpu_checker_describe_address (const CugCpuChecker *self, guint64 address);
 
 /* These track the device's heap. */

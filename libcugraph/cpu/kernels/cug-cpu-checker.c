@@ -82,7 +82,8 @@ inspect_loaded_object (struct dl_phdr_info *object, size_t size, void *data)
   return TRUE;
 }
 
-/* This waits for the kernel's first notice, before which the thread may have no storage for it. */
+/* This is put off until the kernel's first notice, since the thread may have no thread-local storage
+ * for the program before that. */
 static void
 locate_program (CugCpuChecker *self)
 {

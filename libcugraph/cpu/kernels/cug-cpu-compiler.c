@@ -7,20 +7,19 @@
 
 #include "cpu/cug-cpu-debug-private.h"
 #include "cpu/cug-cpu-function-private.h"
+#include "cpu/kernels/cug-cpu-build-private.h"
 #include "cpu/kernels/cug-cpu-headers-private.h"
 #include "cpu/kernels/cug-cpu-image-private.h"
 #include "cpu/kernels/cug-cpu-job-private.h"
+#include "cpu/kernels/cug-cpu-pass-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
 /* Counts up when the same source and headers would give another binary. */
 #define REVISION "3"
 
-/* As on a GPU. */
-#define MAX_PARAMETER_BYTES 32764
-
 #define PTX_REFUSAL "inline PTX cannot run on the CPU device"
 
-/* The first of these that compiles is taken. Code for an older GPU, or for none, has less PTX. */
+/* The first dialect in which the source compiles is taken. Code for an older GPU, or for none, has less PTX. */
 static const CugCpuDialect dialects[] = {
   { .architecture = 900, .ptx = CUG_CPU_PTX_REFUSED },
   { .architecture = 900, .ptx = CUG_CPU_PTX_UNREACHED },
@@ -29,7 +28,7 @@ static const CugCpuDialect dialects[] = {
   { .architecture = 900, .ptx = CUG_CPU_PTX_LEAVES_OUT },
 };
 
-/* A word of the rule is a relative path if a flag named a folder in that way. */
+/* @word is from the rule for make. It is a relative path if a flag named a folder by one. */
 static void
 note_include (const CugCpuJob *job, GPtrArray *includes, const char *word)
 {
@@ -156,10 +155,8 @@ measure_parameters (const GArray *parameters)
   for (guint i = 0; i < parameters->len; i++)
     {
       const CugParameter *parameter = &g_array_index (parameters, CugParameter, i);
-      guint64 alignment =
-          parameter->kind == CUG_PARAMETER_KIND_POINTER ? parameter->size : parameter->alignment;
 
-      size = (size + alignment - 1) / alignment * alignment + parameter->size;
+      size = cug_cpu_align_parameter (parameter, size) + parameter->size;
     }
 
   return size;
@@ -173,11 +170,11 @@ check_parameters (const CugCpuJob *job, GError **error)
       const CugEntity *entity = job->survey->entities->pdata[i];
       guint64 size = entity->is_kernel ? measure_parameters (entity->signature) : 0;
 
-      if (size > MAX_PARAMETER_BYTES)
+      if (size > CUG_MAX_PARAMETER_BYTES)
         return cug_fail (error, COMPILE,
                          "The parameters of %s take too much space (%" G_GUINT64_FORMAT " bytes, "
                          "%d at most): pass a pointer instead",
-                         entity->name, size, MAX_PARAMETER_BYTES);
+                         entity->name, size, CUG_MAX_PARAMETER_BYTES);
     }
 
   return TRUE;
@@ -213,7 +210,8 @@ compile_attempt (const CugAttempt *attempt, gpointer template, GError **error)
   if (!cug_cpu_toolchain_write (job.toolchain, CUG_DEFINES_HEADER, attempt->preamble, -1, error))
     return NULL;
 
-  job.survey = survey = survey_program (&job, error);
+  survey = survey_program (&job, error);
+  job.survey = survey;
   if (survey == NULL || !leave_out_ptx_kernels (&job, notes, error) ||
       !check_shared_memory (&job, error) || !list_includes (&job, binary->includes, error))
     return NULL;
@@ -260,7 +258,7 @@ warn_of_dialect (CugBinary *binary, const CugCpuDialect *dialect, const GError *
       old_log, state, dialects[0].architecture, cause));
 }
 
-/* The error is that of the first dialect, which has the source's own line. */
+/* If all dialects fail, the first one's error is reported, since it names the source's own line. */
 static CugBinary *
 compile_in_any_dialect (const CugCompileRequest *request,
                         const CugUserFiles *files,
@@ -298,7 +296,7 @@ compile_in_any_dialect (const CugCompileRequest *request,
 
 /* Says what a GPU might have compiled, since the host's compiler knows of no CPU device. */
 static const char *
-get_hint (const CugCompileRequest *request, const GError *failure)
+get_failure_hint (const CugCompileRequest *request, const GError *failure)
 {
   gsize size;
   const char *source = g_bytes_get_data (request->source, &size);
@@ -320,7 +318,7 @@ get_hint (const CugCompileRequest *request, const GError *failure)
 }
 
 static CugBinary *
-compile (const CugCompileRequest *request, GError **error)
+compile_on_host (const CugCompileRequest *request, GError **error)
 {
   g_autoptr (CugCpuToolchain) toolchain = NULL;
   g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
@@ -343,7 +341,7 @@ compile (const CugCompileRequest *request, GError **error)
   job.mentions_volatile = cug_user_files_mention (files, "\\bvolatile\\b(?!\\s*\\()");
   binary = compile_in_any_dialect (request, files, &job, error);
   if (binary == NULL && error != NULL && *error != NULL)
-    g_prefix_error (error, "Cannot compile %s%s:\n", name, get_hint (request, *error));
+    g_prefix_error (error, "Cannot compile %s%s:\n", name, get_failure_hint (request, *error));
 
   return binary;
 }
@@ -386,7 +384,7 @@ link_images (const CugDriver *driver, GBytes *const *images, gsize n_images, GEr
 }
 
 static gboolean
-check_image (GBytes *image, GError **error)
+check_host_image (GBytes *image, GError **error)
 {
   gboolean is_relocatable;
   g_autoptr (GBytes) elf = cug_cpu_image_open (image, &is_relocatable, error);
@@ -401,7 +399,7 @@ cug_cpu_identify_interface (void)
 }
 
 static char *
-identify (void)
+identify_host_compiler (void)
 {
   g_autofree char *interface = cug_cpu_identify_interface ();
   g_autofree char *toolchain = cug_cpu_toolchain_identify ();
@@ -412,8 +410,8 @@ identify (void)
 
 const CugCompiler cug_cpu_compiler = {
   .describe = cug_cpu_toolchain_describe,
-  .identify = identify,
-  .compile = compile,
+  .identify = identify_host_compiler,
+  .compile = compile_on_host,
   .link = link_images,
-  .check_image = check_image,
+  .check_image = check_host_image,
 };

@@ -101,7 +101,7 @@ finish_switch (CugCpuFiber *self, gpointer fake_stack)
 }
 
 static void
-start (CugCpuFiber *self)
+start_fiber (CugCpuFiber *self)
 {
   finish_switch (self, NULL);
   self->function (self->data);
@@ -132,7 +132,7 @@ cug_cpu_fiber_new (void (*function) (gpointer data), gpointer data)
   g_atomic_int_add (&n_guards, self->has_guard);
 
   frame = (gpointer *) (mapping + STACK_SIZE - 64 - stagger) - N_SLOTS;
-  frame[SLOT_FUNCTION] = (gpointer) start;
+  frame[SLOT_FUNCTION] = (gpointer) start_fiber;
   frame[SLOT_ARGUMENT] = self;
   frame[SLOT_RETURN] = (gpointer) cug_cpu_enter_stack;
   self->stack_pointer = frame;

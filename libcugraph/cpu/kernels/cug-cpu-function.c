@@ -9,7 +9,7 @@
 #define MAX_RESIDENT_THREADS 2048
 #define MAX_RESIDENT_BLOCKS 8
 
-/* No host kernel has any, but callers divide by it. */
+/* A kernel on the host has no count of registers, but callers divide by that count. */
 #define NOMINAL_REGISTERS 32
 
 static guint
@@ -90,10 +90,8 @@ cug_cpu_FuncGetParamInfo (CUfunction function, size_t index, size_t *offset, siz
   for (gsize i = 0; i <= index; i++)
     {
       const CugParameter *parameter = &g_array_index (function->parameters, CugParameter, i);
-      gsize alignment =
-          parameter->kind == CUG_PARAMETER_KIND_POINTER ? parameter->size : parameter->alignment;
 
-      start = (end + alignment - 1) / alignment * alignment;
+      start = cug_cpu_align_parameter (parameter, end);
       end = start + parameter->size;
     }
 

@@ -3,11 +3,14 @@
 /* Spreads the blocks of a launch over the cores. The calling thread runs blocks itself and only
  * invites others to help, so a kernel that holds every helper delays no other stream's. */
 
+#include "cpu/kernels/cug-cpu-grid-private.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "cpu/kernels/cug-cpu-block-private.h"
+#include "cpu/cug-cpu-clock-private.h"
 #include "cpu/kernels/cug-cpu-module-private.h"
+#include "cpu/kernels/cug-cpu-runner-private.h"
 
 /* With less work left than this, a helper would wake up too late to be of use. */
 #define WORTH_SHARING_NS 100000
@@ -82,7 +85,7 @@ synchronize_grid (CugCpuLaunch *launch)
 static guint64
 claim_blocks (Grid *self, guint64 count, guint64 *first)
 {
-  *first = (self->next_block += count) - count;
+  *first = atomic_fetch_add (&self->next_block, count);
   return *first < self->n_blocks ? MIN (count, self->n_blocks - *first) : 0;
 }
 
@@ -140,7 +143,7 @@ run_batch (Grid *self, guint64 *count)
 }
 
 static void
-help (gpointer data, gpointer unused)
+help_with_grid (gpointer data, gpointer unused)
 {
   guint64 count = 0;
 
@@ -150,13 +153,13 @@ help (gpointer data, gpointer unused)
 }
 
 static gpointer
-create_pool (gpointer max_threads)
+create_helper_pool (gpointer max_threads)
 {
-  return g_thread_pool_new (help, NULL, GPOINTER_TO_INT (max_threads), FALSE, NULL);
+  return g_thread_pool_new (help_with_grid, NULL, GPOINTER_TO_INT (max_threads), FALSE, NULL);
 }
 
 static gboolean
-invite (Grid *self, GThreadPool *pool)
+invite_helper (Grid *self, GThreadPool *pool)
 {
   g_autoptr (GError) error = NULL;
 
@@ -170,11 +173,11 @@ invite_helpers (Grid *self)
 {
   static GOnce once = G_ONCE_INIT;
   guint n_helpers = cug_cpu_get_multiprocessor_count () - 1;
-  GThreadPool *pool = g_once (&once, create_pool, GINT_TO_POINTER (n_helpers));
+  GThreadPool *pool = g_once (&once, create_helper_pool, GINT_TO_POINTER (n_helpers));
   guint n_queued = g_thread_pool_unprocessed (pool);
 
   for (guint i = n_queued; i < n_helpers && count_unclaimed (self) > i - n_queued + 1; i++)
-    invite (self, pool);
+    invite_helper (self, pool);
 }
 
 /* Blocks that wait for each other need a thread each, since shared memory belongs to the thread. */
@@ -182,10 +185,10 @@ static void
 invite_one_for_each_block (Grid *self)
 {
   static GOnce once = G_ONCE_INIT;
-  GThreadPool *pool = g_once (&once, create_pool, GINT_TO_POINTER (-1));
+  GThreadPool *pool = g_once (&once, create_helper_pool, GINT_TO_POINTER (-1));
 
   for (guint64 i = 1; i < self->n_blocks && self->result == CUDA_SUCCESS; i++)
-    if (!invite (self, pool))
+    if (!invite_helper (self, pool))
       finish_blocks (self, 0, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 }
 
@@ -222,8 +225,13 @@ run_grid (CUfunction function, const CugCpuLaunch *launch, guint64 n_blocks)
     invite_one_for_each_block (self);
 
   do
-    if (!is_shared && (is_shared = is_worth_sharing (self)))
-      invite_helpers (self);
+    {
+      if (!is_shared && is_worth_sharing (self))
+        {
+          is_shared = TRUE;
+          invite_helpers (self);
+        }
+    }
   while (run_batch (self, &count));
 
   g_mutex_lock (&self->mutex);

@@ -12,7 +12,7 @@
   }
 
 static const CugStandIn toolkit_stand_ins[] = {
-  /* All of these that a kernel can use is in the prelude. */
+  /* The prelude has all that a kernel can use of these headers. */
   { "builtin_types.h cuda.h cuda_device_runtime_api.h cuda_runtime.h cuda_runtime_api.h "
     "device_atomic_functions.h device_functions.h device_launch_parameters.h device_types.h "
     "driver_types.h host_defines.h math_functions.h sm_20_atomic_functions.h sm_20_intrinsics.h "
@@ -27,7 +27,7 @@ static const CugStandIn toolkit_stand_ins[] = {
   { "curand_normal.h curand_uniform.h", "#include <curand_kernel.h>\n" },
   { "cuda_pipeline.h cuda_pipeline_primitives.h", "#include <cug-cpu-rare.cuh>\n" },
 
-  /* The real one constructs its streams, which needs the C++ library. */
+  /* The real header constructs its streams, which needs the C++ library. */
   { "iostream", "#include <istream>\n#include <ostream>\n" },
   LIBCUDACXX ("array"),
   LIBCUDACXX ("bit"),

@@ -8,7 +8,6 @@
 #include "cpu/kernels/include/cug-cpu-abi.h"
 
 #define MAGIC "\177CugCpu"
-#define FATBIN_MAGIC "\x50\xed\x55\xba"
 
 typedef struct
 {
@@ -36,7 +35,12 @@ cug_cpu_image_new (GBytes *elf, gboolean is_relocatable)
   gsize size = sizeof (Header) + g_bytes_get_size (elf);
   Header *header = g_malloc (size);
 
-  *header = (Header){ MAGIC, { 0 }, size, CUG_CPU_ABI_VERSION, is_relocatable };
+  *header = (Header){
+    .magic = MAGIC,
+    .size = size,
+    .version = CUG_CPU_ABI_VERSION,
+    .is_relocatable = is_relocatable,
+  };
   memcpy (header + 1, g_bytes_get_data (elf, NULL), g_bytes_get_size (elf));
   compute_checksum ((guint8 *) header, size, header->checksum);
   return g_bytes_new_take (header, size);
@@ -56,7 +60,7 @@ cug_cpu_image_open (GBytes *image, gboolean *is_relocatable, GError **error)
   Header header = { 0 };
   guint8 checksum[sizeof header.checksum];
 
-  if (starts_with (data, size, ELFMAG) || starts_with (data, size, FATBIN_MAGIC) ||
+  if (starts_with (data, size, ELFMAG) || starts_with (data, size, CUG_FATBIN_MAGIC) ||
       (size > 0 && g_strstr_len (data, size, ".target") != NULL))
     return cug_fail_null (error, NOT_SUPPORTED,
                           "GPU binaries (cubin, fatbin and PTX) cannot run on the CPU device: "

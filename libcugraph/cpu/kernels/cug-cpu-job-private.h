@@ -30,22 +30,3 @@ typedef struct
   gboolean mentions_volatile;
   CugCpuSurvey *survey;
 } CugCpuJob;
-
-typedef enum
-{
-  CUG_CPU_PASS_SURVEY,
-  CUG_CPU_PASS_CHECK,
-  CUG_CPU_PASS_BUILD,
-  CUG_CPU_PASS_BUILD_IN_STEP, /* for kernels whose warps run in step */
-} CugCpuPass;
-
-#define CUG_CPU_OBJECT_FILE "cug-program.o"
-#define CUG_CPU_RULE_FILE "cug-program.d"
-
-/* Compiles the source followed by @epilogue, and returns the log. The files above are its results. */
-char *
-cug_cpu_job_run_pass (const CugCpuJob *self, CugCpuPass pass, const char *epilogue, GError **error);
-
-/* Makes the objects of the program, and learns the signatures of the survey's entities. Returns the
- * log. */
-char *cug_cpu_job_build (const CugCpuJob *self, GPtrArray *objects, GError **error);

@@ -2,7 +2,8 @@
 
 /* The command line of each pass of the host's compiler. */
 
-#include "cpu/kernels/cug-cpu-job-private.h"
+#include "cpu/kernels/cug-cpu-pass-private.h"
+
 #include "driver/signature/cug-source-text-private.h"
 
 #define SOURCE_FILE "cug-program.cu"

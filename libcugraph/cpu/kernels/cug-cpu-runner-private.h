@@ -6,7 +6,7 @@
 #include "cpu/kernels/cug-cpu-fiber-private.h"
 #include "cpu/kernels/cug-cpu-lockstep-private.h"
 
-/* The state of the block that a thread of the host is running. cug-cpu-block.c schedules its
+/* The state of the block that a thread of the host is running. cug-cpu-runner.c schedules its
  * threads, and cug-cpu-watch.c acts on what a watched kernel tells. */
 
 #define CUG_CPU_MAX_WARPS (CUG_CPU_MAX_THREADS_PER_BLOCK / CUG_CPU_WARP_SIZE)
@@ -67,15 +67,11 @@ typedef struct
   char *report; /* is logged from the host thread's own stack */
 } CugCpuRunner;
 
+/* Runs @count blocks from number @first on, one after the other, on the calling thread. */
+CUresult cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count);
+
 /* Leaves the block for good: its fibers are dropped where they stand. */
 G_GNUC_NORETURN void cug_cpu_runner_abandon (CugCpuRunner *self, CUresult result);
 
 /* Lets other threads run until the lockstep of its warp has chosen @thread. */
 void cug_cpu_runner_wait_for_warp (CugCpuRunner *self, guint thread);
-
-/* The block's member of the same name. */
-int cug_cpu_watch_notify (CugCpuThreadBlock *block, const CugCpuNotice *notice);
-
-/* Reports something that a GPU does in another way, unless that was done for this kernel before.
- * @deed follows the names of the kernel and the thread. */
-void cug_cpu_watch_report (CugCpuRunner *self, guint thread, const char *deed);

@@ -43,17 +43,10 @@ is_kernel (const CugElf *elf, const Elf64_Sym *symbol)
 }
 
 static gboolean
-is_writable_section (const CugElf *elf, const Elf64_Shdr *section)
-{
-  return section != NULL && (section->sh_flags & (SHF_WRITE | SHF_TLS)) == SHF_WRITE &&
-         !g_str_has_prefix (cug_elf_get_section_name (elf, section), ".data.rel.ro");
-}
-
-static gboolean
 is_mutable_variable (const CugElf *elf, const Elf64_Sym *symbol)
 {
   return ELF64_ST_TYPE (symbol->st_info) == STT_OBJECT &&
-         is_writable_section (elf, cug_elf_get_section_of (elf, symbol));
+         cug_elf_section_is_writable (elf, cug_elf_get_section_of (elf, symbol));
 }
 
 gboolean
@@ -257,7 +250,8 @@ cug_cpu_survey_uses_variables (CugCpuSurvey *self, const char *kernel)
   g_autoptr (GPtrArray) reached = list_reachable_symbols (self, kernel);
 
   for (guint i = 0; i < reached->len; i++)
-    if (is_writable_section (self->elf, cug_elf_get_section_of (self->elf, reached->pdata[i])))
+    if (cug_elf_section_is_writable (self->elf,
+                                     cug_elf_get_section_of (self->elf, reached->pdata[i])))
       return TRUE;
 
   return FALSE;

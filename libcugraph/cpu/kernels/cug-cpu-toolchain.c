@@ -194,7 +194,7 @@ cug_cpu_toolchain_free (CugCpuToolchain *self)
 }
 
 static char *
-get_path (CugCpuToolchain *self, const char *name)
+build_toolchain_path (CugCpuToolchain *self, const char *name)
 {
   return g_build_filename (self->folder, name, NULL);
 }
@@ -202,7 +202,7 @@ get_path (CugCpuToolchain *self, const char *name)
 GBytes *
 cug_cpu_toolchain_read (CugCpuToolchain *self, const char *name, GError **error)
 {
-  g_autofree char *path = get_path (self, name);
+  g_autofree char *path = build_toolchain_path (self, name);
   g_autoptr (GError) cause = NULL;
   char *data;
   gsize size;
@@ -217,7 +217,7 @@ gboolean
 cug_cpu_toolchain_write (
     CugCpuToolchain *self, const char *name, const char *data, gssize size, GError **error)
 {
-  g_autofree char *path = get_path (self, name);
+  g_autofree char *path = build_toolchain_path (self, name);
   g_autoptr (GError) cause = NULL;
 
   if (strchr (name, '/') != NULL)
@@ -236,11 +236,11 @@ cug_cpu_toolchain_write (
 }
 
 static gboolean
-add_object (
+add_object_to_link (
     CugCpuToolchain *self, GStrvBuilder *arguments, guint index, GBytes *object, GError **error)
 {
   g_autofree char *name = g_strdup_printf ("program-%u.o", index + 1);
-  g_autofree char *path = get_path (self, name);
+  g_autofree char *path = build_toolchain_path (self, name);
   g_autoptr (CugElf) elf = cug_elf_new (object);
 
   if (elf == NULL)
@@ -271,18 +271,21 @@ GBytes *
 cug_cpu_toolchain_link (CugCpuToolchain *self, GPtrArray *objects, GError **error)
 {
   g_autoptr (GStrvBuilder) arguments = g_strv_builder_new ();
-  g_autofree char *output = get_path (self, "program.so");
+  g_autofree char *output = build_toolchain_path (self, "program.so");
   g_autofree char *log = NULL;
   g_autoptr (GBytes) library = NULL;
 
   g_strv_builder_add_many (arguments, "-shared", "-nostdlib", "-Wl,-z,defs,-Bsymbolic", "-o",
                            output, NULL);
   for (guint i = 0; i < objects->len; i++)
-    if (!add_object (self, arguments, i, objects->pdata[i], error))
+    if (!add_object_to_link (self, arguments, i, objects->pdata[i], error))
       return NULL;
   g_strv_builder_add_many (arguments, "-lm", "-lc", "-lgcc", NULL);
 
   log = cug_cpu_toolchain_run (self, arguments, error);
-  library = log != NULL ? cug_cpu_toolchain_read (self, "program.so", error) : NULL;
+  if (log == NULL)
+    return NULL;
+
+  library = cug_cpu_toolchain_read (self, "program.so", error);
   return library != NULL ? cug_cpu_image_new (library, FALSE) : NULL;
 }

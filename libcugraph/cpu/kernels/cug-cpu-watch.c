@@ -2,7 +2,8 @@
 
 /* Acts on the notices of a watched kernel: it keeps warps in step, and in strict mode it reports. */
 
-#include "cpu/kernels/cug-cpu-runner-private.h"
+#include "cpu/kernels/cug-cpu-watch-private.h"
+
 #include "driver/signature/cug-entity-private.h"
 
 #define LANES CUG_CPU_WARP_SIZE
@@ -41,7 +42,8 @@ fail_thread (CugCpuRunner *self, guint thread, CUresult result, char *taken_deed
 static void
 check_access (CugCpuRunner *self, guint thread, const CugCpuNotice *notice, const char *verb)
 {
-  const CugCpuSpan state = { cug_pointer_to_address (&self->block), sizeof self->block };
+  const CugCpuSpan state = { .start = cug_pointer_to_address (&self->block),
+                             .size = sizeof self->block };
   guint64 address = (guintptr) notice->address;
   char *place, *deed;
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 backend_sources += files(
-  'cug-cpu-block.c',
   'cug-cpu-build.c',
   'cug-cpu-checker.c',
   'cug-cpu-compiler.c',
@@ -13,6 +12,7 @@ backend_sources += files(
   'cug-cpu-lockstep.c',
   'cug-cpu-module.c',
   'cug-cpu-pass.c',
+  'cug-cpu-runner.c',
   'cug-cpu-survey.c',
   'cug-cpu-toolchain.c',
   'cug-cpu-watch.c',

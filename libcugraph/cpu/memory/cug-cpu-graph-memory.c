@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/memory/cug-cpu-pool-private.h"
+#include "cpu/memory/cug-cpu-graph-memory-private.h"
 
 /* Memory stays with its graph between launches, and with the device until it is trimmed. */
 static CugCpuGauge used[CUG_CPU_MAX_DEVICES];

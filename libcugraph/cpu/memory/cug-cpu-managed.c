@@ -48,18 +48,19 @@ find_pages (guint64 address, gsize size, Page **first, Page **end)
 }
 
 static CUresult
-to_place (CUmemLocation location, Place *place)
+location_to_place (CUmemLocation location, Place *place)
 {
   if (location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT)
-    location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST_NUMA, 0 };
+    location = (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST_NUMA };
   CUG_CPU_TRY (cug_cpu_location_check (location));
 
-  *place = (Place){ location.type, location.type == CU_MEM_LOCATION_TYPE_HOST ? 0 : location.id };
+  *place = (Place){ .type = location.type,
+                    .id = location.type == CU_MEM_LOCATION_TYPE_HOST ? 0 : location.id };
   return CUDA_SUCCESS;
 }
 
 static int
-to_device (Place place)
+place_to_device (Place place)
 {
   if (place.type == CU_MEM_LOCATION_TYPE_INVALID)
     return CU_DEVICE_INVALID;
@@ -77,7 +78,7 @@ cug_cpu_MemPrefetchAsync (
   CUG_CPU_ENTER (CUG_CPU_CALL_HEALTHY);
   CUG_CPU_TRY (cug_cpu_stream_check_uncaptured (stream));
   CUG_CPU_REQUIRE (flags == 0);
-  CUG_CPU_TRY (to_place (location, &place));
+  CUG_CPU_TRY (location_to_place (location, &place));
   CUG_CPU_TRY (find_pages (address, size, &page, &end));
 
   for (; page < end; page++)
@@ -98,7 +99,7 @@ cug_cpu_MemAdvise (CUdeviceptr address, size_t size, CUmem_advise advice, CUmemL
   CUG_CPU_REQUIRE (advice >= CU_MEM_ADVISE_SET_READ_MOSTLY &&
                    advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY);
   if (names_accessor || advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION)
-    CUG_CPU_TRY (to_place (location, &place));
+    CUG_CPU_TRY (location_to_place (location, &place));
   CUG_CPU_REQUIRE (!names_accessor || place.type != CU_MEM_LOCATION_TYPE_HOST_NUMA);
   CUG_CPU_TRY (find_pages (address, size, &page, &end));
 
@@ -125,7 +126,7 @@ intersect_places (Place a, Place b)
 
 /* What holds for every page. */
 static Page
-summarize (const Page *page, const Page *end)
+summarize_pages (const Page *page, const Page *end)
 {
   Page common = *page;
 
@@ -164,7 +165,7 @@ cug_cpu_MemRangeGetAttribute (
   CUG_CPU_REQUIRE (data_size == sizeof (int) || attribute == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY);
   CUG_CPU_TRY (find_pages (address, size, &first, &end));
 
-  common = summarize (first, end);
+  common = summarize_pages (first, end);
   switch (attribute)
     {
     case CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY:
@@ -174,7 +175,7 @@ cug_cpu_MemRangeGetAttribute (
       list_accessors (common.accessed_by, value, data_size / sizeof (int));
       break;
     case CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION:
-      *value = to_device (common.preferred);
+      *value = place_to_device (common.preferred);
       break;
     case CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE:
       *value = common.preferred.type;
@@ -183,7 +184,7 @@ cug_cpu_MemRangeGetAttribute (
       *value = common.preferred.id;
       break;
     case CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION:
-      *value = to_device (common.prefetched);
+      *value = place_to_device (common.prefetched);
       break;
     case CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE:
       *value = common.prefetched.type;

@@ -96,7 +96,7 @@ CUresult cug_cpu_check_room (gsize size);
 void cug_cpu_count_allocation (gsize size);
 void cug_cpu_count_free (gsize size);
 
-/* Neither is allocated yet. The first is NULL if the host has no memory left. */
+/* A new block is not allocated yet. cug_cpu_block_new() returns NULL if the host has no memory left. */
 CugCpuBlock *
 cug_cpu_block_new (CugCpuMemoryKind kind, CugCpuOrigin origin, CUdevice device, gsize size);
 CugCpuBlock *cug_cpu_block_new_mapped (
@@ -120,12 +120,6 @@ gboolean cug_cpu_block_is_accessible (CugCpuBlock *self, CUcontext context);
 /* Finds freed blocks too, while they are kept. */
 CugCpuBlock *cug_cpu_block_find (guint64 address);
 GPtrArray *cug_cpu_list_blocks (void);
-
-/* Frees the unpooled memory of @context, which is idle. */
-void cug_cpu_free_blocks (CUcontext context);
-
-/* Whether MemAddressReserve has set @address aside. */
-gboolean cug_cpu_address_is_reserved (guint64 address);
 
 /* Applies @descriptions to a set of devices, or leaves it alone if one is invalid. */
 CUresult

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cpu/memory/cug-cpu-graph-memory-private.h"
 #include "cpu/memory/cug-cpu-pool-private.h"
 
 /* Smaller blocks come from the heap, where sanitizers see their bounds. */
@@ -111,7 +112,7 @@ cug_cpu_block_new_mapped (
   CugCpuBlock *self = g_new0 (CugCpuBlock, 1);
 
   g_ref_count_init (&self->references);
-  self->span = (CugCpuSpan){ cug_pointer_to_address (start), size };
+  self->span = (CugCpuSpan){ .start = cug_pointer_to_address (start), .size = size };
   self->id = cug_cpu_next_id ();
   self->kind = kind;
   self->origin = origin;
@@ -123,7 +124,7 @@ cug_cpu_block_new_mapped (
 
 /* In strict mode one block's end is never the next one's start, so a pointer to either is clear. */
 static gsize
-pad (gsize size)
+pad_block_size (gsize size)
 {
   return size + cug_cpu_is_debugging (CUG_CPU_DEBUG_POISON);
 }
@@ -131,7 +132,7 @@ pad (gsize size)
 static void
 release_padded_mapping (CugCpuBlock *self)
 {
-  munmap (cug_address_to_pointer (self->span.start), pad (self->span.size));
+  munmap (cug_address_to_pointer (self->span.start), pad_block_size (self->span.size));
 }
 
 CugCpuBlock *
@@ -142,9 +143,9 @@ cug_cpu_block_new (CugCpuMemoryKind kind, CugCpuOrigin origin, CUdevice device, 
   gpointer start;
 
   if (is_large)
-    start = mmap (NULL, pad (size), PROT_READ | PROT_WRITE,
+    start = mmap (NULL, pad_block_size (size), PROT_READ | PROT_WRITE,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  else if (posix_memalign (&start, CUG_CPU_ALIGNMENT, pad (size)) != 0)
+  else if (posix_memalign (&start, CUG_CPU_ALIGNMENT, pad_block_size (size)) != 0)
     return NULL;
   if (start == MAP_FAILED)
     return NULL;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "cpu/memory/cug-cpu-memory-private.h"
+
 #include "cpu/cug-cpu-function-private.h"
 #include "cpu/memory/cug-cpu-pool-private.h"
 #include "cpu/streams/cug-cpu-capture-private.h"
@@ -8,7 +10,7 @@
   (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED)
 
 static CUresult
-allocate (CugCpuMemoryKind kind, gsize size, CUdeviceptr *address)
+allocate_unpooled (CugCpuMemoryKind kind, gsize size, CUdeviceptr *address)
 {
   CUcontext context = cug_cpu_context_get_current ();
   CugCpuBlock *block;
@@ -97,7 +99,7 @@ cug_cpu_MemAlloc (CUdeviceptr *address, size_t size)
 {
   CUG_CPU_ENTER (CUG_CPU_CALL_HEALTHY | CUG_CPU_CALL_UNSAFE);
 
-  return allocate (CUG_CPU_MEMORY_DEVICE, size, address);
+  return allocate_unpooled (CUG_CPU_MEMORY_DEVICE, size, address);
 }
 
 CUresult
@@ -106,7 +108,7 @@ cug_cpu_MemAllocManaged (CUdeviceptr *address, size_t size, unsigned int flags)
   CUG_CPU_ENTER (CUG_CPU_CALL_HEALTHY | CUG_CPU_CALL_UNSAFE);
   CUG_CPU_REQUIRE (flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
 
-  return allocate (CUG_CPU_MEMORY_MANAGED, size, address);
+  return allocate_unpooled (CUG_CPU_MEMORY_MANAGED, size, address);
 }
 
 CUresult
@@ -118,7 +120,7 @@ cug_cpu_MemHostAlloc (void **pointer, size_t size, unsigned int flags)
   CUG_CPU_REQUIRE (pointer != NULL && (flags & ~HOST_FLAGS) == 0);
 
   if (size > 0)
-    CUG_CPU_TRY (allocate (CUG_CPU_MEMORY_PINNED, size, &address));
+    CUG_CPU_TRY (allocate_unpooled (CUG_CPU_MEMORY_PINNED, size, &address));
   *pointer = cug_address_to_pointer (address);
   return CUDA_SUCCESS;
 }
@@ -158,7 +160,7 @@ cug_cpu_MemFreeHost (void *pointer)
 CUresult
 cug_cpu_MemFreeAsync (CUdeviceptr address, CUstream stream)
 {
-  CUgraphNodeParams node = { .type = CU_GRAPH_NODE_TYPE_MEM_FREE, .free = { address } };
+  CUgraphNodeParams node = { .type = CU_GRAPH_NODE_TYPE_MEM_FREE, .free.dptr = address };
   CugCpuBlock *block;
 
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
@@ -179,7 +181,10 @@ cug_cpu_MemFreeAsync (CUdeviceptr address, CUstream stream)
 
 /* @block is all zeros for an address that the driver does not know. */
 static CUresult
-get_attribute (CugCpuBlock *block, guint64 address, CUpointer_attribute attribute, gpointer value)
+get_pointer_attribute (CugCpuBlock *block,
+                       guint64 address,
+                       CUpointer_attribute attribute,
+                       gpointer value)
 {
   CUcontext context = cug_cpu_context_get_current ();
   gboolean is_known = block->kind != CUG_CPU_MEMORY_PAGEABLE;
@@ -259,6 +264,6 @@ cug_cpu_PointerGetAttributes (unsigned int n_attributes,
     block = &other;
 
   for (guint i = 0; i < n_attributes; i++)
-    CUG_CPU_TRY (get_attribute (block, address, attributes[i], values[i]));
+    CUG_CPU_TRY (get_pointer_attribute (block, address, attributes[i], values[i]));
   return CUDA_SUCCESS;
 }

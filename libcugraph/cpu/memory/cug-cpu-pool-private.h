@@ -52,9 +52,6 @@ void cug_cpu_pool_adopt (CUmemoryPool self, CugCpuBlock *block);
 /* Called when the last reference to a pool's block goes. */
 void cug_cpu_pool_retire_block (CugCpuBlock *block);
 
-CUresult cug_cpu_pool_create_file (CUmemoryPool self);
-CugCpuBlock *cug_cpu_pool_extend_file (CUmemoryPool self, gsize size);
-
 /* Frees an allocated block in the order of @stream, or at once if that is NULL. */
 void cug_cpu_block_free (CugCpuBlock *block, CUstream stream);
 
@@ -63,7 +60,3 @@ void cug_cpu_trim_pools (void);
 
 guint cug_cpu_count_created_pools (void);
 gsize cug_cpu_get_unused_pool_memory (void);
-
-/* A graph's block has its address from the start, and takes memory once it is launched. */
-void cug_cpu_graph_block_allocate (CugCpuBlock *block);
-void cug_cpu_graph_block_retire (CugCpuBlock *block);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/memory/cug-cpu-pool-private.h"
+#include "cpu/memory/cug-cpu-pool-sharing-private.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -30,7 +30,7 @@ G_STATIC_ASSERT (sizeof (Pointer) <= sizeof (CUmemPoolPtrExportData));
 CUresult
 cug_cpu_pool_create_file (CUmemoryPool self)
 {
-  Header header = { MAGIC, self->properties.location };
+  Header header = { .magic = MAGIC, .location = self->properties.location };
 
   self->descriptor = memfd_create ("cug-pool", MFD_CLOEXEC);
   self->file_size = sysconf (_SC_PAGESIZE);
@@ -137,7 +137,8 @@ cug_cpu_MemPoolExportPointer (CUmemPoolPtrExportData *data, CUdeviceptr address)
   CUG_CPU_REQUIRE (block->pool != NULL && !block->pool->is_imported &&
                    fstat (block->pool->descriptor, &file) == 0);
 
-  pointer = (Pointer){ file.st_ino, block->pooled.offset, block->span.size };
+  pointer =
+      (Pointer){ .inode = file.st_ino, .offset = block->pooled.offset, .size = block->span.size };
   memset (data, 0, sizeof *data);
   memcpy (data, &pointer, sizeof pointer);
   return CUDA_SUCCESS;
@@ -156,8 +157,9 @@ cug_cpu_MemPoolImportPointer (CUdeviceptr *address, CUmemoryPool pool, CUmemPool
 
   memcpy (&pointer, data, sizeof pointer);
   CUG_CPU_REQUIRE (fstat (pool->descriptor, &file) == 0 && file.st_ino == pointer.inode);
-  CUG_CPU_REQUIRE (pointer.offset > 0 && cug_cpu_span_contains (&(CugCpuSpan){ 0, file.st_size },
-                                                                pointer.offset, pointer.size));
+  CUG_CPU_REQUIRE (
+      pointer.offset > 0 &&
+      cug_cpu_span_contains (&(CugCpuSpan){ .size = file.st_size }, pointer.offset, pointer.size));
 
   block = map_block (pool, pointer.offset, pointer.size);
   CUG_CPU_REQUIRE (block != NULL);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cpu/memory/cug-cpu-pool-sharing-private.h"
 #include "cpu/streams/cug-cpu-capture-private.h"
 
 #define MAX_SPARES_SEARCHED 64
@@ -13,7 +14,7 @@ static GList *pools;
 static CUmemoryPool default_pools[CUG_CPU_MAX_DEVICES];
 
 static CUresult
-check_properties (const CUmemPoolProps *properties)
+check_pool_properties (const CUmemPoolProps *properties)
 {
   CUmemLocation location = properties->location;
   gboolean is_managed = properties->allocType == CU_MEM_ALLOCATION_TYPE_MANAGED;
@@ -40,7 +41,7 @@ cug_cpu_pool_new (const CUmemPoolProps *properties, CUmemoryPool *pool)
   gboolean on_device = properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
   CUmemoryPool self;
 
-  CUG_CPU_TRY (check_properties (properties));
+  CUG_CPU_TRY (check_pool_properties (properties));
 
   self = g_rc_box_new0 (struct CUmemPoolHandle_st);
   self->properties = *properties;
@@ -94,7 +95,7 @@ set_reserved (CUmemoryPool self, guint64 reserved)
 }
 
 static void
-trim (CUmemoryPool self, guint64 kept)
+trim_pool (CUmemoryPool self, guint64 kept)
 {
   guint64 needed = MAX (self->used.current + self->freeing, kept);
 
@@ -115,7 +116,7 @@ void
 cug_cpu_trim_pools (void)
 {
   for (GList *link = pools; link != NULL; link = link->next)
-    trim (link->data, ((CUmemoryPool) link->data)->release_threshold);
+    trim_pool (link->data, ((CUmemoryPool) link->data)->release_threshold);
 }
 
 guint
@@ -232,9 +233,10 @@ capture_allocation (CUmemoryPool self, gsize size, CUstream stream, CUdeviceptr 
   node.alloc.accessDescs = access;
   for (int device = 0; device < CUG_CPU_MAX_DEVICES; device++)
     if (self->access & (1u << device))
-      access[node.alloc.accessDescCount++] =
-          (CUmemAccessDesc){ { CU_MEM_LOCATION_TYPE_DEVICE, device },
-                             CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+      access[node.alloc.accessDescCount++] = (CUmemAccessDesc){
+        .location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device },
+        .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+      };
 
   CUG_CPU_TRY (cug_cpu_capture_node (stream, &node, NULL));
   *address = node.alloc.dptr;
@@ -242,7 +244,7 @@ capture_allocation (CUmemoryPool self, gsize size, CUstream stream, CUdeviceptr 
 }
 
 static CUresult
-allocate (CUmemoryPool self, gsize size, CUstream stream, CUdeviceptr *address)
+allocate_from_pool (CUmemoryPool self, gsize size, CUstream stream, CUdeviceptr *address)
 {
   gsize limit = MIN (self->properties.maxSize, cug_cpu_get_total_memory ());
   CugCpuBlock *block;
@@ -284,7 +286,7 @@ cug_cpu_MemAllocFromPoolAsync (CUdeviceptr *address,
   CUG_CPU_CHECK_HANDLE (POOL, pool);
   CUG_CPU_TRY (cug_cpu_stream_check_for_work (stream));
 
-  return allocate (pool, size, stream, address);
+  return allocate_from_pool (pool, size, stream, address);
 }
 
 CUresult
@@ -299,12 +301,13 @@ cug_cpu_MemAllocAsync (CUdeviceptr *address, size_t size, CUstream stream)
   pool = &default_pools[stream->context->device];
   if (*pool == NULL)
     {
-      properties.location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, stream->context->device };
+      properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+      properties.location.id = stream->context->device;
       CUG_CPU_TRY (cug_cpu_pool_new (&properties, pool));
       (*pool)->is_default = TRUE;
     }
 
-  return allocate (*pool, size, stream, address);
+  return allocate_from_pool (*pool, size, stream, address);
 }
 
 CUresult
@@ -438,6 +441,6 @@ cug_cpu_MemPoolTrimTo (CUmemoryPool pool, size_t kept)
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_CHECK_HANDLE (POOL, pool);
 
-  trim (pool, kept);
+  trim_pool (pool, kept);
   return CUDA_SUCCESS;
 }

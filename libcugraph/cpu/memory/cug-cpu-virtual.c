@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "cpu/memory/cug-cpu-virtual-private.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -33,7 +35,7 @@ physical_clear (gpointer data)
 }
 
 static void
-release_mapping (CugCpuBlock *block)
+release_virtual_mapping (CugCpuBlock *block)
 {
   if (mmap (cug_address_to_pointer (block->span.start), block->span.size, PROT_NONE,
             RESERVATION_FLAGS | MAP_FIXED, -1, 0) == MAP_FAILED)
@@ -80,7 +82,7 @@ is_mapped (guint64 address, gsize size)
 }
 
 static CUresult
-check_properties (const CUmemAllocationProp *properties)
+check_physical_properties (const CUmemAllocationProp *properties)
 {
   CUG_CPU_REQUIRE (properties != NULL && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED);
   if (properties->requestedHandleTypes & ~CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
@@ -95,7 +97,7 @@ cug_cpu_MemGetAllocationGranularity (size_t *granularity,
                                      CUmemAllocationGranularity_flags option)
 {
   CUG_CPU_REQUIRE (granularity != NULL && option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
-  CUG_CPU_TRY (check_properties (properties));
+  CUG_CPU_TRY (check_physical_properties (properties));
 
   *granularity = CUG_CPU_GRANULARITY;
   return CUDA_SUCCESS;
@@ -103,7 +105,7 @@ cug_cpu_MemGetAllocationGranularity (size_t *granularity,
 
 /* Returns 0 if the address space is exhausted. */
 static guint64
-reserve (guint64 wish, gsize size, gsize alignment)
+reserve_addresses (guint64 wish, gsize size, gsize alignment)
 {
   guint8 *start = mmap (cug_address_to_pointer (wish), size, PROT_NONE, RESERVATION_FLAGS, -1, 0);
   gsize padded, head;
@@ -137,14 +139,14 @@ cug_cpu_MemAddressReserve (
   CUG_CPU_REQUIRE (address != NULL && flags == 0 && (alignment & (alignment - 1)) == 0);
   CUG_CPU_REQUIRE (size > 0 && is_granular (size) && is_granular (wish));
 
-  *address = reserve (wish, size, MAX (alignment, CUG_CPU_GRANULARITY));
+  *address = reserve_addresses (wish, size, MAX (alignment, CUG_CPU_GRANULARITY));
   if (*address == 0)
     return CUDA_ERROR_OUT_OF_MEMORY;
 
   if (reservations == NULL)
     reservations = cug_cpu_span_tree_new ();
   span = g_new (CugCpuSpan, 1);
-  *span = (CugCpuSpan){ *address, size };
+  *span = (CugCpuSpan){ .start = *address, .size = size };
   g_tree_insert (reservations, span, span);
   return CUDA_SUCCESS;
 }
@@ -177,7 +179,7 @@ cug_cpu_MemCreate (CUmemGenericAllocationHandle *handle,
 
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (handle != NULL && size > 0 && is_granular (size) && flags == 0);
-  CUG_CPU_TRY (check_properties (properties));
+  CUG_CPU_TRY (check_physical_properties (properties));
   CUG_CPU_TRY (cug_cpu_check_room (size));
 
   descriptor = memfd_create ("cug-memory", MFD_CLOEXEC);
@@ -190,7 +192,12 @@ cug_cpu_MemCreate (CUmemGenericAllocationHandle *handle,
     }
 
   physical = g_rc_box_new (Physical);
-  *physical = (Physical){ descriptor, size, properties->location, TRUE };
+  *physical = (Physical){
+    .descriptor = descriptor,
+    .size = size,
+    .location = properties->location,
+    .is_fresh = TRUE,
+  };
   cug_cpu_count_allocation (size);
   cug_cpu_handle_add (CUG_CPU_HANDLE_PHYSICAL_MEMORY, physical);
   *handle = cug_pointer_to_address (physical);
@@ -243,7 +250,7 @@ cug_cpu_MemMap (CUdeviceptr address,
                                     CUG_CPU_ORIGIN_VIRTUAL, on_device ? physical->location.id : 0,
                                     start, size);
   block->physical = g_rc_box_acquire (physical);
-  block->release = release_mapping;
+  block->release = release_virtual_mapping;
   block->is_borrowed = TRUE;
   if (physical->is_fresh)
     cug_cpu_block_poison (block);

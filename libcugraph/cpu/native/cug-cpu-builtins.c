@@ -98,15 +98,17 @@ run_set_condition (void **parameters, CugCpuSetConditional set_conditional)
 }
 
 const CugCpuNativeKernel cug_cpu_native_kernels[] = {
-  { "cug_fill_vectors", { 8, 8, 8, 8 }, run_fill_vectors },
-  { "cug_copy_strided", { sizeof (CugStridedCopy) }, run_copy_strided },
-  { "cug_set_condition", { 8, 8, 4 }, run_set_condition },
-  { CUG_CPU_GEMM_NAME, { sizeof (CugGemm) }, cug_cpu_run_gemm },
-  { NULL },
+  { .name = "cug_fill_vectors", .parameter_sizes = { 8, 8, 8, 8 }, .run = run_fill_vectors },
+  { .name = "cug_copy_strided",
+    .parameter_sizes = { sizeof (CugStridedCopy) },
+    .run = run_copy_strided },
+  { .name = "cug_set_condition", .parameter_sizes = { 8, 8, 4 }, .run = run_set_condition },
+  { .name = CUG_CPU_GEMM_NAME, .parameter_sizes = { sizeof (CugGemm) }, .run = cug_cpu_run_gemm },
+  { .name = NULL },
 };
 
 const CugBuiltinKernel cug_cpu_builtins[CUG_N_BUILTINS] = {
-  [CUG_BUILTIN_FILL_VECTORS] = { cug_cpu_native_kernels, "cug_fill_vectors" },
-  [CUG_BUILTIN_COPY_STRIDED] = { cug_cpu_native_kernels, "cug_copy_strided" },
-  [CUG_BUILTIN_SET_CONDITION] = { cug_cpu_native_kernels, "cug_set_condition" },
+  [CUG_BUILTIN_FILL_VECTORS] = { .image = cug_cpu_native_kernels, .name = "cug_fill_vectors" },
+  [CUG_BUILTIN_COPY_STRIDED] = { .image = cug_cpu_native_kernels, .name = "cug_copy_strided" },
+  [CUG_BUILTIN_SET_CONDITION] = { .image = cug_cpu_native_kernels, .name = "cug_set_condition" },
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/operations/cug-cpu-operation-private.h"
+#include "cpu/operations/cug-cpu-copy-private.h"
+
 #include "cpu/streams/cug-cpu-stream-private.h"
 
 /* An upload of more pageable memory than this waits for its stream, as on a GPU. */
@@ -17,11 +18,17 @@ typedef struct
 } End;
 
 #define END_OF(copy, end)                                                                          \
-  ((End){ copy->end##MemoryType, copy->end##Host, copy->end##Device, copy->end##XInBytes,          \
-          copy->end##Y, copy->end##Z, copy->end##Pitch, copy->end##Height })
+  ((End){ .tag = copy->end##MemoryType,                                                            \
+          .host = copy->end##Host,                                                                 \
+          .device = copy->end##Device,                                                             \
+          .x = copy->end##XInBytes,                                                                \
+          .y = copy->end##Y,                                                                       \
+          .z = copy->end##Z,                                                                       \
+          .pitch = copy->end##Pitch,                                                               \
+          .height = copy->end##Height })
 
 static gboolean
-advance (guint64 *address, gsize count, gsize step)
+advance_address (guint64 *address, gsize count, gsize step)
 {
   guint64 distance;
 
@@ -30,7 +37,7 @@ advance (guint64 *address, gsize count, gsize step)
 }
 
 static CUresult
-resolve (CugCpuOperand *operand, End end, const CUDA_MEMCPY3D *copy)
+resolve_copy_end (CugCpuOperand *operand, End end, const CUDA_MEMCPY3D *copy)
 {
   guint64 *start = &operand->span.start;
 
@@ -39,16 +46,17 @@ resolve (CugCpuOperand *operand, End end, const CUDA_MEMCPY3D *copy)
   if (copy->Height > 1 || copy->Depth > 1)
     CUG_CPU_REQUIRE (
         end.pitch <= CUG_CPU_MAX_PITCH &&
-        cug_cpu_span_contains (&(CugCpuSpan){ 0, end.pitch }, end.x, copy->WidthInBytes));
+        cug_cpu_span_contains (&(CugCpuSpan){ .size = end.pitch }, end.x, copy->WidthInBytes));
   if (copy->Depth > 1)
-    CUG_CPU_REQUIRE (cug_cpu_span_contains (&(CugCpuSpan){ 0, end.height }, end.y, copy->Height));
+    CUG_CPU_REQUIRE (
+        cug_cpu_span_contains (&(CugCpuSpan){ .size = end.height }, end.y, copy->Height));
 
   operand->pitch = end.pitch;
   *start = end.tag == CU_MEMORYTYPE_HOST ? cug_pointer_to_address (end.host) : end.device;
   CUG_CPU_REQUIRE (*start != 0 &&
                    g_size_checked_mul (&operand->layer_pitch, end.pitch, end.height));
-  CUG_CPU_REQUIRE (advance (start, end.x, 1) && advance (start, end.y, end.pitch) &&
-                   advance (start, end.z, operand->layer_pitch));
+  CUG_CPU_REQUIRE (advance_address (start, end.x, 1) && advance_address (start, end.y, end.pitch) &&
+                   advance_address (start, end.z, operand->layer_pitch));
   CUG_CPU_TRY (cug_cpu_operand_resolve (operand, copy->WidthInBytes, copy->Height, copy->Depth));
 
   CUG_CPU_REQUIRE (end.tag != CU_MEMORYTYPE_DEVICE || operand->kind != CUG_CPU_MEMORY_PAGEABLE);
@@ -64,8 +72,8 @@ cug_cpu_copy_prepare (CugCpuOperation *self)
   CUG_CPU_REQUIRE (self->parameters.memcpy.flags == 0 && self->parameters.memcpy.reserved == 0);
   CUG_CPU_REQUIRE (copy->srcLOD == 0 && copy->dstLOD == 0 && copy->reserved0 == NULL &&
                    copy->reserved1 == NULL);
-  CUG_CPU_TRY (resolve (&self->source, END_OF (copy, src), copy));
-  return resolve (&self->destination, END_OF (copy, dst), copy);
+  CUG_CPU_TRY (resolve_copy_end (&self->source, END_OF (copy, src), copy));
+  return resolve_copy_end (&self->destination, END_OF (copy, dst), copy);
 }
 
 static gpointer
@@ -97,8 +105,8 @@ stage_source (CugCpuOperation *self)
                            .layer_pitch = copy->WidthInBytes * copy->Height };
 
   self->storage = g_aligned_alloc (copy->Depth, staged.layer_pitch, CUG_CPU_ALIGNMENT);
-  staged.span =
-      (CugCpuSpan){ cug_pointer_to_address (self->storage), copy->Depth * staged.layer_pitch };
+  staged.span.start = cug_pointer_to_address (self->storage);
+  staged.span.size = copy->Depth * staged.layer_pitch;
   copy_rows (&staged, &self->source, copy);
   self->source = staged;
 }
@@ -121,14 +129,14 @@ enqueue_copy (CUstream stream, CugCpuOperation *operation, gboolean transient)
 }
 
 static CUgraphNodeParams
-describe (const CUDA_MEMCPY3D *copy, CUstream stream)
+describe_copy_node (const CUDA_MEMCPY3D *copy, CUstream stream)
 {
   return (CUgraphNodeParams){ .type = CU_GRAPH_NODE_TYPE_MEMCPY,
                               .memcpy = { .copyCtx = stream->context, .copyParams = *copy } };
 }
 
 static CUDA_MEMCPY3D
-describe_line (CUmemorytype tag, guint64 destination, guint64 source, gsize size)
+describe_linear_copy (CUmemorytype tag, guint64 destination, guint64 source, gsize size)
 {
   return (CUDA_MEMCPY3D){
     .srcMemoryType = tag,
@@ -142,7 +150,7 @@ describe_line (CUmemorytype tag, guint64 destination, guint64 source, gsize size
 }
 
 static CUresult
-submit (CUDA_MEMCPY3D copy, CUstream stream)
+submit_copy (CUDA_MEMCPY3D copy, CUstream stream)
 {
   CUgraphNodeParams parameters;
   CugCpuOperation *operation;
@@ -151,7 +159,7 @@ submit (CUDA_MEMCPY3D copy, CUstream stream)
   if (copy.WidthInBytes == 0 || copy.Height == 0 || copy.Depth == 0)
     return CUDA_SUCCESS;
 
-  parameters = describe (&copy, stream);
+  parameters = describe_copy_node (&copy, stream);
   if (stream->capture != NULL)
     return cug_cpu_submit (stream, &parameters);
 
@@ -164,7 +172,8 @@ cug_cpu_MemcpyAsync (CUdeviceptr destination, CUdeviceptr source, size_t size, C
 {
   CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);
 
-  return submit (describe_line (CU_MEMORYTYPE_UNIFIED, destination, source, size), stream);
+  return submit_copy (describe_linear_copy (CU_MEMORYTYPE_UNIFIED, destination, source, size),
+                      stream);
 }
 
 CUresult
@@ -172,7 +181,8 @@ cug_cpu_MemcpyDtoDAsync (CUdeviceptr destination, CUdeviceptr source, size_t siz
 {
   CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);
 
-  return submit (describe_line (CU_MEMORYTYPE_DEVICE, destination, source, size), stream);
+  return submit_copy (describe_linear_copy (CU_MEMORYTYPE_DEVICE, destination, source, size),
+                      stream);
 }
 
 CUresult
@@ -181,7 +191,7 @@ cug_cpu_Memcpy3DAsync (const CUDA_MEMCPY3D *copy, CUstream stream)
   CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);
   CUG_CPU_REQUIRE (copy != NULL);
 
-  return submit (*copy, stream);
+  return submit_copy (*copy, stream);
 }
 
 static CUresult
@@ -199,8 +209,8 @@ submit_batch (const CUdeviceptr *destinations,
   for (gsize i = 0; i < count; i++)
     {
       CUDA_MEMCPY3D copy =
-          describe_line (CU_MEMORYTYPE_UNIFIED, destinations[i], sources[i], sizes[i]);
-      CUgraphNodeParams parameters = describe (&copy, stream);
+          describe_linear_copy (CU_MEMORYTYPE_UNIFIED, destinations[i], sources[i], sizes[i]);
+      CUgraphNodeParams parameters = describe_copy_node (&copy, stream);
       CugCpuOperation *operation;
 
       CUG_CPU_TRY (cug_cpu_operation_new (&parameters, &operation));

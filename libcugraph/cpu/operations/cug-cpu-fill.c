@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/operations/cug-cpu-operation-private.h"
+#include "cpu/operations/cug-cpu-fill-private.h"
+
 #include "cpu/streams/cug-cpu-stream-private.h"
 
 /* A row is filled from its own start, in pieces that stay in the cache. */
@@ -66,12 +67,26 @@ cug_cpu_fill_run (const CugCpuOperation *self)
 }
 
 static CUresult
-submit (CUstream stream, CUDA_MEMSET_NODE_PARAMS_v2 fill)
+submit_fill (CUstream stream,
+             CUdeviceptr address,
+             gsize pitch,
+             guint value,
+             guint element_size,
+             gsize width,
+             gsize height)
 {
-  CUgraphNodeParams parameters = { .type = CU_GRAPH_NODE_TYPE_MEMSET, .memset = fill };
+  CUgraphNodeParams parameters = {
+    .type = CU_GRAPH_NODE_TYPE_MEMSET,
+    .memset = { .dst = address,
+                .pitch = pitch,
+                .value = value,
+                .elementSize = element_size,
+                .width = width,
+                .height = height },
+  };
 
   CUG_CPU_TRY (cug_cpu_stream_check_for_work (stream));
-  if (fill.width == 0 || fill.height == 0)
+  if (width == 0 || height == 0)
     return CUDA_SUCCESS;
 
   parameters.memset.ctx = stream->context;
@@ -87,7 +102,7 @@ cug_cpu_StreamWriteValue32 (CUstream stream, CUdeviceptr address, cuuint32_t val
   block = cug_cpu_block_find (address);
   CUG_CPU_REQUIRE (flags == 0 && block != NULL);
   CUG_CPU_REQUIRE (block->kind != CUG_CPU_MEMORY_PINNED || block->origin != CUG_CPU_ORIGIN_POOL);
-  return submit (stream, (CUDA_MEMSET_NODE_PARAMS_v2){ address, 0, value, 4, 1, 1 });
+  return submit_fill (stream, address, 0, value, sizeof value, 1, 1);
 }
 
 /* clang-format off */
@@ -96,7 +111,7 @@ cug_cpu_StreamWriteValue32 (CUstream stream, CUdeviceptr address, cuuint32_t val
   cug_cpu_MemsetD##bits##Async (CUdeviceptr address, Type value, size_t width, CUstream stream)    \
   {                                                                                                \
     CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);                                                           \
-    return submit (stream, (CUDA_MEMSET_NODE_PARAMS_v2) { address, 0, value, bits / 8, width, 1 });\
+    return submit_fill (stream, address, 0, value, bits / 8, width, 1);                            \
   }
 
 #define DEFINE_PITCHED_FILL(bits, Type)                                                            \
@@ -104,10 +119,8 @@ cug_cpu_StreamWriteValue32 (CUstream stream, CUdeviceptr address, cuuint32_t val
   cug_cpu_MemsetD2D##bits##Async (CUdeviceptr address, size_t pitch, Type value, size_t width,     \
                                   size_t height, CUstream stream)                                  \
   {                                                                                                \
-    CUDA_MEMSET_NODE_PARAMS_v2 fill = { address, pitch, value, bits / 8, width, height };          \
-                                                                                                   \
     CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);                                                           \
-    return submit (stream, fill);                                                                  \
+    return submit_fill (stream, address, pitch, value, bits / 8, width, height);                   \
   }
 
 DEFINE_FILL (8, unsigned char)

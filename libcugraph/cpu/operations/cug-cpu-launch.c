@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "cpu/operations/cug-cpu-launch-private.h"
+
 #include "cpu/graphs/cug-cpu-graph-private.h"
+#include "cpu/graphs/cug-cpu-node-private.h"
 #include "cpu/streams/cug-cpu-capture-private.h"
 
 #define ARGUMENT_ALIGNMENT 64
@@ -111,7 +114,7 @@ cug_cpu_launch_attribute_check (CUlaunchAttributeID id, const CUlaunchAttributeV
 }
 
 static gboolean
-has_flag (const CUlaunchConfig *config, CUlaunchAttributeID id)
+has_launch_flag (const CUlaunchConfig *config, CUlaunchAttributeID id)
 {
   gboolean is_set = FALSE;
 
@@ -135,7 +138,7 @@ make_edges_programmatic (CUgraphNode node)
 }
 
 static CUresult
-capture (const CUlaunchConfig *config, CugCpuOperation *operation)
+capture_kernel (const CUlaunchConfig *config, CugCpuOperation *operation)
 {
   CUlaunchAttributeValue priority = { .priority = config->hStream->priority };
   CUgraphNode node;
@@ -146,18 +149,26 @@ capture (const CUlaunchConfig *config, CugCpuOperation *operation)
   for (guint i = 0; i < config->numAttrs; i++)
     CUG_CPU_TRY (cug_cpu_node_set_attribute (node, config->attrs[i].id, &config->attrs[i].value));
 
-  if (has_flag (config, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION))
+  if (has_launch_flag (config, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION))
     make_edges_programmatic (node);
   return CUDA_SUCCESS;
 }
 
 static CUresult
-launch (const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
+launch_kernel (const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
 {
   CUgraphNodeParams parameters = {
     .type = CU_GRAPH_NODE_TYPE_KERNEL,
-    .kernel = { function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-                config->blockDimY, config->blockDimZ, config->sharedMemBytes, arguments, extra },
+    .kernel = { .func = function,
+                .gridDimX = config->gridDimX,
+                .gridDimY = config->gridDimY,
+                .gridDimZ = config->gridDimZ,
+                .blockDimX = config->blockDimX,
+                .blockDimY = config->blockDimY,
+                .blockDimZ = config->blockDimZ,
+                .sharedMemBytes = config->sharedMemBytes,
+                .kernelParams = arguments,
+                .extra = extra },
   };
   g_autoptr (CugCpuOperation) operation = NULL;
   CUstream stream = config->hStream;
@@ -168,12 +179,12 @@ launch (const CUlaunchConfig *config, CUfunction function, void **arguments, voi
 
   parameters.kernel.ctx = stream->context;
   CUG_CPU_TRY (cug_cpu_operation_new (&parameters, &operation));
-  CUG_CPU_TRY (cug_cpu_launch_set_cooperative (operation,
-                                               has_flag (config, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)));
+  CUG_CPU_TRY (cug_cpu_launch_set_cooperative (
+      operation, has_launch_flag (config, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)));
   if (stream->capture != NULL)
-    return capture (config, operation);
+    return capture_kernel (config, operation);
 
-  CUG_CPU_REQUIRE (!has_flag (config, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE));
+  CUG_CPU_REQUIRE (!has_launch_flag (config, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE));
 
   cug_cpu_enqueue (stream, g_steal_pointer (&operation));
   return CUDA_SUCCESS;
@@ -193,12 +204,19 @@ cug_cpu_LaunchKernel (CUfunction function,
                       void **extra)
 {
   CUlaunchConfig config = {
-    grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_memory, stream
+    .gridDimX = grid_x,
+    .gridDimY = grid_y,
+    .gridDimZ = grid_z,
+    .blockDimX = block_x,
+    .blockDimY = block_y,
+    .blockDimZ = block_z,
+    .sharedMemBytes = shared_memory,
+    .hStream = stream,
   };
 
   CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);
 
-  return launch (&config, function, arguments, extra);
+  return launch_kernel (&config, function, arguments, extra);
 }
 
 CUresult
@@ -210,5 +228,5 @@ cug_cpu_LaunchKernelEx (const CUlaunchConfig *config,
   CUG_CPU_ENTER (CUG_CPU_CALL_LAUNCH);
   CUG_CPU_REQUIRE (config != NULL && (config->attrs != NULL || config->numAttrs == 0));
 
-  return launch (config, function, arguments, extra);
+  return launch_kernel (config, function, arguments, extra);
 }

@@ -61,16 +61,3 @@ void cug_cpu_enqueue (CUstream stream, CugCpuOperation *operation);
 
 /* Finds out what memory @self is. Its span's start and its pitches are set. */
 CUresult cug_cpu_operand_resolve (CugCpuOperand *self, gsize width, gsize height, gsize depth);
-
-/* Each `prepare` completes an operation from its parameters, and each `run` needs no lock. */
-CUresult cug_cpu_copy_prepare (CugCpuOperation *self);
-void cug_cpu_copy_run (const CugCpuOperation *self);
-CUresult cug_cpu_fill_prepare (CugCpuOperation *self);
-void cug_cpu_fill_run (const CugCpuOperation *self);
-CUresult cug_cpu_launch_prepare (CugCpuOperation *self);
-
-/* For a kernel that is not shared yet. */
-CUresult cug_cpu_launch_set_cooperative (CugCpuOperation *self, gboolean cooperative);
-
-CUresult cug_cpu_launch_attribute_check (CUlaunchAttributeID id,
-                                         const CUlaunchAttributeValue *value);

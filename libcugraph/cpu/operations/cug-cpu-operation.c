@@ -2,19 +2,24 @@
 
 #include "cpu/operations/cug-cpu-operation-private.h"
 
+#include "cpu/graphs/cug-cpu-condition-private.h"
 #include "cpu/graphs/cug-cpu-graph-private.h"
+#include "cpu/memory/cug-cpu-virtual-private.h"
+#include "cpu/operations/cug-cpu-copy-private.h"
+#include "cpu/operations/cug-cpu-fill-private.h"
+#include "cpu/operations/cug-cpu-launch-private.h"
 #include "cpu/streams/cug-cpu-capture-private.h"
 #include "cpu/streams/cug-cpu-event-private.h"
 
 static gboolean
-is_present (CugCpuBlock *block)
+is_block_present (CugCpuBlock *block)
 {
   return block != NULL && block->n_holds > 0;
 }
 
 /* Neighbouring mappings of virtual memory act as one. */
 static gboolean
-covers (CugCpuBlock *block, const CugCpuSpan *span)
+block_covers_span (CugCpuBlock *block, const CugCpuSpan *span)
 {
   guint64 last = span->start + span->size - 1;
 
@@ -56,13 +61,13 @@ cug_cpu_operand_resolve (CugCpuOperand *self, gsize width, gsize height, gsize d
   if (block != NULL)
     {
       /* A graph's memory has its address before it is there. */
-      if (!is_present (block) && block->origin != CUG_CPU_ORIGIN_GRAPH)
+      if (!is_block_present (block) && block->origin != CUG_CPU_ORIGIN_GRAPH)
         {
           report_bad_access ("copy or fill", span->start, "freed");
           return CUDA_ERROR_INVALID_VALUE;
         }
 
-      CUG_CPU_REQUIRE (covers (block, span));
+      CUG_CPU_REQUIRE (block_covers_span (block, span));
       self->kind = block->kind;
       self->is_pooled = block->origin != CUG_CPU_ORIGIN_UNPOOLED;
     }
@@ -101,7 +106,7 @@ hold_event (CugCpuOperation *self, CUevent event)
 }
 
 static CUresult
-prepare (CugCpuOperation *self)
+prepare_operation (CugCpuOperation *self)
 {
   CUgraphNodeParams *parameters = &self->parameters;
 
@@ -141,11 +146,10 @@ prepare (CugCpuOperation *self)
 CUresult
 cug_cpu_operation_new (const CUgraphNodeParams *parameters, CugCpuOperation **operation)
 {
-  g_autoptr (CugCpuOperation) self = NULL;
+  g_autoptr (CugCpuOperation) self = g_rc_box_new0 (CugCpuOperation);
 
-  self = g_rc_box_new0 (CugCpuOperation);
   self->parameters = *parameters;
-  CUG_CPU_TRY (prepare (self));
+  CUG_CPU_TRY (prepare_operation (self));
 
   *operation = g_steal_pointer (&self);
   return CUDA_SUCCESS;
@@ -189,7 +193,7 @@ check_operand (const CugCpuOperand *operand, const char *work)
     return TRUE;
 
   block = cug_cpu_block_find (operand->span.start);
-  if (block != NULL ? is_present (block) && covers (block, &operand->span)
+  if (block != NULL ? is_block_present (block) && block_covers_span (block, &operand->span)
                     : cug_cpu_find_variable (operand->span.start, &variable.start, &variable.size))
     return TRUE;
 
@@ -213,16 +217,16 @@ check_arguments (const CugCpuOperation *self)
       const char *name = "?";
 
       if (block == NULL ||
-          (is_present (block) && cug_cpu_block_is_accessible (block, self->context)))
+          (is_block_present (block) && cug_cpu_block_is_accessible (block, self->context)))
         continue;
 
       /* This may be the end of a mapping that comes just before. */
-      if (words[i] == block->span.start && is_present (cug_cpu_block_find (words[i] - 1)))
+      if (words[i] == block->span.start && is_block_present (cug_cpu_block_find (words[i] - 1)))
         continue;
 
       cug_cpu_FuncGetName (&name, self->parameters.kernel.func);
       work = g_strdup_printf ("launch of %s", name);
-      report_bad_access (work, words[i], is_present (block) ? "unreachable" : "freed");
+      report_bad_access (work, words[i], is_block_present (block) ? "unreachable" : "freed");
       return FALSE;
     }
 
@@ -283,7 +287,7 @@ cug_cpu_operation_run (CugCpuOperation *self, CUcontext context)
 }
 
 static void
-run_once (CUcontext context, gpointer operation)
+run_and_unref_operation (CUcontext context, gpointer operation)
 {
   cug_cpu_operation_run (operation, context);
   cug_cpu_operation_unref (operation);
@@ -294,8 +298,8 @@ cug_cpu_enqueue (CUstream stream, CugCpuOperation *operation)
 {
   gboolean is_kernel = operation->parameters.type == CU_GRAPH_NODE_TYPE_KERNEL;
 
-  cug_cpu_stream_push (stream, is_kernel ? CUG_CPU_WORK_KERNELS : CUG_CPU_WORK_ANY, run_once,
-                       operation);
+  cug_cpu_stream_push (stream, is_kernel ? CUG_CPU_WORK_KERNELS : CUG_CPU_WORK_ANY,
+                       run_and_unref_operation, operation);
 }
 
 CUresult

@@ -10,7 +10,7 @@ static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GL
 
 /* Unlike a thread's address, this is never reused. */
 static guint64
-get_thread (void)
+get_thread_id (void)
 {
   static _Thread_local guint64 id;
 
@@ -97,7 +97,7 @@ release_stream (gpointer data)
 }
 
 static CUgraph
-finish (CugCpuCapture *self)
+finish_capture (CugCpuCapture *self)
 {
   CUgraph graph = self->graph;
 
@@ -111,7 +111,7 @@ finish (CugCpuCapture *self)
 void
 cug_cpu_capture_abandon (CugCpuCapture *self)
 {
-  cug_cpu_graph_free (finish (self));
+  cug_cpu_graph_free (finish_capture (self));
 }
 
 CugCpuCapture *
@@ -126,7 +126,7 @@ cug_cpu_capture_find (guint64 id)
 
 /* The driver may destroy the graph at this point, so its handle and user objects go now. */
 static void
-invalidate (CugCpuCapture *self)
+invalidate_capture (CugCpuCapture *self)
 {
   self->broken = TRUE;
   cug_cpu_handle_remove (CUG_CPU_HANDLE_GRAPH, self->graph);
@@ -136,7 +136,7 @@ invalidate (CugCpuCapture *self)
 CUresult
 cug_cpu_capture_break (CugCpuCapture *self, CUresult result)
 {
-  invalidate (self);
+  invalidate_capture (self);
   return cug_cpu_forbid (result, "broke a capture");
 }
 
@@ -152,7 +152,7 @@ cug_cpu_check_unsafe_call (void)
     {
       CugCpuCapture *capture = link->data;
       gboolean is_own =
-          capture->thread == get_thread () && capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+          capture->thread == get_thread_id () && capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
       gboolean is_global = capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
                            thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
 
@@ -180,7 +180,7 @@ cug_cpu_capture_join (CugCpuCapture *self, CUstream stream, const CugCpuFrontier
 {
   if (stream->capture != NULL && stream->capture != self)
     {
-      invalidate (self);
+      invalidate_capture (self);
       return cug_cpu_capture_break (stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
     }
   if (self->broken)
@@ -242,7 +242,7 @@ is_joined (CugCpuCapture *self)
 }
 
 static CUstreamCaptureStatus
-get_status (CUstream stream)
+get_capture_status (CUstream stream)
 {
   if (stream->capture == NULL)
     return CU_STREAM_CAPTURE_STATUS_NONE;
@@ -278,7 +278,7 @@ cug_cpu_StreamBeginCapture (CUstream stream, CUstreamCaptureMode mode)
 
   self = g_new0 (CugCpuCapture, 1);
   self->id = cug_cpu_next_id ();
-  self->thread = get_thread ();
+  self->thread = get_thread_id ();
   self->mode = mode;
   self->graph = cug_cpu_graph_new (NULL);
   self->graph->is_capturing = TRUE;
@@ -306,7 +306,7 @@ cug_cpu_StreamEndCapture (CUstream stream, CUgraph *graph)
     return CUDA_ERROR_ILLEGAL_STATE;
   if (self->origin != stream)
     return cug_cpu_capture_break (self, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
-  if (self->mode != CU_STREAM_CAPTURE_MODE_RELAXED && self->thread != get_thread ())
+  if (self->mode != CU_STREAM_CAPTURE_MODE_RELAXED && self->thread != get_thread_id ())
     return cug_cpu_capture_break (self, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
 
   if (self->broken)
@@ -315,7 +315,7 @@ cug_cpu_StreamEndCapture (CUstream stream, CUgraph *graph)
     result = is_joined (self) ? stream->context->error : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 
   if (result == CUDA_SUCCESS && graph != NULL)
-    *graph = finish (self);
+    *graph = finish_capture (self);
   else
     cug_cpu_capture_abandon (self);
   return result;
@@ -328,7 +328,7 @@ cug_cpu_StreamIsCapturing (CUstream stream, CUstreamCaptureStatus *status)
   CUG_CPU_TRY (cug_cpu_stream_check (stream));
   CUG_CPU_REQUIRE (status != NULL);
 
-  *status = get_status (stream);
+  *status = get_capture_status (stream);
   return CUDA_SUCCESS;
 }
 
@@ -347,7 +347,7 @@ cug_cpu_StreamGetCaptureInfo (CUstream stream,
   CUG_CPU_TRY (cug_cpu_stream_check (stream));
   CUG_CPU_REQUIRE (status != NULL && (edge_data == NULL || dependencies != NULL));
 
-  *status = get_status (stream);
+  *status = get_capture_status (stream);
   if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
     return CUDA_SUCCESS;
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "cpu/streams/cug-cpu-mark-private.h"
+#include "cpu/streams/cug-cpu-counter-private.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -180,7 +180,7 @@ cug_cpu_counter_is_reached (CugCpuCounter *self, guint record)
 void
 cug_cpu_counter_wait (CugCpuCounter *self, guint record)
 {
-  const struct timespec patience = { 0, PATIENCE_NANOSECONDS };
+  const struct timespec patience = { .tv_nsec = PATIENCE_NANOSECONDS };
   int reached = g_atomic_int_get (&self->shared->reached);
 
   cug_cpu_unlock ();

@@ -5,6 +5,7 @@
 #include "cpu/memory/cug-cpu-pool-private.h"
 #include "cpu/operations/cug-cpu-operation-private.h"
 #include "cpu/streams/cug-cpu-capture-private.h"
+#include "cpu/streams/cug-cpu-counter-private.h"
 
 #define ALL_FLAGS (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS)
 
@@ -144,7 +145,7 @@ wait_for_mark (CUcontext context, gpointer mark)
 }
 
 static CUresult
-record (CUevent event, CUstream stream, guint flags)
+record_event (CUevent event, CUstream stream, guint flags)
 {
   CUG_CPU_CHECK_HANDLE (EVENT, event);
   CUG_CPU_TRY (cug_cpu_stream_check_for_work (stream));
@@ -155,7 +156,7 @@ record (CUevent event, CUstream stream, guint flags)
   if (flags & CU_EVENT_RECORD_EXTERNAL)
     {
       CUgraphNodeParams node = { .type = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
-                                 .eventRecord = { event } };
+                                 .eventRecord.event = event };
 
       return stream->capture != NULL ? cug_cpu_submit (stream, &node) : CUDA_ERROR_ILLEGAL_STATE;
     }
@@ -179,7 +180,7 @@ cug_cpu_EventRecord (CUevent event, CUstream stream)
 {
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
 
-  return record (event, stream, CU_EVENT_RECORD_DEFAULT);
+  return record_event (event, stream, CU_EVENT_RECORD_DEFAULT);
 }
 
 CUresult
@@ -187,7 +188,7 @@ cug_cpu_EventRecordWithFlags (CUevent event, CUstream stream, unsigned int flags
 {
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
 
-  return record (event, stream, flags);
+  return record_event (event, stream, flags);
 }
 
 CUresult
@@ -203,7 +204,7 @@ cug_cpu_StreamWaitEvent (CUstream stream, CUevent event, unsigned int flags)
 
   if (flags & CU_EVENT_WAIT_EXTERNAL)
     {
-      CUgraphNodeParams node = { .type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait = { event } };
+      CUgraphNodeParams node = { .type = CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait.event = event };
 
       return stream->capture != NULL ? cug_cpu_submit (stream, &node) : CUDA_ERROR_ILLEGAL_STATE;
     }

@@ -2,6 +2,9 @@
 
 #include "cpu/streams/cug-cpu-mark-private.h"
 
+#include "cpu/cug-cpu-clock-private.h"
+#include "cpu/streams/cug-cpu-counter-private.h"
+
 CugCpuMark *
 cug_cpu_mark_new (void)
 {
@@ -46,10 +49,7 @@ cug_cpu_mark_unref (CugCpuMark *self)
 void
 cug_cpu_mark_reach (CugCpuMark *self)
 {
-  struct timespec now;
-
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  self->nanoseconds = now.tv_sec * G_GINT64_CONSTANT (1000000000) + now.tv_nsec;
+  self->nanoseconds = cug_cpu_get_time ();
   self->reached = TRUE;
   cug_cpu_signal_emit (&self->signal);
 

@@ -31,7 +31,7 @@ typedef enum
 /* Runs on the stream's worker with the lock held, even after a fault, and consumes @data. */
 typedef void (*CugCpuTaskFunc) (CUcontext context, gpointer data);
 
-/* The stream has no handle. */
+/* The new stream is not listed as a handle, so the driver's functions do not take it yet. */
 CUstream cug_cpu_stream_new (CUcontext context);
 void cug_cpu_stream_unref (CUstream self);
 

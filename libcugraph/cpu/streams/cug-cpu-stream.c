@@ -181,7 +181,7 @@ run_callback (CUcontext context, gpointer data)
 CUresult
 cug_cpu_StreamAddCallback (CUstream stream, CUstreamCallback func, void *data, unsigned int flags)
 {
-  Callback callback = { stream, func, data };
+  Callback callback = { .stream = stream, .func = func, .data = data };
 
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_REQUIRE (func != NULL && flags == 0);
@@ -196,7 +196,8 @@ cug_cpu_StreamAddCallback (CUstream stream, CUstreamCallback func, void *data, u
 CUresult
 cug_cpu_LaunchHostFunc (CUstream stream, CUhostFn func, void *data)
 {
-  CUgraphNodeParams parameters = { .type = CU_GRAPH_NODE_TYPE_HOST, .host = { func, data } };
+  CUgraphNodeParams parameters = { .type = CU_GRAPH_NODE_TYPE_HOST,
+                                   .host = { .fn = func, .userData = data } };
 
   CUG_CPU_ENTER (CUG_CPU_CALL_PLAIN);
   CUG_CPU_TRY (cug_cpu_stream_check_for_work (stream));

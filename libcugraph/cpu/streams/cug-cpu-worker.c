@@ -66,7 +66,7 @@ run_tasks (CUstream stream)
 static gpointer
 run_worker (gpointer stream)
 {
-  Worker self = { stream, CUG_CPU_SIGNAL_INIT };
+  Worker self = { .stream = stream, .signal = CUG_CPU_SIGNAL_INIT };
 
   cug_cpu_lock ();
   for (;;)
@@ -109,7 +109,7 @@ cug_cpu_stream_push (CUstream self, CugCpuWork work, CugCpuTaskFunc func, gpoint
 {
   Task *task = g_new (Task, 1);
 
-  *task = (Task){ { task }, work, func, data };
+  *task = (Task){ .link.data = task, .work = work, .func = func, .data = data };
   g_queue_push_tail_link (&self->tasks, &task->link);
   self->n_kernels += work == CUG_CPU_WORK_KERNELS;
   if (self->tasks.length == 1)

@@ -23,7 +23,7 @@ static const char condition_image[] = {
 };
 
 const CugBuiltinKernel cug_cuda_builtins[CUG_N_BUILTINS] = {
-  [CUG_BUILTIN_FILL_VECTORS] = { memory_image, "cug_fill_vectors" },
-  [CUG_BUILTIN_COPY_STRIDED] = { memory_image, "cug_copy_strided" },
-  [CUG_BUILTIN_SET_CONDITION] = { condition_image, "cug_set_condition" },
+  [CUG_BUILTIN_FILL_VECTORS] = { .image = memory_image, .name = "cug_fill_vectors" },
+  [CUG_BUILTIN_COPY_STRIDED] = { .image = memory_image, .name = "cug_copy_strided" },
+  [CUG_BUILTIN_SET_CONDITION] = { .image = condition_image, .name = "cug_set_condition" },
 };

@@ -64,7 +64,7 @@ add_header (Job *job, const char *name, const char *text)
   g_ptr_array_add (job->header_texts, g_strdup (text));
 }
 
-/* They give way to the user's own headers among @files, unless that is NULL. */
+/* A stand-in gives way to a header of the user's among @files, unless @files is NULL. */
 static void
 add_stand_ins (Job *job, const CugStandIn *stand_ins, const CugUserFiles *files)
 {
@@ -203,9 +203,9 @@ run_pass (Job *job, char **expressions, const char *extra_option)
 
 /* One of the results of the latest pass, followed by a NUL. It is empty if there is none. */
 static GString *
-fetch (const Job *job,
-       int (*get_size) (CugNvrtcProgram, size_t *),
-       int (*get) (CugNvrtcProgram, char *))
+fetch_pass_output (const Job *job,
+                   int (*get_size) (CugNvrtcProgram, size_t *),
+                   int (*get) (CugNvrtcProgram, char *))
 {
   GString *data = g_string_new (NULL);
   size_t size = 0;
@@ -300,9 +300,9 @@ decode_report (const char *symbol)
 {
   g_autoptr (GArray) words = g_array_new (TRUE, FALSE, sizeof (guint64));
 
-  while ((symbol = strstr (symbol, "Ly")) != NULL)
+  for (const char *at = strstr (symbol, "Ly"); at != NULL; at = strstr (at + 2, "Ly"))
     {
-      guint64 word = g_ascii_strtoull (symbol += 2, NULL, 10);
+      guint64 word = g_ascii_strtoull (at + 2, NULL, 10);
 
       g_array_append_val (words, word);
     }
@@ -312,7 +312,7 @@ decode_report (const char *symbol)
 
 /* Learns the signatures of those entities that have an address. */
 static gboolean
-probe (CugEntity *const *entities, guint n_entities, gpointer data)
+probe_signatures (CugEntity *const *entities, guint n_entities, gpointer data)
 {
   Job *job = data;
   g_auto (GStrv) expressions = g_new0 (char *, n_entities + 1);
@@ -352,7 +352,8 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
 {
   const CugNvrtc *nvrtc = job->nvrtc;
   int result = run_pass (job, request->options->instances, NULL);
-  g_autoptr (GString) output = fetch (job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog);
+  g_autoptr (GString) output =
+      fetch_pass_output (job, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog);
   g_autofree char *log = cug_source_text_clean_log (output->str, -1);
   g_autoptr (GString) ptx = NULL;
   g_autoptr (GString) cubin = NULL;
@@ -364,8 +365,8 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
     return cug_fail_null (error, COMPILE, "%s",
                           *log != '\0' ? log : nvrtc->GetErrorString (result));
 
-  ptx = fetch (job, nvrtc->GetPTXSize, nvrtc->GetPTX);
-  cubin = fetch (job, nvrtc->GetCUBINSize, nvrtc->GetCUBIN);
+  ptx = fetch_pass_output (job, nvrtc->GetPTXSize, nvrtc->GetPTX);
+  cubin = fetch_pass_output (job, nvrtc->GetCUBINSize, nvrtc->GetCUBIN);
   if (*ptx->str == '\0')
     return cug_fail_null (error, COMPILE,
                           "With these flags, NVRTC makes no code that can be loaded: remove the "
@@ -377,8 +378,9 @@ compile_job (Job *job, const CugCompileRequest *request, GError **error)
     return NULL;
 
   g_string_assign (output, log);
-  if (!probe ((CugEntity **) entities->pdata, entities->len, job))
-    cug_entities_repair (entities, request->source, probe, job, output, "its type is unknown");
+  if (!probe_signatures ((CugEntity **) entities->pdata, entities->len, job))
+    cug_entities_repair (entities, request->source, probe_signatures, job, output,
+                         "its type is unknown");
 
   if (request->wants_ptx)
     g_string_truncate (cubin, 0);
@@ -427,7 +429,7 @@ may_define_standard_names (const CugUserFiles *files)
 }
 
 static CugBinary *
-compile (const CugCompileRequest *request, GError **error)
+compile_with_fallbacks (const CugCompileRequest *request, GError **error)
 {
   g_autofree char *name = g_utf8_make_valid (cug_source_text_get_name (request), -1);
   g_autoptr (CugUserFiles) files = NULL;
@@ -462,13 +464,13 @@ compile_unless_exiting (const CugCompileRequest *request, GError **error)
   if (!cug_nvrtc_enter (error))
     return NULL;
 
-  binary = compile (request, error);
+  binary = compile_with_fallbacks (request, error);
   cug_nvrtc_leave ();
   return binary;
 }
 
 static char *
-describe (GError **error)
+describe_nvrtc (GError **error)
 {
   const CugNvrtc *nvrtc = cug_nvrtc_get (error);
   g_autofree char *path = NULL;
@@ -483,7 +485,7 @@ describe (GError **error)
 }
 
 static char *
-identify (void)
+identify_nvrtc (void)
 {
   g_autofree char *files = cug_nvrtc_identify ();
 
@@ -493,8 +495,8 @@ identify (void)
 }
 
 const CugCompiler cug_nvrtc_compiler = {
-  .describe = describe,
-  .identify = identify,
+  .describe = describe_nvrtc,
+  .identify = identify_nvrtc,
   .compile = compile_unless_exiting,
   .link = cug_nvrtc_link,
   .check_image = cug_nvrtc_check_image,

@@ -9,7 +9,6 @@
 #include "driver/signature/cug-elf-private.h"
 #include "driver/signature/cug-source-text-private.h"
 
-#define FATBIN_MAGIC "\x50\xed\x55\xba"
 #define LINK_LOG_SIZE 8192
 
 /* How a fatbin starts, and each of the entries that follow. */
@@ -31,14 +30,14 @@ typedef struct
 } FatbinEntry;
 
 static CUjitInputType
-get_kind (GBytes *image)
+get_image_kind (GBytes *image)
 {
   gsize size;
   const char *data = g_bytes_get_data (image, &size);
 
   if (size >= 4 && memcmp (data, ELFMAG, 4) == 0)
     return CU_JIT_INPUT_CUBIN;
-  if (size >= 4 && memcmp (data, FATBIN_MAGIC, 4) == 0)
+  if (size >= 4 && memcmp (data, CUG_FATBIN_MAGIC, 4) == 0)
     return CU_JIT_INPUT_FATBINARY;
   return CU_JIT_INPUT_PTX;
 }
@@ -95,7 +94,7 @@ check_fatbin (GBytes *image, GError **error)
         return fail_as_damaged ("fatbin", image, error);
 
       payload = g_bytes_new_from_bytes (image, at + entry.header_size, entry.size);
-      if (get_kind (payload) == CU_JIT_INPUT_CUBIN && !check_cubin (payload, NULL))
+      if (get_image_kind (payload) == CU_JIT_INPUT_CUBIN && !check_cubin (payload, NULL))
         return fail_as_damaged ("fatbin", image, error);
     }
 
@@ -136,7 +135,7 @@ check_ptx (GBytes *image, GError **error)
 gboolean
 cug_nvrtc_check_image (GBytes *image, GError **error)
 {
-  switch (get_kind (image))
+  switch (get_image_kind (image))
     {
     case CU_JIT_INPUT_CUBIN:
       return check_cubin (image, error);
@@ -154,8 +153,8 @@ cug_nvrtc_dup_plain_cubin (GBytes *image)
   FatbinHeader header;
   FatbinEntry entry;
 
-  if (get_kind (image) != CU_JIT_INPUT_FATBINARY)
-    return get_kind (image) == CU_JIT_INPUT_CUBIN ? g_bytes_ref (image) : NULL;
+  if (get_image_kind (image) != CU_JIT_INPUT_FATBINARY)
+    return get_image_kind (image) == CU_JIT_INPUT_CUBIN ? g_bytes_ref (image) : NULL;
 
   memcpy (&header, data, sizeof header);
   for (gsize at = header.header_size; at < header.header_size + header.size;
@@ -165,7 +164,7 @@ cug_nvrtc_dup_plain_cubin (GBytes *image)
 
       memcpy (&entry, data + at, sizeof entry);
       payload = g_bytes_new_from_bytes (image, at + entry.header_size, entry.size);
-      if (get_kind (payload) == CU_JIT_INPUT_CUBIN)
+      if (get_image_kind (payload) == CU_JIT_INPUT_CUBIN)
         return g_steal_pointer (&payload);
     }
 
@@ -188,11 +187,11 @@ check_relocatable (GBytes *image, gsize index, GError **error)
 }
 
 static CUresult
-link_all (const CugDriver *driver,
-          CUlinkState state,
-          GBytes *const *images,
-          gsize n_images,
-          GBytes **linked)
+link_with_driver (const CugDriver *driver,
+                  CUlinkState state,
+                  GBytes *const *images,
+                  gsize n_images,
+                  GBytes **linked)
 {
   CUresult result = CUDA_SUCCESS;
   gpointer data;
@@ -201,7 +200,7 @@ link_all (const CugDriver *driver,
   for (gsize i = 0; i < n_images && result == CUDA_SUCCESS; i++)
     {
       g_autofree char *name = g_strdup_printf ("program %zu", i);
-      CUjitInputType kind = get_kind (images[i]);
+      CUjitInputType kind = get_image_kind (images[i]);
       /* The copy is aligned, and has the NUL that ends PTX. */
       g_autoptr (GString) copy =
           g_string_new_len (g_bytes_get_data (images[i], NULL), g_bytes_get_size (images[i]));
@@ -245,7 +244,7 @@ cug_nvrtc_link (const CugDriver *driver, GBytes *const *images, gsize n_images, 
   result = driver->LinkCreate (G_N_ELEMENTS (options), options, values, &state);
   if (result == CUDA_SUCCESS)
     {
-      result = link_all (driver, state, images, n_images, &linked);
+      result = link_with_driver (driver, state, images, n_images, &linked);
       driver->LinkDestroy (state);
     }
 

@@ -11,7 +11,7 @@
 
 #define PROLOGUE "\n\tgriddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;"
 
-/* Code for an older one counts on warps that never diverge, which a newer target would undo. */
+/* Code for an older GPU counts on warps that never diverge, which a newer target would undo. */
 #define OLDEST_RAISED_ARCHITECTURE 70
 
 /* clang-format off */
@@ -84,7 +84,7 @@ judge_function (const CugPtxFunction *function)
   return reason;
 }
 
-/* It is 0 if the PTX names none. */
+/* Returns 0 if the PTX names no target. */
 static guint64
 get_target_architecture (const CugPtx *self)
 {

@@ -13,27 +13,35 @@ is_name_character (char character)
   return g_ascii_isalnum (character) || character == '_' || character == '$' || character == '%';
 }
 
-/* Passes over white space, comments and strings. */
+/* The end of the white space, the comment or the string that starts at @at, or NULL if none does. */
+static const char *
+find_inert_end (const char *at)
+{
+  const char *closer;
+
+  if (g_ascii_isspace (*at))
+    return at + 1;
+  if (at[0] == '/' && at[1] == '/')
+    return at + strcspn (at, "\n");
+  if (at[0] == '/' && at[1] == '*')
+    {
+      closer = strstr (at + 2, "*/");
+      return closer != NULL ? closer + 2 : NULL;
+    }
+  if (at[0] != '"')
+    return NULL;
+
+  closer = strpbrk (at + 1, "\"\n");
+  return closer != NULL ? closer + 1 : NULL;
+}
+
 static const char *
 skip_inert_text (const char *at)
 {
-  for (;;)
-    {
-      const char *end = NULL;
+  for (const char *end = find_inert_end (at); end != NULL; end = find_inert_end (at))
+    at = end;
 
-      if (g_ascii_isspace (*at))
-        end = at + 1;
-      else if (at[0] == '/' && at[1] == '/')
-        end = at + strcspn (at, "\n");
-      else if (at[0] == '/' && at[1] == '*' && (end = strstr (at + 2, "*/")) != NULL)
-        end += 2;
-      else if (at[0] == '"' && (end = strpbrk (at + 1, "\"\n")) != NULL)
-        end++;
-
-      if (end == NULL)
-        return at;
-      at = end;
-    }
+  return at;
 }
 
 static const char *

@@ -70,12 +70,6 @@ static const Remedy remedies[] = {
 
 /* clang-format on */
 
-static gboolean
-text_matches (const char *pattern, const char *text)
-{
-  return g_regex_match_simple (pattern, text, G_REGEX_RAW, 0);
-}
-
 static void
 append_lines (GString *text, char **lines)
 {
@@ -121,7 +115,7 @@ cug_user_files_free (CugUserFiles *self)
 gboolean
 cug_user_files_mention (const CugUserFiles *self, const char *pattern)
 {
-  return text_matches (pattern, self->text->str);
+  return cug_text_matches (pattern, self->text->str);
 }
 
 gboolean
@@ -151,16 +145,19 @@ format_preamble (const CugProgramOptions *options, const gboolean *is_applied)
   return g_string_free (g_string_append (text, defines), FALSE);
 }
 
-/* Returns whether it found any that had not been applied. */
+/* Marks the remedies that @log calls for, and returns whether any of them is new. */
 static gboolean
 choose_remedies (const CugUserFiles *files, const char *log, gboolean *is_applied)
 {
   gboolean has_found = FALSE;
 
   for (gsize i = 0; i < G_N_ELEMENTS (remedies); i++)
-    if (!is_applied[i] && text_matches (remedies[i].failure, log) &&
+    if (!is_applied[i] && cug_text_matches (remedies[i].failure, log) &&
         cug_user_files_mention (files, remedies[i].source))
-      has_found = is_applied[i] = TRUE;
+      {
+        is_applied[i] = TRUE;
+        has_found = TRUE;
+      }
 
   return has_found;
 }

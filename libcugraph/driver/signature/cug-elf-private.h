@@ -24,6 +24,10 @@ void cug_elf_free (CugElf *self);
 const char *cug_elf_get_symbol_name (const CugElf *self, const Elf64_Sym *symbol);
 const char *cug_elf_get_section_name (const CugElf *self, const Elf64_Shdr *section);
 
+/* Whether a host object's @section, which may be NULL, holds data that all threads share and can
+ * change. */
+gboolean cug_elf_section_is_writable (const CugElf *self, const Elf64_Shdr *section);
+
 /* NULL for a symbol that is undefined or absolute. */
 const Elf64_Shdr *cug_elf_get_section_of (const CugElf *self, const Elf64_Sym *symbol);
 

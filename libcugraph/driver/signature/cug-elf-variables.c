@@ -26,8 +26,7 @@ holds_variables (const CugElf *self, const Elf64_Shdr *section)
   if (self->header.e_machine == EM_CUDA)
     return has_any_prefix (name, on_gpus);
 
-  return (section->sh_flags & (SHF_WRITE | SHF_TLS)) == SHF_WRITE &&
-         !g_str_has_prefix (name, ".data.rel.ro");
+  return cug_elf_section_is_writable (self, section);
 }
 
 /* Literals, guards, virtual tables, what our own headers define, and the empty objects of the

@@ -11,7 +11,7 @@
 #define SHT_CUDA_RESERVED_SHARED (SHT_LOPROC + 0x15)
 
 static gboolean
-contains (const CugElf *self, guint64 offset, guint64 size)
+elf_contains (const CugElf *self, guint64 offset, guint64 size)
 {
   gsize total = g_bytes_get_size (self->bytes);
 
@@ -19,7 +19,7 @@ contains (const CugElf *self, guint64 offset, guint64 size)
 }
 
 static const char *
-at (const CugElf *self, guint64 offset)
+get_elf_bytes (const CugElf *self, guint64 offset)
 {
   return (const char *) g_bytes_get_data (self->bytes, NULL) + offset;
 }
@@ -51,7 +51,7 @@ has_string (const CugElf *self, guint table, guint64 offset)
 
   section = &self->sections[table];
   return section->sh_type == SHT_STRTAB && offset < section->sh_size &&
-         *at (self, section->sh_offset + section->sh_size - 1) == '\0';
+         *get_elf_bytes (self, section->sh_offset + section->sh_size - 1) == '\0';
 }
 
 static gboolean
@@ -61,15 +61,15 @@ check_segments (const CugElf *self)
 
   if (header->e_phnum > 0 &&
       (header->e_phentsize != sizeof (Elf64_Phdr) ||
-       !contains (self, header->e_phoff, header->e_phnum * sizeof (Elf64_Phdr))))
+       !elf_contains (self, header->e_phoff, header->e_phnum * sizeof (Elf64_Phdr))))
     return FALSE;
 
   for (guint i = 0; i < header->e_phnum; i++)
     {
       Elf64_Phdr segment;
 
-      memcpy (&segment, at (self, header->e_phoff + i * sizeof segment), sizeof segment);
-      if (!contains (self, segment.p_offset, segment.p_filesz))
+      memcpy (&segment, get_elf_bytes (self, header->e_phoff + i * sizeof segment), sizeof segment);
+      if (!elf_contains (self, segment.p_offset, segment.p_filesz))
         return FALSE;
     }
 
@@ -83,15 +83,15 @@ read_sections (CugElf *self)
   gsize size = header->e_shnum * sizeof (Elf64_Shdr);
 
   if (size == 0 || header->e_shentsize != sizeof (Elf64_Shdr) ||
-      !contains (self, header->e_shoff, size))
+      !elf_contains (self, header->e_shoff, size))
     return FALSE;
 
-  self->sections = g_memdup2 (at (self, header->e_shoff), size);
+  self->sections = g_memdup2 (get_elf_bytes (self, header->e_shoff), size);
   self->n_sections = header->e_shnum;
 
   for (guint i = 0; i < self->n_sections; i++)
     if (takes_space (&self->sections[i]) &&
-        !contains (self, self->sections[i].sh_offset, self->sections[i].sh_size))
+        !elf_contains (self, self->sections[i].sh_offset, self->sections[i].sh_size))
       return FALSE;
 
   for (guint i = 0; i < self->n_sections; i++)
@@ -129,10 +129,10 @@ cug_elf_new (GBytes *bytes)
   g_autoptr (CugElf) self = g_new0 (CugElf, 1);
 
   self->bytes = g_bytes_ref (bytes);
-  if (!contains (self, 0, sizeof self->header))
+  if (!elf_contains (self, 0, sizeof self->header))
     return NULL;
 
-  memcpy (&self->header, at (self, 0), sizeof self->header);
+  memcpy (&self->header, get_elf_bytes (self, 0), sizeof self->header);
   if (memcmp (self->header.e_ident, ELFMAG, SELFMAG) != 0 ||
       self->header.e_ident[EI_CLASS] != ELFCLASS64 ||
       self->header.e_ident[EI_DATA] != ELFDATA2LSB || !check_segments (self) ||
@@ -154,13 +154,20 @@ cug_elf_free (CugElf *self)
 const char *
 cug_elf_get_symbol_name (const CugElf *self, const Elf64_Sym *symbol)
 {
-  return at (self, self->sections[self->symbol_names].sh_offset + symbol->st_name);
+  return get_elf_bytes (self, self->sections[self->symbol_names].sh_offset + symbol->st_name);
 }
 
 const char *
 cug_elf_get_section_name (const CugElf *self, const Elf64_Shdr *section)
 {
-  return at (self, self->sections[self->header.e_shstrndx].sh_offset + section->sh_name);
+  return get_elf_bytes (self, self->sections[self->header.e_shstrndx].sh_offset + section->sh_name);
+}
+
+gboolean
+cug_elf_section_is_writable (const CugElf *self, const Elf64_Shdr *section)
+{
+  return section != NULL && (section->sh_flags & (SHF_WRITE | SHF_TLS)) == SHF_WRITE &&
+         !g_str_has_prefix (cug_elf_get_section_name (self, section), ".data.rel.ro");
 }
 
 const Elf64_Shdr *
@@ -189,5 +196,5 @@ cug_elf_read (const CugElf *self, const Elf64_Shdr *section, guint64 offset, gui
       size > section->sh_size - offset)
     return NULL;
 
-  return g_memdup2 (at (self, section->sh_offset + offset), size);
+  return g_memdup2 (get_elf_bytes (self, section->sh_offset + offset), size);
 }

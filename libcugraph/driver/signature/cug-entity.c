@@ -64,7 +64,7 @@ find_parameter_list (const char *text)
 }
 
 static void
-spell (CugEntity *self)
+spell_entity (CugEntity *self)
 {
   /* In relocatable code, NVRTC puts a prefix before the symbol of what is static. */
   g_autofree char *symbol = remove_matches ("^__nv_static_\\w+?(?=_Z)", self->symbol);
@@ -121,7 +121,7 @@ cug_entities_add (GPtrArray *self, const char *symbol, gboolean is_kernel)
 
   if (is_kernel ? strstr (symbol, "__cug") == NULL
                 : !g_regex_match_simple (made_up, symbol, G_REGEX_RAW, 0))
-    spell (add_entity (self, symbol, is_kernel));
+    spell_entity (add_entity (self, symbol, is_kernel));
 }
 
 const CugEntity *
@@ -140,7 +140,7 @@ cug_demangle_name (const char *symbol)
   g_autoptr (GPtrArray) entities = cug_entities_new ();
   CugEntity *entity = add_entity (entities, symbol, TRUE);
 
-  spell (entity);
+  spell_entity (entity);
   return g_utf8_make_valid (entity->name != NULL ? entity->name : symbol, -1);
 }
 

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#include "driver/signature/cug-source-text-private.h"
+
 #define MAX_EXCERPT 60
 
 /* clang-format off */
@@ -46,12 +48,6 @@ typedef struct
   gboolean is_for_host;
 } Declaration;
 
-static gboolean
-code_matches (const char *pattern, const char *code)
-{
-  return g_regex_match_simple (pattern, code, G_REGEX_RAW, 0);
-}
-
 static void
 fill_with_spaces (char *text, gsize start, gsize end)
 {
@@ -65,11 +61,11 @@ static guint
 track_skipping (guint depth, const char *directive)
 {
   if (depth == 0)
-    return code_matches (
+    return cug_text_matches (
         "^#\\s*if(\\s+0\\b|ndef\\s+__CUDACC_RTC__|\\s*!\\s*defined\\W+__CUDACC_RTC__)", directive);
-  if (code_matches ("^#\\s*if", directive))
+  if (cug_text_matches ("^#\\s*if", directive))
     return depth + 1;
-  if (code_matches (depth == 1 ? "^#\\s*e(ndif|l)" : "^#\\s*endif", directive))
+  if (cug_text_matches (depth == 1 ? "^#\\s*e(ndif|l)" : "^#\\s*endif", directive))
     return depth - 1;
 
   return depth;
@@ -103,7 +99,7 @@ extract_code (const char *text)
         skipping = track_skipping (skipping, part);
     }
 
-  if (g_str_has_prefix (code, "\xef\xbb\xbf"))
+  if (g_str_has_prefix (code, CUG_BYTE_ORDER_MARK))
     fill_with_spaces (code, 0, 3);
 
   return code;
@@ -124,12 +120,12 @@ find_defined_name (const char *code)
 static gboolean
 is_device_code (const char *code)
 {
-  if (code_matches (device_mark, code))
+  if (cug_text_matches (device_mark, code))
     return TRUE;
-  if (code_matches (device_built_in, code) && !code_matches (DEVICE_LAMBDA, code))
+  if (cug_text_matches (device_built_in, code) && !cug_text_matches (DEVICE_LAMBDA, code))
     return TRUE;
 
-  return code_matches (device_macro, code) && !code_matches (runtime_use, code);
+  return cug_text_matches (device_macro, code) && !cug_text_matches (runtime_use, code);
 }
 
 static void
@@ -161,7 +157,7 @@ opens_scope (const char *code, gsize start, gsize end)
 {
   g_autofree char *head = g_strndup (code + start, end - start);
 
-  return code_matches ("^\\s*((inline\\s+)?namespace\\b[\\w\\s:]*|extern\\s*\"+\\s*)$", head);
+  return cug_text_matches ("^\\s*((inline\\s+)?namespace\\b[\\w\\s:]*|extern\\s*\"+\\s*)$", head);
 }
 
 /* A function ends with its body, but a class or an initial value goes on to a semicolon. */
@@ -170,8 +166,8 @@ ends_with_brace (const char *code, gsize start, gsize opening)
 {
   g_autofree char *head = g_strndup (code + start, opening - start);
 
-  return code_matches ("\\)[\\w\\s]*(->[^{]*)?$", head) &&
-         !code_matches ("^\\s*(typedef\\s+)?(struct|class|union)\\s+(__align__|alignas)", head);
+  return cug_text_matches ("\\)[\\w\\s]*(->[^{]*)?$", head) &&
+         !cug_text_matches ("^\\s*(typedef\\s+)?(struct|class|union)\\s+(__align__|alignas)", head);
 }
 
 static void
@@ -233,7 +229,7 @@ is_class_of_device_code (GArray *declarations, const Declaration *candidate)
   g_autofree char *name = find_class_name (candidate->code);
   g_autofree char *use = NULL;
 
-  if (name == NULL || code_matches (host_only, candidate->code))
+  if (name == NULL || cug_text_matches (host_only, candidate->code))
     return FALSE;
 
   use = g_strdup_printf ("(?<![.\\w])%s\\b", name);
@@ -242,7 +238,7 @@ is_class_of_device_code (GArray *declarations, const Declaration *candidate)
       const Declaration *user = &g_array_index (declarations, Declaration, i);
 
       if (user->is_for_device && strstr (user->code, name) != NULL &&
-          code_matches (use, user->code))
+          cug_text_matches (use, user->code))
         return TRUE;
     }
 

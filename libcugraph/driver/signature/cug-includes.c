@@ -140,7 +140,10 @@ try_all_headers (Scan *self, const char *folder)
   g_autoptr (GDir) entries = g_dir_open (folder, 0, NULL);
   const char *name;
 
-  while (entries != NULL && (name = g_dir_read_name (entries)) != NULL)
+  if (entries == NULL)
+    return;
+
+  while ((name = g_dir_read_name (entries)) != NULL)
     if (g_regex_match_simple ("\\.(h|hh|hpp|hxx|cu|cuh|inc|inl|def)$", name, G_REGEX_RAW, 0))
       try_file (self, folder, name);
 }
@@ -175,21 +178,27 @@ get_flag_value (char **flag, const char *long_name, const char *short_name)
 static void
 scan_options (Scan *self, const char *folder, const CugProgramOptions *options)
 {
-  const char *value;
-
   for (char **path = options->include_paths; *path != NULL; path++)
     g_ptr_array_add (self->folders, g_canonicalize_filename (*path, NULL));
   for (char **flag = options->flags; *flag != NULL; flag++)
-    if ((value = get_flag_value (flag, "--include-path", "-I")) != NULL)
-      g_ptr_array_add (self->folders, g_canonicalize_filename (value, NULL));
+    {
+      const char *path = get_flag_value (flag, "--include-path", "-I");
+
+      if (path != NULL)
+        g_ptr_array_add (self->folders, g_canonicalize_filename (path, NULL));
+    }
 
   for (char **define = options->defines; *define != NULL; define++)
     collect_words (self, *define);
   for (char **flag = options->flags; *flag != NULL; flag++)
-    if ((value = get_flag_value (flag, "--pre-include", "-include")) != NULL)
-      try_name (self, folder, value);
-    else
-      collect_words (self, *flag);
+    {
+      const char *name = get_flag_value (flag, "--pre-include", "-include");
+
+      if (name != NULL)
+        try_name (self, folder, name);
+      else
+        collect_words (self, *flag);
+    }
 }
 
 GPtrArray *

@@ -21,10 +21,17 @@ extern const CugHeaders cug_cpu_headers;
 /* The header that a compiler must supply, with the preamble of its attempt. */
 #define CUG_DEFINES_HEADER "cug-defines.cuh"
 
+/* Whether the regular expression @pattern matches anywhere in @text, which need not be UTF-8. */
+static inline gboolean
+cug_text_matches (const char *pattern, const char *text)
+{
+  return g_regex_match_simple (pattern, text, G_REGEX_RAW, 0);
+}
+
 /* Refuses text that is in UTF-16 or UTF-32, or that has a NUL byte for another reason. */
 gboolean cug_source_text_check_encoding (GBytes *source, const char *name, GError **error);
 
-/* Refuses such source, and options that could be read as more than they claim to be. */
+/* Refuses source in such an encoding, and options that could be read as more than they claim to be. */
 gboolean cug_source_text_check (const CugCompileRequest *request, GError **error);
 
 char *cug_source_text_format_defines (const CugProgramOptions *options);

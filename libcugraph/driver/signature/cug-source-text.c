@@ -8,7 +8,7 @@
 #include <string.h>
 
 static gboolean
-matches (const char *pattern, const char *text)
+option_matches (const char *pattern, const char *text)
 {
   return g_regex_match_simple (pattern, text, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
 }
@@ -22,13 +22,13 @@ is_instance (const char *text)
   for (const char *c = text; *c != '\0' && depth >= 0; c++)
     depth += (*c == '(') - (*c == ')');
 
-  return depth == 0 && !matches ("/[/*]|<%|%>|%:", text) &&
-         matches ("^ *[\\w:\\x80-\\xff]+ *(<[-+*/%&|^~!=<>()\\[\\]:,.' \\w\\x80-\\xff]*> *)?$",
-                  text);
+  return depth == 0 && !option_matches ("/[/*]|<%|%>|%:", text) &&
+         option_matches (
+             "^ *[\\w:\\x80-\\xff]+ *(<[-+*/%&|^~!=<>()\\[\\]:,.' \\w\\x80-\\xff]*> *)?$", text);
 }
 
 static gboolean
-refuse (const char *text, const char *expected, GError **error)
+refuse_option (const char *text, const char *expected, GError **error)
 {
   g_autofree char *escaped = g_strescape (text, NULL);
 
@@ -39,16 +39,17 @@ static gboolean
 check_options (const CugProgramOptions *options, GError **error)
 {
   for (char **define = options->defines; *define != NULL; define++)
-    if (!matches ("^[A-Za-z_]\\w*(\\([\\w, .]*\\))?(=[^\\r\\n]*)?$", *define) ||
-        matches ("\\\\\\s*$", *define))
-      return refuse (*define, "a define: write NAME or NAME=VALUE, on one line", error);
+    if (!option_matches ("^[A-Za-z_]\\w*(\\([\\w, .]*\\))?(=[^\\r\\n]*)?$", *define) ||
+        option_matches ("\\\\\\s*$", *define))
+      return refuse_option (*define, "a define: write NAME or NAME=VALUE, on one line", error);
 
   for (char **instance = options->instances; *instance != NULL; instance++)
     if (!is_instance (*instance))
-      return refuse (*instance, "an instance of a template, such as scale<float>", error);
+      return refuse_option (*instance, "an instance of a template, such as scale<float>", error);
 
-  if (options->standard != NULL && !matches ("^c\\+\\+(1[147]|2\\d)$", options->standard))
-    return refuse (options->standard, "a language standard from c++11 on, such as c++17", error);
+  if (options->standard != NULL && !option_matches ("^c\\+\\+(1[147]|2\\d)$", options->standard))
+    return refuse_option (options->standard, "a language standard from c++11 on, such as c++17",
+                          error);
 
   return TRUE;
 }

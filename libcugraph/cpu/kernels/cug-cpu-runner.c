@@ -5,33 +5,24 @@
  * One fiber runs them in a plain loop. When a thread has to wait, it keeps that fiber, and another
  * fiber takes up the loop at the next thread. So a kernel that never waits needs just one. */
 
-#include "cpu/kernels/cug-cpu-block-private.h"
+#include "cpu/kernels/cug-cpu-runner-private.h"
 
 #include <locale.h>
-#include <time.h>
 
-#include "cpu/kernels/cug-cpu-runner-private.h"
+#include "cpu/cug-cpu-clock-private.h"
+#include "cpu/kernels/cug-cpu-watch-private.h"
 
 #define MAX_THREADS CUG_CPU_MAX_THREADS_PER_BLOCK
 #define LANES CUG_CPU_WARP_SIZE
 
-/* The kernel's timer slack makes a shorter sleep last this long too. */
+/* Linux's timer slack makes a shorter sleep last this long too. */
 #define SHORTEST_SLEEP_NS 50000
 #define LONGEST_SLEEP_NS 1000000
 
 static void run_fiber (gpointer data);
 
-gint64
-cug_cpu_get_time (void)
-{
-  struct timespec now;
-
-  clock_gettime (CLOCK_MONOTONIC, &now);
-  return now.tv_sec * G_GINT64_CONSTANT (1000000000) + now.tv_nsec;
-}
-
 static void
-switch_to (CugCpuRunner *self, CugCpuFiber *next)
+switch_to_fiber (CugCpuRunner *self, CugCpuFiber *next)
 {
   CugCpuFiber *previous = self->current;
 
@@ -44,7 +35,7 @@ void
 cug_cpu_runner_abandon (CugCpuRunner *self, CUresult result)
 {
   self->result = result;
-  switch_to (self, self->home);
+  switch_to_fiber (self, self->home);
   g_assert_not_reached ();
 }
 
@@ -175,7 +166,7 @@ lanes_below (guint warp, guint end)
 
 /* As on a GPU, nobody waits for a thread that has ended. */
 static void
-retire (CugCpuRunner *self, guint first, guint end)
+retire_threads (CugCpuRunner *self, guint first, guint end)
 {
   if (first == end)
     return;
@@ -216,7 +207,7 @@ start_next_thread (CugCpuRunner *self)
   if (fiber == NULL)
     cug_cpu_runner_abandon (self, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 
-  switch_to (self, fiber);
+  switch_to_fiber (self, fiber);
 }
 
 /* No thread can run, so each lane that can reach a step or an __activemask() has done so. */
@@ -240,7 +231,7 @@ release_warp (CugCpuRunner *self, guint warp)
 }
 
 static void
-run_others (CugCpuRunner *self)
+run_other_threads (CugCpuRunner *self)
 {
   if (G_UNLIKELY (self->ready_head == self->ready_tail))
     {
@@ -258,7 +249,7 @@ run_others (CugCpuRunner *self)
     }
 
   self->resumed = self->ready[self->ready_head++ % MAX_THREADS];
-  switch_to (self, self->threads[self->resumed].fiber);
+  switch_to_fiber (self, self->threads[self->resumed].fiber);
 }
 
 static void
@@ -274,18 +265,25 @@ run_fiber (gpointer data)
       self->launch->kernel->entry (&self->block, first);
 
       if (!self->in_loop)
-        retire (self, self->resumed, self->resumed + 1);
+        {
+          retire_threads (self, self->resumed, self->resumed + 1);
+        }
       else if (first > 0)
-        retire (self, first, self->n_started = self->n_threads);
+        {
+          self->n_started = self->n_threads;
+          retire_threads (self, first, self->n_threads);
+        }
       else
-        self->n_live = 0;
+        {
+          self->n_live = 0;
+        }
 
       self->in_loop = FALSE;
       self->idle[self->n_idle++] = self->current;
       if (self->n_live > 0)
-        run_others (self);
+        run_other_threads (self);
       else
-        switch_to (self, self->home);
+        switch_to_fiber (self, self->home);
     }
 }
 
@@ -305,7 +303,7 @@ leave_loop (CugCpuRunner *self, guint thread)
   self->in_loop = FALSE;
   self->n_started = thread + 1;
   self->threads[thread].fiber = self->current;
-  retire (self, first, thread);
+  retire_threads (self, first, thread);
 }
 
 void
@@ -313,7 +311,7 @@ cug_cpu_runner_wait_for_warp (CugCpuRunner *self, guint thread)
 {
   leave_loop (self, thread);
   self->locksteps[thread / LANES].waiting |= 1u << thread % LANES;
-  run_others (self);
+  run_other_threads (self);
 }
 
 static unsigned
@@ -329,7 +327,7 @@ block_barrier (CugCpuThreadBlock *block, unsigned thread, int predicate, int who
   self->n_true += predicate;
   self->barrier_is_for_grid = whole_grid;
   release_barrier_if_full (self);
-  run_others (self);
+  run_other_threads (self);
   return self->barrier_result;
 }
 
@@ -367,7 +365,7 @@ block_exchange (CugCpuThreadBlock *block,
       release_exchange_if_full (self, rank / LANES, thread->mask);
     }
 
-  run_others (self);
+  run_other_threads (self);
   return thread->result;
 }
 
@@ -376,7 +374,6 @@ block_sleep (CugCpuThreadBlock *block, unsigned thread, unsigned nanoseconds)
 {
   CugCpuRunner *self = (CugCpuRunner *) block;
   gint64 end = cug_cpu_get_time () + MIN (nanoseconds, LONGEST_SLEEP_NS);
-  gint64 left;
 
   /* The others go first: this thread may be polling for one of them, and their sleeps overlap. */
   leave_loop (self, thread);
@@ -384,9 +381,9 @@ block_sleep (CugCpuThreadBlock *block, unsigned thread, unsigned nanoseconds)
   if (self->n_started < self->n_threads)
     start_next_thread (self);
   else
-    run_others (self);
+    run_other_threads (self);
 
-  while ((left = end - cug_cpu_get_time ()) > 0)
+  for (gint64 left = end - cug_cpu_get_time (); left > 0; left = end - cug_cpu_get_time ())
     if (left >= SHORTEST_SLEEP_NS)
       g_usleep (left / 1000);
     else
@@ -495,7 +492,7 @@ run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count)
 
       self->n_started = 0;
       self->n_live = self->n_threads;
-      switch_to (self, fiber);
+      switch_to_fiber (self, fiber);
 
       if (self->report != NULL)
         log_report (self);

@@ -21,9 +21,3 @@ struct _CugCpuLaunch
   /* Waits for the other blocks of a cooperative launch. FALSE if one of them has failed. */
   gboolean (*synchronize) (CugCpuLaunch *self);
 };
-
-/* Runs @count blocks from number @first on, one after the other, on the calling thread. */
-CUresult cug_cpu_run_blocks (CugCpuLaunch *launch, guint64 first, guint64 count);
-
-/* Monotonic, in nanoseconds. */
-gint64 cug_cpu_get_time (void);
