@@ -98,10 +98,19 @@ ensure_graph_children (GstCugChildren *self, GVariant *graph, GPtrArray *wanted)
     {
       g_autoptr (GVariant) port = g_variant_get_child_value (ports, i);
       g_autoptr (GVariant) number = g_variant_lookup_value (port, "number", NULL);
+      g_autoptr (GstCugNumber) child = NULL;
       const char *name;
 
-      if (number != NULL && g_variant_lookup (port, "name", "&s", &name))
-        g_ptr_array_add (wanted, gst_cug_children_ensure (self, name, number_to_double (number)));
+      if (number == NULL || !g_variant_lookup (port, "name", "&s", &name))
+        continue;
+
+      /* Of several graphs with that port, the first gives the value. */
+      child = gst_cug_children_ensure (self, name, number_to_double (number));
+      if (g_ptr_array_find (wanted, child, NULL))
+        continue;
+
+      gst_cug_number_show_saved (child, number_to_double (number));
+      g_ptr_array_add (wanted, g_steal_pointer (&child));
     }
 }
 

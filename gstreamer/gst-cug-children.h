@@ -24,5 +24,5 @@ GstCugNumber *gst_cug_children_dup (GstCugChildren *self, guint index);
 GstCugNumber *gst_cug_children_ensure (GstCugChildren *self, const char *name, double saved);
 
 /* Makes them those of the file, without running its code. A child whose name the file has too
- * stays as it is. A file that cannot be read has none. */
+ * stays, and so does a number that was set. A file that cannot be read has none. */
 void gst_cug_children_follow_file (GstCugChildren *self, const char *path);

@@ -2,10 +2,10 @@
 
 #include "gst-cug-filter.h"
 
+#include "gst-cug-caps.h"
 #include "gst-cug-children.h"
 #include "gst-cug-debug.h"
 #include "gst-cug-pools.h"
-#include "gst-cug-runner.h"
 
 #define DEFAULT_ZERO_COPY FALSE
 
@@ -19,6 +19,9 @@ struct _GstCugFilter
   GstCugChildren children;
   GPtrArray *runners;
   GstAllocator *allocator;
+
+  /* Under the state lock. It is set once a start has found it, until the state is NULL. */
+  CugDevice *device;
 
   /* Atomic. */
   gboolean zero_copy;
@@ -86,7 +89,7 @@ post_error (GstCugFilter *self, const GError *error, GstResourceError code)
 /* Starting and stopping */
 
 static gboolean
-load_file (GstCugFilter *self, GError **error)
+gst_cug_filter_load_file (GstCugFilter *self, GError **error)
 {
   g_autoptr (GstAllocator) allocator = NULL;
   g_autofree char *device_name = NULL;
@@ -107,6 +110,7 @@ load_file (GstCugFilter *self, GError **error)
   if (device == NULL)
     return FALSE;
 
+  self->device = device;
   allocator = gst_cug_allocator_new (device, error);
   if (allocator == NULL)
     return FALSE;
@@ -130,7 +134,7 @@ gst_cug_filter_start (GstBaseTransform *transform)
 
   g_atomic_int_set (&self->has_failed, FALSE);
   g_atomic_int_set (&self->has_warned_of_caps, FALSE);
-  if (load_file (self, &error))
+  if (gst_cug_filter_load_file (self, &error))
     return TRUE;
 
   post_error (self, error, GST_RESOURCE_ERROR_OPEN_READ);
@@ -153,6 +157,24 @@ gst_cug_filter_stop (GstBaseTransform *transform)
   return TRUE;
 }
 
+/* The library releases dropped memory during later calls, and an application may make none. The
+ * neighbours are in READY by now, so they have let go of our pools too. */
+static GstStateChangeReturn
+gst_cug_filter_change_state (GstElement *element, GstStateChange transition)
+{
+  GstCugFilter *self = GST_CUG_FILTER (element);
+  g_autoptr (GError) error = NULL;
+
+  if (transition == GST_STATE_CHANGE_READY_TO_NULL && self->device != NULL)
+    {
+      if (!cug_device_collect (self->device, FALSE, &error))
+        GST_WARNING_OBJECT (self, "Cannot release the file's memory: %s", error->message);
+      self->device = NULL;
+    }
+
+  return GST_ELEMENT_CLASS (gst_cug_filter_parent_class)->change_state (element, transition);
+}
+
 /* Negotiation */
 
 static GstCaps *
@@ -165,7 +187,7 @@ gst_cug_filter_transform_caps (GstBaseTransform *transform,
   g_autoptr (GstCaps) result = NULL;
 
   if (runners != NULL)
-    result = gst_cug_runners_transform_caps (runners, direction, caps);
+    result = gst_cug_caps_transform (runners, direction, caps);
   else
     result = gst_pad_get_pad_template_caps (transform->sinkpad);
 
@@ -174,64 +196,64 @@ gst_cug_filter_transform_caps (GstBaseTransform *transform,
   return g_steal_pointer (&result);
 }
 
-/* Says why no graph takes @caps, or gives NULL if one does. */
+/* Says why frames of @caps cannot pass through the element, or gives NULL if they can. */
 static char *
-explain_refusal (GstCugFilter *self, GstCaps *caps)
+explain_failed_caps (GstCugFilter *self, GstCaps *caps)
 {
   g_autoptr (GPtrArray) runners = dup_runners (self);
-  g_autofree char *offered_text = NULL;
-  g_autofree char *taken_text = NULL;
-  g_autoptr (GstCaps) taken = NULL;
+  char *refusal;
 
   if (runners == NULL)
     return NULL;
 
-  taken = gst_cug_runners_transform_caps (runners, GST_PAD_SRC, GST_CAPS_ANY);
-  if (gst_caps_can_intersect (caps, taken))
-    return NULL;
+  refusal = gst_cug_caps_explain_refusal (runners, caps);
+  if (refusal != NULL)
+    return refusal;
 
-  offered_text = gst_caps_to_string (caps);
-  taken_text = gst_caps_to_string (taken);
-  return g_strdup_printf ("No graph of the file takes %s. Its graphs take %s. Put videoconvert and "
-                          "videoscale before the element, or save a graph for those frames",
-                          offered_text, taken_text);
+  return gst_cug_caps_explain_dead_end (runners, caps, GST_BASE_TRANSFORM_SRC_PAD (self));
 }
 
-/* Says what the graphs make of @caps, for when nothing downstream takes that. */
-static char *
-explain_dead_end (GstCugFilter *self, GstCaps *caps)
-{
-  g_autoptr (GPtrArray) runners = dup_runners (self);
-  g_autofree char *given_text = NULL;
-  g_autoptr (GstCaps) given = NULL;
-
-  if (runners == NULL)
-    return NULL;
-
-  given = gst_cug_runners_transform_caps (runners, GST_PAD_SINK, caps);
-  given_text = gst_caps_to_string (given);
-  return g_strdup_printf (
-      "The next element takes nothing that the file's graphs give, which is %s. "
-      "Put videoconvert and videoscale after the element",
-      given_text);
-}
-
-/* A pad refuses such an event before the element is asked, so only a probe can name the cause. */
+/* A pad refuses caps that no graph takes before the element gets their event, so only a probe can
+ * name the cause. */
 static GstPadProbeReturn
 check_caps_event (GstPad *pad, GstPadProbeInfo *info, gpointer self)
 {
   GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  g_autoptr (GPtrArray) runners = dup_runners (self);
   g_autofree char *refusal = NULL;
   GstCaps *caps;
 
-  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS || runners == NULL)
     return GST_PAD_PROBE_OK;
 
   gst_event_parse_caps (event, &caps);
-  refusal = explain_refusal (self, caps);
+  refusal = gst_cug_caps_explain_refusal (runners, caps);
   if (refusal != NULL)
     post_failure (self, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, refusal);
   return GST_PAD_PROBE_OK;
+}
+
+static gboolean
+gst_cug_filter_sink_event (GstBaseTransform *transform, GstEvent *event)
+{
+  GstCugFilter *self = GST_CUG_FILTER (transform);
+  GstBaseTransformClass *parent_class = gst_cug_filter_parent_class;
+  g_autoptr (GstEvent) caps_event = NULL;
+  g_autofree char *cause = NULL;
+  GstCaps *caps;
+
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return parent_class->sink_event (transform, event);
+
+  caps_event = gst_event_ref (event);
+  if (parent_class->sink_event (transform, event))
+    return TRUE;
+
+  gst_event_parse_caps (caps_event, &caps);
+  cause = explain_failed_caps (self, caps);
+  if (cause != NULL)
+    post_failure (self, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, cause);
+  return FALSE;
 }
 
 /* A source that asks first sends no caps, and posts an error that does not say why. A query may be
@@ -239,20 +261,22 @@ check_caps_event (GstPad *pad, GstPadProbeInfo *info, gpointer self)
 static void
 check_caps_query (GstCugFilter *self, GstQuery *query)
 {
+  g_autoptr (GstCaps) offered = gst_pad_get_pad_template_caps (GST_BASE_TRANSFORM_SINK_PAD (self));
   g_autofree char *refusal = NULL;
-  GstCaps *offered, *answer;
+  GstCaps *filter, *answer;
 
-  gst_query_parse_caps (query, &offered);
+  gst_query_parse_caps (query, &filter);
   gst_query_parse_caps_result (query, &answer);
-  if (offered == NULL)
-    offered = GST_CAPS_ANY;
-  if (gst_caps_is_empty (offered) || !gst_caps_is_empty (answer))
+  if (!gst_caps_is_empty (answer))
     return;
 
-  refusal = explain_refusal (self, offered);
-  if (refusal == NULL)
-    refusal = explain_dead_end (self, offered);
+  /* Elements ask for kinds of memory and metadata as a matter of course, and do without them. */
+  if (filter != NULL)
+    gst_caps_take (&offered, gst_caps_intersect (filter, offered));
+  if (gst_caps_is_empty (offered))
+    return;
 
+  refusal = explain_failed_caps (self, offered);
   if (refusal != NULL && g_atomic_int_compare_and_exchange (&self->has_warned_of_caps, FALSE, TRUE))
     GST_ELEMENT_WARNING (self, STREAM, FORMAT, ("%s", refusal), (NULL));
 }
@@ -275,9 +299,14 @@ gst_cug_filter_set_caps (GstBaseTransform *transform, GstCaps *input, GstCaps *o
   g_autoptr (GPtrArray) runners = dup_runners (self);
 
   self->runner = NULL;
-  if (runners != NULL && gst_video_info_from_caps (&self->input_info, input) &&
-      gst_video_info_from_caps (&self->output_info, output))
-    self->runner = gst_cug_runners_find (runners, input, output);
+  if (runners == NULL)
+    return FALSE;
+  if (!gst_video_info_from_caps (&self->input_info, input))
+    return FALSE;
+  if (!gst_video_info_from_caps (&self->output_info, output))
+    return FALSE;
+
+  self->runner = gst_cug_caps_find_runner (runners, input, output);
   return self->runner != NULL;
 }
 
@@ -358,49 +387,16 @@ apply_numbers (GstCugFilter *self, GstBuffer *input)
     }
 }
 
-/* Mapping treats metadata that contradicts the caps as a programming error. */
-static gboolean
-check_video_meta (GstBuffer *buffer, const GstVideoInfo *info, GError **error)
-{
-  const GstVideoMeta *meta = gst_buffer_get_video_meta (buffer);
-
-  if (meta == NULL || (meta->format == GST_VIDEO_INFO_FORMAT (info) &&
-                       meta->width >= (guint) info->width && meta->height >= (guint) info->height))
-    return TRUE;
-
-  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-               "A buffer's GstVideoMeta says %s of %ux%u, but the caps say %s of %dx%d",
-               gst_video_format_to_string (meta->format), meta->width, meta->height,
-               GST_VIDEO_INFO_NAME (info), info->width, info->height);
-  return FALSE;
-}
-
-static gboolean
-map_frame (
-    GstVideoFrame *frame, GstVideoInfo *info, GstBuffer *buffer, GstMapFlags access, GError **error)
-{
-  if (!check_video_meta (buffer, info, error))
-    return FALSE;
-
-  if (gst_video_frame_map (frame, info, buffer, access | GST_VIDEO_FRAME_MAP_FLAG_NO_REF))
-    return TRUE;
-
-  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-               "A buffer of %zu bytes cannot be mapped as a frame of %zu bytes",
-               gst_buffer_get_size (buffer), info->size);
-  return FALSE;
-}
-
 static gboolean
 filter_frame (GstCugFilter *self, GstBuffer *input, GstBuffer *output, GError **error)
 {
   GstVideoFrame from, to;
   gboolean is_done = FALSE;
 
-  if (!map_frame (&from, &self->input_info, input, GST_MAP_READ, error))
+  if (!gst_cug_frame_map (&from, &self->input_info, input, GST_MAP_READ, error))
     return FALSE;
 
-  if (map_frame (&to, &self->output_info, output, GST_MAP_WRITE, error))
+  if (gst_cug_frame_map (&to, &self->output_info, output, GST_MAP_WRITE, error))
     {
       is_done =
           gst_cug_runner_run (self->runner, &from, &to, g_atomic_int_get (&self->zero_copy), error);
@@ -454,17 +450,20 @@ gst_cug_filter_child_proxy_init (GstChildProxyInterface *iface)
 static gboolean
 set_while_stopped (GstCugFilter *self, char **field, const GValue *value, GParamSpec *pspec)
 {
-  gboolean is_stopped;
+  gboolean is_stopped, is_changed;
 
   GST_OBJECT_LOCK (self);
   is_stopped = self->runners == NULL;
-  if (is_stopped)
+  is_changed = is_stopped && g_strcmp0 (*field, g_value_get_string (value)) != 0;
+  if (is_changed)
     {
       g_free (*field);
       *field = g_value_dup_string (value);
     }
   GST_OBJECT_UNLOCK (self);
 
+  if (is_changed)
+    g_object_notify_by_pspec (G_OBJECT (self), pspec);
   if (!is_stopped)
     g_warning ("The property %s of cuggraph can change only in the states NULL and READY",
                pspec->name);
@@ -486,7 +485,9 @@ gst_cug_filter_set_property (GObject *object, guint id, const GValue *value, GPa
       set_while_stopped (self, &self->device_name, value, pspec);
       break;
     case PROP_ZERO_COPY:
-      g_atomic_int_set (&self->zero_copy, g_value_get_boolean (value));
+      if (g_atomic_int_exchange (&self->zero_copy, g_value_get_boolean (value)) !=
+          g_value_get_boolean (value))
+        g_object_notify_by_pspec (object, pspec);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -528,14 +529,16 @@ gst_cug_filter_finalize (GObject *object)
 }
 
 static void
-install_properties (GObjectClass *object_class)
+gst_cug_filter_install_properties (GObjectClass *object_class)
 {
-  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_EXPLICIT_NOTIFY | G_PARAM_STATIC_STRINGS;
 
-  g_object_class_install_property (object_class, PROP_LOCATION,
-                                   g_param_spec_string ("location", "Location",
-                                                        "The .cug file, whose code will be run",
-                                                        NULL, flags | GST_PARAM_MUTABLE_READY));
+  g_object_class_install_property (
+      object_class, PROP_LOCATION,
+      g_param_spec_string (
+          "location", "Location",
+          "The .cug file, whose code will be run. Set its number ports as PORT::number", NULL,
+          flags | GST_PARAM_MUTABLE_READY));
   g_object_class_install_property (
       object_class, PROP_DEVICE,
       g_param_spec_string ("device", "Device", "cpu, cuda or cuda:N; if unset, the default device",
@@ -558,7 +561,7 @@ gst_cug_filter_class_init (GstCugFilterClass *klass)
   object_class->set_property = gst_cug_filter_set_property;
   object_class->get_property = gst_cug_filter_get_property;
   object_class->finalize = gst_cug_filter_finalize;
-  install_properties (object_class);
+  gst_cug_filter_install_properties (object_class);
 
   gst_element_class_set_static_metadata (element_class, "Saved graph", "Filter/Effect/Video",
                                          "Filters raw video with the graphs of a .cug file",
@@ -567,9 +570,11 @@ gst_cug_filter_class_init (GstCugFilterClass *klass)
       element_class, gst_pad_template_new ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps));
   gst_element_class_add_pad_template (
       element_class, gst_pad_template_new ("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps));
+  element_class->change_state = gst_cug_filter_change_state;
 
   transform_class->start = gst_cug_filter_start;
   transform_class->stop = gst_cug_filter_stop;
+  transform_class->sink_event = gst_cug_filter_sink_event;
   transform_class->query = gst_cug_filter_query;
   transform_class->transform_caps = gst_cug_filter_transform_caps;
   transform_class->set_caps = gst_cug_filter_set_caps;
@@ -585,6 +590,7 @@ gst_cug_filter_init (GstCugFilter *self)
 {
   self->zero_copy = DEFAULT_ZERO_COPY;
   gst_cug_children_init (&self->children, GST_ELEMENT (self));
+  gst_base_transform_set_qos_enabled (GST_BASE_TRANSFORM (self), TRUE);
   gst_pad_add_probe (GST_BASE_TRANSFORM_SINK_PAD (self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                      check_caps_event, self, NULL);
 }

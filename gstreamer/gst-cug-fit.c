@@ -10,7 +10,7 @@ gst_cug_fit_get_rule (void)
 }
 
 static GstVideoFormat
-find_format (gint64 n_channels)
+find_video_format (gint64 n_channels)
 {
   switch (n_channels)
     {
@@ -26,7 +26,7 @@ find_format (gint64 n_channels)
 }
 
 static gboolean
-is_frame (CugStridedView *view)
+view_is_frame (CugStridedView *view)
 {
   gsize n_dimensions;
   const gint64 *shape = cug_strided_view_get_shape (view, &n_dimensions);
@@ -35,7 +35,7 @@ is_frame (CugStridedView *view)
     return FALSE;
 
   return shape[0] > 0 && shape[0] <= G_MAXINT && shape[1] > 0 && shape[1] <= G_MAXINT / 4 &&
-         find_format (shape[2]) != GST_VIDEO_FORMAT_UNKNOWN;
+         find_video_format (shape[2]) != GST_VIDEO_FORMAT_UNKNOWN;
 }
 
 /* As in "float32 [4, 4]". */
@@ -55,35 +55,52 @@ describe_view (CugStridedView *view)
   return g_string_free (text, FALSE);
 }
 
+static const char *
+name_direction (CugPortDirection direction)
+{
+  return direction == CUG_PORT_DIRECTION_INPUT ? "input" : "output";
+}
+
 static CugPort *
 find_only_typed_port (CugGraph *graph, CugPortDirection direction, GError **error)
 {
-  const char *noun = direction == CUG_PORT_DIRECTION_INPUT ? "input" : "output";
   g_autoptr (GPtrArray) ports = cug_graph_get_ports (graph);
-  CugPort *found = NULL;
+  CugPort *typed = NULL, *untyped = NULL;
 
   for (guint i = 0; i < ports->len; i++)
     {
       CugPort *port = ports->pdata[i];
+      g_autoptr (CugBuffer) buffer = cug_port_get_buffer (port);
       g_autoptr (CugStridedView) view = cug_port_get_view (port);
 
-      if (view == NULL || cug_port_get_direction (port) != direction)
+      if (buffer == NULL || cug_port_get_direction (port) != direction)
         continue;
 
-      if (found != NULL)
+      if (view != NULL && typed != NULL)
         {
           g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-                       "it has more than one typed %s: '%s' and '%s'", noun,
-                       cug_port_get_name (found), cug_port_get_name (port));
+                       "there is more than one typed %s: “%s” and “%s”", name_direction (direction),
+                       cug_port_get_name (typed), cug_port_get_name (port));
           return NULL;
         }
 
-      found = port;
+      if (view != NULL)
+        typed = port;
+      else if (untyped == NULL)
+        untyped = port;
     }
 
-  if (found == NULL)
-    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "it has no typed %s", noun);
-  return found;
+  if (typed != NULL)
+    return typed;
+
+  if (untyped != NULL)
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+                 "the %s “%s” has no type, since it was made from a buffer and not from a view",
+                 name_direction (direction), cug_port_get_name (untyped));
+  else
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "there is no typed %s",
+                 name_direction (direction));
+  return NULL;
 }
 
 gboolean
@@ -98,19 +115,19 @@ gst_cug_fit_init (GstCugFit *self, CugGraph *graph, CugPortDirection direction, 
     return FALSE;
 
   view = cug_port_get_view (port);
-  if (!is_frame (view))
+  if (!view_is_frame (view))
     {
       g_autofree char *description = describe_view (view);
 
-      g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "its port '%s' is %s",
-                   cug_port_get_name (port), description);
+      g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "the %s “%s” is %s",
+                   name_direction (direction), cug_port_get_name (port), description);
       return FALSE;
     }
 
   shape = cug_strided_view_get_shape (view, &n_dimensions);
   *self = (GstCugFit){
     .port_name = cug_port_get_name (port),
-    .format = find_format (shape[2]),
+    .format = find_video_format (shape[2]),
     .width = (int) shape[1],
     .height = (int) shape[0],
     .n_channels = (int) shape[2],

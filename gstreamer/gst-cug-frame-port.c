@@ -29,7 +29,7 @@ struct _GstCugFramePort
 /* Other elements may be reading the same frame, so a graph that writes its input gets a copy. The
  * library tells that by refusing read-only memory. */
 static gboolean
-probe_input (GstCugFramePort *self, GError **error)
+probe_read_only_input (GstCugFramePort *self, GError **error)
 {
   g_autoptr (CugBuffer) read_only = cug_buffer_new_from_address_read_only (
       self->device, cug_buffer_get_address (self->own_buffer),
@@ -43,7 +43,7 @@ probe_input (GstCugFramePort *self, GError **error)
 }
 
 static gboolean
-is_input (GstCugFramePort *self)
+frame_port_is_input (GstCugFramePort *self)
 {
   return cug_port_get_direction (self->port) == CUG_PORT_DIRECTION_INPUT;
 }
@@ -74,7 +74,7 @@ gst_cug_frame_port_new (CugGraphExec *exec,
                     cug_buffer_get_size (self->own_buffer) == self->row_size * fit->height;
   self->can_point = self->is_packed;
 
-  if (self->can_point && is_input (self) && !probe_input (self, error))
+  if (self->can_point && frame_port_is_input (self) && !probe_read_only_input (self, error))
     g_clear_pointer (&self, gst_cug_frame_port_free);
   return self;
 }
@@ -90,66 +90,34 @@ gst_cug_frame_port_free (GstCugFramePort *self)
   g_free (self);
 }
 
-static guint8 *
-get_pixels (GstVideoFrame *frame)
-{
-  return GST_VIDEO_FRAME_PLANE_DATA (frame, 0);
-}
-
-static gssize
-get_stride (GstVideoFrame *frame)
-{
-  return GST_VIDEO_FRAME_PLANE_STRIDE (frame, 0);
-}
-
-/* GStreamer takes a GstVideoMeta on trust. */
-static gboolean
-check_rows (GstCugFramePort *self, GstVideoFrame *frame, GError **error)
-{
-  gint64 stride = get_stride (frame);
-  gint64 first = get_pixels (frame) - frame->map[0].data;
-  gint64 last = first + (self->shape[0] - 1) * stride;
-
-  if ((gsize) ABS (stride) >= self->row_size && MIN (first, last) >= 0 &&
-      MAX (first, last) + self->row_size <= frame->map[0].size)
-    return TRUE;
-
-  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-               "A frame's %zu bytes do not hold %" G_GINT64_FORMAT
-               " rows of %zu bytes at the offset %" G_GINT64_FORMAT
-               " with the stride %" G_GINT64_FORMAT,
-               frame->map[0].size, self->shape[0], self->row_size, first, stride);
-  return FALSE;
-}
-
 static gboolean
 has_port_layout (GstCugFramePort *self, GstVideoFrame *frame)
 {
-  return self->is_packed && get_stride (frame) == (gssize) self->row_size;
+  return self->is_packed && gst_cug_frame_get_stride (frame) == (gssize) self->row_size;
 }
 
 /* The pinned buffer that the frame lies in, or NULL. */
 static CugBuffer *
-find_pinned (GstCugFramePort *self, GstVideoFrame *frame, guint64 *offset)
+find_pinned_frame (GstCugFramePort *self, GstVideoFrame *frame, guint64 *offset)
 {
   GstMemory *memory = frame->map[0].memory;
   CugBuffer *pinned = memory != NULL ? gst_cug_memory_get_pinned (memory, self->device) : NULL;
 
   if (pinned != NULL)
-    *offset = get_pixels (frame) - gst_cug_pinned_get_data (pinned);
+    *offset = gst_cug_frame_get_pixels (frame) - gst_cug_pinned_get_data (pinned);
   return pinned;
 }
 
 static gboolean
-try_to_point (GstCugFramePort *self, GstVideoFrame *frame)
+try_to_point_at_frame (GstCugFramePort *self, GstVideoFrame *frame)
 {
   g_autoptr (CugBuffer) slice = NULL;
   g_autoptr (GError) error = NULL;
   guint64 offset;
-  CugBuffer *pinned = find_pinned (self, frame, &offset);
+  CugBuffer *pinned = find_pinned_frame (self, frame, &offset);
 
   if (pinned == NULL || !self->can_point || !has_port_layout (self, frame) ||
-      GPOINTER_TO_SIZE (get_pixels (frame)) % POINTER_ALIGNMENT != 0)
+      GPOINTER_TO_SIZE (gst_cug_frame_get_pixels (frame)) % POINTER_ALIGNMENT != 0)
     return FALSE;
 
   slice = cug_buffer_slice (pinned, offset, cug_buffer_get_size (self->own_buffer), &error);
@@ -160,28 +128,31 @@ try_to_point (GstCugFramePort *self, GstVideoFrame *frame)
   return FALSE;
 }
 
-/* Enqueues a copy between @view and the port's own memory, in the port's direction. */
+/* The copy is between @view and the port's own memory, in the port's direction. */
 static gboolean
-copy_view (GstCugFramePort *self, CugStridedView *view, CugStream *stream, GError **error)
+enqueue_view_copy (GstCugFramePort *self, CugStridedView *view, CugStream *stream, GError **error)
 {
-  if (is_input (self))
+  if (frame_port_is_input (self))
     return cug_strided_view_copy_to (view, self->own_view, stream, error);
   return cug_strided_view_copy_to (self->own_view, view, stream, error);
 }
 
 static gboolean
-copy_pinned (GstCugFramePort *self,
-             GstVideoFrame *frame,
-             CugBuffer *pinned,
-             guint64 offset,
-             CugStream *stream,
-             GError **error)
+enqueue_pinned_copy (GstCugFramePort *self,
+                     GstVideoFrame *frame,
+                     CugBuffer *pinned,
+                     guint64 offset,
+                     CugStream *stream,
+                     GError **error)
 {
-  const gint64 strides[] = { get_stride (frame), self->shape[2], 1 };
+  const gint64 strides[] = { gst_cug_frame_get_stride (frame), self->shape[2], 1 };
   g_autoptr (CugStridedView) view = cug_strided_view_new_strided (
       pinned, CUG_DATA_TYPE_UINT8, self->shape, 3, strides, 3, offset, error);
 
-  return view != NULL && copy_view (self, view, stream, error);
+  if (view == NULL)
+    return FALSE;
+
+  return enqueue_view_copy (self, view, stream, error);
 }
 
 /* The packed rows of the staging memory. */
@@ -216,43 +187,52 @@ static gboolean
 upload_frame (GstCugFramePort *self, GstVideoFrame *frame, CugStream *stream, GError **error)
 {
   guint64 offset;
-  CugBuffer *pinned = find_pinned (self, frame, &offset);
+  CugBuffer *pinned = find_pinned_frame (self, frame, &offset);
   guint8 *staged;
 
   if (pinned != NULL)
-    return copy_pinned (self, frame, pinned, offset, stream, error);
+    return enqueue_pinned_copy (self, frame, pinned, offset, stream, error);
   if (has_port_layout (self, frame))
-    return cug_buffer_write_data (self->own_buffer, get_pixels (frame),
+    return cug_buffer_write_data (self->own_buffer, gst_cug_frame_get_pixels (frame),
                                   cug_buffer_get_size (self->own_buffer), stream, error);
 
   staged = ensure_staging (self, error);
   if (staged == NULL)
     return FALSE;
 
-  copy_rows (self, staged, self->row_size, get_pixels (frame), get_stride (frame));
-  return copy_view (self, self->staging, stream, error);
+  copy_rows (self, staged, self->row_size, gst_cug_frame_get_pixels (frame),
+             gst_cug_frame_get_stride (frame));
+  return enqueue_view_copy (self, self->staging, stream, error);
 }
 
 static gboolean
 download_frame (GstCugFramePort *self, GstVideoFrame *frame, CugStream *stream, GError **error)
 {
   guint64 offset;
-  CugBuffer *pinned = find_pinned (self, frame, &offset);
+  CugBuffer *pinned = find_pinned_frame (self, frame, &offset);
   guint8 *staged;
 
   if (pinned != NULL)
-    return copy_pinned (self, frame, pinned, offset, stream, error) &&
-           cug_stream_synchronize (stream, error);
+    {
+      if (!enqueue_pinned_copy (self, frame, pinned, offset, stream, error))
+        return FALSE;
+      return cug_stream_synchronize (stream, error);
+    }
+
   if (has_port_layout (self, frame))
-    return cug_buffer_read_data (self->own_buffer, get_pixels (frame),
+    return cug_buffer_read_data (self->own_buffer, gst_cug_frame_get_pixels (frame),
                                  cug_buffer_get_size (self->own_buffer), stream, error);
 
   staged = ensure_staging (self, error);
-  if (staged == NULL || !copy_view (self, self->staging, stream, error) ||
-      !cug_stream_synchronize (stream, error))
+  if (staged == NULL)
+    return FALSE;
+  if (!enqueue_view_copy (self, self->staging, stream, error))
+    return FALSE;
+  if (!cug_stream_synchronize (stream, error))
     return FALSE;
 
-  copy_rows (self, get_pixels (frame), get_stride (frame), staged, self->row_size);
+  copy_rows (self, gst_cug_frame_get_pixels (frame), gst_cug_frame_get_stride (frame), staged,
+             self->row_size);
   return TRUE;
 }
 
@@ -263,10 +243,7 @@ gst_cug_frame_port_attach (GstCugFramePort *self,
                            CugStream *stream,
                            GError **error)
 {
-  if (!check_rows (self, frame, error))
-    return FALSE;
-
-  if (may_point && try_to_point (self, frame))
+  if (may_point && try_to_point_at_frame (self, frame))
     {
       self->is_pointing = TRUE;
       return TRUE;
@@ -276,7 +253,7 @@ gst_cug_frame_port_attach (GstCugFramePort *self,
     return FALSE;
 
   self->is_pointing = FALSE;
-  return !is_input (self) || upload_frame (self, frame, stream, error);
+  return frame_port_is_input (self) ? upload_frame (self, frame, stream, error) : TRUE;
 }
 
 gboolean

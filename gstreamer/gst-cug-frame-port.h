@@ -4,15 +4,16 @@
 
 #include "gst-cug-allocator.h"
 #include "gst-cug-fit.h"
+#include "gst-cug-frame.h"
 
 /* Brings frames to one port of an executable, or takes them from it.
  *
- * | The frame is                    | Way                                              |
- * |---------------------------------|--------------------------------------------------|
+ * | The frame is                     | Way                                             |
+ * |----------------------------------|-------------------------------------------------|
  * | Pinned, and laid out as the port | The port points at it, if that is allowed       |
- * | Pinned                          | The device copies it                             |
+ * | Pinned                           | The device copies it                            |
  * | Pageable, and packed as the port | The library writes or reads it                  |
- * | Pageable                        | The host copies its rows through pinned staging  |
+ * | Pageable                         | The host copies its rows through pinned staging |
  */
 typedef struct _GstCugFramePort GstCugFramePort;
 

@@ -12,6 +12,9 @@ G_DECLARE_FINAL_TYPE (GstCugNumber, gst_cug_number, GST, CUG_NUMBER, GstObject)
 
 GstCugNumber *gst_cug_number_new (const char *name, double saved);
 
+/* Takes a file's value, unless somebody has set the number. */
+void gst_cug_number_show_saved (GstCugNumber *self, double saved);
+
 /* Gives @port the number. If nobody has set that, or the port refuses it, the child takes the
- * port's value instead. Of several refusals in a row, only the first is an error. */
+ * port's value instead. Of refusals at consecutive frames, only the first is an error. */
 gboolean gst_cug_number_apply (GstCugNumber *self, CugPort *port, GError **error);

@@ -75,8 +75,23 @@ gst_cug_runner_new (CugGraph *graph,
   return g_steal_pointer (&self);
 }
 
+/* Adds a sentence to @reasons if the graph does not fit in that direction. */
+static gboolean
+fit_port (
+    GstCugFit *fit, CugGraph *graph, const char *name, CugPortDirection direction, GString *reasons)
+{
+  g_autoptr (GError) reason = NULL;
+
+  if (gst_cug_fit_init (fit, graph, direction, &reason))
+    return TRUE;
+
+  GST_INFO ("Leaving out the graph “%s”: %s", name, reason->message);
+  g_string_append_printf (reasons, "In the graph “%s”, %s. ", name, reason->message);
+  return FALSE;
+}
+
 static GPtrArray *
-make_runners (CugArchive *archive, const Shared *shared, GError **error)
+make_runners (CugArchive *archive, const char *path, const Shared *shared, GError **error)
 {
   g_autoptr (GPtrArray) runners = g_ptr_array_new_with_free_func (gst_cug_runner_free);
   g_autoptr (GString) reasons = g_string_new (NULL);
@@ -85,21 +100,17 @@ make_runners (CugArchive *archive, const Shared *shared, GError **error)
   for (char **name = names; *name != NULL; name++)
     {
       g_autoptr (CugGraph) graph = cug_archive_get_graph (archive, *name, error);
-      g_autoptr (GError) reason = NULL;
+      gboolean input_fits, output_fits;
       GstCugFit input, output;
       GstCugRunner *runner;
 
       if (graph == NULL)
         return NULL;
 
-      if (!gst_cug_fit_init (&input, graph, CUG_PORT_DIRECTION_INPUT, &reason) ||
-          !gst_cug_fit_init (&output, graph, CUG_PORT_DIRECTION_OUTPUT, &reason))
-        {
-          GST_INFO ("Leaving out the graph '%s': %s", *name, reason->message);
-          g_string_append_printf (reasons, "The graph '%s' does not fit: %s. ", *name,
-                                  reason->message);
-          continue;
-        }
+      input_fits = fit_port (&input, graph, *name, CUG_PORT_DIRECTION_INPUT, reasons);
+      output_fits = fit_port (&output, graph, *name, CUG_PORT_DIRECTION_OUTPUT, reasons);
+      if (!input_fits || !output_fits)
+        continue;
 
       runner = gst_cug_runner_new (graph, &input, &output, shared, error);
       if (runner == NULL)
@@ -112,8 +123,7 @@ make_runners (CugArchive *archive, const Shared *shared, GError **error)
     return g_steal_pointer (&runners);
 
   g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-               "No graph of the file can filter video. %s%s", reasons->str,
-               gst_cug_fit_get_rule ());
+               "%s: No graph can filter video. %s%s", path, reasons->str, gst_cug_fit_get_rule ());
   return NULL;
 }
 
@@ -140,66 +150,25 @@ gst_cug_runners_load (const char *path,
     return NULL;
 
   return make_runners (
-      archive, &(Shared){ .stream = stream, .workspace = workspace, .allocator = allocator },
+      archive, path, &(Shared){ .stream = stream, .workspace = workspace, .allocator = allocator },
       error);
 }
 
-GstCugRunner *
-gst_cug_runners_find (GPtrArray *runners, GstCaps *input, GstCaps *output)
+static gboolean
+gst_cug_runner_try_frame (GstCugRunner *self,
+                          GstVideoFrame *input,
+                          GstVideoFrame *output,
+                          gboolean may_point,
+                          GError **error)
 {
-  for (guint i = 0; i < runners->len; i++)
-    {
-      GstCugRunner *runner = runners->pdata[i];
+  if (!gst_cug_frame_port_attach (self->input, input, may_point, self->stream, error))
+    return FALSE;
+  if (!gst_cug_frame_port_attach (self->output, output, may_point, self->stream, error))
+    return FALSE;
+  if (!cug_graph_exec_launch (self->exec, self->stream, error))
+    return FALSE;
 
-      if (gst_caps_can_intersect (input, runner->input_caps) &&
-          gst_caps_can_intersect (output, runner->output_caps))
-        return runner;
-    }
-
-  return NULL;
-}
-
-/* Gives each structure of @caps the format and the size of @target, and keeps its other fields. */
-static void
-retarget_caps (GstCaps *caps, GstCaps *target)
-{
-  const GstStructure *fields = gst_caps_get_structure (target, 0);
-  const char *format = gst_structure_get_string (fields, "format");
-
-  for (guint i = 0; i < gst_caps_get_size (caps); i++)
-    {
-      GstStructure *structure = gst_caps_get_structure (caps, i);
-
-      if (g_strcmp0 (gst_structure_get_string (structure, "format"), format) != 0)
-        gst_structure_remove_fields (structure, "colorimetry", "chroma-site", NULL);
-
-      for (int j = 0; j < gst_structure_n_fields (fields); j++)
-        {
-          const char *name = gst_structure_nth_field_name (fields, j);
-
-          gst_structure_set_value (structure, name, gst_structure_get_value (fields, name));
-        }
-    }
-}
-
-GstCaps *
-gst_cug_runners_transform_caps (GPtrArray *runners, GstPadDirection direction, GstCaps *caps)
-{
-  GstCaps *result = gst_caps_new_empty ();
-
-  for (guint i = 0; i < runners->len; i++)
-    {
-      GstCugRunner *runner = runners->pdata[i];
-      GstCaps *from = direction == GST_PAD_SINK ? runner->input_caps : runner->output_caps;
-      GstCaps *to = direction == GST_PAD_SINK ? runner->output_caps : runner->input_caps;
-      GstCaps *part = gst_caps_intersect_full (caps, from, GST_CAPS_INTERSECT_FIRST);
-
-      part = gst_caps_make_writable (part);
-      retarget_caps (part, to);
-      result = gst_caps_merge (result, part);
-    }
-
-  return result;
+  return gst_cug_frame_port_collect (self->output, output, self->stream, error);
 }
 
 gboolean
@@ -209,10 +178,7 @@ gst_cug_runner_run (GstCugRunner *self,
                     gboolean may_point,
                     GError **error)
 {
-  if (gst_cug_frame_port_attach (self->input, input, may_point, self->stream, error) &&
-      gst_cug_frame_port_attach (self->output, output, may_point, self->stream, error) &&
-      cug_graph_exec_launch (self->exec, self->stream, error) &&
-      gst_cug_frame_port_collect (self->output, output, self->stream, error))
+  if (gst_cug_runner_try_frame (self, input, output, may_point, error))
     return TRUE;
 
   /* What was enqueued before the failure may still use the frames. */

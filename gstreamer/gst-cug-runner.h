@@ -24,14 +24,7 @@ GPtrArray *gst_cug_runners_load (const char *path,
                                  GstCugAllocator *allocator,
                                  GError **error);
 
-/* The first that takes @input and gives @output, or NULL. */
-GstCugRunner *gst_cug_runners_find (GPtrArray *runners, GstCaps *input, GstCaps *output);
-
-/* What the other pad can have, if the pad of @direction has @caps. */
-GstCaps *
-gst_cug_runners_transform_caps (GPtrArray *runners, GstPadDirection direction, GstCaps *caps);
-
-/* The device is done with both frames when this returns. */
+/* The frames come from gst_cug_frame_map(). The device is done with both when this returns. */
 gboolean gst_cug_runner_run (GstCugRunner *self,
                              GstVideoFrame *input,
                              GstVideoFrame *output,

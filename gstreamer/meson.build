@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 
 gst_plugin = shared_module('gstcuggraph',
-  'gst-cug-allocator.c', 'gst-cug-children.c', 'gst-cug-filter.c', 'gst-cug-fit.c',
-  'gst-cug-frame-port.c', 'gst-cug-number.c', 'gst-cug-plugin.c', 'gst-cug-pools.c',
-  'gst-cug-runner.c',
+  'gst-cug-allocator.c', 'gst-cug-caps.c', 'gst-cug-children.c', 'gst-cug-filter.c',
+  'gst-cug-fit.c', 'gst-cug-frame-port.c', 'gst-cug-frame.c', 'gst-cug-number.c',
+  'gst-cug-plugin.c', 'gst-cug-pools.c', 'gst-cug-runner.c',
   c_args: [version_define, '-DPACKAGE="@0@"'.format(meson.project_name())],
   dependencies: [cugraph_dep, gst_video_dep],
   gnu_symbol_visibility: 'hidden',

@@ -9,7 +9,7 @@ static CugDriver real;
 static int n_made, n_freed;
 
 static CUresult
-count (int *counter, CUresult result)
+count_success (int *counter, CUresult result)
 {
   if (result == CUDA_SUCCESS)
     g_atomic_int_inc (counter);
@@ -19,25 +19,25 @@ count (int *counter, CUresult result)
 static CUresult
 allocate_unpooled (CUdeviceptr *address, size_t size)
 {
-  return count (&n_made, real.MemAlloc (address, size));
+  return count_success (&n_made, real.MemAlloc (address, size));
 }
 
 static CUresult
 allocate_pooled (CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
 {
-  return count (&n_made, real.MemAllocFromPoolAsync (address, size, pool, stream));
+  return count_success (&n_made, real.MemAllocFromPoolAsync (address, size, pool, stream));
 }
 
 static CUresult
 free_unpooled (CUdeviceptr address)
 {
-  return count (&n_freed, real.MemFree (address));
+  return count_success (&n_freed, real.MemFree (address));
 }
 
 static CUresult
 free_pooled (CUdeviceptr address, CUstream stream)
 {
-  return count (&n_freed, real.MemFreeAsync (address, stream));
+  return count_success (&n_freed, real.MemFreeAsync (address, stream));
 }
 
 void

@@ -29,7 +29,7 @@ typedef struct
 } Filter;
 
 #define SAVED_GAIN 3
-#define LOSING_GAIN 666
+#define LOSING_GAIN "666"
 
 /* Starts GTest and GStreamer. */
 void fixture_init (int *argc, char ***argv);

@@ -79,6 +79,7 @@ static void
 test_ports_do_not_fit (void)
 {
   const gint64 shape[] = { 4, 4, 4 };
+  g_autoptr (CugBuffer) plain = test_allocate_filled (256, 0);
   CugGraph *graphs[6];
   g_autoptr (Rig) rig = NULL;
 
@@ -86,17 +87,21 @@ test_ports_do_not_fit (void)
     graphs[i] = checked (cug_graph_new (test_get_device (), &error));
   add_typed_input (graphs[0], CUG_DATA_TYPE_FLOAT32, shape, 3);
   add_typed_input (graphs[1], CUG_DATA_TYPE_UINT8, (gint64[]){ 16, 16 }, 2);
+  assert_ok (cug_graph_add_output (graphs[2], "bytes", CUG_ARG (plain), &error));
   graphs[3] = build_filter (&(Filter){ filter.input, { 8, 4, 2 } });
   graphs[4] = build_filter (&filter);
   add_typed_input (graphs[4], CUG_DATA_TYPE_UINT8, shape, 3);
   graphs[5] = build_filter (&filter);
 
   assert_does_not_start (save_graphs (graphs, 5), NULL, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-                         "*'graph0'*'extra' is float32 [4, 4, 4]."
-                         "*'graph1'*'extra' is uint8 [16, 16]."
-                         "*'graph2'*no typed input."
-                         "*'graph3'*'result' is uint8 [4, 8, 2]."
-                         "*'graph4'*more than one typed input: 'frame' and 'extra'."
+                         "*.cug: No graph can filter video."
+                         "*“graph0”, the input “extra” is float32 [4, 4, 4]."
+                         "*“graph0”, there is no typed output."
+                         "*“graph1”, the input “extra” is uint8 [16, 16]."
+                         "*“graph2”, there is no typed input."
+                         "*“graph2”, the output “bytes” has no type*a view."
+                         "*“graph3”, the output “result” is uint8 [4, 8, 2]."
+                         "*“graph4”, there is more than one typed input: “frame” and “extra”."
                          "*fits if*[height, width, channels]*");
 
   /* Beside one that fits, they do no harm. */
@@ -119,7 +124,21 @@ test_caps_are_sent (void)
     g_assert_cmpint (gst_harness_push (rig->harness, new_frame (other)), ==,
                      GST_FLOW_NOT_NEGOTIATED);
   assert_one_message (rig->bus, GST_MESSAGE_ERROR, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-                      "No graph*width=(int)17*graphs take*width=(int)8*videoscale*");
+                      "No graph of the file takes video/x-raw, format=(string)RGBA, width=(int)17, "
+                      "height=(int)4. Its graphs take*width=(int)8*videoscale*");
+}
+
+/* A source such as appsrc sends its caps without asking. */
+static void
+test_output_of_sent_caps_is_refused (void)
+{
+  g_autoptr (Rig) rig = rig_new (save_filters (&filter, 1));
+  g_autoptr (GstCaps) caps = size_to_caps (filter.input);
+
+  gst_harness_set_sink_caps_str (rig->harness, "video/x-raw, format=RGB");
+  gst_pad_push_event (rig->harness->srcpad, gst_event_new_caps (caps));
+  assert_one_message (rig->bus, GST_MESSAGE_ERROR, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+                      "The next element takes nothing*RGBA*after the element");
 }
 
 /* The source posts the error, after the element's warning. */
@@ -153,7 +172,41 @@ test_caps_are_asked_for (void)
       "No graph*width=(int)17*graphs take*width=(int)8*");
   assert_does_not_negotiate (
       "videotestsrc ! video/x-raw,width=17 ! videoconvert ! cuggraph name=filter ! fakesink",
-      "No graph*width=(int)17*graphs take*width=(int)8*");
+      "No graph of the file takes video/x-raw, format=(string){ RGBA, RGB, GRAY8 }, "
+      "width=(int)17*");
+}
+
+/* timeoverlay asks in this way, and then draws on the frame itself. */
+static void
+test_trial_of_a_feature_is_no_failure (void)
+{
+  g_autoptr (Rig) rig = rig_new (save_filters (&filter, 1));
+  g_autoptr (GstCaps) trial = gst_caps_from_string (
+      "video/x-raw(memory:SystemMemory, meta:GstVideoOverlayComposition), format=RGBA");
+  g_autoptr (GstCaps) answer = gst_pad_peer_query_caps (rig->harness->srcpad, trial);
+
+  g_assert_true (gst_caps_is_empty (answer));
+  assert_no_complaint (rig->bus);
+
+  rig_set_size (rig, filter.input);
+  rig_assert_filters (rig, new_frame (filter.input), &filter, SAVED_GAIN);
+}
+
+static void
+test_location_is_fixed_while_playing (void)
+{
+  const char *path = save_filters (&filter, 1);
+  g_autoptr (Rig) rig = rig_new (path);
+  g_autofree char *location = NULL;
+
+  g_test_expect_message (NULL, G_LOG_LEVEL_WARNING, "*location*only in the states NULL and READY");
+  g_object_set (rig->element, "location", new_path (), NULL);
+  g_test_assert_expected_messages ();
+
+  g_object_get (rig->element, "location", &location, NULL);
+  g_assert_cmpstr (location, ==, path);
+  rig_set_size (rig, filter.input);
+  rig_assert_filters (rig, new_frame (filter.input), &filter, SAVED_GAIN);
 }
 
 static void
@@ -218,8 +271,7 @@ test_lost_device (void)
   rig_assert_filters (rig, new_frame (filter.input), &filter, SAVED_GAIN);
 
   pipeline = new_pipeline (
-      "videotestsrc ! cuggraph name=filter gain::number=" G_STRINGIFY (LOSING_GAIN) " ! fakesink",
-      path);
+      "videotestsrc ! cuggraph name=filter gain::number=" LOSING_GAIN " ! fakesink", path);
   gst_element_set_state (pipeline, GST_STATE_PLAYING);
   end = await_end (pipeline);
   g_assert_cmpstr (GST_MESSAGE_TYPE_NAME (end), ==, "error");
@@ -249,6 +301,12 @@ main (int argc, char **argv)
   g_test_add_func ("/bad-input/caps-are-sent", test_caps_are_sent);
   g_test_add_func ("/bad-input/caps-are-asked-for", test_caps_are_asked_for);
   g_test_add_func ("/bad-input/output-is-refused", test_output_is_refused);
+  g_test_add_func ("/bad-input/output-of-sent-caps-is-refused",
+                   test_output_of_sent_caps_is_refused);
+  g_test_add_func ("/bad-input/trial-of-a-feature-is-no-failure",
+                   test_trial_of_a_feature_is_no_failure);
+  g_test_add_func ("/bad-input/location-is-fixed-while-playing",
+                   test_location_is_fixed_while_playing);
   g_test_add_func ("/bad-input/short-frame", test_short_frame);
   g_test_add_func ("/bad-input/meta-contradicts-caps", test_meta_contradicts_caps);
   g_test_add_func ("/bad-input/lost-device", test_lost_device);

@@ -81,11 +81,30 @@ test_flat_memory (void)
   g_test_trap_assert_passed ();
 }
 
+/* The application makes no call of the library, in which memory could be released later. */
+static void
+test_null_releases_memory (void)
+{
+  const Filter filter = { { 128, 64, 4 }, { 21, 10, 3 } };
+  g_autoptr (GstElement) pipeline = new_pipeline (
+      "videotestsrc num-buffers=2 ! cuggraph name=filter ! fakesink", save_filters (&filter, 1));
+  int n_made, n_live;
+
+  test_collect ();
+  n_made = allocations_count_made ();
+  n_live = allocations_count_live ();
+
+  play_to_end (pipeline);
+  g_assert_cmpint (allocations_count_made (), >, n_made);
+  g_assert_cmpint (allocations_count_live (), ==, n_live);
+}
+
 int
 main (int argc, char **argv)
 {
   fixture_init (&argc, &argv);
   allocations_watch ();
+  g_test_add_func ("/cycles/null-releases-memory", test_null_releases_memory);
   g_test_add_func ("/cycles/flat-memory", test_flat_memory);
   return fixture_run ();
 }

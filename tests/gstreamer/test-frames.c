@@ -97,6 +97,27 @@ test_latency (void)
 }
 
 static void
+test_late_frames_are_dropped (void)
+{
+  g_autoptr (Rig) rig = rig_new (save_filters (&square, 1));
+  GstEvent *lateness = gst_event_new_qos (GST_QOS_TYPE_UNDERFLOW, 2, GST_SECOND, GST_SECOND);
+  g_autoptr (GstBuffer) output = NULL;
+
+  rig_set_size (rig, square.input);
+  g_assert_true (gst_harness_push_upstream_event (rig->harness, lateness));
+  for (int seconds = 1; seconds < 10; seconds += 8)
+    {
+      GstBuffer *frame = new_frame (square.input);
+
+      GST_BUFFER_PTS (frame) = seconds * GST_SECOND;
+      g_assert_cmpint (gst_harness_push (rig->harness, frame), ==, GST_FLOW_OK);
+    }
+
+  output = gst_harness_pull (rig->harness);
+  g_assert_cmpuint (GST_BUFFER_PTS (output), ==, 9 * GST_SECOND);
+}
+
+static void
 test_flush (void)
 {
   g_autoptr (Rig) rig = rig_new (save_filters (&square, 1));
@@ -314,6 +335,7 @@ main (int argc, char **argv)
   g_test_add_func ("/frames/parts-of-memory", test_parts_of_memory);
   g_test_add_func ("/frames/timestamps", test_timestamps);
   g_test_add_func ("/frames/latency", test_latency);
+  g_test_add_func ("/frames/late-frames-are-dropped", test_late_frames_are_dropped);
   g_test_add_func ("/frames/flush", test_flush);
   g_test_add_func ("/frames/change-of-caps", test_change_of_caps);
   g_test_add_func ("/frames/downstream-chooses", test_downstream_chooses);

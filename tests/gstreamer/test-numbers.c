@@ -42,6 +42,53 @@ test_children_follow_location (void)
   g_assert_cmpuint (gst_child_proxy_get_children_count (proxy), ==, 0);
 }
 
+static const char *
+save_filter_with_gain (int gain)
+{
+  g_autoptr (CugGraph) graph = build_filter (&filter);
+
+  cug_port_set_number (checked (cug_graph_get_port (graph, "gain", &error)), gain);
+  return save_graphs (&graph, 1);
+}
+
+static void
+test_unset_child_shows_the_new_file (void)
+{
+  g_autoptr (GstElement) element =
+      gst_object_ref_sink (gst_element_factory_make ("cuggraph", NULL));
+
+  for (int gain = 5; gain < 7; gain++)
+    {
+      g_object_set (element, "location", save_filter_with_gain (gain), NULL);
+      g_assert_cmpfloat (get_gain (element), ==, gain);
+    }
+}
+
+static void
+count_notification (guint *n_notifications)
+{
+  (*n_notifications)++;
+}
+
+static void
+test_only_changes_notify (void)
+{
+  const char *path = save_filters (&filter, 1);
+  g_autoptr (GstElement) element =
+      gst_object_ref_sink (gst_element_factory_make ("cuggraph", NULL));
+  guint n_notifications = 0;
+
+  g_signal_connect_swapped (element, "notify", G_CALLBACK (count_notification), &n_notifications);
+  g_signal_connect_swapped (element, "deep-notify::number", G_CALLBACK (count_notification),
+                            &n_notifications);
+  for (int i = 0; i < 2; i++)
+    {
+      g_object_set (element, "location", path, "device", "cpu", "zero-copy", TRUE, NULL);
+      set_gain (element, 7);
+      g_assert_cmpuint (n_notifications, ==, 4);
+    }
+}
+
 static void
 test_set_while_playing (void)
 {
@@ -70,6 +117,14 @@ test_refused (void)
 
   assert_one_message (rig->bus, GST_MESSAGE_WARNING, GST_RESOURCE_ERROR,
                       GST_RESOURCE_ERROR_SETTINGS, "*gain*0.5*");
+
+  /* After a frame with no refusal, the next one is news again. */
+  rig_assert_filters (rig, new_frame (filter.input), &filter, SAVED_GAIN);
+  set_gain (rig->element, 7.5);
+  rig_assert_filters (rig, new_frame (filter.input), &filter, SAVED_GAIN);
+  assert_one_message (rig->bus, GST_MESSAGE_WARNING, GST_RESOURCE_ERROR,
+                      GST_RESOURCE_ERROR_SETTINGS, "*gain*7.5*");
+
   set_gain (rig->element, 9);
   rig_assert_filters (rig, new_frame (filter.input), &filter, 9);
 }
@@ -111,6 +166,8 @@ main (int argc, char **argv)
 {
   fixture_init (&argc, &argv);
   g_test_add_func ("/numbers/children-follow-location", test_children_follow_location);
+  g_test_add_func ("/numbers/unset-child-shows-the-new-file", test_unset_child_shows_the_new_file);
+  g_test_add_func ("/numbers/only-changes-notify", test_only_changes_notify);
   g_test_add_func ("/numbers/set-while-playing", test_set_while_playing);
   g_test_add_func ("/numbers/refused", test_refused);
   g_test_add_func ("/numbers/control-source", test_control_source);
