@@ -9,10 +9,7 @@ Usage: save_edges.py [FILE], which is edges.cug by default. Then:
 
 import sys
 
-import gi
-
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
+from cugraph_glib import Cug
 
 SOURCE = """
 __global__ void edges(const uchar4 *frame, unsigned char *result, int width, int height, float gain)

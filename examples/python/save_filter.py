@@ -10,12 +10,9 @@ The pipeline loads neither Python nor PyTorch.
 import argparse
 import re
 
-import gi
 import torch
+from cugraph_glib import Cug
 from torch import nn
-
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
 
 
 class Sharpen(nn.Module):
@@ -34,7 +31,7 @@ class Sharpen(nn.Module):
         image = image + self.amount * (image - self.blur(image))
         result = image.round().clamp(0, 255).squeeze(0).permute(1, 2, 0)
 
-        # A port keeps its tensor's strides, and the element needs each pixel's bytes side by side.
+        # A port keeps its tensor's strides. Packed pixels reach the frame by one plain copy.
         return result.to(torch.uint8, memory_format=torch.contiguous_format)
 
 
