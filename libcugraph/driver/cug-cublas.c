@@ -56,9 +56,14 @@ static struct
 } cublas;
 
 static gboolean
-resolve_functions (GError **error)
+resolve_cublas_functions (GError **error)
 {
-  static const CugToolkitLibrary library = { "cuBLAS", "libcublas", "CUG_CUBLAS" };
+  static const CugToolkitLibrary library = {
+    .title = "cuBLAS",
+    .stem = "libcublas",
+    .variable = "CUG_CUBLAS",
+    .package = "cublas",
+  };
   static const struct
   {
     const char *name;
@@ -80,14 +85,14 @@ resolve_functions (GError **error)
 }
 
 static gboolean
-load (GError **error)
+load_cublas (GError **error)
 {
   static GError *failure;
   static gsize once;
 
   if (g_once_init_enter (&once))
     {
-      resolve_functions (&failure);
+      resolve_cublas_functions (&failure);
       g_once_init_leave (&once, 1);
     }
 
@@ -98,7 +103,7 @@ load (GError **error)
 }
 
 static CugCudaError
-classify (int status)
+classify_cublas_status (int status)
 {
   switch (status)
     {
@@ -115,21 +120,22 @@ classify (int status)
 }
 
 static gboolean
-check (int status, const char *action, GError **error)
+check_cublas (int status, const char *action, GError **error)
 {
   if (status != STATUS_SUCCESS)
-    g_set_error (error, CUG_CUDA_ERROR, classify (status), "Cannot %s: %s (cuBLAS status %d)",
-                 action, cublas.GetStatusString (status), status);
+    g_set_error (error, CUG_CUDA_ERROR, classify_cublas_status (status),
+                 "Cannot %s: %s (cuBLAS status %d)", action, cublas.GetStatusString (status),
+                 status);
 
   return status == STATUS_SUCCESS;
 }
 
 static char *
-describe (GError **error)
+describe_cublas (GError **error)
 {
   int version[3] = { 0 };
 
-  if (!load (error))
+  if (!load_cublas (error))
     return NULL;
 
   /* The first three properties are the major, minor and patch version. */
@@ -141,23 +147,23 @@ describe (GError **error)
 }
 
 static void
-close_handle (gpointer handle)
+close_cublas (gpointer handle)
 {
   cublas.Destroy_v2 (handle);
 }
 
 static gpointer
-open_handle (GError **error)
+open_cublas (GError **error)
 {
   gpointer handle = NULL;
 
-  if (!load (error) || !check (cublas.Create_v2 (&handle), "start cuBLAS", error))
+  if (!load_cublas (error) || !check_cublas (cublas.Create_v2 (&handle), "start cuBLAS", error))
     return NULL;
 
-  /* Else partial sums of half types may be rounded to that type. */
-  if (!check (cublas.SetMathMode (handle, MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
-              "set the precision of cuBLAS", error))
-    g_clear_pointer (&handle, close_handle);
+  /* Otherwise partial sums of half types may be rounded to that type. */
+  if (!check_cublas (cublas.SetMathMode (handle, MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+                     "set the precision of cuBLAS", error))
+    g_clear_pointer (&handle, close_cublas);
 
   return handle;
 }
@@ -181,7 +187,7 @@ convert_data_type (CugDataType data_type)
 }
 
 static gboolean
-supports (CugDataType data_type)
+cublas_supports (CugDataType data_type)
 {
   return convert_data_type (data_type) != REAL_NONE;
 }
@@ -205,18 +211,20 @@ call_gemm (gpointer handle, const CugGemm *gemm)
 
 /* These are the sizes that the manual of cuBLAS recommends: the larger from Hopper on. */
 static gsize
-get_workspace_size (guint compute_capability)
+get_cublas_workspace_size (guint compute_capability)
 {
   return compute_capability >= 90 ? LARGE_WORKSPACE : SMALL_WORKSPACE;
 }
 
 static gboolean
-enqueue_gemm (
+enqueue_cublas_gemm (
     gpointer handle, CUstream stream, const CugGemm *gemm, guint64 workspace, GError **error)
 {
+  gsize offered = gemm->k < SHORTEST_LONG_SUM ? SMALL_WORKSPACE : gemm->workspace_size;
   CugGemm product = *gemm;
+  int status;
 
-  if (!supports (gemm->data_type))
+  if (!cublas_supports (gemm->data_type))
     return cug_fail (error, NOT_SUPPORTED,
                      "cuBLAS multiplies only float16, bfloat16, float32 and float64 matrices: "
                      "convert the matrices to one of those types");
@@ -231,19 +239,22 @@ enqueue_gemm (
     }
 
   /* Setting the stream forgets the workspace, and without one a capture gains allocation nodes. */
-  return check (cublas.SetStream_v2 (handle, stream), "give cuBLAS its stream", error) &&
-         check (cublas.SetWorkspace_v2 (handle, cug_address_to_pointer (workspace),
-                                        gemm->k < SHORTEST_LONG_SUM ? SMALL_WORKSPACE
-                                                                    : gemm->workspace_size),
-                "give cuBLAS its workspace", error) &&
-         check (call_gemm (handle, &product), "multiply matrices", error);
+  status = cublas.SetStream_v2 (handle, stream);
+  if (!check_cublas (status, "give cuBLAS its stream", error))
+    return FALSE;
+
+  status = cublas.SetWorkspace_v2 (handle, cug_address_to_pointer (workspace), offered);
+  if (!check_cublas (status, "give cuBLAS its workspace", error))
+    return FALSE;
+
+  return check_cublas (call_gemm (handle, &product), "multiply matrices", error);
 }
 
 const CugBlasLibrary cug_cublas_library = {
-  .get_workspace_size = get_workspace_size,
-  .describe = describe,
-  .open = open_handle,
-  .close = close_handle,
-  .supports = supports,
-  .gemm = enqueue_gemm,
+  .get_workspace_size = get_cublas_workspace_size,
+  .describe = describe_cublas,
+  .open = open_cublas,
+  .close = close_cublas,
+  .supports = cublas_supports,
+  .gemm = enqueue_cublas_gemm,
 };
