@@ -8,10 +8,11 @@
 #include "graph/update/cug-replay-private.h"
 #include "profile/cug-profile-private.h"
 #include "profile/cug-timing-private.h"
+#include "profile/cug-worker-task-private.h"
 
 #define MOST_LAUNCHES 1000000
 
-/* It lives in the caller's task, so that the caller's objects are dropped in its own main context. */
+/* The arguments of a call. In an asynchronous one, the task keeps @exec and @cancellable alive. */
 typedef struct
 {
   CugGraphExec *exec;
@@ -107,29 +108,10 @@ free_request (gpointer data)
   g_free (self);
 }
 
-static void
-profile_in_thread (GTask *work, gpointer source, gpointer request, GCancellable *cancellable)
+static gpointer
+profile_in_thread (gpointer request, GError **error)
 {
-  GError *error = NULL;
-  CugProfile *profile = make_profile (request, &error);
-
-  if (profile != NULL)
-    g_task_return_pointer (work, profile, g_object_unref);
-  else
-    g_task_return_error (work, error);
-}
-
-static void
-pass_profile_on (GObject *source, GAsyncResult *work, gpointer data)
-{
-  g_autoptr (GTask) task = data;
-  GError *error = NULL;
-  CugProfile *profile = g_task_propagate_pointer (G_TASK (work), &error);
-
-  if (profile != NULL)
-    g_task_return_pointer (task, profile, g_object_unref);
-  else
-    g_task_return_error (task, error);
+  return make_profile (request, error);
 }
 
 /**
@@ -154,9 +136,14 @@ cug_graph_exec_profile_async (CugGraphExec *self,
                               GAsyncReadyCallback callback,
                               gpointer user_data)
 {
-  g_autoptr (GTask) task = NULL, work = NULL;
-  GError *error = NULL;
+  CugWorkerTask worker = {
+    .run = profile_in_thread,
+    .free_result = g_object_unref,
+    .free_data = free_request,
+  };
+  GError *refusal = NULL;
   Request *request;
+  GTask *task;
 
   g_return_if_fail (CUG_IS_GRAPH_EXEC (self));
   g_return_if_fail (CUG_IS_STREAM (stream));
@@ -168,17 +155,11 @@ cug_graph_exec_profile_async (CugGraphExec *self,
     .launches = launches,
     .cancellable = cancellable,
   };
-  task = cug_task_new (self, cancellable, callback, user_data, cug_graph_exec_profile_async);
-  g_task_set_task_data (task, request, free_request);
-  if (!check_request (request, &error))
-    {
-      g_task_return_error (task, error);
-      return;
-    }
+  worker.data = request;
+  check_request (request, &refusal);
 
-  work = g_task_new (NULL, NULL, pass_profile_on, g_steal_pointer (&task));
-  g_task_set_task_data (work, request, NULL);
-  g_task_run_in_thread (work, profile_in_thread);
+  task = cug_task_new (self, cancellable, callback, user_data, cug_graph_exec_profile_async);
+  cug_worker_task_start (&worker, task, refusal);
 }
 
 /**
@@ -196,8 +177,5 @@ cug_graph_exec_profile_async (CugGraphExec *self,
 CugProfile *
 cug_graph_exec_profile_finish (CugGraphExec *self, GAsyncResult *result, GError **error)
 {
-  g_return_val_if_fail (g_task_is_valid (result, self), NULL);
-  g_return_val_if_fail (g_async_result_is_tagged (result, cug_graph_exec_profile_async), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
+  return cug_worker_task_finish (self, result, cug_graph_exec_profile_async, error);
 }

@@ -44,11 +44,13 @@ add_link (GArray *links, guint row)
 static guint
 add_join (CugOutline *self, GArray *links)
 {
-  g_array_append_vals (self->rows, (&(CugRow){ .links = links, .fork = CUG_NO_ROW }), 1);
+  CugRow row = { .links = links, .fork = CUG_NO_ROW };
+
+  g_array_append_val (self->rows, row);
   return self->rows->len - 1;
 }
 
-/* Either may be NULL. */
+/* @path or @part may be NULL. The result is NULL if both are. */
 static char *
 extend_path (const char *path, const char *part)
 {
@@ -74,10 +76,11 @@ static guint
 add_work (const Nesting *self, const CugStep *step, GArray *links)
 {
   const CugOperation *operation = cug_step_get_operation (step);
-  guint index = self->step_rows[step->id] = add_join (self->outline, links);
+  guint index = add_join (self->outline, links);
   CugRow *row = cug_outline_get_row (self->outline, index);
   CugVertex *vertex = step->vertex;
 
+  self->step_rows[step->id] = index;
   if (operation->klass == &cug_empty_class)
     return index;
 
@@ -130,7 +133,8 @@ add_bodies (const Nesting *self, const CugStep *step, guint entry)
       add_link (ends, add_block (&inner, step->bodies[i], entry));
     }
 
-  join = self->step_rows[step->id] = add_join (self->outline, ends);
+  join = add_join (self->outline, ends);
+  self->step_rows[step->id] = join;
   cug_outline_get_row (self->outline, join)->fork = entry;
   return join;
 }

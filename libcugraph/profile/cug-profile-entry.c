@@ -8,10 +8,22 @@
 /**
  * CugProfileEntry:
  *
- * The time of one kernel, copy, fill or matrix product in a [class@Profile].
+ * The time of one kernel, copy, fill or matrix product in a [class@Profile]. Read the entries when a
+ * program, and not a person, is to judge the times: to find the slowest node, or to compare two settings.
+ *
+ * ```c
+ * g_autoptr (CugProfile) profile = cug_graph_exec_profile (run, stream, 100, &error);
+ * g_autoptr (CugProfileEntry) slowest = g_list_model_get_item (G_LIST_MODEL (profile), 0);
+ *
+ * g_print ("%s takes %.1f us\n", cug_profile_entry_get_description (slowest),
+ *          cug_profile_entry_get_mean_time (slowest));
+ * ```
  *
  * Times are in microseconds. A kernel that is launched while the one before it still runs is timed from
  * the end of that one.
+ *
+ * [method@ProfileEntry.get_node] leads to the [class@Node] in the [class@GraphExec], whose setters change
+ * later launches.
  *
  * Since: 1.1
  */

@@ -4,22 +4,28 @@
 
 #include "core/cug-object-private.h"
 #include "profile/cug-profile-entry-private.h"
-#include "profile/cug-reports-private.h"
+#include "profile/cug-report-picture-private.h"
+#include "profile/cug-report-table-private.h"
+#include "profile/cug-report-trace-private.h"
 
 /**
  * CugProfile:
  *
- * Where the time of an executable's launches went.
+ * Where the time of an executable's launches went. Make one with [method@GraphExec.profile] before you
+ * tune a graph: it shows which nodes are worth the effort, and whether the device waits between them.
  *
- * It is a list of [class@ProfileEntry], longest first, which never changes. Times are in microseconds,
- * as the device measured them. A profile keeps its executable alive.
+ * ```c
+ * g_autoptr (CugProfile) profile = cug_graph_exec_profile (run, stream, 100, &error);
+ * g_autofree char *table = cug_profile_to_string (profile);
  *
- * ```python
- * profile = executable.profile(stream, 100)
- * print(profile.to_string())
- * slowest = profile.get_item(0)
- * print(slowest.get_node().get_name(), slowest.get_mean_time())
+ * g_print ("%s", table);
  * ```
+ *
+ * A profile is a `GListModel` of [class@ProfileEntry], longest first, which never changes. Times
+ * are in microseconds, as the device measured them. A profile keeps its [class@GraphExec] alive.
+ *
+ * [method@Profile.to_dot] draws it for Graphviz, and [method@Profile.to_trace] lists each run for
+ * Perfetto.
  *
  * Since: 1.1
  */

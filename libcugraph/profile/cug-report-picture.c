@@ -3,10 +3,11 @@
 /* A picture has at most 64 boxes, so a set of them is the bits of one number. A box is a row, or a
  * group that is folded. */
 
+#include "profile/cug-report-picture-private.h"
+
 #include "graph/model/cug-dot-private.h"
 #include "graph/nodes/cug-node-private.h"
 #include "profile/cug-group-private.h"
-#include "profile/cug-reports-private.h"
 #include "profile/cug-wording-private.h"
 
 #include <string.h>
@@ -26,7 +27,7 @@ typedef struct
 {
   BoxSet all;
   BoxSet critical;
-} Sources;
+} Predecessors;
 
 typedef struct
 {
@@ -110,7 +111,7 @@ relate_path (const char *path, const char *outer)
 }
 
 static void
-append_text (GString *dot, const char *text)
+append_short_text (GString *dot, const char *text)
 {
   g_autofree char *brief = cug_shorten_text (text);
 
@@ -124,17 +125,17 @@ append_line (GString *dot, const char *text)
   if (text == NULL)
     return;
 
-  append_text (dot, text);
+  append_short_text (dot, text);
   g_string_append (dot, "\\n");
 }
 
 /* A node with no name and no label goes by its number, as in the table. */
 static void
-append_row (GString *dot, const CugRow *row, const char *separator)
+append_row_title (GString *dot, const CugRow *row, const char *separator)
 {
   if (row->name != NULL)
     {
-      append_text (dot, row->name);
+      append_short_text (dot, row->name);
       g_string_append (dot, separator);
     }
   else if (row->path == NULL && row->node != NULL)
@@ -145,7 +146,7 @@ append_row (GString *dot, const CugRow *row, const char *separator)
 
 /* Adds a line on the first or the last of the members that were gathered into a group. */
 static void
-append_end (GString *dot, const CugGroup *self, const char *outer, gboolean is_last)
+append_outer_member (GString *dot, const CugGroup *self, const char *outer, gboolean is_last)
 {
   const char *title;
 
@@ -156,7 +157,7 @@ append_end (GString *dot, const CugGroup *self, const char *outer, gboolean is_l
   if (title != NULL || self->row == NULL)
     append_line (dot, title);
   else
-    append_row (dot, self->row, ": ");
+    append_row_title (dot, self->row, ": ");
 }
 
 static void
@@ -165,14 +166,14 @@ append_contents (GString *dot, const CugGroup *group, const char *outer)
   append_line (dot, relate_path (group->path, outer));
   if (group->row != NULL)
     {
-      append_row (dot, group->row, "\\n");
+      append_row_title (dot, group->row, "\\n");
       return;
     }
 
   if (group->path == NULL)
     {
-      append_end (dot, group, outer, FALSE);
-      append_end (g_string_append (dot, "… "), group, outer, TRUE);
+      append_outer_member (dot, group, outer, FALSE);
+      append_outer_member (g_string_append (dot, "… "), group, outer, TRUE);
     }
 
   g_string_append_printf (dot, "%u nodes: ", group->n_rows);
@@ -232,7 +233,7 @@ draw_group (Picture *self, const CugGroup *group, const char *outer)
   if (group->path != NULL)
     {
       g_string_append_printf (self->dot, "  subgraph cluster_%u { label=\"", self->n_clusters++);
-      append_text (self->dot, relate_path (group->path, outer));
+      append_short_text (self->dot, relate_path (group->path, outer));
       g_string_append (self->dot, ": ");
       append_share (self, group);
       g_string_append (self->dot, "\"; labeljust=l; style=dashed; color=gray;\n");
@@ -255,10 +256,10 @@ assign_rows (const Picture *self, const CugGroup *group, guint box, guint *row_b
 
 /* Finds the boxes that each box waits for. A row that is in none passes on what it waits for. */
 static void
-find_edges (const Picture *self, Sources *edges)
+find_edges (const Picture *self, Predecessors *edges)
 {
   guint n_rows = self->outline->rows->len;
-  g_autofree Sources *offers = g_new0 (Sources, n_rows);
+  g_autofree Predecessors *offers = g_new0 (Predecessors, n_rows);
   g_autofree guint *row_boxes = g_new (guint, n_rows);
 
   for (guint i = 0; i < n_rows; i++)
@@ -281,13 +282,13 @@ find_edges (const Picture *self, Sources *edges)
 
       edges[box].all |= offers[i].all & ~BOX (box);
       edges[box].critical |= offers[i].critical;
-      offers[i] = (Sources){ .all = BOX (box), .critical = BOX (box) };
+      offers[i] = (Predecessors){ .all = BOX (box), .critical = BOX (box) };
     }
 }
 
 /* Whether more boxes would stand side by side than a screen has room for, and than above each other. */
 static gboolean
-is_wide (const Picture *self, const Sources *edges)
+is_wide (const Picture *self, const Predecessors *edges)
 {
   guint ranks[MOST_BOXES] = { 0 }, widths[MOST_BOXES] = { 0 };
   guint width = 0, height = 0;
@@ -308,7 +309,7 @@ is_wide (const Picture *self, const Sources *edges)
 
 /* An edge is left out if a longer way through earlier boxes says the same, unless it is critical. */
 static void
-draw_edges (const Picture *self, const Sources *edges)
+draw_edges (const Picture *self, const Predecessors *edges)
 {
   BoxSet ancestors[MOST_BOXES] = { 0 };
 
@@ -338,7 +339,7 @@ cug_outline_to_picture (const CugOutline *self)
   g_autoptr (GPtrArray) boxes = choose_boxes (root);
   g_autofree char *summary = cug_outline_summarize (self);
   Picture picture = { .outline = self, .dot = g_string_new (NULL), .boxes = boxes };
-  Sources edges[MOST_BOXES] = { 0 };
+  Predecessors edges[MOST_BOXES] = { 0 };
 
   for (guint i = 0; i < boxes->len; i++)
     picture.longest = MAX (picture.longest, ((CugGroup *) boxes->pdata[i])->time);

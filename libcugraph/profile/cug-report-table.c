@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "profile/cug-report-table-private.h"
+
 #include "profile/cug-group-private.h"
-#include "profile/cug-reports-private.h"
 #include "profile/cug-wording-private.h"
 
 #include <string.h>
@@ -17,7 +18,7 @@ compare_group_times (gconstpointer a, gconstpointer b)
   return (first->time < second->time) - (first->time > second->time);
 }
 
-/* Whether it ends at a dot, and says no more than what follows. */
+/* Whether the group's path ends at a dot and has only one continuation, as "aten" may have "aten.mm". */
 static gboolean
 is_half_a_label (const CugGroup *self)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "profile/cug-reports-private.h"
+#include "profile/cug-report-trace-private.h"
 
 static void
 append_member (GString *json, const char *key, const char *text)

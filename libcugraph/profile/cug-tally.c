@@ -17,20 +17,20 @@ typedef struct
   guint row;
   const char *symbol; /* that its records must have, or NULL */
   guint64 count;      /* in the launch in hand */
-} Source;
+} TracedNode;
 
 /* What a row has done in the launch in hand. */
 typedef struct
 {
   guint64 count;
   guint64 last_end;
-} Progress;
+} RowActivity;
 
 struct _CugTally
 {
   CugContext *context;
   CugOutline *outline;
-  GHashTable *sources; /* by id */
+  GHashTable *traced_nodes; /* by id */
 };
 
 /* Numbers the driver's nodes as its executable does. */
@@ -44,7 +44,7 @@ typedef struct
 } Numbering;
 
 static gboolean
-check_read (Numbering *self, CUresult result)
+check_graph_read (Numbering *self, CUresult result)
 {
   return cug_context_check (self->tally->context, result, "read the graph", self->error);
 }
@@ -64,19 +64,19 @@ find_symbol (const CugDriver *driver, const CugStep *step)
 }
 
 static void
-add_source (Numbering *self, CUgraphNode node, guint first, const CugStep *owner)
+add_traced_node (Numbering *self, CUgraphNode node, guint first, const CugStep *owner)
 {
   CugContext *context = self->tally->context;
   const CugStep *step = g_hash_table_lookup (self->steps, node);
-  Source source = { .id = context->backend->tracer->identify (node, first) };
+  TracedNode traced = { .id = context->backend->tracer->identify (node, first) };
 
   if (step == NULL && owner == NULL)
     return;
 
-  source.row = self->step_rows[(step != NULL ? step : owner)->id];
+  traced.row = self->step_rows[(step != NULL ? step : owner)->id];
   if (step != NULL && first > 0)
-    source.symbol = find_symbol (context->driver, step);
-  g_hash_table_add (self->tally->sources, g_memdup2 (&source, sizeof source));
+    traced.symbol = find_symbol (context->driver, step);
+  g_hash_table_add (self->tally->traced_nodes, g_memdup2 (&traced, sizeof traced));
 }
 
 /* Returns the graph's nodes. @owner is the step whose child graph this is or lies in, or NULL. */
@@ -87,29 +87,29 @@ number_own_nodes (Numbering *self, CUgraph graph, const CugStep *owner)
   g_autoptr (GPtrArray) nodes = g_ptr_array_new ();
   size_t count = 0;
 
-  if (!check_read (self, driver->GraphGetNodes (graph, NULL, &count)))
+  if (!check_graph_read (self, driver->GraphGetNodes (graph, NULL, &count)))
     return NULL;
 
   g_ptr_array_set_size (nodes, (int) count);
   if (count > 0 &&
-      !check_read (self, driver->GraphGetNodes (graph, (CUgraphNode *) nodes->pdata, &count)))
+      !check_graph_read (self, driver->GraphGetNodes (graph, (CUgraphNode *) nodes->pdata, &count)))
     return NULL;
 
   for (size_t i = 0; i < count; i++)
-    add_source (self, nodes->pdata[i], self->n_numbered, owner);
+    add_traced_node (self, nodes->pdata[i], self->n_numbered, owner);
 
   self->n_numbered += count;
   return g_steal_pointer (&nodes);
 }
 
-static gboolean number_within (Numbering *self, const GPtrArray *nodes, const CugStep *owner);
+static gboolean number_nested_nodes (Numbering *self, const GPtrArray *nodes, const CugStep *owner);
 
 static gboolean
 number_graph (Numbering *self, CUgraph graph, const CugStep *owner)
 {
   g_autoptr (GPtrArray) nodes = number_own_nodes (self, graph, owner);
 
-  return nodes != NULL && number_within (self, nodes, owner);
+  return nodes != NULL && number_nested_nodes (self, nodes, owner);
 }
 
 /* The nodes of all bodies come first. What is within those follows from the last body to the first. */
@@ -131,7 +131,7 @@ number_bodies (Numbering *self, const CugStep *step)
     }
 
   for (guint i = bodies->len; i-- > 0;)
-    if (!number_within (self, bodies->pdata[i], NULL))
+    if (!number_nested_nodes (self, bodies->pdata[i], NULL))
       return FALSE;
 
   return TRUE;
@@ -145,17 +145,21 @@ number_nested_graphs (Numbering *self, CUgraphNode node, const CugStep *owner)
   CUgraphNodeType type;
   CUgraph child;
 
-  if (!check_read (self, driver->GraphNodeGetType (node, &type)))
+  if (!check_graph_read (self, driver->GraphNodeGetType (node, &type)))
     return FALSE;
-  if (type == CU_GRAPH_NODE_TYPE_GRAPH)
-    return check_read (self, driver->GraphChildGraphNodeGetGraph (node, &child)) &&
-           number_graph (self, child, step != NULL ? step : owner);
+  if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    return number_bodies (self, step);
+  if (type != CU_GRAPH_NODE_TYPE_GRAPH)
+    return TRUE;
 
-  return type != CU_GRAPH_NODE_TYPE_CONDITIONAL || number_bodies (self, step);
+  if (!check_graph_read (self, driver->GraphChildGraphNodeGetGraph (node, &child)))
+    return FALSE;
+
+  return number_graph (self, child, step != NULL ? step : owner);
 }
 
 static gboolean
-number_within (Numbering *self, const GPtrArray *nodes, const CugStep *owner)
+number_nested_nodes (Numbering *self, const GPtrArray *nodes, const CugStep *owner)
 {
   for (guint i = 0; i < nodes->len; i++)
     if (!number_nested_graphs (self, nodes->pdata[i], owner))
@@ -176,21 +180,23 @@ cug_tally_new (CugExecutable *executable, GError **error)
   *self = (CugTally){
     .context = executable->lifetime.context,
     .outline = cug_outline_new (executable, step_rows),
-    .sources = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL),
+    .traced_nodes = g_hash_table_new_full (g_int64_hash, g_int64_equal, g_free, NULL),
   };
 
   for (guint i = 0; i < steps->len; i++)
     g_hash_table_insert (placed, ((CugStep *) steps->pdata[i])->placement.node, steps->pdata[i]);
 
-  return number_graph (&numbering, executable->instance->graph, NULL) ? g_steal_pointer (&self)
-                                                                      : NULL;
+  if (!number_graph (&numbering, executable->instance->graph, NULL))
+    return NULL;
+
+  return g_steal_pointer (&self);
 }
 
 void
 cug_tally_free (CugTally *self)
 {
   g_clear_pointer (&self->outline, cug_outline_free);
-  g_hash_table_unref (self->sources);
+  g_hash_table_unref (self->traced_nodes);
   g_free (self);
 }
 
@@ -201,15 +207,16 @@ cug_tally_steal_outline (CugTally *self)
   return g_steal_pointer (&self->outline);
 }
 
-/* No document says how nested nodes are numbered, so a kernel's name must bear its number out. */
-static Source *
-find_source (CugTally *self, const CugTraceRecord *record, GError **error)
+/* NVIDIA does not document how nested nodes are numbered, so the kernel's name in a record must match
+ * that of the node which its number leads to. */
+static TracedNode *
+find_traced_node (CugTally *self, const CugTraceRecord *record, GError **error)
 {
-  Source *source = g_hash_table_lookup (self->sources, &record->node);
+  TracedNode *traced = g_hash_table_lookup (self->traced_nodes, &record->node);
 
-  if (source != NULL && (source->symbol == NULL || record->symbol == NULL ||
-                         strcmp (source->symbol, record->symbol) == 0))
-    return source;
+  if (traced != NULL && (traced->symbol == NULL || record->symbol == NULL ||
+                         strcmp (traced->symbol, record->symbol) == 0))
+    return traced;
 
   return cug_fail_null (error, NOT_SUPPORTED,
                         "Cannot tell which node a record is of, since this driver numbers the "
@@ -218,13 +225,13 @@ find_source (CugTally *self, const CugTraceRecord *record, GError **error)
 
 /* A kernel that is launched early spends the time until its predecessor's end in waiting for it. */
 static guint64
-find_start (const CugRow *row, const CugTraceRecord *record, const Progress *progress)
+find_start (const CugRow *row, const CugTraceRecord *record, const RowActivity *activity)
 {
   guint64 start = record->start;
 
   CUG_FOR_EACH_ROW_LINK (link, row)
     if (link->is_programmatic)
-      start = MAX (start, progress[link->row].last_end + 1);
+      start = MAX (start, activity[link->row].last_end + 1);
 
   return MIN (start, record->end);
 }
@@ -270,58 +277,58 @@ add_runs (CugOutline *outline, GArray *runs)
 }
 
 static void
-add_counts (CugTally *self, const Progress *progress)
+add_counts (CugTally *self, const RowActivity *activity)
 {
   GHashTableIter iter;
-  gpointer source;
+  gpointer traced;
 
   for (guint i = 0; i < self->outline->rows->len; i++)
     {
       CugRow *row = cug_outline_get_row (self->outline, i);
 
-      row->count += row->is_in_loop ? progress[i].count : MIN (progress[i].count, 1);
+      row->count += row->is_in_loop ? activity[i].count : MIN (activity[i].count, 1);
     }
 
-  g_hash_table_iter_init (&iter, self->sources);
-  while (g_hash_table_iter_next (&iter, &source, NULL))
-    ((Source *) source)->count = 0;
+  g_hash_table_iter_init (&iter, self->traced_nodes);
+  while (g_hash_table_iter_next (&iter, &traced, NULL))
+    ((TracedNode *) traced)->count = 0;
 }
 
 gboolean
 cug_tally_add_launch (CugTally *self, GArray *records, GError **error)
 {
   g_autoptr (GArray) runs = g_array_sized_new (FALSE, FALSE, sizeof (CugRun), records->len);
-  g_autofree Progress *progress = g_new0 (Progress, self->outline->rows->len);
+  g_autofree RowActivity *activity = g_new0 (RowActivity, self->outline->rows->len);
 
   g_array_sort (records, compare_record_starts);
   for (guint i = 0; i < records->len; i++)
     {
       const CugTraceRecord *record = &g_array_index (records, CugTraceRecord, i);
-      Source *source = find_source (self, record, error);
+      TracedNode *traced = find_traced_node (self, record, error);
       const CugRow *row;
       CugRun run;
 
-      if (source == NULL)
+      if (traced == NULL)
         return FALSE;
 
-      row = cug_outline_get_row (self->outline, source->row);
+      row = cug_outline_get_row (self->outline, traced->row);
       if (!row->is_timed || !row->is_enabled)
         continue;
 
       run = (CugRun){
-        .row = source->row,
+        .row = traced->row,
         .launch = self->outline->n_launches,
-        .start = find_start (row, record, progress),
+        .start = find_start (row, record, activity),
         .end = record->end,
       };
       g_array_append_val (runs, run);
-      source->count++;
-      progress[run.row].count = MAX (progress[run.row].count, source->count);
-      progress[run.row].last_end = run.end;
+      traced->count++;
+      activity[run.row].count = MAX (activity[run.row].count, traced->count);
+      activity[run.row].last_end = run.end;
     }
 
   add_runs (self->outline, runs);
-  add_counts (self, progress);
+  add_counts (self, activity);
   self->outline->n_launches++;
   return TRUE;
 }

@@ -71,9 +71,14 @@ time_launch (Timing *self, CugTally *tally, GError **error)
   if (cug_wait_is_checked () && !cug_wait_check (error))
     return FALSE;
 
-  return launch_at_once (self, error) && cug_timeline_synchronize (self->stream->timeline, error) &&
-         self->tracer->collect (self->watched, records, error) &&
-         cug_tally_add_launch (tally, records, error);
+  if (!launch_at_once (self, error))
+    return FALSE;
+  if (!cug_timeline_synchronize (self->stream->timeline, error))
+    return FALSE;
+  if (!self->tracer->collect (self->watched, records, error))
+    return FALSE;
+
+  return cug_tally_add_launch (tally, records, error);
 }
 
 static CugOutline *
@@ -108,7 +113,8 @@ cug_executable_time (
     .count = count,
     .cancellable = cancellable,
   };
-  gboolean needs_rebuild = has_conditional (self->plan), is_rebuilt;
+  gboolean needs_rebuild = has_conditional (self->plan);
+  gboolean is_rebuilt;
   g_auto (CugScope) scope = { 0 };
   CugOutline *outline = NULL;
 
@@ -126,7 +132,8 @@ cug_executable_time (
     outline = time_launches (&timing, error);
   timing.tracer->end (timing.watched);
 
-  /* What was instantiated under the tracer keeps its probes. If it must stay, it is only slower. */
+  /* What was instantiated under the tracer keeps the tracer's probes. If this rebuild fails, the
+   * executable is still right, and only slower. */
   if (is_rebuilt)
     cug_executable_rebuild (self, NULL);
 

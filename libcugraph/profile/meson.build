@@ -16,4 +16,5 @@ library_sources += files(
   'cug-tally.c',
   'cug-timing.c',
   'cug-wording.c',
+  'cug-worker-task.c',
 )
