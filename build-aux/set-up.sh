@@ -53,19 +53,25 @@ install_packages() {
   run_apt install "${missing[@]}" || die "Cannot install ${missing[*]}"
 }
 
-# fetch_cuda_headers PREFIX
-fetch_cuda_headers() {
-  local tool platform=linux-64
+# create_conda_prefix PREFIX ARGUMENT...: fails if there is no conda tool.
+create_conda_prefix() {
+  local tool
 
-  [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
   for tool in micromamba mamba conda; do
     command -v "$tool" >/dev/null || continue
-    say "Fetching the CUDA headers from conda-forge into $1"
+    say "Fetching ${*: -1} from conda-forge into $1"
     rm -rf -- "$1"
-    "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge \
-      --no-deps "cuda-cudart-dev_$platform=13" >&2 && return
+    "$tool" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2 && return
   done
   return 1
+}
+
+# fetch_cuda_headers PREFIX
+fetch_cuda_headers() {
+  local platform=linux-64
+
+  [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
+  create_conda_prefix "$1" --no-deps "cuda-cudart-dev_$platform=13"
 }
 
 # Prints the headers' folder, or nothing: Meson then says what to install.

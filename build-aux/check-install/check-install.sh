@@ -12,6 +12,9 @@ scratch=
 tarball=
 installed_packages=()
 
+# shellcheck source=build-aux/check-install/check-wheel.sh
+source "$root/build-aux/check-install/check-wheel.sh"
+
 remove_packages() {
   ((${#installed_packages[@]} == 0)) || run_apt purge "${installed_packages[@]}"
   installed_packages=()
@@ -66,11 +69,16 @@ run_c_network() {
   expect '^kernels +6 ' user/bin/network-c --variant kernels
 }
 
+# run_cug_graph PYTHON CUG-GRAPH
+run_cug_graph() {
+  quietly "$1" user-project/save-graph.py scale.cug
+  expect '^  Output +y: float32 \[4\]$' "$2" info scale.cug
+  expect '^y: float32 \[4\] = 0, 3, 6, 9$' "$2" run scale.cug --input gain=3
+}
+
 # use_cug_graph PREFIX
 use_cug_graph() {
-  quietly "$python" user-project/save-graph.py scale.cug
-  expect '^  Output +y: float32 \[4\]$' "$1/bin/cug-graph" info scale.cug
-  expect '^y: float32 \[4\] = 0, 3, 6, 9$' "$1/bin/cug-graph" run scale.cug --input gain=3
+  run_cug_graph "$python" "$1/bin/cug-graph"
 
   # A minimal system's dpkg leaves man pages out, though they are in the package.
   if [[ $1 == /usr ]]; then
@@ -97,8 +105,7 @@ use_gstreamer() {
 use_installation() {
   expect "^$1\$" pkg-config --variable=prefix "$api_name"
   # PyGObject goes without an override that it cannot find, or takes that of another installation.
-  expect "^$1/lib/.*/gi/overrides/Cug.py\$" "$python" -W ignore -c \
-    'import sys; from gi.repository import Cug; print(sys.modules[Cug.Buffer.__module__].__file__)'
+  expect "^$1/lib/.*/gi/overrides/Cug.py\$" "$python" user-project/locate-override.py
   expect '/gi-stubs/repository/Cug.pyi$' find "$1"/lib/python3* -name Cug.pyi
   expect '<title>Cug' cat "$1/share/doc/$api_name/index.html"
   expect 'cpu' "$1/bin/cug-info"
@@ -172,9 +179,9 @@ END
 run_install_checks() {
   local checks=("$@") name
 
-  (($# > 0)) || checks=(tarball debian subproject)
+  (($# > 0)) || checks=(wheel tarball debian subproject)
   for name in "${checks[@]}"; do
-    declare -F "check_$name" >/dev/null || die "The checks are tarball, debian and subproject, not $name"
+    declare -F "check_$name" >/dev/null || die "The checks are wheel, tarball, debian and subproject, not $name"
   done
 
   [[ -z ${MESON_DEVENV:-} ]] || die "Leave ./dev shell first: it puts the build folder on every path"

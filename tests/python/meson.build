@@ -17,7 +17,7 @@ python_suites += [
   'cupy_pool', 'from_torch_fallback', 'torch_blocks', 'torch_plain', 'torch_schemas', 'torch_spans',
   'torch_trees',
 ]
-python_suites += ['collectives', 'collectives_torch']
+python_suites += ['collectives', 'collectives_torch', 'package']
 if get_option('examples')
   python_suites += 'example_heat'
 endif

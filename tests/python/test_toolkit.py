@@ -16,9 +16,8 @@ from gi.overrides import _cug
 SCRIPT = """
 import sys
 sys.path.insert(0, sys.argv[1])
-import gi
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug, GLib
+from cugraph_glib import Cug
+from gi.repository import GLib
 try:
     Cug.keep_foreign_code()
 except GLib.Error:

@@ -3,10 +3,7 @@
 
 import sys
 
-import gi
-
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug, Gio  # noqa: E402
+from cugraph_glib import Cug
 
 SOURCE = "__global__ void ramp (float gain, float *y) { y[threadIdx.x] = gain * threadIdx.x; }"
 
@@ -17,4 +14,4 @@ y = device.get_memory_resource().allocate(16)
 graph.add_output("y", y.view("float32", [4]))
 ramp = Cug.Program.new(device, SOURCE).get_kernel("ramp")
 graph.add_kernel([], ramp, Cug.LaunchConfig.new(1, 4), [graph.add_input("gain", 1.0), y])
-graph.save(Gio.File.new_for_path(sys.argv[1]), stream, None)
+graph.save(sys.argv[1], stream)
