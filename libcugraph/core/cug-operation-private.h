@@ -224,6 +224,9 @@ CugOperation *cug_operation_ref (CugOperation *self);
 CugOperation *cug_operation_keep (const CugOperation *self, GError **error);
 void cug_operation_unref (CugOperation *self);
 
+/* Exchanges the caller's reference for a copy, unless it is the only one. Then it can be changed. */
+gboolean cug_operation_unshare (CugOperation **self, GError **error);
+
 /* Changes a copy that is not shared yet. */
 gboolean cug_operation_set_operand (CugOperation *self,
                                     guint index,

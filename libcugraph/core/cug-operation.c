@@ -26,7 +26,12 @@ static CugOperation *
 copy_block (CugOperation *copy, const CugOperation *self, int references)
 {
   /* Other threads may be changing the original's count of references. */
-  *copy = (CugOperation){ self->klass, NULL, self->n_operands, self->size, references };
+  *copy = (CugOperation){
+    .klass = self->klass,
+    .n_operands = self->n_operands,
+    .size = self->size,
+    .references = references,
+  };
   memcpy (copy + 1, self + 1, self->size - sizeof *self);
   if (self->n_operands > 0)
     copy->operands = G_STRUCT_MEMBER_P (copy, (const char *) self->operands - (const char *) self);
@@ -91,6 +96,23 @@ cug_operation_unref (CugOperation *self)
   CUG_FOR_EACH_OPERAND (operand, self)
     cug_operand_clear (operand);
   g_free (self);
+}
+
+gboolean
+cug_operation_unshare (CugOperation **self, GError **error)
+{
+  CugOperation *copy;
+
+  if (G_LIKELY (g_atomic_int_get (&(*self)->references) == 1))
+    return TRUE;
+
+  copy = cug_operation_copy (*self, error);
+  if (copy == NULL)
+    return FALSE;
+
+  cug_operation_unref (*self);
+  *self = copy;
+  return TRUE;
 }
 
 gboolean

@@ -46,7 +46,8 @@ note_uses (CugTopology *topology, CugVertex *vertex, gpointer data)
       if (base == NULL || base->temporary || !g_atomic_int_get (&base->dormant))
         continue;
 
-      if ((span = g_hash_table_lookup (survey->spans, base)) == NULL)
+      span = g_hash_table_lookup (survey->spans, base);
+      if (span == NULL)
         {
           span = g_new0 (Span, 1);
           span->users = g_ptr_array_new ();

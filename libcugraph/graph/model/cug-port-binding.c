@@ -15,24 +15,6 @@ port_contains (const CugPortRecord *port, guint64 address, guint64 size)
          address + size <= port->value.memory.address + port->size;
 }
 
-/* Makes @operation one that the caller alone has. */
-static gboolean
-unshare_operation (CugOperation **operation, const CugOperation *shared, GError **error)
-{
-  CugOperation *copy;
-
-  if (*operation != shared)
-    return TRUE;
-
-  copy = cug_operation_copy (shared, error);
-  if (copy == NULL)
-    return FALSE;
-
-  cug_operation_unref (*operation);
-  *operation = copy;
-  return TRUE;
-}
-
 static gboolean
 bind_number (const CugPorts *self,
              const CugOperation *operation,
@@ -223,8 +205,7 @@ cug_ports_bind (const CugPorts *self,
       if (is_as_before (operation, before, i))
         continue;
       if (before != NULL && is_memory && operation->operands[i].port != 0 &&
-          (!unshare_operation (&result, operation, error) ||
-           !follow_passed_port (self, result, i, error)))
+          (!cug_operation_unshare (&result, error) || !follow_passed_port (self, result, i, error)))
         return NULL;
 
       bound = result->operands[i];
@@ -235,7 +216,7 @@ cug_ports_bind (const CugPorts *self,
       if (G_LIKELY (bound.port == result->operands[i].port &&
                     bound.address == result->operands[i].address))
         continue;
-      if (!unshare_operation (&result, operation, error))
+      if (!cug_operation_unshare (&result, error))
         return NULL;
 
       result->operands[i] = bound;
@@ -276,7 +257,7 @@ cug_ports_bind_as_defined (const CugPorts *self, CugOperation *operation, GError
         continue;
 
       offset = operand->address - port->defined_address;
-      if (!unshare_operation (&result, operation, error) ||
+      if (!cug_operation_unshare (&result, error) ||
           !cug_operation_check_movable (result, i, port->value.memory.address + offset, error) ||
           !cug_operation_move_operand (result, i, &port->value.memory, offset, error))
         return NULL;

@@ -68,7 +68,7 @@ void cug_port_record_unref (CugPortRecord *self);
 /* Drops the values, and then a reference. */
 void cug_port_record_close (gpointer record);
 
-/* Checks that @given fits the port, whatever nodes use it. @value borrows from it. */
+/* Checks that @given fits the port, whatever nodes use it. The caller clears @value. */
 gboolean cug_port_record_read (const CugPortRecord *self,
                                CugContext *context,
                                const GValue *given,

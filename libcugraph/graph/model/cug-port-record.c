@@ -118,9 +118,10 @@ read_memory (const GValue *given, CugAccess access, CugOperand *memory, GError *
   return cug_fail (error, INVALID_ARGUMENT, "It takes a buffer or a view");
 }
 
-/* The nodes that use it say whether kernels must reach it, and whether it is written. */
+/* Checks and retains it. The nodes that use it say whether kernels must reach it, and whether it is
+ * written. */
 static gboolean
-check_memory (const CugOperand *memory, CugContext *context, GError **error)
+accept_memory (const CugOperand *memory, CugContext *context, GError **error)
 {
   if (G_UNLIKELY (g_atomic_int_get (&cug_operand_get_allocation (memory)->base->dormant)))
     return cug_fail (
@@ -128,7 +129,12 @@ check_memory (const CugOperand *memory, CugContext *context, GError **error)
         "A temporary, or the buffer of an alloc node, exists only within a launch: give "
         "the port an ordinary buffer");
 
-  return cug_operand_check_reach (memory, context, CUG_REACH_COPY, "The buffer", error);
+  if (!cug_operand_check_reach (memory, context, CUG_REACH_COPY, "The buffer", error))
+    return FALSE;
+  if (!cug_operand_retain (memory))
+    return cug_fail_operand_released (error);
+
+  return TRUE;
 }
 
 static CugAccess
@@ -157,10 +163,8 @@ take_first_value (CugPortRecord *self, CugContext *context, const GValue *value,
 
   if (!read_memory (value, get_least_access (self), &memory, error))
     return FALSE;
-  if (!check_memory (&memory, context, error))
+  if (!accept_memory (&memory, context, error))
     return FALSE;
-  if (!cug_operand_retain (&memory))
-    return cug_fail_operand_released (error);
 
   self->id = __atomic_add_fetch (&last_id, 1, __ATOMIC_RELAXED) | 1U << 31;
   self->value.memory = memory;
@@ -275,16 +279,19 @@ cug_port_record_read (const CugPortRecord *self,
                       CugPortValue *value,
                       GError **error)
 {
+  CugOperand memory;
+
   *value = (CugPortValue){ 0 };
   if (self->is_number && !cug_number_init (&value->number, given))
     return cug_port_record_fail (self, error, INVALID_ARGUMENT, "It takes a number");
   if (self->is_number)
     return TRUE;
 
-  if (!read_memory (given, get_least_access (self), &value->memory, error) ||
-      !check_fit (self, &value->memory, error) || !check_memory (&value->memory, context, error))
+  if (!read_memory (given, get_least_access (self), &memory, error) ||
+      !check_fit (self, &memory, error) || !accept_memory (&memory, context, error))
     return cug_port_record_blame (self, error);
 
+  value->memory = memory;
   return TRUE;
 }
 

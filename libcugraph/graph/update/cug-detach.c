@@ -35,32 +35,24 @@ replace_temporary (const Detachment *self, CugDevice *device, CugOperation *oper
 static gboolean
 detach_vertex (CugTopology *topology, CugVertex *vertex, gpointer data)
 {
-  g_autoptr (CugOperation) copy = NULL;
   const Detachment *self = data;
 
   for (guint i = 0; i < vertex->operation->n_operands; i++)
     {
-      const CugOperand *operand = &vertex->operation->operands[i];
+      CugOperand *operand = &vertex->operation->operands[i];
 
       if (operand->port == 0 && cug_operand_get_temporary (operand) == NULL)
         continue;
-
-      if (copy == NULL)
-        copy = cug_operation_copy (vertex->operation, self->error);
-      if (copy == NULL)
-        return FALSE;
-      if (operand->port == 0 && !replace_temporary (self, topology->device, copy, i))
+      if (!cug_operation_unshare (&vertex->operation, self->error))
         return FALSE;
 
-      copy->operands[i].port = 0;
+      operand = &vertex->operation->operands[i];
+      if (operand->port == 0 && !replace_temporary (self, topology->device, vertex->operation, i))
+        return FALSE;
+
+      operand->port = 0;
       if (operand->tag == CUG_OPERAND_NUMBER_PORT)
-        copy->operands[i].tag = CUG_OPERAND_DIRECT;
-    }
-
-  if (copy != NULL)
-    {
-      cug_operation_unref (vertex->operation);
-      vertex->operation = g_steal_pointer (&copy);
+        operand->tag = CUG_OPERAND_DIRECT;
     }
 
   return TRUE;

@@ -100,7 +100,8 @@ instantiate_claimed (CugTopology *definition,
 
   tie = (Tie *) definition->tie;
   self = cug_executable_new (tie->snapshot, flags, shared);
-  if (shared != NULL && (lock = cug_executable_lock (self, error)) == NULL)
+  lock = shared != NULL ? cug_executable_lock (self, error) : NULL;
+  if (shared != NULL && lock == NULL)
     return NULL;
 
   if (shared == NULL)
@@ -180,7 +181,8 @@ cug_topology_instantiate (CugTopology *definition,
     return NULL;
 
   /* No other thread knows the executable yet, but one may use its workspace. */
-  if (shared != NULL && (lock = cug_executable_lock (self, error)) == NULL)
+  lock = shared != NULL ? cug_executable_lock (self, error) : NULL;
+  if (shared != NULL && lock == NULL)
     return NULL;
 
   return cug_executable_rebuild (self, error) ? g_steal_pointer (&self) : NULL;

@@ -17,7 +17,7 @@ typedef struct
 static gboolean
 move_port_operands (const Setting *self, CugTopology *topology, CugOperation **operation)
 {
-  g_autoptr (CugOperation) copy = NULL;
+  gboolean has_moved = FALSE;
 
   for (guint i = 0; i < (*operation)->n_operands; i++)
     {
@@ -28,22 +28,16 @@ move_port_operands (const Setting *self, CugTopology *topology, CugOperation **o
       if (topology->frozen)
         return cug_fail_tied (self->error, "A child that other code captured cannot be changed");
 
-      if (copy == NULL)
-        copy = cug_operation_copy (*operation, self->error);
-      if (copy == NULL ||
-          !cug_port_move_operand (self->port, copy, i, &self->value, &moved, self->error))
+      if (!cug_operation_unshare (operation, self->error) ||
+          !cug_port_move_operand (self->port, *operation, i, &self->value, &moved, self->error))
         return FALSE;
 
-      cug_operation_exchange_operand (copy, i, &moved);
+      cug_operation_exchange_operand (*operation, i, &moved);
       cug_operand_clear (&moved);
+      has_moved = TRUE;
     }
 
-  if (copy == NULL)
-    return TRUE;
-
-  cug_operation_unref (*operation);
-  *operation = g_steal_pointer (&copy);
-  return cug_topology_check_operation (topology, *operation, self->error);
+  return !has_moved || cug_topology_check_operation (topology, *operation, self->error);
 }
 
 /* All ports are bound before one moves, so that its operands are still told from those of another
@@ -88,16 +82,10 @@ cug_topology_set_port (CugTopology *self, CugPortRecord *port, const GValue *giv
   Setting setting = { .ports = self->ports, .port = port, .changes = changes, .error = error };
   g_auto (CugPortValue) held = { 0 };
 
-  if (!cug_port_record_read (port, self->lifetime.context, given, &setting.value, error))
+  if (!cug_port_record_read (port, self->lifetime.context, given, &held, error))
     return NULL;
 
-  if (!cug_operand_retain (&setting.value.memory))
-    {
-      (void) cug_fail_operand_released (error);
-      return NULL;
-    }
-
-  held = setting.value;
+  setting.value = held;
   if (!cug_topology_walk (self, list_port_change, &setting))
     {
       cug_port_record_blame (port, error);

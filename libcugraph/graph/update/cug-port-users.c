@@ -88,12 +88,6 @@ stage_setting (CugExecutable *self, CugPortSetting *setting, GError **error)
   if (!cug_port_record_read (port, self->lifetime.context, setting->given, &value, error))
     return FALSE;
 
-  if (!cug_operand_retain (&value.memory))
-    {
-      (void) cug_fail_operand_released (error);
-      return cug_port_record_blame (port, error);
-    }
-
   setting->former = value;
   setting->was_pending = TRUE;
   exchange_pending (self, setting);
@@ -105,21 +99,11 @@ static gboolean
 take_operation_over (CugExecutable *self, const CugPortUser *user, GError **error)
 {
   CugVertex *vertex = user->vertex;
-  CugOperation *copy;
 
   cug_vertex_end_loans (vertex);
   cug_bindings_remember (self->lineage, user->topology, vertex, vertex->operation);
   cug_topology_touch (user->topology, vertex);
-  if (G_LIKELY (g_atomic_int_get (&vertex->operation->references) == 1))
-    return TRUE;
-
-  copy = cug_operation_copy (vertex->operation, error);
-  if (copy == NULL)
-    return FALSE;
-
-  cug_operation_unref (vertex->operation);
-  vertex->operation = copy;
-  return TRUE;
+  return cug_operation_unshare (&vertex->operation, error);
 }
 
 static void

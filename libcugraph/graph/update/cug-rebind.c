@@ -21,7 +21,7 @@ typedef struct
 
   /* Of the vertex in hand. */
   const CugOperation *before;
-  const CugOperation *after; /* NULL if nothing moves */
+  const CugOperation *after;
   CugContext *context;
 } Rebinding;
 
@@ -50,7 +50,7 @@ move_operand (
 }
 
 static gboolean
-rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugOperation **copy)
+rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugOperation **result)
 {
   for (guint i = 0; i < vertex->operation->n_operands; i++)
     {
@@ -69,24 +69,24 @@ rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugO
         continue;
 
       swap->used = TRUE;
-      if (*copy == NULL)
-        *copy = cug_operation_copy (vertex->operation, self->error);
-      if (*copy == NULL || !move_operand (*copy, i, origin.address, swap, self->error))
+      if (!cug_operation_unshare (result, self->error) ||
+          !move_operand (*result, i, origin.address, swap, self->error))
         return FALSE;
 
       /* One node leaves its port behind. */
       if (self->lineage == NULL)
-        (*copy)->operands[i].port = 0;
+        (*result)->operands[i].port = 0;
     }
 
-  return *copy == NULL || cug_topology_check_operation (topology, *copy, self->error);
+  return *result == vertex->operation ||
+         cug_topology_check_operation (topology, *result, self->error);
 }
 
 /* A kernel may be given an array and also its end. */
 static gboolean
 points_at_moved_operand (const Rebinding *self, guint64 word)
 {
-  for (guint i = 0; self->after != NULL && i < self->before->n_operands; i++)
+  for (guint i = 0; i < self->before->n_operands; i++)
     {
       const CugOperand *operand = &self->before->operands[i];
       guint64 offset = word - operand->address;
@@ -101,24 +101,29 @@ points_at_moved_operand (const Rebinding *self, guint64 word)
 }
 
 static gboolean
-is_left_behind (guint64 word, gpointer data)
+check_word_can_stay (const Rebinding *self, guint64 word)
 {
-  const Rebinding *self = data;
   const CugSwap *swap = cug_swaps_find (self->swaps, &(CugOrigin){ .address = word }, 1);
 
   if (swap != NULL && cug_swap_moves_memory (swap))
-    return !cug_fail (
+    return cug_fail (
         self->error, UPDATE_REFUSED,
         "It has an address within original %zu in an integer or a struct, where that "
         "cannot be told from a number: set the argument instead, or declare its access",
         swap->index);
   if (points_at_moved_operand (self, word))
-    return !cug_fail (
+    return cug_fail (
         self->error, UPDATE_REFUSED,
         "It has an address within or at the end of memory that would move, in an integer "
         "or a struct: set the argument instead, or declare its access");
 
-  return FALSE;
+  return TRUE;
+}
+
+static gboolean
+is_left_behind (guint64 word, gpointer rebinding)
+{
+  return !check_word_can_stay (rebinding, word);
 }
 
 static gboolean
@@ -136,25 +141,25 @@ may_use_unnamed_memory (const CugVertex *vertex)
 static gboolean
 rebind_vertex (CugTopology *topology, CugVertex *vertex, gpointer data)
 {
-  g_autoptr (CugOperation) copy = NULL;
+  g_autoptr (CugOperation) result = cug_operation_ref (vertex->operation);
   Rebinding *self = data;
 
-  if (!rebind_operands (self, topology, vertex, &copy))
+  if (!rebind_operands (self, topology, vertex, &result))
     return cug_vertex_blame (vertex, self->error);
-  if (copy != NULL && topology->frozen)
+  if (result != vertex->operation && topology->frozen)
     return cug_fail_tied (self->error, "A child that other code captured cannot be changed");
 
   self->before = vertex->operation;
-  self->after = copy;
+  self->after = result;
   self->context = topology->lifetime.context;
   if (cug_operation_find_word (vertex->operation, is_left_behind, self))
     return cug_vertex_blame (vertex, self->error);
 
   if (self->far_reaching == NULL && may_use_unnamed_memory (vertex))
     self->far_reaching = vertex;
-  if (copy != NULL)
+  if (result != vertex->operation)
     cug_change_take_operation (cug_changes_add (self->changes, topology, vertex, vertex),
-                               g_steal_pointer (&copy));
+                               g_steal_pointer (&result));
   return TRUE;
 }
 
@@ -170,12 +175,13 @@ is_marked_and_moved (const CugMarkedMemory *marked, gpointer data)
   if (!marked->is_used && !g_atomic_int_get (&marked->allocation->base->handed_out))
     return FALSE;
 
-  return !cug_vertex_fail (
+  (void) cug_vertex_fail (
       self->far_reaching, self->error, UPDATE_REFUSED,
       "It may use original %zu through an address that cannot be changed, since "
       "that buffer was given to mark_used() or keep_alive(): store the new address, and use the "
       "setters of the nodes",
       swap->index);
+  return TRUE;
 }
 
 static gboolean
