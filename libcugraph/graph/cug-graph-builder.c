@@ -14,9 +14,24 @@
  * A stream that records its work as a [class@Graph], so that the same code can run eagerly or be
  * captured.
  *
+ * Use it to turn a sequence that you launch again and again into one launch:
+ *
+ * ```c
+ * g_autoptr (CugGraphBuilder) builder = cug_graph_builder_new (device, &error);
+ * g_autoptr (CugGraph) step = NULL;
+ *
+ * cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_RELAXED, &error);
+ * cug_buffer_copy_to (x, y, CUG_STREAM (builder), &error);
+ * cug_kernel_launch (saxpy, CUG_STREAM (builder), config, CUG_ARGS (2.5, x, y), &error);
+ * step = cug_graph_builder_end (builder, &error);
+ * ```
+ *
  * Between [method@GraphBuilder.begin] and [method@GraphBuilder.end] it takes all that a stream
  * does, and other libraries' work on its handle too. At other times it refuses work. A refused
  * call leaves the capture usable. One thread at a time may use a builder.
+ *
+ * [method@GraphBuilder.fork] starts a branch that may run side by side with this one, and
+ * [method@GraphBuilder.add_input] names a [class@Port].
  *
  * Since: 1.0
  */

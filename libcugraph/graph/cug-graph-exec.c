@@ -23,10 +23,25 @@
  *
  * A graph that is ready to launch, at a cost that does not grow with its nodes.
  *
+ * Make one once with [method@Graph.instantiate], and launch it often. Give it new data through its
+ * [class@Port]s, which is far quicker than instantiating again:
+ *
+ * ```c
+ * g_autoptr (CugGraphExec) fast =
+ *     cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_OPTIMIZE, &error);
+ *
+ * for (int i = 0; i < 10; i++)
+ *   cug_graph_exec_launch_with (fast, stream, CUG_NAMES ("a"), CUG_ARGS (i), &error);
+ * cug_stream_synchronize (stream, &error);
+ * ```
+ *
  * It outlives its graph, and keeps all that it uses. Its launches run one after another, on
  * whichever streams. An update changes later launches only, and is all or nothing: if the driver
  * cannot apply it in place it fails with %CUG_CUDA_ERROR_UPDATE_REFUSED, unless the executable was
  * made with %CUG_INSTANTIATE_FLAGS_ALLOW_REBUILD or %CUG_INSTANTIATE_FLAGS_OPTIMIZE.
+ *
+ * [method@GraphExec.explain] says what was optimised, and [method@GraphExec.profile] where the
+ * time goes.
  *
  * Since: 1.0
  */

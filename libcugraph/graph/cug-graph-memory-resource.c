@@ -27,7 +27,7 @@ struct _CugGraphMemoryResource
 G_DEFINE_FINAL_TYPE (CugGraphMemoryResource, cug_graph_memory_resource, CUG_TYPE_MEMORY_RESOURCE)
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_graph_memory (gpointer object, GError **error)
 {
   CugGraphMemoryResource *self = object;
 
@@ -36,7 +36,7 @@ set_up (gpointer object, GError **error)
 }
 
 static CugBuffer *
-allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
+allocate_graph_memory (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
 {
   CugGraphMemoryResource *self = CUG_GRAPH_MEMORY_RESOURCE (resource);
   g_autoptr (CugRecorder) recorder = NULL;
@@ -64,7 +64,7 @@ cug_graph_memory_resource_class_init (CugGraphMemoryResourceClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = cug_graph_memory_resource_finalize;
   cug_memory_resource_class_set_device_memory (CUG_MEMORY_RESOURCE_CLASS (klass));
-  CUG_MEMORY_RESOURCE_CLASS (klass)->allocate = allocate;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->allocate = allocate_graph_memory;
 
   /**
    * CugGraphMemoryResource:device:
@@ -89,7 +89,7 @@ cug_graph_memory_resource_class_init (CugGraphMemoryResourceClass *klass)
 static void
 cug_graph_memory_resource_init (CugGraphMemoryResource *self)
 {
-  static const CugBuiltinResource builtin = { set_up, .direct = TRUE };
+  static const CugBuiltinResource builtin = { .set_up = set_up_graph_memory, .direct = TRUE };
 
   cug_memory_resource_set_builtin (CUG_MEMORY_RESOURCE (self), &builtin);
 }

@@ -13,10 +13,24 @@
 /**
  * CugGraph:
  *
- * Operations and the order between them, built node by node or captured by a [class@GraphBuilder].
+ * Pieces of work and the order between them: a description that can be inspected, edited and saved.
  *
- * A graph keeps all that its nodes use. [method@Graph.instantiate] makes an executable from it as
- * it is then. One thread at a time may edit it.
+ * Capture one with a [class@GraphBuilder] if you have code that enqueues the work. Build it node by
+ * node if you know the order better than a stream can say it:
+ *
+ * ```c
+ * g_autoptr (CugGraph) step = cug_graph_new (device, &error);
+ * g_autoptr (CugGraphExec) ready = NULL;
+ * CugNode *clear = CUG_NODE (cug_graph_add_memset (step, NULL, 0, y, 0, 4, &error));
+ *
+ * cug_graph_add_kernel (step, &clear, 1, saxpy, config, CUG_ARGS (2.5, x, y), &error);
+ * ready = cug_graph_instantiate (step, CUG_INSTANTIATE_FLAGS_OPTIMIZE, &error);
+ * cug_graph_exec_launch (ready, stream, &error);
+ * ```
+ *
+ * A graph keeps all that its [class@Node]s use. [method@Graph.instantiate] makes a
+ * [class@GraphExec] from it as it is then, and [method@Graph.save] a file. One thread at a time
+ * may edit it.
  *
  * Since: 1.0
  */
@@ -35,7 +49,7 @@ struct _CugGraph
 G_LOCK_DEFINE_STATIC (handles);
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_graph (gpointer object, GError **error)
 {
   CugGraph *self = object;
 
@@ -50,7 +64,7 @@ set_up (gpointer object, GError **error)
   return TRUE;
 }
 
-CUG_DEFINE_INITABLE (CugGraph, set_up)
+CUG_DEFINE_INITABLE (CugGraph, set_up_graph)
 
 G_DEFINE_FINAL_TYPE_WITH_CODE (CugGraph,
                                cug_graph,
@@ -123,7 +137,7 @@ cug_topology_get_graph (CugTopology *self, CugExecutable *executable)
 static CugTopology *
 get_topology (CugGraph *self, GError **error)
 {
-  if (!cug_setup_ensure (&self->setup, set_up, self, error))
+  if (!cug_setup_ensure (&self->setup, set_up_graph, self, error))
     return NULL;
 
   return !g_atomic_int_get (&self->closed) ? self->topology

@@ -17,22 +17,30 @@
  *
  * An account of what a framework does during a capture: its operators, and the blocks that its allocator
  * hands out. From that, the framework's nodes get labels and declared access, and its blocks become
- * temporaries and ports. Python's `from_torch()` is built on it.
+ * temporaries and ports.
  *
- * Time is counted in nodes, which [method@Ledger.mark] tells. Here one operator reads `x` and makes `y`:
+ * Python's `from_torch()` is built on it. Use it to do the same for another framework.
+ *
+ * Time is counted in nodes, which [method@Ledger.mark] tells. Here a copy stands for an operator that
+ * reads one block and writes another:
  *
  * ```c
+ * g_autoptr (CugGraphBuilder) builder = cug_graph_builder_new (device, &error);
+ * g_autoptr (CugLedger) ledger = NULL;
+ * g_autoptr (CugGraph) model = NULL;
+ * guint64 read = cug_buffer_get_address (x), written = cug_buffer_get_address (y);
+ * int input;
+ *
+ * cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_RELAXED, &error);
  * ledger = cug_ledger_new (builder, NULL, &error);
- * input = cug_ledger_add_block (ledger, x, size, -1, -1, CUG_BLOCK_FLAGS_PORT, &error);
+ * input = cug_ledger_add_block (ledger, read, 16, -1, -1, CUG_BLOCK_FLAGS_PORT, &error);
  *
- * now = cug_ledger_mark (ledger, &error);
- * y = framework_relu (stream, x);
- * cug_ledger_add_operator (ledger, "relu", CUG_OPERATOR_FLAGS_NONE, &x, 1, NULL, 0, &error);
- * output = cug_ledger_add_block (ledger, y, size, now, -1, CUG_BLOCK_FLAGS_PORT, &error);
+ * cug_buffer_copy_to (x, y, CUG_STREAM (builder), &error);
+ * cug_ledger_add_operator (ledger, "copy", CUG_OPERATOR_FLAGS_NONE, &read, 1, &written, 1, &error);
  *
- * graph = cug_graph_builder_end (builder, &error);
+ * model = cug_graph_builder_end (builder, &error);
  * cug_ledger_relocate (ledger, NULL, &error);
- * cug_graph_add_input (graph, "x", CUG_ARG (cug_ledger_get_port_memory (ledger, input)), &error);
+ * cug_graph_add_input (model, "x", CUG_ARG (cug_ledger_get_port_memory (ledger, input)), &error);
  * ```
  *
  * A block moves only where that can be shown to be right. Otherwise it stays in place, and the
@@ -96,7 +104,7 @@ cug_ledger_new (CugGraphBuilder *builder, CugStream *stream, GError **error)
 {
   g_autoptr (CugCapture) capture = NULL;
   g_autoptr (GMutexLocker) locker = NULL;
-  CugTimeline *timeline, *twin = NULL;
+  CugTimeline *timeline, *twin;
   CugLedger *self;
 
   g_return_val_if_fail (stream == NULL || CUG_IS_STREAM (stream), NULL);
@@ -104,7 +112,9 @@ cug_ledger_new (CugGraphBuilder *builder, CugStream *stream, GError **error)
   capture = cug_graph_builder_get_capture (builder, error);
   if (capture == NULL)
     return NULL;
-  if (stream != NULL && (twin = cug_stream_get_timeline (stream, error)) == NULL)
+
+  twin = stream != NULL ? cug_stream_get_timeline (stream, error) : NULL;
+  if (stream != NULL && twin == NULL)
     return NULL;
 
   timeline = ((CugStream *) builder)->timeline;
@@ -448,7 +458,8 @@ cug_ledger_relocate (CugLedger *self, CugWorkspace *workspace, GError **error)
 
   g_return_val_if_fail (workspace == NULL || CUG_IS_WORKSPACE (workspace), FALSE);
 
-  if (workspace != NULL && (work_area = cug_workspace_hold (workspace, error)) == NULL)
+  work_area = workspace != NULL ? cug_workspace_hold (workspace, error) : NULL;
+  if (workspace != NULL && work_area == NULL)
     return FALSE;
 
   locker = enter_ledger (self, error);

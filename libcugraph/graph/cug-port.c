@@ -16,21 +16,25 @@
  *
  * A named input or output of a [class@Graph], or of a [class@GraphExec].
  *
+ * Ports let one graph run on new data, and let the reader of a saved file find its inputs and outputs.
  * A memory port names bytes. Setting it moves every use of them, in children and bodies too, to other
  * memory, with no copy. A number port is passed to kernels in the place of a number, and each converts
  * it to the type of its parameter.
  *
  * ```c
- * gain = cug_graph_builder_add_input (builder, "gain", CUG_ARG (1.0), &error);
- * cug_graph_builder_add_input (builder, "x", CUG_ARG (x), &error);
- * cug_kernel_launch (scale, CUG_STREAM (builder), config, CUG_ARGS (gain, x, n), &error);
- * // ...
+ * g_autoptr (CugBuffer) frame = cug_memory_resource_allocate (memory, 16, stream, &error);
+ *
+ * cug_buffer_copy_to (y, frame, stream, &error);
  * cug_port_set_buffer (cug_graph_exec_get_port (run, "x", &error), frame, &error);
+ * cug_port_set_value (cug_graph_exec_get_port (run, "a", &error), CUG_ARG (0.5), &error);
  * cug_graph_exec_launch (run, stream, &error);
  * ```
  *
  * Setting a graph's port changes the definition. Setting an executable's changes its later launches
  * only, at a cost in proportion to the nodes that use the port.
+ *
+ * [method@Graph.add_input] and [method@Graph.add_output] make ports, and
+ * [method@GraphExec.launch_with] sets several and launches in one call.
  *
  * Since: 1.1
  */

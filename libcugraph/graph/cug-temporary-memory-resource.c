@@ -17,10 +17,11 @@
  * time. On any other stream it gives ordinary device memory, so the same code also runs eagerly.
  *
  * ```c
- * g_autoptr (CugBuffer) hidden = cug_memory_resource_allocate (temporaries, size, stream, &error);
+ * g_autoptr (CugMemoryResource) temporaries = cug_temporary_memory_resource_new (device, &error);
+ * g_autoptr (CugBuffer) hidden = cug_memory_resource_allocate (temporaries, 16, stream, &error);
  *
- * cug_kernel_launch (layer, stream, config, CUG_ARGS (x, hidden), &error);
- * cug_kernel_launch (layer, stream, config, CUG_ARGS (hidden, y), &error);
+ * cug_buffer_copy_to (x, hidden, stream, &error);
+ * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5, hidden, y), &error);
  * ```
  *
  * Since: 1.1

@@ -14,9 +14,10 @@
  * one. Sharing one makes a model's graphs for several batch sizes take only what the largest needs.
  *
  * ```c
- * workspace = cug_workspace_new (device, &error);
- * small = cug_graph_instantiate_with_workspace (batch_1, flags, workspace, &error);
- * large = cug_graph_instantiate_with_workspace (batch_64, flags, workspace, &error);
+ * const CugInstantiateFlags flags = CUG_INSTANTIATE_FLAGS_OPTIMIZE;
+ * g_autoptr (CugWorkspace) shared = cug_workspace_new (device, &error);
+ * g_autoptr (CugGraphExec) first = cug_graph_instantiate_with_workspace (graph, flags, shared, &error);
+ * g_autoptr (CugGraphExec) second = cug_graph_instantiate_with_workspace (graph, flags, shared, &error);
  * ```
  *
  * The library orders the launches of all that share it, on whichever streams. It grows when an

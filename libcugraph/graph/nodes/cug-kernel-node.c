@@ -7,8 +7,19 @@
 /**
  * CugKernelNode:
  *
- * A node that launches a kernel. One that other code launched has no signature until it is
- * declared.
+ * A node that launches a kernel.
+ *
+ * Its arguments, its launch configuration and the kernel itself can be changed, in an executable too:
+ *
+ * ```c
+ * g_autoptr (GPtrArray) found = cug_graph_exec_find_nodes (run, "saxpy");
+ * g_autoptr (CugLaunchConfig) half = cug_launch_config_new (1, 2);
+ *
+ * cug_kernel_node_set_argument (g_ptr_array_index (found, 0), 0, CUG_ARG (3), &error);
+ * cug_kernel_node_set_config (g_ptr_array_index (found, 0), half, &error);
+ * ```
+ *
+ * A kernel that other code launched has no signature until [method@Kernel.declare] gives it one.
  *
  * Since: 1.0
  */

@@ -24,6 +24,19 @@ CUG_REGISTER_KIND (&cug_child_class, cug_child_graph_node)
  *
  * A node whose [class@Condition] decides on the device which of its bodies run.
  *
+ * It keeps a loop or a branch within one launch, where the host would otherwise wait for a result and
+ * then decide. A body is an ordinary graph, which is copied in:
+ *
+ * ```c
+ * g_autoptr (CugCondition) is_wanted = cug_condition_new (1);
+ * g_autoptr (CugGraph) body = cug_graph_new (device, &error);
+ *
+ * cug_graph_add_kernel (body, NULL, 0, saxpy, config, CUG_ARGS (2.5, x, y), &error);
+ * cug_graph_add_if (graph, NULL, 0, is_wanted, body, &error);
+ * ```
+ *
+ * Its subclasses are [class@IfNode], [class@WhileNode] and [class@SwitchNode].
+ *
  * Since: 1.0
  */
 CUG_DEFINE_NODE_TYPE (CugConditionalNode, cug_conditional_node, CUG_TYPE_NODE, G_TYPE_FLAG_ABSTRACT)

@@ -13,11 +13,21 @@
 /**
  * CugNode:
  *
- * One operation of a [class@Graph], or of a [class@GraphExec].
+ * One piece of work in a [class@Graph], or in a [class@GraphExec].
  *
- * The setters of a graph's node change the definition. Those of a node from
- * [method@GraphExec.get_node] change that executable's later launches. Once its graph or executable
- * is closed, getters give nothing and setters fail.
+ * Use nodes to see what a capture holds, and to change what no [class@Port] names. Each kind of work
+ * has a subclass, such as [class@KernelNode] and [class@MemcpyNode], with its own setters.
+ *
+ * ```c
+ * g_autoptr (GPtrArray) found = cug_graph_exec_find_nodes (run, "saxpy");
+ *
+ * cug_node_set_enabled (g_ptr_array_index (found, 0), FALSE, &error);
+ * cug_graph_exec_launch (run, stream, &error);
+ * ```
+ *
+ * The setters of a graph's node change the definition. Those of an executable's node change that
+ * executable's later launches. Once its graph or executable is closed, getters give nothing and
+ * setters fail.
  *
  * What a getter lends is valid until the node is changed. If another thread changes it, the loan
  * lasts until the borrowing thread's next call into this library, so there is time to take a
