@@ -14,13 +14,24 @@
  *
  * One device's place in a group of devices that compute together, in any processes and on any machines.
  *
- * NCCL does the work. On the CPU device the ranks are devices of one process, which is for tests. Every
- * rank makes the same calls in the same order, each on its own stream or builder.
+ * Use it when work is split over several GPUs, to sum gradients or to pass on the edges of a grid. One
+ * process makes an id and hands it to the others, and each joins with a rank of its own. This group has
+ * only rank 0:
  *
- * ```python
- * communicator = Cug.Communicator.new(device, shared_id, rank, size)
- * communicator.all_reduce(gradients, gradients, Cug.Reduction.SUM, stream)
+ * ```c
+ * const gint64 count = 4;
+ * g_autoptr (CugStridedView) sums = cug_strided_view_new (y, CUG_DATA_TYPE_FLOAT32, &count, 1, &error);
+ * g_autoptr (GBytes) id = cug_communicator_generate_id (device, &error);
+ * g_autoptr (CugCommunicator) group = cug_communicator_new (device, id, 0, 1, NULL, &error);
+ *
+ * cug_communicator_all_reduce (group, sums, sums, CUG_REDUCTION_SUM, stream, &error);
+ * cug_stream_synchronize (stream, &error);
  * ```
+ *
+ * Every rank makes the same calls in the same order. On a [class@GraphBuilder], each call becomes a
+ * [class@CollectiveNode]. After a peer has died, [method@Communicator.abort] ends the waits for it.
+ *
+ * NCCL does the work. On the CPU device the ranks are devices of one process, which is only for tests.
  *
  * Since: 1.1
  */

@@ -10,6 +10,24 @@
  *
  * A node that stands for one call of a [class@Communicator], which it keeps alive.
  *
+ * Capture the call with the kernels around it, and a whole step of a distributed program is one launch:
+ *
+ * ```c
+ * const gint64 count = 4;
+ * g_autoptr (CugStridedView) sums = cug_strided_view_new (y, CUG_DATA_TYPE_FLOAT32, &count, 1, &error);
+ * g_autoptr (GBytes) id = cug_communicator_generate_id (device, &error);
+ * g_autoptr (CugCommunicator) group = cug_communicator_new (device, id, 0, 1, NULL, &error);
+ * g_autoptr (CugGraphBuilder) builder = cug_graph_builder_new (device, &error);
+ * g_autoptr (CugGraph) step = NULL;
+ *
+ * cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_RELAXED, &error);
+ * cug_kernel_launch (saxpy, CUG_STREAM (builder), config, CUG_ARGS (2.5, x, y), &error);
+ * cug_communicator_all_reduce (group, sums, sums, CUG_REDUCTION_SUM, CUG_STREAM (builder), &error);
+ * step = cug_graph_builder_end (builder, &error);
+ * ```
+ *
+ * Every rank must instantiate and launch such a [class@Graph] alike.
+ *
  * Collective nodes keep their order under every flag. One cannot be disabled, saved, or in a
  * conditional's body. An executable is rebuilt when the memory of one changes.
  *
