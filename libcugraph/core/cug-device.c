@@ -10,11 +10,21 @@
 /**
  * CugDevice:
  *
- * A GPU, or the built-in CPU device.
+ * A GPU, or the built-in CPU device. It is the first object that a program needs: a [class@Stream],
+ * a [class@MemoryResource] and a [class@Program] each belong to one.
+ *
+ * ```c
+ * CugDevice *chosen = cug_device_get_default (&error);
+ *
+ * g_print ("%s has %u multiprocessors\n", cug_device_get_name (chosen),
+ *          cug_device_get_multiprocessor_count (chosen));
+ * ```
  *
  * The CPU device runs the same programs as a GPU, asynchronously, and refuses what a GPU refuses.
- * Each call makes its device's context current and then restores the caller's, so any thread may
- * use any device.
+ * [method@Device.has_feature] tells what a device can do. Each call makes its device's context
+ * current and then restores the caller's, so any thread may use any device.
+ *
+ * See [Devices](streams.html#devices) and [the CPU device](cpu-device.html).
  *
  * Since: 1.0
  */

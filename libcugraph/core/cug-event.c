@@ -22,10 +22,25 @@ typedef struct
 /**
  * CugEvent:
  *
- * A mark in a stream, to wait for on the host or on another stream, or to time.
+ * A mark in a stream's work. Use one to wait for a part of that work, on the host or on another
+ * [class@Stream], or two to time what lies between them.
+ *
+ * ```c
+ * g_autoptr (CugEvent) start = cug_event_new (device, CUG_EVENT_FLAGS_TIMING, &error);
+ * g_autoptr (CugEvent) end = cug_event_new (device, CUG_EVENT_FLAGS_TIMING, &error);
+ *
+ * cug_stream_record_event (stream, start, &error);
+ * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5, x, y), &error);
+ * cug_stream_record_event (stream, end, &error);
+ *
+ * cug_event_synchronize (end, &error);
+ * g_print ("%g ms\n", cug_event_elapsed_since (end, start, &error));
+ * ```
  *
  * Recorded on a builder, it becomes an [class@EventRecordNode]. Waiting for it in the same capture
  * then makes an edge; waiting for any other event makes an [class@EventWaitNode].
+ *
+ * See [Events](streams.html#events).
  *
  * Since: 1.0
  */

@@ -36,11 +36,23 @@ CUG_DEFINE_INITABLE (CugStream, set_up)
 /**
  * CugStream:
  *
- * A queue of work that a device runs in order, while the caller goes on.
+ * A queue of work that a device runs in order, while the caller goes on. One is enough for most
+ * programs. Make another for work that can run side by side with the first.
+ *
+ * ```c
+ * g_autoptr (CugStream) side = cug_stream_new (device, &error);
+ *
+ * cug_buffer_fill (y, 0, 4, side, &error);
+ * cug_stream_wait_stream (stream, side, &error);
+ * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5, x, y), &error);
+ * cug_stream_synchronize (stream, &error);
+ * ```
  *
  * Whatever the work uses stays alive until it has completed. Ordering work between streams is the
  * caller's job, with [method@Stream.wait_stream] or an [class@Event]. No stream is ordered with
- * CUDA's legacy default stream.
+ * CUDA's legacy default stream. A [class@GraphBuilder] is a stream that captures its work.
+ *
+ * See [Streams](streams.html#streams).
  *
  * Since: 1.0
  */

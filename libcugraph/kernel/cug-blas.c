@@ -19,9 +19,22 @@ typedef struct
 /**
  * CugBlas:
  *
- * Matrix products: through cuBLAS on a GPU, and through a plain kernel on the CPU device.
+ * Matrix products: through cuBLAS on a GPU, and through a plain kernel on the CPU device. A product
+ * is work like any other, so it can be captured, updated and saved with its graph.
  *
- * Each stream, and each branch of an executable, gets a workspace of its own.
+ * ```c
+ * const gint64 shape[] = { 2, 2 };
+ * g_autoptr (CugBlas) blas = cug_blas_new (device, &error);
+ * g_autoptr (CugStridedView) a = cug_strided_view_new (x, CUG_DATA_TYPE_FLOAT32, shape, 2, &error);
+ * g_autoptr (CugStridedView) c = cug_strided_view_new (y, CUG_DATA_TYPE_FLOAT32, shape, 2, &error);
+ *
+ * cug_blas_gemm (blas, a, a, c, 1.0, 0.0, stream, &error); // c = a × a
+ * ```
+ *
+ * The matrices are [class@StridedView]s. Each stream, and each branch of an executable, gets
+ * scratch memory of its own.
+ *
+ * See [Matrix products](graphs.html#matrix-products).
  *
  * Since: 1.0
  */

@@ -8,8 +8,24 @@
 /**
  * CugCondition:
  *
- * What decides an if, while or switch node on the device: 32 bits in a buffer, or a handle that a
- * kernel sets.
+ * What decides an [class@IfNode], a [class@WhileNode] or a [class@SwitchNode] on the device, so
+ * that the host need not wait for a result in order to choose the next work.
+ *
+ * It is either 32 bits in a buffer, which any work can write, or a handle that a kernel sets with
+ * `cudaGraphSetConditional`.
+ *
+ * ```c
+ * g_autoptr (CugBuffer) flag = cug_memory_resource_allocate (memory, 4, NULL, &error);
+ * g_autoptr (CugCondition) is_set = cug_condition_new_from_buffer (flag, &error);
+ * g_autoptr (CugGraph) outer = cug_graph_new (device, &error);
+ * CugNode *set = CUG_NODE (cug_graph_add_memset (outer, NULL, 0, flag, 1, 4, &error));
+ * g_autoptr (CugGraph) body = cug_graph_new (device, &error);
+ *
+ * cug_graph_add_kernel (body, NULL, 0, saxpy, config, CUG_ARGS (2.5, x, y), &error);
+ * cug_graph_add_if (outer, &set, 1, is_set, body, &error);
+ * ```
+ *
+ * See [Control flow](control-flow.html#conditions).
  *
  * Since: 1.0
  */

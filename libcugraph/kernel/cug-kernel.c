@@ -9,12 +9,20 @@
 /**
  * CugKernel:
  *
- * A `__global__` function of a [class@Program].
+ * A `__global__` function of a [class@Program]. Get one with [method@Program.get_kernel], and
+ * launch it on a [class@Stream] with a [struct@LaunchConfig] and its arguments.
+ *
+ * ```c
+ * // __global__ void saxpy (float a, const float *x, float *y)
+ * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5, x, y), &error);
+ * ```
  *
  * Its signature decides what each argument becomes. A number is converted to the parameter's type,
- * and an integer must come out exact: 3.0 is an `int`, while 3.5 and 2⁴⁰ are not. A pointer takes
- * a [class@Buffer], a [class@StridedView] of its type, or null. A struct or a vector takes
- * `GBytes` of its size, and a `cudaGraphConditionalHandle` takes a [class@Condition].
+ * and an integer must come out exact: 3.0 is an `int`, while 3.5 and 2⁴⁰ are not. A pointer takes a
+ * [class@Buffer], a [class@StridedView] of its type, or null. A struct or a vector takes `GBytes`
+ * of its size, and a `cudaGraphConditionalHandle` takes a [class@Condition].
+ *
+ * See [Signatures and arguments](kernels.html#signatures-and-arguments).
  *
  * Since: 1.0
  */

@@ -20,7 +20,18 @@ G_BEGIN_DECLS
  * @cluster_z: its depth
  * @cooperative: whether all blocks run at once, so that the grid can synchronize
  *
- * The shape of a launch. It is checked when it is used.
+ * How many threads run a [class@Kernel]: a grid of blocks, and the threads of each block. For one
+ * thread to each element of an array, use [ctor@LaunchConfig.new_for_elements].
+ *
+ * ```c
+ * g_autoptr (CugLaunchConfig) four_threads = cug_launch_config_new (1, 4);
+ *
+ * cug_kernel_launch (saxpy, stream, four_threads, CUG_ARGS (2.5, x, y), &error);
+ * ```
+ *
+ * It is checked when it is used. [method@Kernel.suggest_config] gives one that fills the device.
+ *
+ * See [Launch configuration](kernels.html#launch-configuration).
  *
  * Since: 1.0
  */

@@ -6,7 +6,22 @@
 /**
  * CugProgramOptions:
  *
- * How a [class@Program] is compiled. Options are checked when they are used.
+ * How a [class@Program] is compiled. Use them to define macros, to find headers, or to name the
+ * instances of a template.
+ *
+ * ```c
+ * const char *source = "template <class T> __global__ void reset (T *p) { *p = START; }";
+ * g_autoptr (CugProgramOptions) options = cug_program_options_new ();
+ * g_autoptr (CugProgram) program = NULL;
+ *
+ * cug_program_options_add_define (options, "START", "1");
+ * cug_program_options_add_instance (options, "reset<float>");
+ * program = cug_program_new_full (device, source, options, &error);
+ * ```
+ *
+ * Options are checked when they are used.
+ *
+ * See [Options](kernels.html#options).
  *
  * Since: 1.0
  */

@@ -214,10 +214,22 @@ CUG_DEFINE_INITABLE (CugProgram, set_up)
 /**
  * CugProgram:
  *
- * CUDA C++ source or a GPU binary, loaded on one device.
+ * CUDA C++ source code or a GPU binary, loaded on one device. It is where each [class@Kernel] comes
+ * from.
  *
- * A program from source learns the signature of each kernel from the compiler, and is cached on
- * disk. On a GPU, loading waits for the kernels that are running.
+ * ```c
+ * const char *source = "__global__ void twice (float *y) { y[threadIdx.x] *= 2; }";
+ * g_autoptr (CugProgram) program = cug_program_new (device, source, &error);
+ * g_autoptr (CugKernel) twice = cug_program_get_kernel (program, "twice", &error);
+ *
+ * cug_kernel_launch (twice, stream, config, CUG_ARGS (y), &error);
+ * ```
+ *
+ * A program from source code learns the signature of each kernel from the compiler, and is cached
+ * on disk. [struct@ProgramOptions] says how to compile it, and [func@Program.new_async] does so on
+ * another thread. On a GPU, loading waits for the kernels that are running.
+ *
+ * See [Programs](kernels.html#programs).
  *
  * Since: 1.0
  */

@@ -12,11 +12,24 @@
 /**
  * CugBuffer:
  *
- * A range of untyped memory, from a [class@MemoryResource] or from other code.
+ * A range of untyped memory that kernels can work on, from a [class@MemoryResource] or from other
+ * code. Write your data into one, pass it to a [class@Kernel], and read the result back.
  *
- * It may be used on any stream, and in any capture, as soon as it has been allocated. When the
- * last reference goes or [method@Buffer.close] is called, the memory is released after its last
- * use on every stream, and once no graph, executable or export holds it.
+ * ```c
+ * float numbers[] = { 1, 2, 3, 4 };
+ * g_autoptr (CugBuffer) sums = cug_memory_resource_allocate (memory, sizeof numbers, NULL, &error);
+ *
+ * cug_buffer_write_data (sums, numbers, sizeof numbers, stream, &error);
+ * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5, x, sums), &error);
+ * cug_buffer_read_data (sums, numbers, sizeof numbers, stream, &error);
+ * ```
+ *
+ * It may be used on any stream, and in any capture, as soon as it has been allocated. When the last
+ * reference goes or [method@Buffer.close] is called, the memory is released after its last use on
+ * every stream, and once no graph, executable or export holds it. A [class@StridedView] gives it a
+ * type and a shape.
+ *
+ * See [Memory](memory.html).
  *
  * Since: 1.0
  */

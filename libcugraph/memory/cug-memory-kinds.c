@@ -24,6 +24,18 @@
  *
  * Allocates a device's own memory, which is the fastest for its kernels.
  *
+ * [method@Device.get_memory_resource] gives the default one. Make another to have figures of its
+ * own, or to set the properties of [class@PoolMemoryResource], such as a limit.
+ *
+ * ```c
+ * g_autoptr (CugMemoryResource) bounded =
+ *     g_initable_new (CUG_TYPE_DEVICE_MEMORY_RESOURCE, NULL, &error,
+ *                     "device", device, "max-size", (guint64) 1 << 30, NULL);
+ * g_autoptr (CugBuffer) buffer = cug_memory_resource_allocate (bounded, 4096, NULL, &error);
+ * ```
+ *
+ * See [Resources](memory.html#resources).
+ *
  * Since: 1.0
  */
 DEFINE_KIND (CugDeviceMemoryResource, cug_device_memory_resource)
@@ -31,7 +43,22 @@ DEFINE_KIND (CugDeviceMemoryResource, cug_device_memory_resource)
 /**
  * CugPinnedMemoryResource:
  *
- * Allocates host memory that the device can copy at full speed, and that kernels can reach.
+ * Allocates host memory that the device can copy at full speed, and that kernels can reach. Use it
+ * for data that crosses to or from the host again and again: [method@Buffer.map] gives the memory
+ * itself, and a copy does not hold up the caller.
+ *
+ * ```c
+ * g_autoptr (CugMemoryResource) pinned = cug_pinned_memory_resource_new (device, &error);
+ * g_autoptr (CugBuffer) result = cug_memory_resource_allocate (pinned, 16, NULL, &error);
+ * g_autoptr (GBytes) mapping = cug_buffer_map (result, &error);
+ * const float *numbers = g_bytes_get_data (mapping, NULL);
+ *
+ * cug_buffer_copy_to (y, result, stream, &error);
+ * cug_stream_synchronize (stream, &error);
+ * g_print ("%g\n", (double) numbers[0]);
+ * ```
+ *
+ * See [Resources](memory.html#resources).
  *
  * Since: 1.0
  */
@@ -41,6 +68,22 @@ DEFINE_KIND (CugPinnedMemoryResource, cug_pinned_memory_resource)
  * CugUnifiedMemoryResource:
  *
  * Allocates unified (managed) memory, which moves between the host and the devices as they use it.
+ * Use it when both sides touch a few parts of something large.
+ *
+ * ```c
+ * g_autoptr (CugMemoryResource) unified = cug_unified_memory_resource_new (device, &error);
+ * g_autoptr (CugBuffer) table = cug_memory_resource_allocate (unified, 4096, NULL, &error);
+ * g_autoptr (GBytes) mapping = cug_buffer_map (table, &error);
+ * const int *numbers = g_bytes_get_data (mapping, NULL);
+ *
+ * cug_buffer_fill (table, 7, sizeof (int), stream, &error);
+ * cug_stream_synchronize (stream, &error);
+ * g_print ("%d\n", numbers[100]);
+ * ```
+ *
+ * [method@Buffer.prefetch] and [method@Buffer.advise] move it ahead of its use.
+ *
+ * See [Resources](memory.html#resources).
  *
  * Since: 1.0
  */

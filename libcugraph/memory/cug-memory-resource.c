@@ -29,14 +29,25 @@ static void initable_iface_init (GInitableIface *iface);
 /**
  * CugMemoryResource:
  *
- * Where buffers come from.
+ * Where each [class@Buffer] comes from. Most programs need only their device's default resource.
+ *
+ * ```c
+ * g_autoptr (CugMemoryResource) resource = cug_device_get_memory_resource (device);
+ * g_autoptr (CugBuffer) buffer = cug_memory_resource_allocate (resource, 4096, NULL, &error);
+ * ```
+ *
+ * The kinds of memory are those of [class@DeviceMemoryResource], [class@PinnedMemoryResource],
+ * [class@UnifiedMemoryResource] and [class@VirtualMemoryResource]. A [class@TrackingMemoryResource]
+ * counts what another allocates.
  *
  * Derive from it, in any language, to manage memory your own way. A subclass has exactly five
- * members, and one that lacks any is refused with its name. Its `allocate` returns a block: a
- * buffer or a slice from another resource, or wrapped memory. Its `deallocate` gets that block
+ * members, and one that lacks any is refused with its name. Its `allocate` returns a memory block:
+ * a buffer or a slice from another resource, or wrapped memory. Its `deallocate` gets that block
  * back once, after the last use on every stream and in every graph. That happens inside a later
  * call of the library on the thread that made the resource, or on any thread if the resource is
  * [property@MemoryResource:thread-safe] or that thread has ended.
+ *
+ * See [Resources](memory.html#resources) and [Writing a resource](memory.html#writing-a-resource).
  *
  * Since: 1.0
  */

@@ -7,11 +7,21 @@
 /**
  * CugPoolMemoryResource:
  *
- * What the device, pinned and unified resources share.
+ * What [class@DeviceMemoryResource], [class@PinnedMemoryResource] and [class@UnifiedMemoryResource]
+ * share. Use it to see how much memory they hold, and to give some back for another library.
  *
- * Blocks that the device has finished with are kept for reuse, so most allocations make no driver
- * call. Resources with no `ipc`, `release-threshold` or location share one driver pool for each
- * device and kind; their limits and figures are still their own.
+ * ```c
+ * CugPoolMemoryResource *pool = CUG_POOL_MEMORY_RESOURCE (memory);
+ *
+ * cug_pool_memory_resource_trim (pool, 0, &error);
+ * g_print ("%" G_GUINT64_FORMAT " bytes\n", cug_pool_memory_resource_get_reserved_bytes (pool));
+ * ```
+ *
+ * Memory blocks that the device has finished with are kept for reuse, so most allocations make no
+ * driver call. Resources with no `ipc`, `release-threshold` or location share one driver pool for
+ * each device and kind; their limits and figures are still their own.
+ *
+ * See [Pools](memory.html#pools).
  *
  * Since: 1.0
  */

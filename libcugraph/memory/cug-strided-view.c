@@ -10,10 +10,23 @@
 /**
  * CugStridedView:
  *
- * A buffer seen as an array: a type, a shape of up to eight dimensions, and strides in bytes.
+ * A [class@Buffer] seen as an array: a type, a shape of up to eight dimensions, and strides in
+ * bytes. Use one for a matrix of [class@Blas], to fill or copy a part of an array, or to exchange
+ * an array with another library through DLPack.
+ *
+ * ```c
+ * const gint64 shape[] = { 2 };
+ * const gint64 strides[] = { 2 * sizeof (float) };
+ * g_autoptr (CugStridedView) every_other =
+ *     cug_strided_view_new_strided (y, CUG_DATA_TYPE_FLOAT32, shape, 1, strides, 1, 0, &error);
+ *
+ * cug_strided_view_fill (every_other, CUG_ARG (0.5), stream, &error);
+ * ```
  *
  * A view does not change, and lives as its buffer does. As a kernel's argument it stands for its
  * first element, and its type must be the parameter's.
+ *
+ * See [Views](memory.html#views).
  *
  * Since: 1.0
  */

@@ -8,10 +8,23 @@
 /**
  * CugTrackingMemoryResource:
  *
- * Counts and limits what is allocated through it from another resource.
+ * Counts and limits what is allocated through it from another [class@MemoryResource]. Use one to
+ * find a leak, or to give a part of a program a budget.
+ *
+ * ```c
+ * g_autoptr (CugMemoryResource) counted = cug_tracking_memory_resource_new (memory, &error);
+ * CugTrackingMemoryResource *tracker = CUG_TRACKING_MEMORY_RESOURCE (counted);
+ * g_autoptr (CugBuffer) buffer = NULL;
+ *
+ * cug_tracking_memory_resource_set_limit (tracker, 1 << 20);
+ * buffer = cug_memory_resource_allocate (counted, 4096, NULL, &error);
+ * g_print ("%u buffers\n", cug_tracking_memory_resource_get_allocation_count (tracker));
+ * ```
  *
  * A buffer counts until it is released, which is after its last use. Call [method@Device.collect]
  * before reading the figures in a test.
+ *
+ * See [Resources](memory.html#resources).
  *
  * Since: 1.0
  */

@@ -11,11 +11,21 @@
 /**
  * CugVirtualMemoryResource:
  *
- * Allocates device memory that can grow in place.
+ * Allocates device memory that can grow in place. Use it for a [class@Buffer] whose final size is
+ * not known, such as a cache that a graph appends to.
+ *
+ * ```c
+ * g_autoptr (CugMemoryResource) growing = cug_virtual_memory_resource_new (device, &error);
+ * g_autoptr (CugBuffer) cache = cug_memory_resource_allocate (growing, 4096, NULL, &error);
+ *
+ * cug_virtual_memory_resource_grow (CUG_VIRTUAL_MEMORY_RESOURCE (growing), cache, 8192, &error);
+ * ```
  *
  * Each buffer reserves addresses for [property@VirtualMemoryResource:max-size] bytes, and takes
  * memory in pages of about 2 MiB as it grows. Its address never changes, so graphs and slices stay
  * valid.
+ *
+ * See [Resources](memory.html#resources).
  *
  * Since: 1.0
  */
