@@ -41,12 +41,17 @@ lint_shell() {
 }
 
 lint_python() {
-  local sources
+  local sources mypy=(mypy --config-file build-aux/lint/python.cfg --cache-dir "$1/mypy")
 
   list_sources sources -name '*.py' -o -name '*.pyi'
   check flake8 flake8 --config build-aux/lint/python.cfg "${sources[@]}"
-  list_sources sources -name '*.py' -not -path './tests/*'
-  check mypy mypy --config-file build-aux/lint/python.cfg --cache-dir "$1/mypy" "${sources[@]}"
+  list_sources sources -name '*.py' -not -path './tests/*' -not -path '*/gi/overrides/*'
+  check mypy "${mypy[@]}" "${sources[@]}"
+
+  # These import each other as gi.overrides.NAME, whereas a script imports its neighbour as NAME.
+  list_sources sources -name '*.py' -path '*/gi/overrides/*'
+  check "mypy on the override" \
+    env MYPYPATH=introspection/python "${mypy[@]}" --explicit-package-bases "${sources[@]}"
 }
 
 lint_javascript() {

@@ -30,7 +30,7 @@ def get_pool_id(pool: Any) -> PoolId:
             Cug.CudaError.INVALID_ARGUMENT,
             "A capture cannot use the pool of all other tensors: leave pool out",
         )
-    return identity
+    return identity[0], identity[1]
 
 
 def declare(recording: Recording, builder: Cug.GraphBuilder) -> None:

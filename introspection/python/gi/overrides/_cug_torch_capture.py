@@ -6,7 +6,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import weakref
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Hashable, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -79,7 +79,8 @@ class Capture:
                     "bytes, which no replay would read: move it to the GPU before the call"
                 )
 
-        self.inputs, self.gradients_key = call.tensors, None
+        self.inputs = call.tensors
+        self.gradients_key: Hashable = None
         self.gradients, self.fixed = Gradients([], []), set[int]()
         if rehearsal.uses_gradients:
             self.choose_leaves(rehearsal.list_leaves(), fixes_leaves)
