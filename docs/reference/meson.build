@@ -6,15 +6,13 @@ reference_config = configure_file(
   configuration: {'VERSION': meson.project_version()},
 )
 
-# A link to a name that does not exist is a warning, and so fails the build.
-custom_target(
+site = custom_target(
   input: [reference_config, gir[0]],
   output: api_name,
-  command: [
-    gi_docgen, 'generate', '--quiet', '--fatal-warnings', '--no-namespace-dir',
-    '--config=@INPUT0@', '--content-dir=@CURRENT_SOURCE_DIR@', '--output-dir=@OUTPUT@', '@INPUT1@',
-  ],
-  depend_files: ['ports.md', 'urlmap.js'],
+  command: [find_program('build-site.py'), gi_docgen, '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+  depend_files: ['api_pages.py', 'site_pages.py', 'urlmap.js'],
+  depfile: 'site.d',
+  env: {'PYTHONDONTWRITEBYTECODE': '1'},
   install: true,
   install_dir: get_option('datadir') / 'doc',
 )
