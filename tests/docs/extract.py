@@ -4,7 +4,7 @@
 import sys
 from pathlib import Path
 
-from pages import list_programs
+from programs import list_programs
 
 name, output = sys.argv[1:]
 sources = {program.name: program.source for program in list_programs()}

@@ -7,7 +7,7 @@ manual_env = test_env
 manual_depends = []
 
 # The programs that need compiling, as name → page.
-manual_languages = {'c': {'c-1': 'c.md'}}
+manual_languages = {'c': {'c-1': 'c.md', 'tutorial-3': 'tutorial.md'}}
 gstreamer_dep = dependency('gstreamer-1.0', required: false)
 if gstreamer_dep.found()
   manual_languages += {'c': manual_languages['c'] + {'interop-2': 'interop.md'}}
@@ -21,8 +21,9 @@ if with_introspection
   endif
   if with_python
     manual_python = python
-    manual_depends += python_targets
-    manual_languages += {'python': {}}
+    manual_depends += [python_targets, cug_graph]
+    manual_env.prepend('PATH', import('fs').parent(cug_graph.full_path()))
+    manual_languages += {'python': {}, 'sh': {}}
   endif
 endif
 
@@ -32,7 +33,7 @@ foreach language, programs : manual_languages
       custom_target(
         output: '@0@.@1@'.format(name, language),
         command: [manual_python, '-B', files('extract.py'), name, '@OUTPUT@'],
-        depend_files: files('pages.py', '../../docs' / page),
+        depend_files: files('pages.py', 'programs.py', '../../docs' / page),
       ),
       c_args: language == 'vala' ? '-w' : [], # The C is valac's.
       vala_args: '--fatal-warnings',
@@ -60,6 +61,13 @@ test('docs-links', manual_python,
   protocol: 'tap',
   suite: 'docs',
 )
+if with_docs
+  test('docs-site', manual_python,
+    args: ['-B', files('check-site.py'), site],
+    protocol: 'tap',
+    suite: 'docs',
+  )
+endif
 
 # The examples of the reference, as one program. It is a C suite too, for the sanitizers.
 test('docs-examples',
@@ -90,11 +98,15 @@ test('docs-examples',
 if get_option('installed_tests')
   install_data('../../README.md', install_dir: manual_dir)
   install_subdir('../../docs', install_dir: manual_dir)
-  install_data('pages.py', 'run-programs.py', install_dir: manual_dir / 'tests' / 'docs')
+  install_data('pages.py', 'programs.py', 'run-programs.py',
+    install_dir: manual_dir / 'tests' / 'docs',
+  )
+  install_subdir('preludes', install_dir: manual_dir / 'tests' / 'docs')
   configure_file(
     input: 'test-docs.in',
     output: 'test-docs',
     configuration: {
+      'BINDIR': get_option('prefix') / get_option('bindir'),
       'LANGUAGES': ' '.join(manual_languages.keys()),
       'PYTHON': manual_python.full_path(),
     },
