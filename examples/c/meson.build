@@ -8,7 +8,9 @@ embed_kernels = generator(find_program('../../libcugraph/driver/builtins/embed.p
 
 c_examples = []
 foreach name, sources : {
-  'network': ['network.c', 'model.c', 'pass.c'],
+  'network': [
+    'network.c', 'network-file.c', 'network-replay.c', 'network-result.c', 'model.c', 'pass.c',
+  ],
   'conjugate-gradient': ['conjugate-gradient.c'],
 }
   c_examples += executable(name, sources, embed_kernels.process('../kernels' / name + '.cu'),

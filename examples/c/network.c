@@ -1,33 +1,28 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Runs the forward pass of a neural network on a stream, captures the very same calls into a graph,
- * and replays that. The pass is in pass.c, and its kernels are in ../kernels/network.cu. */
+/* The life of a graph, shown on the forward pass of a neural network: it is captured and replayed
+ * (network-replay.c), profiled, and saved for another process to run (network-file.c).
+ * The pass is in pass.c, and its kernels are in ../kernels/network.cu. */
 
 #include <locale.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "pass.h"
+#include "network-file.h"
+#include "network-replay.h"
 
-#define TOLERANCE 1e-5
-#define MAX_POINTS (1 << 24)
-#define N_BATCHES 5
+#define MAX_PROFILED_PASSES 100
 #define DEVICE_DEFAULT G_MININT
 
-typedef struct
-{
-  const char *name;
-  PassFunc enqueue;
-} Variant;
-
 static const Variant variants[] = {
-  { "kernels", network_enqueue_kernels },
-  { "blas", network_enqueue_blas },
-  { "fused", network_enqueue_fused },
+  { "kernels", "one kernel for the features, and one for each layer", network_enqueue_kernels },
+  { "blas", "a matrix product and a small kernel for each layer", network_enqueue_blas },
+  { "fused", "the whole pass in one kernel", network_enqueue_fused },
 };
 
 static char *variant_name;
 static char *dot_path;
+static char *save_path;
+static char *load_path;
 static int n_points = 200;
 static int n_passes = DEVICE_DEFAULT;
 
@@ -38,138 +33,62 @@ static const GOptionEntry options[] = {
   { "repeat", 0, 0, G_OPTION_ARG_INT, &n_passes,
     "The number of passes to time (1000 on a GPU, 10 on the CPU device)", "N" },
   { "dot", 0, 0, G_OPTION_ARG_FILENAME, &dot_path,
-    "Where to write the first variant's graph (network.dot)", "FILE" },
+    "Where to draw the first variant's graph (network.dot)", "FILE" },
+  { "save", 0, 0, G_OPTION_ARG_FILENAME, &save_path, "Where to save that graph (a temporary file)",
+    "FILE" },
+  { "load", 0, 0, G_OPTION_ARG_FILENAME, &load_path, "Only run and check a file from --save",
+    "FILE" },
   G_OPTION_ENTRY_NULL,
 };
 
-static CugGraph *
-capture (Network *network, const Variant *variant, CugDevice *device, GError **error)
-{
-  g_autoptr (CugGraphBuilder) builder = cug_graph_builder_new (device, error);
-
-  if (builder == NULL || !cug_graph_builder_begin (builder, CUG_CAPTURE_MODE_GLOBAL, error) ||
-      !cug_graph_builder_add_input (builder, "points", CUG_ARG (network->points), error) ||
-      !cug_graph_builder_add_output (builder, "result", CUG_ARG (network->result), error) ||
-      !variant->enqueue (network, CUG_STREAM (builder), error))
-    return NULL;
-
-  return cug_graph_builder_end (builder, error);
-}
-
-/* One way to run the pass, and what came of it. */
-typedef struct
-{
-  Network *network;
-  const Variant *variant;
-  CugGraphExec *exec; /* NULL to run eagerly */
-  CugBuffer *output;
-  float *result;
-  double microseconds;
-} Trial;
-
 static gboolean
-enqueue_passes (Trial *trial, int count, CugStream *stream, GError **error)
+is_chosen (const Variant *variant)
 {
-  for (int i = 0; i < count; i++)
-    if (trial->exec != NULL ? !cug_graph_exec_launch (trial->exec, stream, error)
-                            : !trial->variant->enqueue (trial->network, stream, error))
-      return FALSE;
-
-  return TRUE;
-}
-
-static int
-compare_times (gconstpointer a, gconstpointer b)
-{
-  return (*(const double *) a > *(const double *) b) - (*(const double *) a < *(const double *) b);
-}
-
-/* Runs passes back to back. The median batch leaves out the cost of the first use. */
-static gboolean
-run_trial (Trial *trial, CugStream *stream, GError **error)
-{
-  gsize size = cug_buffer_get_size (trial->output);
-  int n_batches = MIN (N_BATCHES, n_passes);
-  double times[N_BATCHES];
-
-  /* All ones is a NaN, so an earlier trial's result cannot pass for this one's. */
-  if (!cug_buffer_fill (trial->output, 0xFF, 1, stream, error))
-    return FALSE;
-
-  for (int batch = 0; batch < n_batches; batch++)
-    {
-      int count = n_passes / n_batches + (batch < n_passes % n_batches);
-      gint64 start = g_get_monotonic_time ();
-
-      if (!enqueue_passes (trial, count, stream, error) || !cug_stream_synchronize (stream, error))
-        return FALSE;
-      times[batch] = (double) (g_get_monotonic_time () - start) / count;
-    }
-
-  qsort (times, n_batches, sizeof *times, compare_times);
-  trial->microseconds = times[n_batches / 2];
-  return cug_buffer_read_data (trial->output, trial->result, size, stream, error);
-}
-
-/* Unlike fmax(), this keeps a NaN. */
-static double
-worse (double so_far, double difference)
-{
-  return isnan (so_far) || so_far > fabs (difference) ? so_far : fabs (difference);
+  return variant_name == NULL || g_str_equal (variant_name, "all") ||
+         g_str_equal (variant_name, variant->name);
 }
 
 static gboolean
-report (const Trial *eager, const Trial *replayed, CugGraph *graph, GError **error)
+is_any_chosen (void)
 {
-  const double *reference = eager->network->model->reference;
-  guint64 n_launches = cug_graph_exec_get_launch_count (replayed->exec);
-  double from_eager = 0, from_reference = 0;
+  for (gsize i = 0; i < G_N_ELEMENTS (variants); i++)
+    if (is_chosen (&variants[i]))
+      return TRUE;
 
-  for (int i = 0; i < n_points * N_OUTPUTS; i++)
-    {
-      from_eager = worse (from_eager, replayed->result[i] - eager->result[i]);
-      from_reference = worse (from_reference, replayed->result[i] - reference[i]);
-    }
-
-  g_print ("%-8s %5u %9" G_GUINT64_FORMAT " %14.2f %14.2f %14.1e %16.1e\n", eager->variant->name,
-           cug_graph_get_node_count (graph), n_launches, eager->microseconds,
-           replayed->microseconds, from_eager, from_reference);
-
-  if (from_eager < TOLERANCE && from_reference < TOLERANCE && n_launches == (guint64) n_passes)
-    return TRUE;
-
-  g_set_error (error, G_IO_ERROR, G_IO_ERROR_FAILED,
-               "The variant “%s” should have %d launches, and differences under %g",
-               eager->variant->name, n_passes, TOLERANCE);
   return FALSE;
 }
 
+/* Returns the first variant's graph. */
 static CugGraph *
-run_variant (Network *network, const Variant *variant, CugStream *stream, GError **error)
+replay_variants (Network *network, CugStream *stream, GError **error)
 {
-  g_autofree float *eager_result = g_new (float, (gsize) n_points *N_OUTPUTS);
-  g_autofree float *replayed_result = g_new (float, (gsize) n_points *N_OUTPUTS);
-  Trial eager = { network, variant, NULL, network->result, eager_result };
-  Trial replayed = { network, variant, NULL, NULL, replayed_result };
-  g_autoptr (CugGraph) graph = NULL;
-  g_autoptr (CugGraphExec) exec = NULL;
-  g_autoptr (CugBuffer) output = NULL;
+  g_autoptr (CugGraph) first_graph = NULL;
 
-  if (!run_trial (&eager, stream, error) ||
-      !(graph = capture (network, variant, cug_stream_get_device (stream), error)) ||
-      !(exec = cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_OPTIMIZE, error)))
-    return NULL;
+  for (gsize i = 0; i < G_N_ELEMENTS (variants); i++)
+    if (is_chosen (&variants[i]))
+      g_print ("The variant “%s” is %s.\n", variants[i].name, variants[i].description);
 
-  /* The port sends the replays' result elsewhere, with no new capture. */
-  replayed.exec = exec;
-  replayed.output = output = cug_memory_resource_allocate (
-      network->memory, cug_buffer_get_size (eager.output), stream, error);
-  if (output == NULL ||
-      !cug_port_set_buffer (cug_graph_exec_get_port (exec, "result", NULL), output, error) ||
-      !run_trial (&replayed, stream, error) || !report (&eager, &replayed, graph, error))
-    return NULL;
+  g_print ("\n");
+  replay_print_headings ();
+  for (gsize i = 0; i < G_N_ELEMENTS (variants); i++)
+    {
+      g_autoptr (CugGraph) graph = NULL;
 
-  return g_steal_pointer (&graph);
+      if (!is_chosen (&variants[i]))
+        continue;
+
+      graph = replay_variant (network, &variants[i], n_passes, stream, error);
+      if (graph == NULL)
+        return NULL;
+      if (first_graph == NULL)
+        first_graph = g_steal_pointer (&graph);
+    }
+
+  g_print ("\nThe last two columns are the largest differences between the results.\n");
+  if (cug_device_get_kind (cug_stream_get_device (stream)) != CUG_DEVICE_KIND_CUDA)
+    g_print ("A graph saves the cost of launching kernels, which shows only on a GPU.\n");
+
+  return g_steal_pointer (&first_graph);
 }
 
 static gboolean
@@ -182,74 +101,99 @@ write_dot (CugGraph *graph, GError **error)
   if (dot == NULL || !g_file_set_contents (path, dot, -1, error))
     return FALSE;
 
-  g_print ("\nThe first graph is in %s\n", name);
+  g_print ("The first graph is drawn in %s, for Graphviz.\n", name);
   return TRUE;
 }
 
 static gboolean
-is_chosen (const Variant *variant)
+print_profile (CugGraph *graph, CugStream *stream, GError **error)
 {
-  return variant_name == NULL || g_str_equal (variant_name, "all") ||
-         g_str_equal (variant_name, variant->name);
+  g_autoptr (CugGraphExec) exec = NULL;
+  g_autoptr (CugProfile) profile = NULL;
+  g_autoptr (GError) failure = NULL;
+  g_autofree char *table = NULL;
+
+  exec = cug_graph_instantiate (graph, CUG_INSTANTIATE_FLAGS_OPTIMIZE, error);
+  if (exec == NULL || !cug_graph_exec_launch (exec, stream, error))
+    return FALSE;
+
+  /* On a GPU this needs CUPTI, which not every host has. */
+  profile = cug_graph_exec_profile (exec, stream, MIN (n_passes, MAX_PROFILED_PASSES), &failure);
+  if (g_error_matches (failure, CUG_CUDA_ERROR, CUG_CUDA_ERROR_NOT_SUPPORTED))
+    {
+      g_print ("This step is left out. %s\n", failure->message);
+      return TRUE;
+    }
+  if (profile == NULL)
+    {
+      g_propagate_error (error, g_steal_pointer (&failure));
+      return FALSE;
+    }
+
+  table = cug_profile_to_string (profile);
+  g_print ("%s\n", g_strchomp (table));
+  return TRUE;
 }
 
 static gboolean
-run (GError **error)
+run_steps (const char *program, CugStream *stream, GError **error)
 {
-  CugDevice *device = cug_device_get_default (error);
+  CugDevice *device = cug_stream_get_device (stream);
   g_autoptr (Model) model = model_new (n_points);
-  g_autoptr (CugMemoryResource) memory = NULL;
-  g_autoptr (Network) network = NULL;
-  g_autoptr (CugStream) stream = NULL;
-  g_autoptr (CugGraph) first_graph = NULL;
+  g_autoptr (CugMemoryResource) memory = cug_temporary_memory_resource_new (device, error);
+  g_autoptr (Network) network = memory != NULL ? network_new (device, memory, model, error) : NULL;
+  g_autoptr (CugGraph) graph = NULL;
 
-  if (device == NULL || !(memory = cug_temporary_memory_resource_new (device, error)) ||
-      !(network = network_new (device, memory, model, error)) ||
-      !(stream = cug_stream_new (device, error)))
+  if (network == NULL)
     return FALSE;
-
   if (n_passes == DEVICE_DEFAULT)
     n_passes = cug_device_get_kind (device) == CUG_DEVICE_KIND_CUDA ? 1000 : 10;
 
   g_print ("Device: %s\n", cug_device_get_name (device));
-  g_print ("Network: %d points, %d Fourier features, %d hidden layers of %d, %d outputs\n\n",
+  g_print ("Network: %d points, %d Fourier features, %d hidden layers of %d, %d outputs\n",
            n_points, N_FEATURES, N_LAYERS - 1, WIDTH, N_OUTPUTS);
-  g_print (
-      "Variant  Nodes  Launches  Eager us/pass  Graph us/pass  Graph - eager  Graph - float64\n");
 
-  for (const Variant *variant = variants; variant < variants + G_N_ELEMENTS (variants); variant++)
-    {
-      g_autoptr (CugGraph) graph = NULL;
+  g_print ("\n1. Run the network call by call (eagerly), and as a graph of the same calls\n\n");
+  graph = replay_variants (network, stream, error);
+  if (graph == NULL || !write_dot (graph, error))
+    return FALSE;
 
-      if (!is_chosen (variant))
-        continue;
-      if (!(graph = run_variant (network, variant, stream, error)))
-        return FALSE;
-      if (first_graph == NULL)
-        first_graph = g_steal_pointer (&graph);
-    }
+  g_print ("\n2. Profile the first graph, to see where its time goes\n\n");
+  if (!print_profile (graph, stream, error))
+    return FALSE;
 
-  return write_dot (first_graph, error);
+  g_print ("\n3. Save it, and run the file in another process\n\n");
+  return file_hand_over (graph, save_path, program, stream, error);
+}
+
+static gboolean
+run (const char *program, GError **error)
+{
+  CugDevice *device = cug_device_get_default (error);
+  g_autoptr (CugStream) stream = device != NULL ? cug_stream_new (device, error) : NULL;
+
+  if (stream == NULL)
+    return FALSE;
+
+  return load_path != NULL ? file_run (load_path, stream, error)
+                           : run_steps (program, stream, error);
 }
 
 static gboolean
 parse_options (int argc, char **argv, GError **error)
 {
   g_autoptr (GOptionContext) context = g_option_context_new (NULL);
-  gboolean is_known = FALSE;
 
-  g_option_context_set_summary (context, "Captures a neural network into a graph, and replays it.\n"
-                                         "CUG_DEVICE names the device: cpu, cuda or cuda:N.");
+  g_option_context_set_summary (
+      context, "Captures a neural network into a graph, and replays, profiles and saves that.\n"
+               "CUG_DEVICE names the device: cpu, cuda or cuda:N.");
   g_option_context_add_main_entries (context, options, NULL);
   if (!g_option_context_parse (context, &argc, &argv, error))
     return FALSE;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (variants); i++)
-    is_known |= is_chosen (&variants[i]);
-
   if (argc > 1)
     g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "Unknown argument “%s”", argv[1]);
-  else if (!is_known)
+  else if (!is_any_chosen ())
     g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
                  "--variant is kernels, blas, fused or all, not “%s”", variant_name);
   else if (n_points < 1 || n_points > MAX_POINTS)
@@ -258,6 +202,9 @@ parse_options (int argc, char **argv, GError **error)
   else if (n_passes < 1 && n_passes != DEVICE_DEFAULT)
     g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "--repeat is at least 1, not %d",
                  n_passes);
+  else if (load_path != NULL && save_path != NULL)
+    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED,
+                 "--load only runs a file, so it cannot go with --save");
   else
     return TRUE;
 
@@ -269,8 +216,12 @@ main (int argc, char **argv)
 {
   g_autoptr (GError) error = NULL;
 
+  /* With no locale, as in most containers, GLib would print a ? for the µ of a profile. */
   setlocale (LC_ALL, "");
-  if (parse_options (argc, argv, &error) && run (&error))
+  if (g_strcmp0 (setlocale (LC_CTYPE, NULL), "C") == 0)
+    setlocale (LC_CTYPE, "C.UTF-8");
+
+  if (parse_options (argc, argv, &error) && run (argv[0], &error))
     return EXIT_SUCCESS;
 
   g_printerr ("%s: %s\n", g_get_prgname (), error->message);
