@@ -4,11 +4,9 @@
 import argparse
 from pathlib import Path
 
-import gi
 import numpy as np
 
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
+from cugraph_glib import Cug
 
 SOURCE = """
 typedef unsigned char Pixel;

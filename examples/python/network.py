@@ -3,11 +3,9 @@
 
 from pathlib import Path
 
-import gi
 import numpy as np
 
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
+from cugraph_glib import Cug
 
 KERNELS = Path(__file__).resolve().parents[1] / "kernels" / "network.cu"
 POINTS = 200

@@ -9,12 +9,10 @@ Usage: save_model.py [FOLDER]. Beside model.cug it writes an input and what PyTo
 import sys
 from pathlib import Path
 
-import gi
 import torch
 from torch import nn
 
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
+from cugraph_glib import Cug
 
 
 def main() -> None:

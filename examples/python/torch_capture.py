@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Captures a PyTorch model and a kernel of ours into one graph. It needs a GPU."""
 
-import gi
 import torch
 
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
+from cugraph_glib import Cug
 
 SOURCE = """
 __global__ void clip (float *values, float limit, int n)

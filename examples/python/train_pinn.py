@@ -12,12 +12,10 @@ import math
 import time
 from collections.abc import Callable
 
-import gi
 import torch
 from torch import Tensor, nn
 
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
+from cugraph_glib import Cug
 
 POINTS = 200
 WAVE_NUMBER = 3.0
