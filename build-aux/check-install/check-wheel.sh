@@ -12,11 +12,12 @@ print_site_folder() {
 
 # Makes tools/, which has what pyproject.toml requires. Debian 12's meson-python is too old.
 provide_wheel_tools() {
-  local packages
+  local version packages
 
-  if ! create_conda_prefix "$PWD/tools" python-build meson-python; then
+  version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
+  if ! create_conda_prefix "$PWD/tools" "python=$version" 'setuptools<74' python-build meson-python; then
     quietly "$python" -m venv tools
-    quietly tools/bin/pip install meson-python build
+    quietly tools/bin/pip install 'setuptools<74' build meson-python
   fi
 
   packages=$(print_site_folder tools)/nvidia
@@ -95,6 +96,9 @@ use_wheel() (
 )
 
 check_wheel() {
+  # An isolated build has the newest Meson, and not the system's.
+  local -x MESON=$PWD/tools/bin/meson
+
   install_packages mypy python3-venv
   provide_wheel_tools
   quietly git clone --no-local "$root" clone
