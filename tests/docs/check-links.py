@@ -5,6 +5,7 @@ import re
 import sys
 
 from pages import ROOT, list_pages, read_prose
+from tap import report
 
 
 def list_links(page):
@@ -39,13 +40,7 @@ def main():
     readme, *manual = pages = list_pages()
     cases = {page.stem.lower(): list(list_broken(page)) for page in pages}
     cases["readme-lists-each-page"] = list(list_unlisted(readme, manual))
-
-    print(f"1..{len(cases)}")
-    for number, (name, faults) in enumerate(cases.items(), 1):
-        print(f"{'not ok' if faults else 'ok'} {number} /docs/links/{name}")
-        for fault in faults:
-            print(f"# {fault}")
-    return int(any(cases.values()))
+    return report("/docs/links", cases)
 
 
 if __name__ == "__main__":

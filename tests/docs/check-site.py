@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from pages import list_pages
+from tap import report
 
 
 class Document(HTMLParser):
@@ -72,13 +73,7 @@ def main():
             "bottleneck.svg", "examples-python-find_bottleneck-py.html",
         ]),
     }
-
-    print(f"1..{len(cases)}")
-    for number, (name, faults) in enumerate(cases.items(), 1):
-        print(f"{'not ok' if faults else 'ok'} {number} /docs/site/{name}")
-        for fault in faults:
-            print(f"# {fault}")
-    return int(any(cases.values()))
+    return report("/docs/site", cases)
 
 
 if __name__ == "__main__":

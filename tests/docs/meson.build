@@ -61,6 +61,13 @@ test('docs-links', manual_python,
   protocol: 'tap',
   suite: 'docs',
 )
+if with_introspection
+  test('docs-classes', manual_python,
+    args: ['-B', files('check-classes.py'), gir[0]],
+    protocol: 'tap',
+    suite: 'docs',
+  )
+endif
 if with_docs
   test('docs-site', manual_python,
     args: ['-B', files('check-site.py'), site],
@@ -106,7 +113,6 @@ if get_option('installed_tests')
     input: 'test-docs.in',
     output: 'test-docs',
     configuration: {
-      'BINDIR': get_option('prefix') / get_option('bindir'),
       'LANGUAGES': ' '.join(manual_languages.keys()),
       'PYTHON': manual_python.full_path(),
     },
