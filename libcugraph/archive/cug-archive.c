@@ -18,9 +18,10 @@
  * memory, such as one model's for several sizes, store it once and share it after loading.
  *
  * ```c
- * archive = cug_archive_new (device, &error);
- * cug_archive_add_graph (archive, "small", small, &error);
- * cug_archive_add_graph (archive, "large", large, &error);
+ * g_autoptr (CugArchive) archive = cug_archive_new (device, &error);
+ * g_autoptr (GFile) file = g_file_new_for_path ("model.cug");
+ *
+ * cug_archive_add_graph (archive, "forward", graph, &error);
  * cug_archive_save (archive, file, stream, NULL, &error);
  * ```
  *
@@ -162,6 +163,7 @@ cug_archive_load (
  * @error: return location for an error
  *
  * Loads the graphs of a file, with their memory and their code. The file is not needed afterwards.
+ * A pipe or a device is refused: read it, and use [ctor@Archive.new_from_bytes].
  *
  * A file that is cut short, damaged or of another format fails with
  * %CUG_CUDA_ERROR_INVALID_ARGUMENT. One of a newer version, or with kernels for another GPU, fails

@@ -2,8 +2,8 @@
 
 #include "archive/cug-save-private.h"
 
-#include "archive/cug-files-private.h"
 #include "archive/cug-graph-record-private.h"
+#include "archive/cug-whole-file-private.h"
 #include "core/cug-stream-private.h"
 #include "core/cug-wait-private.h"
 #include "graph/cug-graph-private.h"

@@ -3,7 +3,10 @@
 public_headers += files('cug-archive.h')
 install_headers('cug-archive.h', subdir: api_name / 'archive')
 
-library_sources += files(
+# cug-graph writes its files with this too.
+whole_file_source = files('cug-whole-file.c')
+
+library_sources += whole_file_source + files(
   'codecs/cug-gemm-codec.c',
   'codecs/cug-launch-codec.c',
   'codecs/cug-structure-codecs.c',

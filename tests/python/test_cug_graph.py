@@ -7,9 +7,11 @@ import json
 import os
 import pty
 import re
+import resource
 import shutil
 import signal
 import subprocess
+import tempfile
 import termios
 import time
 from collections.abc import Iterator, Sequence
@@ -20,7 +22,7 @@ import numpy as np
 import pytest
 from support import ONE_THREAD, Cug, device, get_kernel, memory, upload
 
-from gi.repository import Gio
+from gi.repository import Gio, GLib
 
 INSTALLED_BIN = Path(__file__, "../../../../../../../bin").resolve()
 PROGRAM = os.environ.get("CUG_GRAPH_PROGRAM") or shutil.which(
@@ -125,7 +127,8 @@ def test_help_and_version() -> None:
     (["run", "a.cug", "--repeat", "0"], "not “0”"),
     (["run", "a.cug", "--repeat", "1e3"], "not “1e3”"),
     (["run", "a.cug", "--input", "x.npy"], "write PORT=x.npy"),
-    (["profile", "a.cug", "--repeat", "0"], "not “0”"),
+    (["profile", "a.cug", "--repeat", "0"], "from 1 to 1000000, not “0”"),
+    (["profile", "a.cug", "--repeat", "1000001"], "from 1 to 1000000, not “1000001”"),
     (["profile", "a.cug", "--dot="], "--dot names no file"),
 ])
 def test_wrong_usage_points_to_help(arguments: list[str], reason: str) -> None:
@@ -189,6 +192,14 @@ def test_bad_files_are_errors(command: str) -> None:
     assert "cut short" in call(command, "a.cug", status=2)
 
 
+@pytest.mark.parametrize("command", ["info", "run"])
+def test_pipe_is_refused_with_advice_for_the_shell(command: str) -> None:
+    os.mkfifo("a.cug")
+    assert call(command, "a.cug", status=2).endswith(
+        "a.cug: It is a device or a pipe: copy its contents to a regular file first\n"
+    )
+
+
 def test_graph_and_device_are_chosen() -> None:
     save(triple=make_scale(3.0), main=make_scale())
     assert run() == run("--plain") == "y: float32 [2, 3] = 0, 2, 4, 6, 8, 10\n"
@@ -216,6 +227,41 @@ def test_full_output_is_an_error() -> None:
     with open("/dev/full", "wb") as full:
         result = subprocess.run([PROGRAM, "dot", "a.cug"], stdout=full, stderr=subprocess.PIPE)
     assert result.returncode == 2 and b"Cannot write" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", ["run --output y=out", "profile --repeat 10000 --trace out"])
+def test_full_disk_leaves_no_part_of_a_file(arguments: str) -> None:
+    def call_on_full_disk() -> None:
+        result = subprocess.run(
+            [PROGRAM, *arguments.split(), "a.cug"], stderr=subprocess.PIPE, env=ENVIRONMENT,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 19, 1 << 19)),
+            restore_signals=False,  # Python ignores SIGXFSZ, so that the write fails
+        )
+        assert result.returncode == 2
+        assert re.search(b"Cannot write .*/out: .*File too large", result.stderr), result.stderr
+
+    save_copy(1 << 20 if "run" in arguments else 4)
+    call_on_full_disk()
+    assert os.listdir() == ["a.cug"]
+
+    Path("out").write_text("old")
+    call_on_full_disk()
+    assert Path("out").read_text() == "old"
+
+
+def test_standard_output_may_be_a_file() -> None:
+    save(main=make_scale())
+    with tempfile.TemporaryFile(dir=".") as file:
+        subprocess.check_call([PROGRAM, "run", "a.cug", "-o", "y=/dev/stdout"], stdout=file)
+        assert_same(np.load(file), 2 * X)
+
+
+def test_number_port_takes_an_array_of_no_dimensions() -> None:
+    save(main=make_scale())
+    for gain in np.float32(0.1), np.array(-2.5, ">f8"), np.float16(0.5), np.int8(-3), np.True_:
+        np.save("gain.npy", gain)
+        run("-i", "gain=gain.npy", "-o", "y=y.npy")
+        assert_same(np.load("y.npy"), np.float32(gain) * X)
 
 
 def test_inputs_replace_saved_values() -> None:
@@ -261,6 +307,9 @@ def test_integers_are_exact() -> None:
 
     text = run("-i", f"a={-2**53 - 1}", "-i", f"b={2**64 - 3}")
     assert text == f"y: int64 [2] = {-2**53 - 1}, -3\n"
+    np.save("a.npy", np.int64(-2**53 - 1))
+    np.save("b.npy", np.uint64(2**64 - 3))
+    assert run("-i", "a=a.npy", "-i", "b=b.npy") == text
     assert run("-i", "a=True", "-i", "b=010") == "y: int64 [2] = 1, 10\n"
     assert "1.5" in run("-i", "a=1.5", status=2).removeprefix("cug-graph: --input a=1.5")
     assert "does not fit" in run("-i", f"a={-2**63 - 1}", status=2)
@@ -273,6 +322,10 @@ def test_integers_are_exact() -> None:
     ("-i gain=1,5", "takes a decimal number"),
     ("-i gain=", "takes a decimal number"),
     ("-i gain=1e999", "does not fit"),
+    ("-i gain=missing.npy", "No such file"),
+    ("-i gain=x.npy", r"is a number, and the array is float32 \[2, 3\]: save one element"),
+    ("-i gain=complex.npy", r"the array is complex128 \[\]: save a boolean, an integer or"),
+    ("-i gain=text.npy", r"the array is .U1 \[\]: save a boolean, an integer or"),
     ("-i x=missing.npy", "No such file"),
     ("-i x=.", "Is a directory"),
     ("-i x=a.cug", "no .npy file"),
@@ -290,7 +343,7 @@ def test_wrong_values_are_named(arguments: str, reason: str) -> None:
     save(main=make_scale())
     np.savez("x.npz", X)
     others = {"objects": X.astype("O"), "double": X.astype("f8"), "integer": X.astype("i4")}
-    for name, array in {"x": X, "turned": X.T, **others}.items():
+    for name, array in {"x": X, "turned": X.T, "complex": 1j, "text": "2", **others}.items():
         np.save(name, array)
     assert re.search(reason, run(*arguments.split(), status=2))
 
@@ -463,14 +516,19 @@ def test_profile_writes_files_or_pipes_and_names_stay_text() -> None:
 
 @pytest.mark.parametrize("arguments, reason", [
     ("--trace missing/a.json", "no folder “missing”"),
-    ("--dot .", "Cannot write to “.”: Is a directory"),
+    ("--dot .", "Cannot write .*: Is a directory"),
     ("--trace /dev/full", "No space left"),
     ("--input y=1", "is an output"),
-    ("--repeat 1000001", "ask for 1 to 1000000"),
 ])
 def test_profile_names_what_is_wrong(arguments: str, reason: str) -> None:
     save(main=make_scale())
-    assert reason in profile(*arguments.split(), status=2)
+    assert re.search(reason, profile(*arguments.split(), status=2))
+
+
+def test_profile_names_the_limit_that_the_library_has() -> None:
+    [most] = re.findall(r"from 1 to (\d+)", profile("--repeat", "0", status=2))
+    with pytest.raises(GLib.Error, match=f"ask for 1 to {most},"):
+        make_scale().instantiate().profile(Cug.Stream.new(device), int(most) + 1)
 
 
 def save_large() -> None:

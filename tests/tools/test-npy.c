@@ -195,33 +195,51 @@ test_rounds_to_bfloat16 (void)
 }
 
 static void
-test_failed_save_keeps_the_old_file (void)
+assert_save_fails_for_room (const char *path, const Array *array)
+{
+  struct rlimit limit;
+  gboolean is_saved;
+
+  signal (SIGXFSZ, SIG_IGN);
+  g_assert_no_errno (getrlimit (RLIMIT_FSIZE, &limit));
+  g_assert_no_errno (
+      setrlimit (RLIMIT_FSIZE, &(struct rlimit){ .rlim_cur = 1024, .rlim_max = limit.rlim_max }));
+  is_saved = npy_save (path, array, NULL);
+  g_assert_no_errno (setrlimit (RLIMIT_FSIZE, &limit));
+
+  g_assert_false (is_saved);
+}
+
+static void
+test_failed_save_changes_nothing (void)
 {
   g_autoptr (GString) file = make_file (1, HEADER ("'|u1'", "False", "(4096,)"), 4096);
   g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
   g_autofree char *path = g_build_filename (folder, "y.npy", NULL);
+  g_autofree char *symbolic = g_build_filename (folder, "symbolic.npy", NULL);
+  g_autofree char *hard = g_build_filename (folder, "hard.npy", NULL);
   g_autofree char *kept = NULL;
   g_auto (Array) array = { 0 };
   g_auto (Array) loaded = { 0 };
-  struct rlimit limit;
-  gboolean is_saved;
 
   g_assert_true (parse_file (file, &array, NULL));
+  assert_save_fails_for_room (path, &array);
+  g_assert_false (g_file_test (path, G_FILE_TEST_EXISTS));
+
   g_assert_true (g_file_set_contents (path, "old", -1, NULL));
-
-  signal (SIGXFSZ, SIG_IGN);
-  g_assert_no_errno (getrlimit (RLIMIT_FSIZE, &limit));
-  g_assert_no_errno (setrlimit (RLIMIT_FSIZE, &(struct rlimit){ 1024, limit.rlim_max }));
-  is_saved = npy_save (path, &array, NULL);
-  g_assert_no_errno (setrlimit (RLIMIT_FSIZE, &limit));
-
-  g_assert_false (is_saved);
+  assert_save_fails_for_room (path, &array);
+  g_assert_no_errno (symlink (path, symbolic));
+  assert_save_fails_for_room (symbolic, &array);
+  g_assert_no_errno (link (path, hard));
+  assert_save_fails_for_room (hard, &array);
   g_assert_true (g_file_get_contents (path, &kept, NULL, NULL));
   g_assert_cmpstr (kept, ==, "old");
 
-  g_assert_true (npy_save (path, &array, NULL));
+  g_assert_true (npy_save (symbolic, &array, NULL));
   g_assert_true (npy_load (path, &loaded, NULL));
   g_assert_true (g_bytes_equal (loaded.bytes, array.bytes));
+  g_assert_no_errno (g_remove (hard));
+  g_assert_no_errno (g_remove (symbolic));
   g_assert_no_errno (g_remove (path));
   g_assert_no_errno (g_rmdir (folder));
 }
@@ -355,7 +373,7 @@ main (int argc, char **argv)
   g_test_add_func ("/npy/refuses-each-truncation", test_refuses_each_truncation);
   g_test_add_func ("/npy/limits-headers", test_limits_headers);
   g_test_add_func ("/npy/rounds-to-bfloat16", test_rounds_to_bfloat16);
-  g_test_add_func ("/npy/failed-save-keeps-the-old-file", test_failed_save_keeps_the_old_file);
+  g_test_add_func ("/npy/failed-save-changes-nothing", test_failed_save_changes_nothing);
   g_test_add_func ("/npy/survives-fuzzing", test_survives_fuzzing);
   return g_test_run ();
 }

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include <errno.h>
-#include <stdio.h>
-
 #include "command.h"
 #include "failure.h"
 #include "inputs.h"
@@ -10,6 +7,9 @@
 #include "text.h"
 
 #define DEFAULT_LAUNCHES 100
+
+/* The limit of cug_graph_exec_profile(). */
+#define MOST_LAUNCHES 1000000
 
 typedef struct
 {
@@ -57,22 +57,17 @@ profiling_parse (Profiling *self, GOptionContext *context, char ***arguments, GE
   g_option_context_add_main_entries (context, entries, NULL);
 
   return subject_parse (&self->subject, context, arguments, error) &&
-         inputs_check (&self->inputs, error) &&
+         inputs_check (&self->inputs, MOST_LAUNCHES, error) &&
          check_report_path ("--dot", self->dot_path, error) &&
          check_report_path ("--trace", self->trace_path, error);
 }
 
-/* It is written in place, so that it may be a pipe. */
 static gboolean
 write_report (const char *path, const char *text, GError **error)
 {
-  FILE *file = fopen (path, "we");
-  gboolean is_written = file != NULL && fputs (text, file) != EOF;
+  GOutputVector contents = { .buffer = text, .size = strlen (text) };
 
-  if (file != NULL && fclose (file) == 0 && is_written)
-    return TRUE;
-
-  return fail (error, "Cannot write to “%s”: %s", path, g_strerror (errno));
+  return path_write (path, &contents, 1, error);
 }
 
 static gboolean

@@ -53,7 +53,7 @@ run_parse (Run *self, GOptionContext *context, char ***arguments, GError **error
   g_option_context_add_main_entries (context, entries, NULL);
 
   return subject_parse (&self->subject, context, arguments, error) &&
-         inputs_check (&self->inputs, error) &&
+         inputs_check (&self->inputs, G_MAXUINT, error) &&
          assignments_check_syntax ("--output", self->output_texts, error) &&
          assignments_check_syntax ("--expect", self->expectation_texts, error);
 }

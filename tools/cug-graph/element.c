@@ -31,6 +31,12 @@ element_type_name (CugDataType type)
 }
 
 gboolean
+element_type_is_integral (CugDataType type)
+{
+  return type <= CUG_DATA_TYPE_UINT64;
+}
+
+gboolean
 element_type_is_complex (CugDataType type)
 {
   return type == CUG_DATA_TYPE_COMPLEX64 || type == CUG_DATA_TYPE_COMPLEX128;
@@ -117,7 +123,7 @@ element_append (GString *text, CugDataType type, const guint8 *data)
   long double complex value = element_load (type, data);
   gboolean is_single = type != CUG_DATA_TYPE_FLOAT64 && type != CUG_DATA_TYPE_COMPLEX128;
 
-  if (type <= CUG_DATA_TYPE_UINT64)
+  if (element_type_is_integral (type))
     g_string_append_printf (text, "%.0Lf", creall (value));
   else
     text_append_real (text, creall (value), is_single);

@@ -9,6 +9,7 @@
 
 /* Such as "float32", which is NumPy's name too. */
 const char *element_type_name (CugDataType type);
+gboolean element_type_is_integral (CugDataType type); /* as a boolean is too */
 gboolean element_type_is_complex (CugDataType type);
 
 /* A long double holds each 64-bit integer exactly. */

@@ -2,13 +2,11 @@
 
 #include "inputs.h"
 
-#include <errno.h>
-#include <math.h>
-
 #include "assignment.h"
 #include "failure.h"
 #include "npy.h"
 #include "port-array.h"
+#include "port-number.h"
 
 void
 inputs_clear (Inputs *self)
@@ -32,43 +30,17 @@ inputs_add_options (Inputs *self, GOptionContext *context)
 }
 
 gboolean
-inputs_check (Inputs *self, GError **error)
+inputs_check (Inputs *self, guint most_launches, GError **error)
 {
   guint64 count = 0;
 
   if (self->repeat != NULL &&
-      !g_ascii_string_to_unsigned (self->repeat, 10, 1, G_MAXUINT, &count, NULL))
-    return fail_usage (error, "--repeat takes a whole number from 1 to %u, not “%s”", G_MAXUINT,
+      !g_ascii_string_to_unsigned (self->repeat, 10, 1, most_launches, &count, NULL))
+    return fail_usage (error, "--repeat takes a whole number from 1 to %u, not “%s”", most_launches,
                        self->repeat);
 
   self->n_launches = count;
   return assignments_check_syntax ("--input", self->assignments, error);
-}
-
-/* An integer never passes through a double, which would round it. */
-static gboolean
-set_number_port (CugPort *port, const char *text, GError **error)
-{
-  const char *digits = text + (text[0] == '-' || text[0] == '+');
-  gint64 integer;
-  guint64 large;
-  double real;
-  char *end;
-
-  if (g_ascii_strcasecmp (text, "true") == 0 || g_ascii_strcasecmp (text, "false") == 0)
-    return cug_port_set_value (port, CUG_ARG ((_Bool) (g_ascii_tolower (text[0]) == 't')), error);
-  if (g_ascii_string_to_signed (text, 10, G_MININT64, G_MAXINT64, &integer, NULL))
-    return cug_port_set_value (port, CUG_ARG (integer), error);
-  if (text[0] != '-' && g_ascii_string_to_unsigned (digits, 10, 0, G_MAXUINT64, &large, NULL))
-    return cug_port_set_value (port, CUG_ARG (large), error);
-
-  real = g_ascii_strtod (text, &end);
-  if (end == text || *end != '\0' || g_ascii_isspace (text[0]) || strpbrk (text, "xX") != NULL)
-    return fail (error, "The port takes a decimal number, such as 3, -0.5 or 1e-3");
-  if ((errno == ERANGE && isinf (real)) || digits[strspn (digits, G_CSET_DIGITS)] == '\0')
-    return fail (error, "The number does not fit in 64 bits");
-
-  return cug_port_set_value (port, CUG_ARG (real), error);
 }
 
 static gboolean
@@ -81,7 +53,7 @@ apply_input (const Assignment *input, GHashTable *given, CugStream *stream, GErr
   if (!g_hash_table_add (given, input->port))
     return fail (error, "The port was given a value already");
   if (!assignment_is_for_memory (input))
-    return set_number_port (input->port, input->value, error);
+    return port_set_number (input->port, input->value, error);
 
   return npy_load (input->value, &array, error) &&
          port_write_array (input->port, &array, stream, error);

@@ -19,5 +19,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Inputs, inputs_clear)
 
 /* These are called in turn: before parsing, after parsing, and after instantiating. */
 void inputs_add_options (Inputs *self, GOptionContext *context);
-gboolean inputs_check (Inputs *self, GError **error);
+gboolean inputs_check (Inputs *self, guint most_launches, GError **error);
 gboolean inputs_apply (const Inputs *self, const Subject *subject, GError **error);

@@ -4,16 +4,16 @@
 cug_graph_arrays_dep = declare_dependency(
   link_with: static_library('cug-graph-arrays',
     'array.c', 'comparison.c', 'element.c', 'npy-header.c', 'npy.c', 'path.c', 'summary.c',
-    'text.c',
-    dependencies: [cugraph_dep, math_dep],
+    'text.c', whole_file_source,
+    dependencies: [cugraph_dep, gio_unix_dep, math_dep],
   ),
-  dependencies: [cugraph_dep, math_dep],
+  dependencies: [cugraph_dep, gio_unix_dep, math_dep],
   include_directories: include_directories('.'),
 )
 
 cug_graph = executable('cug-graph',
   'assignment.c', 'command-dot.c', 'command-info.c', 'command-profile.c', 'command-run.c',
-  'inputs.c', 'json.c', 'loading.c', 'main.c', 'port-array.c', 'subject.c',
+  'inputs.c', 'json.c', 'loading.c', 'main.c', 'port-array.c', 'port-number.c', 'subject.c',
   c_args: version_define,
   dependencies: cug_graph_arrays_dep,
   install: true,

@@ -137,37 +137,14 @@ make_preamble (const Array *array)
   return preamble;
 }
 
-/* A pipe or a device can only be written to, and not replaced. */
-static GFileOutputStream *
-open_for_writing (GFile *file, GError **error)
-{
-  if (g_file_query_file_type (file, G_FILE_QUERY_INFO_NONE, NULL) == G_FILE_TYPE_SPECIAL)
-    return g_file_append_to (file, G_FILE_CREATE_NONE, NULL, error);
-
-  return g_file_replace (file, NULL, FALSE, G_FILE_CREATE_NONE, NULL, error);
-}
-
 gboolean
 npy_save (const char *path, const Array *array, GError **error)
 {
-  g_autoptr (GFile) file = path_to_file (path);
   g_autoptr (GString) preamble = make_preamble (array);
-  g_autoptr (GCancellable) abandon = g_cancellable_new ();
-  g_autoptr (GOutputStream) stream = NULL;
   GOutputVector parts[] = {
     { .buffer = preamble->str, .size = preamble->len },
     { .buffer = g_bytes_get_data (array->bytes, NULL), .size = g_bytes_get_size (array->bytes) },
   };
 
-  stream = G_OUTPUT_STREAM (open_for_writing (file, error));
-  if (stream == NULL)
-    return FALSE;
-
-  if (g_output_stream_writev_all (stream, parts, G_N_ELEMENTS (parts), NULL, NULL, error))
-    return g_output_stream_close (stream, NULL, error);
-
-  /* Only a cancelled close keeps the new bytes from taking the old file's place. */
-  g_cancellable_cancel (abandon);
-  g_output_stream_close (stream, abandon, NULL);
-  return FALSE;
+  return path_write (path, parts, G_N_ELEMENTS (parts), error);
 }

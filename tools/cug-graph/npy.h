@@ -10,5 +10,5 @@
 gboolean npy_parse (GBytes *contents, Array *array, GError **error);
 gboolean npy_load (const char *path, Array *array, GError **error);
 
-/* @array must have a type. A failure leaves an older file as it was. */
+/* @array must have a type. A failure leaves an older file as it was, or makes none. */
 gboolean npy_save (const char *path, const Array *array, GError **error);

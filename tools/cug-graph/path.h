@@ -10,3 +10,6 @@ GFile *path_to_file (const char *path);
 
 /* Fails unless the folder of @path exists. */
 gboolean path_check_folder (const char *path, GError **error);
+
+/* Writes @parts in turn. A failure leaves a regular file as it was, or makes none. */
+gboolean path_write (const char *path, const GOutputVector *parts, gsize n_parts, GError **error);
