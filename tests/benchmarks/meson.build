@@ -61,6 +61,16 @@ executable('bench-first-result', 'first-result.c',
 
 benchmark('bench', bench, timeout: 300)
 
+if with_python
+  test('benchmarks-publish', python,
+    args: ['-B', files('../python/run-suite.py', 'test_publish.py')],
+    depends: python_targets,
+    env: binding_env,
+    protocol: 'tap',
+    suite: 'docs',
+  )
+endif
+
 # The launcher adds the rows of the bindings and their peers. The scripts find the network's kernels
 # as they lie in the source tree.
 launcher = {
@@ -90,7 +100,6 @@ if get_option('installed_tests')
     'measure.py',
     'measure_torch.py',
     'memory_torch.py',
-    'publish.py',
     'results.py',
     'side.py',
     'side_cuda_core.py',

@@ -25,9 +25,12 @@ class Figure:
         ordered, quarter = sorted(samples), len(samples) // 4
         return cls(ordered[len(ordered) // 2], (ordered[-1 - quarter] - ordered[quarter]) / 2)
 
+    @property
+    def digits(self) -> int:
+        return 2 if self.median < 10 else 1 if self.median < 1000 else 0
+
     def __str__(self) -> str:
-        digits = 2 if self.median < 10 else 1 if self.median < 1000 else 0
-        return f"{self.median:.{digits}f} ±{self.spread:.{digits}f}"
+        return f"{self.median:.{self.digits}f} ±{self.spread:.{self.digits}f}"
 
 
 @dataclass
