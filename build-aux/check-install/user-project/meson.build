@@ -9,6 +9,7 @@ cugraph_dep = dependency('cugraph-glib-1.0',
 math_dep = meson.get_compiler('c').find_library('m')
 
 executable('network-c', 'examples/c/network.c', 'examples/c/model.c', 'examples/c/pass.c',
+  'examples/c/network-file.c', 'examples/c/network-replay.c', 'examples/c/network-result.c',
   custom_target(
     input: 'examples/kernels/network.cu',
     output: '@PLAINNAME@.inc',
