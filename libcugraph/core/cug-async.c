@@ -4,6 +4,7 @@
 
 #include "core/cug-fence-private.h"
 #include "core/cug-releases-private.h"
+#include "core/cug-submit-private.h"
 
 typedef struct
 {
@@ -77,7 +78,7 @@ finalize_arrival (GSource *source)
 
 /* On a driver thread. The task belongs to the source's callback, so it is never dropped here. */
 static void
-arrive (CUstream stream, CUresult result, void *data)
+note_arrival (CUstream stream, CUresult result, void *data)
 {
   Arrival *self = data;
   g_autoptr (GMainContext) main_context = self->main_context;
@@ -100,7 +101,7 @@ enqueue_notice (const CugOperation *operation, const CugSite *site, GError **err
 
   g_main_context_ref (arrival->main_context);
   g_source_ref (&arrival->source);
-  result = site->driver->StreamAddCallback (site->stream, arrive, arrival, 0);
+  result = site->driver->StreamAddCallback (site->stream, note_arrival, arrival, 0);
   if (result != CUDA_SUCCESS)
     {
       g_source_unref (&arrival->source);
@@ -111,7 +112,7 @@ enqueue_notice (const CugOperation *operation, const CugSite *site, GError **err
 }
 
 static void
-return_after (GTask *task, CugTimeline *timeline, GArray *uses)
+return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses)
 {
   static const CugOperationClass notice_class = { .name = "wait", .enqueue = enqueue_notice };
   static GSourceFuncs arrival_funcs = { .dispatch = dispatch_arrival,
@@ -119,7 +120,11 @@ return_after (GTask *task, CugTimeline *timeline, GArray *uses)
   g_autoptr (GSource) source = g_source_new (&arrival_funcs, sizeof (Arrival));
   g_autoptr (GSource) cancelled = g_cancellable_source_new (g_task_get_cancellable (task));
   Arrival *arrival = (Arrival *) source;
-  Notice notice = { { &notice_class, .size = sizeof notice }, arrival, uses };
+  Notice notice = {
+    .operation = { .klass = &notice_class, .size = sizeof notice },
+    .arrival = arrival,
+    .uses = uses,
+  };
   GError *error = NULL;
 
   arrival->main_context = g_task_get_context (task);
@@ -148,7 +153,7 @@ return_after (GTask *task, CugTimeline *timeline, GArray *uses)
 void
 cug_task_return_after (GTask *task, CugTimeline *timeline)
 {
-  return_after (task, timeline, NULL);
+  return_when_stream_arrives (task, timeline, NULL);
 }
 
 void
@@ -186,5 +191,5 @@ cug_task_return_after_uses (GTask *task,
 
   if (uses != NULL)
     cug_uses_fence (uses);
-  return_after (task, timeline, uses);
+  return_when_stream_arrives (task, timeline, uses);
 }

@@ -53,10 +53,10 @@ free_call (gpointer data)
 }
 
 static void
-post (const Closure *closure)
+post_call (const Closure *closure)
 {
   g_autoptr (GSource) source = g_idle_source_new ();
-  Call call = { closure->func, closure->data };
+  Call call = { .func = closure->func, .data = closure->data };
 
   if (closure->lifetime.kept != NULL)
     call.owner = cug_lifetime_hold (closure->lifetime.kept->data);
@@ -68,13 +68,13 @@ post (const Closure *closure)
 
 /* On a driver thread. */
 static void
-invoke (void *data)
+invoke_closure (void *data)
 {
   const Closure *closure = data;
 
   if (closure->main_context != NULL)
     {
-      post (closure);
+      post_call (closure);
       return;
     }
 
@@ -88,7 +88,7 @@ enqueue_callback (const CugOperation *self, const CugSite *site, GError **error)
 {
   return cug_context_check (
       site->context,
-      site->driver->LaunchHostFunc (site->stream, invoke, self->operands[0].lifetime),
+      site->driver->LaunchHostFunc (site->stream, invoke_closure, self->operands[0].lifetime),
       "add the callback", error);
 }
 
@@ -96,7 +96,7 @@ static void
 describe_callback (const CugOperation *self, CugContext *context, CugDescription *description)
 {
   description->node.type = CU_GRAPH_NODE_TYPE_HOST;
-  description->node.host.fn = invoke;
+  description->node.host.fn = invoke_closure;
   description->node.host.userData = self->operands[0].lifetime;
 }
 
@@ -131,7 +131,7 @@ cug_callback_operation_new (
   static const CugLifetimeClass closure_class = { .release = release_closure };
   g_autoptr (CugHold) hold = cug_lifetime_new (&closure_class, sizeof (Closure), NULL);
   Closure *closure = (Closure *) hold;
-  CallbackOperation self = { .operands = { { hold } } };
+  CallbackOperation self = { .operands = { { .lifetime = hold } } };
 
   closure->func = func;
   closure->data = data;

@@ -3,12 +3,10 @@
 #pragma once
 
 #include "core/cug-lifetime-private.h"
+#include "core/cug-thread-private.h"
 #include "driver/cug-backend-private.h"
 
 typedef struct _CugFence CugFence;
-
-/* For the few bytes that each call reads: this model needs no function call. */
-#define CUG_THREAD_LOCAL __attribute__ ((tls_model ("initial-exec"))) _Thread_local
 
 /* A driver context and all that we keep for it. Lifetimes hold it, never the CugDevice, so that
  * queued releases form no cycle with their device. */
@@ -91,72 +89,3 @@ cug_context_check_alive (CugContext *self, GError **error)
   g_propagate_error (error, g_error_copy (self->loss));
   return FALSE;
 }
-
-extern gboolean cug_process_is_forked;
-extern CUG_THREAD_LOCAL gboolean cug_thread_is_in_callback;
-
-__attribute__ ((cold)) gboolean cug_thread_fail (GError **error);
-
-/* Refuses a forked process, and a thread that runs an inline callback. */
-static inline gboolean
-cug_thread_check (GError **error)
-{
-  return G_LIKELY (!cug_process_is_forked && !cug_thread_is_in_callback) || cug_thread_fail (error);
-}
-
-/* From here on, a child of fork() is refused. */
-void cug_process_watch_forks (void);
-
-/* Makes a context current until the end of the block, and then restores the caller's. */
-typedef struct
-{
-  const CugDriver *driver;
-  gboolean pushed;
-  gboolean relaxed;
-  CUstreamCaptureMode mode;
-} CugScope;
-
-static inline CUresult
-cug_scope_make_current (CugScope *self, CugContext *context)
-{
-  CUcontext current = NULL;
-  CUresult result;
-
-  self->driver = context->driver;
-  self->driver->CtxGetCurrent (&current);
-  if (current == context->handle)
-    return CUDA_SUCCESS;
-
-  result = self->driver->CtxPushCurrent (context->handle);
-  self->pushed = result == CUDA_SUCCESS;
-  return result;
-}
-
-/* For calls that only enqueue. */
-static inline gboolean
-cug_scope_enter_quickly (CugScope *self, CugContext *context, GError **error)
-{
-  return cug_thread_check (error) && cug_context_check_alive (context, error) &&
-         cug_context_check (context, cug_scope_make_current (self, context),
-                            "use the device's context", error);
-}
-
-/* Also relaxes the thread's capture mode, without which most other calls break a strict capture. */
-gboolean cug_scope_enter (CugScope *self, CugContext *context, GError **error);
-
-/* The same for clean-up, which goes on after the device is lost. */
-void cug_scope_enter_anyway (CugScope *self, CugContext *context);
-
-static inline void
-cug_scope_leave (CugScope *self)
-{
-  CUcontext popped;
-
-  if (self->relaxed)
-    self->driver->ThreadExchangeStreamCaptureMode (&self->mode);
-  if (self->pushed)
-    self->driver->CtxPopCurrent (&popped);
-  self->relaxed = self->pushed = FALSE;
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugScope, cug_scope_leave)

@@ -3,6 +3,7 @@
 #include "core/cug-context-private.h"
 
 #include "core/cug-fence-private.h"
+#include "core/cug-scope-private.h"
 #include "core/cug-timeline-private.h"
 
 G_LOCK_DEFINE_STATIC (wrapped_contexts);

@@ -13,7 +13,11 @@ typedef struct
   guint8 writer[16];
 } Header;
 
-static const char *const kind_names[] = { "an event", "a pool", "a buffer" };
+static const char *const kind_names[] = {
+  [CUG_DESCRIPTOR_EVENT] = "an event",
+  [CUG_DESCRIPTOR_POOL] = "a pool",
+  [CUG_DESCRIPTOR_BUFFER] = "a buffer",
+};
 
 /* Process ids repeat across namespaces, so a process is known by a random name. */
 static const guint8 *
@@ -35,7 +39,7 @@ get_process_name (void)
 }
 
 static void
-digest (const guint8 *data, gsize size, guint8 out[DIGEST_SIZE])
+compute_descriptor_digest (const guint8 *data, gsize size, guint8 out[DIGEST_SIZE])
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   gsize length = DIGEST_SIZE;
@@ -47,13 +51,13 @@ digest (const guint8 *data, gsize size, guint8 out[DIGEST_SIZE])
 GBytes *
 cug_descriptor_new (CugDescriptorKind kind, CugContext *context, gconstpointer data, gsize size)
 {
-  Header header = { MAGIC, kind, context->backend->kind };
+  Header header = { .magic = MAGIC, .kind = kind, .device_kind = context->backend->kind };
   guint8 *bytes = g_malloc (sizeof header + size + DIGEST_SIZE);
 
   memcpy (header.writer, get_process_name (), sizeof header.writer);
   memcpy (bytes, &header, sizeof header);
   memcpy (bytes + sizeof header, data, size);
-  digest (bytes, sizeof header + size, bytes + sizeof header + size);
+  compute_descriptor_digest (bytes, sizeof header + size, bytes + sizeof header + size);
 
   return g_bytes_new_take (bytes, sizeof header + size + DIGEST_SIZE);
 }
@@ -93,7 +97,7 @@ cug_descriptor_read (GBytes *descriptor,
                      "padded: pass exactly what export_ipc() gave",
                      length, sizeof header + size + DIGEST_SIZE);
 
-  digest (bytes, sizeof header + size, expected);
+  compute_descriptor_digest (bytes, sizeof header + size, expected);
   if (memcmp (expected, bytes + sizeof header + size, DIGEST_SIZE) != 0)
     return cug_fail (
         error, INVALID_ARGUMENT,

@@ -20,7 +20,7 @@ get_backend (CugDeviceKind kind, GError **error)
 }
 
 static CugDevice *
-open_primary (const CugBackend *backend, guint ordinal, GError **error)
+open_primary_device (const CugBackend *backend, guint ordinal, GError **error)
 {
   const CugDriver *driver = &backend->driver;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -51,7 +51,7 @@ open_primary (const CugBackend *backend, guint ordinal, GError **error)
 
 /* The shared device for an ordinal's primary context. */
 static CugDevice *
-get_primary (const CugBackend *backend, guint ordinal, GError **error)
+get_primary_device (const CugBackend *backend, guint ordinal, GError **error)
 {
   static GMutex lock;
   static GSList *devices;
@@ -65,18 +65,18 @@ get_primary (const CugBackend *backend, guint ordinal, GError **error)
         return device;
     }
 
-  if ((device = open_primary (backend, ordinal, error)) != NULL)
+  if ((device = open_primary_device (backend, ordinal, error)) != NULL)
     devices = g_slist_prepend (devices, device);
 
   return device;
 }
 
 static CugDevice *
-get_of_kind (CugDeviceKind kind, guint ordinal, GError **error)
+get_device_of_kind (CugDeviceKind kind, guint ordinal, GError **error)
 {
   const CugBackend *backend = get_backend (kind, error);
 
-  return backend != NULL ? get_primary (backend, ordinal, error) : NULL;
+  return backend != NULL ? get_primary_device (backend, ordinal, error) : NULL;
 }
 
 /**
@@ -93,7 +93,7 @@ get_of_kind (CugDeviceKind kind, guint ordinal, GError **error)
 CugDevice *
 cug_device_get (guint ordinal, GError **error)
 {
-  return get_of_kind (CUG_DEVICE_KIND_CUDA, ordinal, error);
+  return get_device_of_kind (CUG_DEVICE_KIND_CUDA, ordinal, error);
 }
 
 /**
@@ -109,7 +109,7 @@ CugDevice *
 cug_device_get_cpu (void)
 {
   static CugDevice *unusable;
-  CugDevice *device = get_of_kind (CUG_DEVICE_KIND_CPU, 0, NULL);
+  CugDevice *device = get_device_of_kind (CUG_DEVICE_KIND_CPU, 0, NULL);
 
   /* After a fork, or in a callback. Using the result reports that. */
   if (device == NULL && g_once_init_enter (&unusable))
@@ -151,7 +151,7 @@ cug_device_lookup (const char *name, GError **error)
                             shown);
     }
 
-  return get_of_kind (kind->value, ordinal, error);
+  return get_device_of_kind (kind->value, ordinal, error);
 }
 
 /**
@@ -194,7 +194,7 @@ cug_device_get_default (GError **error)
   if (g_atomic_int_compare_and_exchange (&announced, FALSE, TRUE))
     g_message ("Using the CPU device. %s", failure->message);
 
-  return get_of_kind (CUG_DEVICE_KIND_CPU, 0, error);
+  return get_device_of_kind (CUG_DEVICE_KIND_CPU, 0, error);
 }
 
 /**

@@ -220,7 +220,10 @@ detect_features (CugContext *context)
   context->driver->DriverGetVersion (&version);
   for (guint i = 0; i < features->n_values; i++)
     {
-      keys[i] = (GDebugKey){ features->values[i].value_nick, 1U << features->values[i].value };
+      keys[i] = (GDebugKey){
+        .key = features->values[i].value_nick,
+        .value = 1U << features->values[i].value,
+      };
       if (detect_feature (context, version, features->values[i].value))
         found |= keys[i].value;
     }
@@ -262,7 +265,7 @@ cug_device_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, G
 }
 
 static CugContext *
-get_context (CugDevice *self, GError **error)
+get_device_context (CugDevice *self, GError **error)
 {
   if (self->context == NULL)
     (void) cug_fail_unmade (error, "device", "Device.get_default()");
@@ -278,7 +281,7 @@ cug_device_resolve (CugDevice **device, GError **error)
   if (*device == NULL)
     g_set_object (device, cug_device_get_default (error));
 
-  return *device != NULL ? get_context (*device, error) : NULL;
+  return *device != NULL ? get_device_context (*device, error) : NULL;
 }
 
 gboolean
@@ -563,7 +566,7 @@ cug_device_get_free_memory (CugDevice *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_DEVICE (self), 0);
 
-  if (get_context (self, error) == NULL || !cug_scope_enter (&scope, self->context, error) ||
+  if (get_device_context (self, error) == NULL || !cug_scope_enter (&scope, self->context, error) ||
       !cug_context_check (self->context, self->context->driver->MemGetInfo (&available, &total),
                           "read the free memory", error))
     return 0;
@@ -605,7 +608,8 @@ list_timelines_to_wait_for (CugDevice *self, GError **error)
   g_auto (CugScope) scope = { 0 };
   g_autoptr (GPtrArray) timelines = NULL;
 
-  if (get_context (self, error) == NULL || !cug_scope_enter_quickly (&scope, self->context, error))
+  if (get_device_context (self, error) == NULL ||
+      !cug_scope_enter_quickly (&scope, self->context, error))
     return NULL;
 
   cug_releases_run (); /* A dropped builder's capture ends here. */
@@ -731,5 +735,6 @@ cug_device_collect (CugDevice *self, gboolean wait, GError **error)
 {
   g_return_val_if_fail (CUG_IS_DEVICE (self), FALSE);
 
-  return get_context (self, error) != NULL && cug_releases_collect (self->context, wait, error);
+  return get_device_context (self, error) != NULL &&
+         cug_releases_collect (self->context, wait, error);
 }

@@ -56,7 +56,7 @@ struct _CugEvent
 };
 
 static void
-release_handle (CugLifetime *lifetime)
+release_event_handle (CugLifetime *lifetime)
 {
   Handle *self = (Handle *) lifetime;
   g_auto (CugScope) scope = { 0 };
@@ -69,9 +69,9 @@ release_handle (CugLifetime *lifetime)
 }
 
 static void
-adopt (CugEvent *self, CUevent event, gboolean owns_handle)
+adopt_event_handle (CugEvent *self, CUevent event, gboolean owns_handle)
 {
-  static const CugLifetimeClass handle_class = { .release = release_handle };
+  static const CugLifetimeClass handle_class = { .release = release_event_handle };
 
   self->handle =
       cug_lifetime_ref (cug_lifetime_new (&handle_class, sizeof (Handle), self->device->context));
@@ -80,7 +80,7 @@ adopt (CugEvent *self, CUevent event, gboolean owns_handle)
 }
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_event (gpointer object, GError **error)
 {
   CugEvent *self = object;
   CugContext *context = cug_device_resolve (&self->device, error);
@@ -109,11 +109,11 @@ set_up (gpointer object, GError **error)
                           error))
     return FALSE;
 
-  adopt (self, event, TRUE);
+  adopt_event_handle (self, event, TRUE);
   return TRUE;
 }
 
-CUG_DEFINE_INITABLE (CugEvent, set_up)
+CUG_DEFINE_INITABLE (CugEvent, set_up_event)
 
 G_DEFINE_FINAL_TYPE_WITH_CODE (CugEvent,
                                cug_event,
@@ -164,9 +164,9 @@ cug_event_init (CugEvent *self)
 }
 
 static gboolean
-check_open (CugEvent *self, GError **error)
+check_event_open (CugEvent *self, GError **error)
 {
-  if (!cug_setup_ensure (&self->setup, set_up, self, error))
+  if (!cug_setup_ensure (&self->setup, set_up_event, self, error))
     return FALSE;
 
   return !cug_lifetime_is_closed (self->handle) ||
@@ -190,13 +190,13 @@ cug_event_set_capture (CugEvent *self, guint64 id, gboolean foreign)
 
 /* Returns a hold for asking the driver about the event, unless that would break a capture. */
 static CugHold *
-hold_for_query (CugEvent *self, GError **error)
+hold_event_for_query (CugEvent *self, GError **error)
 {
   g_autoptr (CugRecorder) recorder = NULL;
   gboolean foreign;
   guint64 capture;
 
-  if (!check_open (self, error) || !cug_thread_check (error))
+  if (!check_event_open (self, error) || !cug_thread_check (error))
     return NULL;
 
   cug_recorders_abort_abandoned ();
@@ -213,9 +213,9 @@ hold_for_query (CugEvent *self, GError **error)
 }
 
 static gboolean
-query (CugEvent *self, gboolean wait, GError **error)
+query_event (CugEvent *self, gboolean wait, GError **error)
 {
-  g_autoptr (CugHold) hold = hold_for_query (self, error);
+  g_autoptr (CugHold) hold = hold_event_for_query (self, error);
   g_auto (CugScope) scope = { 0 };
   CUresult result;
 
@@ -234,7 +234,7 @@ query (CugEvent *self, gboolean wait, GError **error)
 }
 
 static gboolean
-check_operation (const CugOperation *self, CugContext *context, GError **error)
+check_event_operation (const CugOperation *self, CugContext *context, GError **error)
 {
   const CugContext *own = self->operands[0].lifetime->context;
 
@@ -253,7 +253,7 @@ get_event (const CugOperation *self)
 }
 
 static gboolean
-enqueue_record (const CugOperation *self, const CugSite *site, GError **error)
+enqueue_event_record (const CugOperation *self, const CugSite *site, GError **error)
 {
   if (!cug_context_check (site->context, site->driver->EventRecord (get_event (self), site->stream),
                           "record the event", error))
@@ -264,7 +264,7 @@ enqueue_record (const CugOperation *self, const CugSite *site, GError **error)
 }
 
 static gboolean
-enqueue_wait (const CugOperation *self, const CugSite *site, GError **error)
+enqueue_event_wait (const CugOperation *self, const CugSite *site, GError **error)
 {
   gboolean foreign;
   guint64 capture = cug_event_get_capture (self->operands[0].object, &foreign);
@@ -286,21 +286,21 @@ enqueue_wait (const CugOperation *self, const CugSite *site, GError **error)
 }
 
 static void
-describe_record (const CugOperation *self, CugContext *context, CugDescription *description)
+describe_event_record (const CugOperation *self, CugContext *context, CugDescription *description)
 {
   description->node.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD;
   description->node.eventRecord.event = get_event (self);
 }
 
 static void
-describe_wait (const CugOperation *self, CugContext *context, CugDescription *description)
+describe_event_wait (const CugOperation *self, CugContext *context, CugDescription *description)
 {
   description->node.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT;
   description->node.eventWait.event = get_event (self);
 }
 
 static void
-print_operation (const CugOperation *self, GString *text)
+print_event_operation (const CugOperation *self, GString *text)
 {
   g_string_append_printf (text, "event %p", (gpointer) get_event (self));
 }
@@ -310,10 +310,10 @@ const CugOperationClass cug_event_record_class = {
   .cure_for_saving = "record the event on the stream, after the launch",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
            CUG_OPERATION_SELF_CONTAINED,
-  .check = check_operation,
-  .enqueue = enqueue_record,
-  .describe = describe_record,
-  .print = print_operation,
+  .check = check_event_operation,
+  .enqueue = enqueue_event_record,
+  .describe = describe_event_record,
+  .print = print_event_operation,
 };
 
 const CugOperationClass cug_event_wait_class = {
@@ -321,10 +321,10 @@ const CugOperationClass cug_event_wait_class = {
   .cure_for_saving = "wait for the event on the stream, before the launch",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
            CUG_OPERATION_SELF_CONTAINED,
-  .check = check_operation,
-  .enqueue = enqueue_wait,
-  .describe = describe_wait,
-  .print = print_operation,
+  .check = check_event_operation,
+  .enqueue = enqueue_event_wait,
+  .describe = describe_event_wait,
+  .print = print_event_operation,
 };
 
 gboolean
@@ -333,12 +333,15 @@ cug_event_operation_init (CugEventOperation *self,
                           CugEvent *event,
                           GError **error)
 {
-  if (!check_open (event, error))
+  if (!check_event_open (event, error))
     return FALSE;
 
   CUG_OPERATION_INIT (self, klass);
-  self->operands[0] = (CugOperand){ &event->handle->lifetime, event,
-                                    cug_pointer_to_address (event->handle->handle) };
+  self->operands[0] = (CugOperand){
+    .lifetime = &event->handle->lifetime,
+    .object = event,
+    .address = cug_pointer_to_address (event->handle->handle),
+  };
   return TRUE;
 }
 
@@ -347,7 +350,7 @@ cug_event_new_for_handle (CugDevice *device, CUevent handle)
 {
   CugEvent *self = g_object_new (CUG_TYPE_EVENT, "device", device, NULL);
 
-  adopt (self, handle, FALSE);
+  adopt_event_handle (self, handle, FALSE);
   return self;
 }
 
@@ -410,7 +413,7 @@ cug_event_new_from_ipc (CugDevice *device, GBytes *descriptor, GError **error)
     return NULL;
 
   self = g_object_new (CUG_TYPE_EVENT, "device", device, "flags", CUG_EVENT_FLAGS_IPC, NULL);
-  adopt (self, event, TRUE);
+  adopt_event_handle (self, event, TRUE);
   return self;
 }
 
@@ -434,7 +437,7 @@ cug_event_export_ipc (CugEvent *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_EVENT (self), NULL);
 
-  if ((hold = hold_for_query (self, error)) == NULL)
+  if ((hold = hold_event_for_query (self, error)) == NULL)
     return NULL;
   if (!(self->flags & CUG_EVENT_FLAGS_IPC))
     return cug_fail_null (
@@ -502,7 +505,7 @@ cug_event_get_handle (CugEvent *self, GError **error)
 {
   g_return_val_if_fail (CUG_IS_EVENT (self), 0);
 
-  return check_open (self, error) ? cug_pointer_to_address (self->handle->handle) : 0;
+  return check_event_open (self, error) ? cug_pointer_to_address (self->handle->handle) : 0;
 }
 
 /**
@@ -521,7 +524,7 @@ cug_event_is_done (CugEvent *self, GError **error)
 {
   g_return_val_if_fail (CUG_IS_EVENT (self), FALSE);
 
-  return query (self, FALSE, error);
+  return query_event (self, FALSE, error);
 }
 
 /**
@@ -542,7 +545,7 @@ cug_event_synchronize (CugEvent *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_EVENT (self), FALSE);
 
-  done = query (self, TRUE, error);
+  done = query_event (self, TRUE, error);
   cug_releases_run ();
   return done;
 }
@@ -572,7 +575,7 @@ cug_event_synchronize_async (CugEvent *self,
   g_return_if_fail (CUG_IS_EVENT (self));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_event_synchronize_async);
-  if ((hold = hold_for_query (self, &error)) != NULL &&
+  if ((hold = hold_event_for_query (self, &error)) != NULL &&
       cug_event_operation_init (&wait, &cug_event_wait_class, self, &error))
     cug_task_return_after_uses (task, hold->context, NULL, &wait.operation);
   else
@@ -621,8 +624,8 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
   g_return_val_if_fail (CUG_IS_EVENT (self), 0);
   g_return_val_if_fail (CUG_IS_EVENT (start), 0);
 
-  if ((end_hold = hold_for_query (self, error)) == NULL ||
-      (start_hold = hold_for_query (start, error)) == NULL)
+  if ((end_hold = hold_event_for_query (self, error)) == NULL ||
+      (start_hold = hold_event_for_query (start, error)) == NULL)
     return 0;
   if (!(self->flags & start->flags & CUG_EVENT_FLAGS_TIMING))
     return cug_fail (error, INVALID_ARGUMENT,
@@ -631,7 +634,7 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
   if (end_hold->context->handle != start_hold->context->handle)
     return cug_fail (error, INVALID_ARGUMENT,
                      "The two events belong to different devices: time two events of one device");
-  if (!query (start, TRUE, error) || !query (self, TRUE, error) ||
+  if (!query_event (start, TRUE, error) || !query_event (self, TRUE, error) ||
       !cug_scope_enter (&scope, end_hold->context, error))
     return 0;
 
@@ -659,7 +662,7 @@ cug_event_close (CugEvent *self)
 {
   g_return_if_fail (CUG_IS_EVENT (self));
 
-  if (check_open (self, NULL))
+  if (check_event_open (self, NULL))
     cug_lifetime_close (self->handle);
   cug_releases_run ();
 }

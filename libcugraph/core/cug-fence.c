@@ -32,7 +32,7 @@ static int any_awaited;
 static guint64 waiting_bytes;
 
 static void
-put_back (CugFence *fence)
+drop_fence_locked (CugFence *fence)
 {
   if (--fence->users > 0)
     return;
@@ -47,7 +47,7 @@ return_fence (CugFence *fence)
   CugContext *context = fence->context;
 
   g_mutex_lock (&lock);
-  put_back (fence);
+  drop_fence_locked (fence);
   g_mutex_unlock (&lock);
   cug_lifetime_unhold (context);
 }
@@ -55,7 +55,7 @@ return_fence (CugFence *fence)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugFence, return_fence)
 
 static CugFence *
-find (CugUse use)
+find_fence_locked (CugUse use)
 {
   if (cug_timeline_has_completed (use.timeline, use.stamp))
     return NULL;
@@ -69,10 +69,10 @@ find (CugUse use)
 
 /* Keeps a fence's event from being reused, and its context alive, until return_fence(). */
 static CugFence *
-borrow (CugUse use)
+borrow_fence (CugUse use)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  CugFence *fence = find (use);
+  CugFence *fence = find_fence_locked (use);
 
   if (fence != NULL)
     {
@@ -84,7 +84,7 @@ borrow (CugUse use)
 }
 
 static CUresult
-take_spare (CugContext *context, CugFence **fence)
+take_spare_fence (CugContext *context, CugFence **fence)
 {
   CUevent event;
   CUresult result;
@@ -114,7 +114,7 @@ cug_fences_record (CugTimeline *timeline)
   CugContext *context = timeline->lifetime.context;
   g_autoptr (GMutexLocker) locker = NULL;
   CugFence *fence;
-  CUresult result = take_spare (context, &fence);
+  CUresult result = take_spare_fence (context, &fence);
 
   if (result != CUDA_SUCCESS)
     return result;
@@ -124,7 +124,7 @@ cug_fences_record (CugTimeline *timeline)
   fence->users = 1;
   if (result != CUDA_SUCCESS)
     {
-      put_back (fence);
+      drop_fence_locked (fence);
       return result;
     }
 
@@ -133,7 +133,7 @@ cug_fences_record (CugTimeline *timeline)
       CugFence *newest = g_queue_pop_tail_link (&timeline->fences)->data;
 
       fence->waiting = g_steal_pointer (&newest->waiting);
-      put_back (newest);
+      drop_fence_locked (newest);
     }
 
   fence->stamp = cug_timeline_close_stamp (timeline);
@@ -154,7 +154,7 @@ gboolean
 cug_fences_attach (CugUse use, CugLifetime *lifetime)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
-  CugFence *fence = find (use);
+  CugFence *fence = find_fence_locked (use);
 
   if (fence == NULL)
     return FALSE;
@@ -191,7 +191,7 @@ cug_fences_advance (CugTimeline *timeline, guint64 stamp)
             g_queue_unlink (&awaited, &timeline->awaited_link);
           cug_releases_push (lifetime);
         }
-      put_back (fence);
+      drop_fence_locked (fence);
     }
 
   g_atomic_int_set (&any_awaited, awaited.length > 0);
@@ -199,7 +199,7 @@ cug_fences_advance (CugTimeline *timeline, guint64 stamp)
 
 /* Asks the driver about @fence. A lost device runs nothing more, so there all work has ended. */
 static gboolean
-ask (CugTimeline *timeline, CugFence *fence, gboolean wait, GError **error)
+query_fence (CugTimeline *timeline, CugFence *fence, gboolean wait, GError **error)
 {
   CugContext *context = fence->context;
   g_auto (CugScope) scope = { 0 };
@@ -229,11 +229,14 @@ cug_fences_poll (CugTimeline *timeline)
   for (;;)
     {
       guint64 completed = __atomic_load_n (&timeline->completed, __ATOMIC_ACQUIRE);
-      g_autoptr (CugFence) oldest = borrow ((CugUse){ timeline, completed + 1 });
+      g_autoptr (CugFence) oldest = borrow_fence ((CugUse){
+          .timeline = timeline,
+          .stamp = completed + 1,
+      });
 
       if (oldest == NULL)
         return TRUE;
-      if (!ask (timeline, oldest, FALSE, NULL))
+      if (!query_fence (timeline, oldest, FALSE, NULL))
         return FALSE;
     }
 }
@@ -273,15 +276,15 @@ cug_fences_poll_awaited (gboolean thorough)
 gboolean
 cug_fences_wait (CugUse use, GError **error)
 {
-  g_autoptr (CugFence) fence = borrow (use);
+  g_autoptr (CugFence) fence = borrow_fence (use);
 
-  return fence == NULL || ask (use.timeline, fence, TRUE, error);
+  return fence == NULL || query_fence (use.timeline, fence, TRUE, error);
 }
 
 gboolean
 cug_fences_order_stream (CugUse use, CUstream stream, GError **error)
 {
-  g_autoptr (CugFence) fence = borrow (use);
+  g_autoptr (CugFence) fence = borrow_fence (use);
 
   return fence == NULL ||
          cug_context_check (fence->context,
@@ -290,7 +293,7 @@ cug_fences_order_stream (CugUse use, CUstream stream, GError **error)
 }
 
 static CugUse
-find_awaited (CugContext *context)
+dup_awaited_use (CugContext *context)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
@@ -304,7 +307,7 @@ find_awaited (CugContext *context)
 
           if (fence->waiting != NULL &&
               (context == NULL || fence->context->backend == context->backend))
-            return (CugUse){ cug_lifetime_ref (timeline), fence->stamp };
+            return (CugUse){ .timeline = cug_lifetime_ref (timeline), .stamp = fence->stamp };
         }
     }
 
@@ -314,7 +317,7 @@ find_awaited (CugContext *context)
 gboolean
 cug_fences_wait_awaited (CugContext *context, gboolean *waited, GError **error)
 {
-  CugUse use = find_awaited (context);
+  CugUse use = dup_awaited_use (context);
   gboolean done;
 
   *waited = use.timeline != NULL;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* Lifetimes that stand for plain data, or for an owner of the caller's. */
+#include "core/cug-keepsake-private.h"
 
 #include "core/cug-context-private.h"
 #include "core/cug-device.h"

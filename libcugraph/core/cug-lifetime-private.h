@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "core/cug-keepsake-private.h"
 #include "cug-error-private.h"
 
 typedef struct _CugContext CugContext;
@@ -92,15 +93,6 @@ const CugUse *cug_lifetime_get_open_use (CugLifetime *self);
 
 /* For the release queue: runs release() and drops what the lifetime kept. */
 void cug_lifetime_finish (CugLifetime *self);
-
-/* Something of the caller's that must outlast a resource. @destroy may be a binding's code, so it
- * runs on the calling thread, in a later ordinary call, unless it was declared thread-safe.
- * Returns NULL if @destroy is NULL. */
-CugLifetime *cug_owner_new (gpointer data, GDestroyNotify destroy);
-CugLifetime *cug_owner_new_for_object (gpointer object);
-
-/* The same for data of our own, which any thread may destroy. */
-CugLifetime *cug_keepsake_new (gpointer data, GDestroyNotify destroy);
 
 /* For g_autoptr(): a hold. */
 typedef CugLifetime CugHold;

@@ -85,14 +85,14 @@ cug_lifetime_disown (gpointer lifetime)
 
 /* No driver call is made under this lock, so it is only ever held for a moment. */
 static void
-lock (CugLifetime *self)
+lock_lifetime (CugLifetime *self)
 {
   while (!g_atomic_int_compare_and_exchange (&self->lock, FALSE, TRUE))
     g_thread_yield ();
 }
 
 static void
-unlock (CugLifetime *self)
+unlock_lifetime (CugLifetime *self)
 {
   __atomic_store_n (&self->lock, FALSE, __ATOMIC_RELEASE);
 }
@@ -105,9 +105,9 @@ cug_lifetime_keep (gpointer lifetime, gpointer other)
   if (other == NULL)
     return;
 
-  lock (self);
+  lock_lifetime (self);
   g_atomic_pointer_set (&self->kept, g_slist_prepend (self->kept, other));
-  unlock (self);
+  unlock_lifetime (self);
 }
 
 static void
@@ -148,14 +148,14 @@ cug_lifetime_add_use (CugLifetime *self, CugUse use)
 {
   gboolean held;
 
-  lock (self);
+  lock_lifetime (self);
   held = g_atomic_int_get (&self->holds) > 0;
   if (held)
     {
       merge_use (self, use);
       __atomic_store_n (&self->last_stamp, use.stamp, __ATOMIC_RELAXED);
     }
-  unlock (self);
+  unlock_lifetime (self);
 
   return held;
 }
@@ -164,12 +164,12 @@ void
 cug_lifetime_inherit_uses (CugLifetime *self, CugLifetime *other)
 {
   /* Only executables are inherited from, and never by an older one, so the locks cannot cross. */
-  lock (other);
-  lock (self);
+  lock_lifetime (other);
+  lock_lifetime (self);
   for (guint i = 0; i < other->n_uses; i++)
     merge_use (self, other->uses[i]);
-  unlock (self);
-  unlock (other);
+  unlock_lifetime (self);
+  unlock_lifetime (other);
 }
 
 static void
@@ -184,12 +184,12 @@ cug_lifetime_list_uses (CugLifetime *self)
   GArray *uses = g_array_new (FALSE, FALSE, sizeof (CugUse));
 
   g_array_set_clear_func (uses, clear_use);
-  lock (self);
+  lock_lifetime (self);
   forget_completed_uses (self);
   g_array_append_vals (uses, self->uses, self->n_uses);
   for (guint i = 0; i < self->n_uses; i++)
     cug_lifetime_ref (self->uses[i].timeline);
-  unlock (self);
+  unlock_lifetime (self);
 
   return uses;
 }
@@ -198,9 +198,9 @@ const CugUse *
 cug_lifetime_get_open_use (CugLifetime *self)
 {
   /* Taking the lock lets a use that raced with the last hold land; no later one can. */
-  lock (self);
+  lock_lifetime (self);
   forget_completed_uses (self);
-  unlock (self);
+  unlock_lifetime (self);
 
   return self->n_uses > 0 ? &self->uses[0] : NULL;
 }

@@ -22,7 +22,7 @@ typedef struct
                             : G_STRUCT_MEMBER (type, object, accessor->offset))
 
 static void
-get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+accessor_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   const Accessor *accessor = g_param_spec_get_qdata (pspec, ACCESSOR_KEY);
 
@@ -126,7 +126,7 @@ is_null_instance (const GValue *value)
 }
 
 static void
-set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+accessor_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   const Accessor *accessor = g_param_spec_get_qdata (pspec, ACCESSOR_KEY);
   g_autoptr (GError) error = NULL;
@@ -142,11 +142,11 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 }
 
 static void
-install (GObjectClass *klass, GParamSpec *pspec, Accessor accessor)
+install_accessor (GObjectClass *klass, GParamSpec *pspec, Accessor accessor)
 {
   g_param_spec_set_qdata_full (pspec, ACCESSOR_KEY, g_memdup2 (&accessor, sizeof accessor), g_free);
-  klass->get_property = get_property;
-  klass->set_property = set_property;
+  klass->get_property = accessor_get_property;
+  klass->set_property = accessor_set_property;
   g_object_class_install_property (klass, 1, pspec); /* The accessor tells them apart. */
 }
 
@@ -185,19 +185,20 @@ new_readable_pspec (const char *name, GType type)
 void
 cug_class_add_getter (gpointer klass, const char *name, GType type, GCallback getter)
 {
-  install (klass, new_readable_pspec (name, type), (Accessor){ .getter = getter });
+  install_accessor (klass, new_readable_pspec (name, type), (Accessor){ .getter = getter });
 }
 
 void
 cug_class_add_owning_getter (gpointer klass, const char *name, GType type, GCallback getter)
 {
-  install (klass, new_readable_pspec (name, type), (Accessor){ .getter = getter, .owning = TRUE });
+  install_accessor (klass, new_readable_pspec (name, type),
+                    (Accessor){ .getter = getter, .owning = TRUE });
 }
 
 void
 cug_class_add_accessors (gpointer klass, GParamSpec *pspec, GCallback getter, GCallback setter)
 {
-  install (klass, pspec, (Accessor){ .getter = getter, .setter = setter });
+  install_accessor (klass, pspec, (Accessor){ .getter = getter, .setter = setter });
 }
 
 void
@@ -206,7 +207,8 @@ cug_class_add_fallible_accessors (gpointer klass,
                                   GCallback getter,
                                   GCallback setter)
 {
-  install (klass, pspec, (Accessor){ .getter = getter, .setter = setter, .fallible = TRUE });
+  install_accessor (klass, pspec,
+                    (Accessor){ .getter = getter, .setter = setter, .fallible = TRUE });
 }
 
 void
@@ -215,14 +217,15 @@ cug_class_add_owning_fallible_accessors (gpointer klass,
                                          GCallback getter,
                                          GCallback setter)
 {
-  install (klass, pspec,
-           (Accessor){ .getter = getter, .setter = setter, .owning = TRUE, .fallible = TRUE });
+  install_accessor (
+      klass, pspec,
+      (Accessor){ .getter = getter, .setter = setter, .owning = TRUE, .fallible = TRUE });
 }
 
 void
 cug_class_add_field (gpointer klass, GParamSpec *pspec, gssize offset)
 {
-  install (klass, pspec, (Accessor){ .offset = offset });
+  install_accessor (klass, pspec, (Accessor){ .offset = offset });
 }
 
 void

@@ -23,7 +23,7 @@ static int n_sent_home;
 static CUG_THREAD_LOCAL guint n_suspensions;
 
 static void
-push (CugLifetime **queue, CugLifetime *lifetime)
+push_lifetime (CugLifetime **queue, CugLifetime *lifetime)
 {
   do
     lifetime->next = g_atomic_pointer_get (queue);
@@ -31,13 +31,13 @@ push (CugLifetime **queue, CugLifetime *lifetime)
 }
 
 static CugLifetime *
-take_all (CugLifetime **queue)
+take_all_lifetimes (CugLifetime **queue)
 {
   return g_atomic_pointer_get (queue) != NULL ? g_atomic_pointer_exchange (queue, NULL) : NULL;
 }
 
 static CugLifetime *
-pop (CugLifetime **list)
+pop_lifetime (CugLifetime **list)
 {
   CugLifetime *first = *list;
 
@@ -49,19 +49,19 @@ pop (CugLifetime **list)
 void
 cug_releases_push (CugLifetime *lifetime)
 {
-  push (&dropped, lifetime);
+  push_lifetime (&dropped, lifetime);
 }
 
 /* Moves what waits at @home to the common queue, from where the right thread releases it. */
 static void
 empty_home (CugHome *home)
 {
-  CugLifetime *list = take_all (&home->queue);
+  CugLifetime *list = take_all_lifetimes (&home->queue);
 
-  for (CugLifetime *lifetime; (lifetime = pop (&list)) != NULL;)
+  for (CugLifetime *lifetime; (lifetime = pop_lifetime (&list)) != NULL;)
     {
       g_atomic_int_add (&n_sent_home, -1);
-      push (&dropped, lifetime);
+      push_lifetime (&dropped, lifetime);
     }
 }
 
@@ -117,7 +117,7 @@ send_home (CugLifetime *lifetime)
 
   cug_home_ref (home);
   g_atomic_int_inc (&n_sent_home);
-  push (&home->queue, lifetime);
+  push_lifetime (&home->queue, lifetime);
   if (g_atomic_int_get (&home->ended))
     empty_home (home);
   cug_home_unref (home);
@@ -127,7 +127,7 @@ send_home (CugLifetime *lifetime)
 
 /* Releases @lifetime or leaves it where it will be found again. FALSE means: try later. */
 static gboolean
-settle (CugLifetime *lifetime, gboolean may_wait)
+release_or_park (CugLifetime *lifetime, gboolean may_wait)
 {
   for (const CugUse *use; (use = cug_lifetime_get_open_use (lifetime)) != NULL;)
     {
@@ -141,7 +141,7 @@ settle (CugLifetime *lifetime, gboolean may_wait)
     }
 
   if (lifetime->klass->blocks)
-    push (&lifetime->context->awaiting_idle, lifetime);
+    push_lifetime (&lifetime->context->awaiting_idle, lifetime);
   else if (!send_home (lifetime))
     cug_lifetime_finish (lifetime);
 
@@ -183,7 +183,7 @@ cug_releases_resume (void)
 }
 
 static void
-run (gboolean may_wait)
+run_releases (gboolean may_wait)
 {
   CugLifetime *postponed = NULL;
   CugLifetime *list;
@@ -194,28 +194,28 @@ run (gboolean may_wait)
   if (g_atomic_int_get (&n_sent_home) > 0)
     empty_home (cug_home_get ());
 
-  while ((list = take_all (&dropped)) != NULL)
-    for (CugLifetime *lifetime; (lifetime = pop (&list)) != NULL;)
-      if (!settle (lifetime, may_wait))
-        push (&postponed, lifetime);
+  while ((list = take_all_lifetimes (&dropped)) != NULL)
+    for (CugLifetime *lifetime; (lifetime = pop_lifetime (&list)) != NULL;)
+      if (!release_or_park (lifetime, may_wait))
+        push_lifetime (&postponed, lifetime);
 
-  for (CugLifetime *lifetime; (lifetime = pop (&postponed)) != NULL;)
-    push (&dropped, lifetime);
+  for (CugLifetime *lifetime; (lifetime = pop_lifetime (&postponed)) != NULL;)
+    push_lifetime (&dropped, lifetime);
 }
 
 void
 cug_releases_run (void)
 {
   if (cug_thread_check (NULL))
-    run (FALSE);
+    run_releases (FALSE);
 }
 
 static void
 release_awaiting_idle (CugContext *context)
 {
-  CugLifetime *list = take_all (&context->awaiting_idle);
+  CugLifetime *list = take_all_lifetimes (&context->awaiting_idle);
 
-  for (CugLifetime *lifetime; (lifetime = pop (&list)) != NULL;)
+  for (CugLifetime *lifetime; (lifetime = pop_lifetime (&list)) != NULL;)
     cug_lifetime_finish (lifetime);
 }
 
@@ -227,7 +227,7 @@ release_if_idle (gpointer context, gpointer unused)
          cug_context_is_idle (context))
     {
       release_awaiting_idle (context);
-      run (FALSE);
+      run_releases (FALSE);
     }
 }
 
@@ -237,26 +237,26 @@ cug_releases_run_if_idle (CugContext *context)
   if (!cug_thread_check (NULL))
     return;
 
-  run (FALSE);
+  run_releases (FALSE);
   cug_context_foreach_wrapped (release_if_idle, NULL);
   release_if_idle (context, NULL);
 }
 
 static gboolean
-drain (CugContext *context, gboolean out_of_memory, GError **error)
+drain_releases (CugContext *context, gboolean out_of_memory, GError **error)
 {
   for (;;)
     {
       gboolean waited = FALSE;
 
-      run (TRUE);
+      run_releases (TRUE);
       if (!cug_fences_wait_awaited (context, &waited, error))
         return FALSE;
       if (waited)
         continue;
 
       cug_context_shed_caches (context, out_of_memory);
-      run (TRUE);
+      run_releases (TRUE);
       if (g_atomic_pointer_get (&context->awaiting_idle) == NULL)
         return TRUE;
       if (!cug_context_wait (context, error))
@@ -269,11 +269,11 @@ drain (CugContext *context, gboolean out_of_memory, GError **error)
 gboolean
 cug_releases_collect (CugContext *context, gboolean wait, GError **error)
 {
-  if (!cug_thread_check (error) || (wait && !drain (context, FALSE, error)))
+  if (!cug_thread_check (error) || (wait && !drain_releases (context, FALSE, error)))
     return FALSE;
 
   cug_fences_poll_awaited (TRUE);
-  run (FALSE);
+  run_releases (FALSE);
   cug_context_shed_caches (context, FALSE);
   cug_releases_run_if_idle (context);
   return TRUE;
@@ -310,7 +310,7 @@ cug_releases_relieve (guint64 size)
         }
 
       g_usleep (20);
-      run (FALSE);
+      run_releases (FALSE);
     }
 
   return TRUE;
@@ -321,7 +321,7 @@ cug_releases_await_memory (GError **error)
 {
   gboolean waited = TRUE;
 
-  for (run (TRUE); waited && cug_fences_get_waiting_bytes () > 0; run (TRUE))
+  for (run_releases (TRUE); waited && cug_fences_get_waiting_bytes () > 0; run_releases (TRUE))
     if (!cug_fences_wait_awaited (NULL, &waited, error))
       return FALSE;
 
@@ -332,5 +332,5 @@ void
 cug_releases_reclaim (CugContext *context)
 {
   if (cug_thread_check (NULL))
-    drain (context, TRUE, NULL);
+    drain_releases (context, TRUE, NULL);
 }

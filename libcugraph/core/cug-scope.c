@@ -1,47 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include <pthread.h>
+#include "core/cug-scope-private.h"
 
 #include "core/cug-device-private.h"
 
-gboolean cug_process_is_forked;
-CUG_THREAD_LOCAL gboolean cug_thread_is_in_callback;
-
 static CUG_THREAD_LOCAL guint n_user_pushes;
 
-static void
-note_fork (void)
-{
-  cug_process_is_forked = TRUE;
-}
-
-void
-cug_process_watch_forks (void)
-{
-  static gsize once;
-
-  if (g_once_init_enter (&once))
-    {
-      pthread_atfork (NULL, NULL, note_fork);
-      g_once_init_leave (&once, 1);
-    }
-}
-
-gboolean
-cug_thread_fail (GError **error)
-{
-  if (cug_process_is_forked)
-    return cug_fail (error, FORKED,
-                     "A device cannot be used in a child of fork(): fork before opening one, or "
-                     "start a new program");
-
-  return cug_fail (
-      error, NOT_SUPPORTED,
-      "An inline callback cannot call the library: add it with the main-context mode instead");
-}
-
 static CUresult
-relax (CugScope *self)
+relax_capture_mode (CugScope *self)
 {
   CUresult result;
 
@@ -55,14 +21,15 @@ gboolean
 cug_scope_enter (CugScope *self, CugContext *context, GError **error)
 {
   return cug_scope_enter_quickly (self, context, error) &&
-         cug_context_check (context, relax (self), "relax the thread's capture mode", error);
+         cug_context_check (context, relax_capture_mode (self), "relax the thread's capture mode",
+                            error);
 }
 
 void
 cug_scope_enter_anyway (CugScope *self, CugContext *context)
 {
   cug_scope_make_current (self, context);
-  relax (self);
+  relax_capture_mode (self);
 }
 
 /**

@@ -4,7 +4,7 @@
 
 #include "core/cug-object-private.h"
 #include "core/cug-stream.h"
-#include "core/cug-timeline-private.h"
+#include "core/cug-submit-private.h"
 
 struct _CugStream
 {

@@ -15,7 +15,7 @@ cug_stream_adopt (CugStream *self, CugTimeline *timeline)
 }
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_stream (gpointer object, GError **error)
 {
   CugStream *self = object;
   CugContext *context = cug_device_resolve (&self->device, error);
@@ -31,7 +31,7 @@ set_up (gpointer object, GError **error)
   return timeline != NULL;
 }
 
-CUG_DEFINE_INITABLE (CugStream, set_up)
+CUG_DEFINE_INITABLE (CugStream, set_up_stream)
 
 /**
  * CugStream:
@@ -62,7 +62,7 @@ G_DEFINE_TYPE_WITH_CODE (CugStream,
                          G_IMPLEMENT_INTERFACE (G_TYPE_INITABLE, initable_iface_init))
 
 static void
-close_once (CugStream *self)
+close_stream_once (CugStream *self)
 {
   if (self->timeline == NULL || !g_atomic_int_compare_and_exchange (&self->closed, FALSE, TRUE))
     return;
@@ -77,7 +77,7 @@ cug_stream_finalize (GObject *object)
 {
   CugStream *self = CUG_STREAM (object);
 
-  close_once (self);
+  close_stream_once (self);
   g_clear_pointer (&self->timeline, cug_lifetime_unref);
   cug_setup_clear (&self->setup);
   g_clear_object (&self->device);
@@ -128,7 +128,7 @@ cug_stream_init (CugStream *self)
 CugTimeline *
 cug_stream_ensure_timeline (CugStream *self, GError **error)
 {
-  if (!cug_setup_ensure (&self->setup, set_up, self, error))
+  if (!cug_setup_ensure (&self->setup, set_up_stream, self, error))
     return NULL;
 
   if (g_atomic_int_get (&self->closed))
@@ -230,7 +230,7 @@ cug_stream_new_with_priority (CugDevice *device, int priority, GError **error)
 }
 
 static CugStream *
-wrap_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner, GError **error)
+wrap_stream_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner, GError **error)
 {
   g_autoptr (CugHold) owner = taken_owner;
   CUstream handle = cug_address_to_pointer (address);
@@ -294,7 +294,7 @@ cug_stream_new_from_handle (CugDevice *device, guint64 handle, GObject *owner, G
 {
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
 
-  return wrap_handle (device, handle, cug_owner_new_for_object (owner), error);
+  return wrap_stream_handle (device, handle, cug_owner_new_for_object (owner), error);
 }
 
 /**
@@ -317,7 +317,7 @@ cug_stream_new_from_handle_full (
 {
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
 
-  return wrap_handle (device, handle, cug_owner_new (data, destroy), error);
+  return wrap_stream_handle (device, handle, cug_owner_new (data, destroy), error);
 }
 
 /**
@@ -335,7 +335,7 @@ cug_stream_get_device (CugStream *self)
 {
   g_return_val_if_fail (CUG_IS_STREAM (self), NULL);
 
-  cug_setup_ensure (&self->setup, set_up, self, NULL);
+  cug_setup_ensure (&self->setup, set_up_stream, self, NULL);
   return self->device;
 }
 
@@ -559,7 +559,8 @@ cug_stream_record_event (CugStream *self, CugEvent *event, GError **error)
 
 /* An idle builder refuses work, so it cannot be drawn into a capture either. */
 static gboolean
-follow (CugStream *self, CugRecorder *recorder, CugTimeline *other, CugEvent *event, GError **error)
+follow_in_capture (
+    CugStream *self, CugRecorder *recorder, CugTimeline *other, CugEvent *event, GError **error)
 {
   if (CUG_STREAM_GET_CLASS (self)->only_records && !cug_stream_is_capturing (self))
     return cug_fail_not_capturing (error);
@@ -603,7 +604,7 @@ cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
   if ((capture = cug_event_get_capture (event, &foreign)) != 0)
     recorder = cug_recorder_find (cug_event_get_device (event)->context->backend, capture);
   if (recorder != NULL)
-    return follow (self, recorder, NULL, event, error);
+    return follow_in_capture (self, recorder, NULL, event, error);
 
   if (foreign && g_atomic_pointer_get (&timeline->recorder) != NULL)
     return cug_fail (error, CAPTURE,
@@ -647,7 +648,7 @@ cug_stream_wait_stream (CugStream *self, CugStream *other, GError **error)
     return FALSE;
 
   if (recorder != NULL)
-    return follow (self, recorder, other->timeline, NULL, error);
+    return follow_in_capture (self, recorder, other->timeline, NULL, error);
 
   return (event = cug_stream_record (other, error)) != NULL &&
          cug_stream_wait_event (self, event, error);
@@ -701,7 +702,7 @@ cug_stream_close (CugStream *self)
 {
   g_return_if_fail (CUG_IS_STREAM (self));
 
-  if (cug_setup_ensure (&self->setup, set_up, self, NULL))
-    close_once (self);
+  if (cug_setup_ensure (&self->setup, set_up_stream, self, NULL))
+    close_stream_once (self);
   cug_releases_run ();
 }

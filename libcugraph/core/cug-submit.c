@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "core/cug-timeline-private.h"
-
-/* The three ways that an operation can go from a stream: to the device, to one of our captures, or
- * into a capture that foreign code began. */
+#include "core/cug-submit-private.h"
 
 static inline gboolean
-enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError **error)
+enqueue_on_device (CugTimeline *self, const CugOperation *operation, CugSite *site, GError **error)
 {
   gboolean enqueued;
 
@@ -30,7 +27,7 @@ enqueue (CugTimeline *self, const CugOperation *operation, CugSite *site, GError
  * at any time. User objects hold back bursts of launches, so there is one for the capture
  * rather than one for each operation. */
 static CugHold *
-get_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
+hold_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
 {
   static const CugLifetimeClass keeper_class = { 0 };
   CugDriverCapture capture;
@@ -67,7 +64,7 @@ static gboolean
 enqueue_into_foreign_capture (CugTimeline *self,
                               const CugOperation *operation,
                               CugSite *site,
-                              CugLifetime *workspace,
+                              CugLifetime *scratch,
                               GError **error)
 {
   g_auto (CugScope) scope = { 0 };
@@ -75,34 +72,34 @@ enqueue_into_foreign_capture (CugTimeline *self,
   CugOperation *copy;
 
   if (!cug_scope_enter (&scope, site->context, error) ||
-      (keeper = get_foreign_keeper (self, site, error)) == NULL ||
+      (keeper = hold_foreign_keeper (self, site, error)) == NULL ||
       (copy = cug_operation_copy (operation, error)) == NULL)
     return FALSE;
 
   cug_lifetime_keep (keeper, cug_keepsake_new (copy, (GDestroyNotify) cug_operation_unref));
-  if (workspace != NULL)
-    cug_lifetime_keep (keeper, cug_lifetime_hold (workspace));
+  if (scratch != NULL)
+    cug_lifetime_keep (keeper, cug_lifetime_hold (scratch));
 
   return operation->klass->enqueue (operation, site, error);
 }
 
-/* A stream keeps one workspace. A foreign graph may run beside it, and so gets its own. */
+/* A stream keeps one piece of scratch memory. A foreign graph may run beside it, and so gets its own. */
 static gboolean
-needs_new_workspace (CugTimeline *self, const CugOperation *operation, const CugSite *site)
+needs_new_scratch (CugTimeline *self, const CugOperation *operation, const CugSite *site)
 {
   return operation->klass->new_workspace != NULL && site->workspace == 0 &&
-         (site->capture != 0 || self->workspace == 0);
+         (site->capture != 0 || self->scratch == 0);
 }
 
 G_GNUC_NO_INLINE static gboolean
-route (CugTimeline *self,
-       const CugOperation *operation,
-       CugSite *site,
-       gboolean only_records,
-       GError **error)
+route_operation (CugTimeline *self,
+                 const CugOperation *operation,
+                 CugSite *site,
+                 gboolean only_records,
+                 GError **error)
 {
   g_autoptr (CugRecorder) recorder = NULL;
-  g_autoptr (CugHold) workspace = NULL;
+  g_autoptr (CugHold) scratch = NULL;
   g_autoptr (GMutexLocker) locker = NULL;
 
   for (;;)
@@ -116,28 +113,27 @@ route (CugTimeline *self,
       if (site->capture != 0 && !cug_operation_has_flag (operation, CUG_OPERATION_RECORDABLE))
         return cug_fail (error, CAPTURE, "A %s cannot be captured: end the capture first",
                          operation->klass->name);
-      if (recorder == NULL && !needs_new_workspace (self, operation, site))
+      if (recorder == NULL && !needs_new_scratch (self, operation, site))
         break;
 
       g_clear_pointer (&locker, g_mutex_locker_free);
       if (recorder != NULL)
         return recorder->klass->record (recorder, self, operation, error);
-      if ((workspace = operation->klass->new_workspace (operation, &site->workspace, error)) ==
-          NULL)
+      if ((scratch = operation->klass->new_workspace (operation, &site->workspace, error)) == NULL)
         return FALSE;
     }
 
   if (site->capture != 0)
-    return enqueue_into_foreign_capture (self, operation, site, workspace, error);
+    return enqueue_into_foreign_capture (self, operation, site, scratch, error);
 
-  if (workspace != NULL)
+  if (scratch != NULL)
     {
-      self->workspace = site->workspace;
-      cug_lifetime_keep (self, g_steal_pointer (&workspace));
+      self->scratch = site->workspace;
+      cug_lifetime_keep (self, g_steal_pointer (&scratch));
     }
 
-  site->workspace = self->workspace;
-  return enqueue (self, operation, site, error);
+  site->workspace = self->scratch;
+  return enqueue_on_device (self, operation, site, error);
 }
 
 gboolean
@@ -147,7 +143,7 @@ cug_timeline_submit (CugTimeline *self,
                      GError **error)
 {
   CugContext *context = self->lifetime.context;
-  CugSite site = { context, context->driver, self->handle };
+  CugSite site = { .context = context, .driver = context->driver, .stream = self->handle };
   g_auto (CugScope) scope = { 0 };
 
   if (!cug_scope_enter_quickly (&scope, context, error) ||
@@ -160,8 +156,8 @@ cug_timeline_submit (CugTimeline *self,
       g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
       if (G_LIKELY (self->recorder == NULL && !self->exposed))
-        return enqueue (self, operation, &site, error);
+        return enqueue_on_device (self, operation, &site, error);
     }
 
-  return route (self, operation, &site, only_records, error);
+  return route_operation (self, operation, &site, only_records, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/cug-recorder-private.h"
+#include "core/cug-scope-private.h"
 
 /* A driver stream, and what we know of its progress.
  *
@@ -21,7 +22,7 @@ struct _CugTimeline
   GMutex lock;
   guint64 stamp;
   CugRecorder *recorder; /* held */
-  guint64 workspace;
+  guint64 scratch;       /* the address of its scratch memory, or 0 */
 
   /* Foreign code has the handle, and may capture or destroy the stream at any time. So each piece
    * of work is fenced at once, and we never touch the stream except to enqueue. */
@@ -62,7 +63,10 @@ cug_stream_handle_is_legacy (CUstream handle)
 static inline CugUse
 cug_timeline_get_last_use (CugTimeline *self)
 {
-  return (CugUse){ self, __atomic_load_n (&self->lifetime.last_stamp, __ATOMIC_RELAXED) };
+  return (CugUse){
+    .timeline = self,
+    .stamp = __atomic_load_n (&self->lifetime.last_stamp, __ATOMIC_RELAXED),
+  };
 }
 
 /* With the lock held. Fails if @lifetime's last hold has gone. */
@@ -72,7 +76,7 @@ cug_timeline_note_use (CugTimeline *self, CugLifetime *lifetime)
   if (G_LIKELY (__atomic_load_n (&lifetime->last_stamp, __ATOMIC_RELAXED) == self->stamp))
     return g_atomic_int_get (&lifetime->holds) > 0;
 
-  return cug_lifetime_add_use (lifetime, (CugUse){ self, self->stamp });
+  return cug_lifetime_add_use (lifetime, (CugUse){ .timeline = self, .stamp = self->stamp });
 }
 
 /* With the lock held: returns the current stamp, and starts a new one. */
@@ -111,13 +115,6 @@ gboolean
 cug_timeline_get_capture (CugTimeline *self, guint64 *id, CugRecorder **recorder, GError **error);
 
 CUstream cug_timeline_expose (CugTimeline *self);
-
-/* Checks @operation and enqueues or records it. With @only_records, it is refused outside our
- * captures. */
-gboolean cug_timeline_submit (CugTimeline *self,
-                              const CugOperation *operation,
-                              gboolean only_records,
-                              GError **error);
 
 #define cug_fail_capturing(error, action)                                                          \
   cug_fail (error, CAPTURE,                                                                        \

@@ -97,7 +97,7 @@ cug_timeline_close_stamp (CugTimeline *self)
 }
 
 static gboolean
-fence_locked (CugTimeline *self)
+fence_timeline_locked (CugTimeline *self)
 {
   CugContext *context = self->lifetime.context;
   g_auto (CugScope) scope = { 0 };
@@ -120,7 +120,7 @@ cug_timeline_seal (CugTimeline *self)
   CugContext *context = self->lifetime.context;
   g_auto (CugScope) scope = { 0 };
 
-  if (fence_locked (self))
+  if (fence_timeline_locked (self))
     return;
 
   cug_scope_enter_anyway (&scope, context);
@@ -142,7 +142,7 @@ cug_timeline_fence (CugTimeline *self, gboolean may_wait)
   if (may_wait)
     cug_timeline_seal (self);
   else
-    fenced = fence_locked (self);
+    fenced = fence_timeline_locked (self);
   g_mutex_unlock (&self->lock);
 
   return fenced;
@@ -258,7 +258,7 @@ wait_in_driver (CugTimeline *self, Patience patience)
 }
 
 static gboolean
-ask_driver (CugTimeline *self, Patience patience, gboolean *done, GError **error)
+query_stream (CugTimeline *self, Patience patience, gboolean *done, GError **error)
 {
   CugContext *context = self->lifetime.context;
   g_autoptr (GRWLockReaderLocker) gate = g_rw_lock_reader_locker_new (&self->gate);
@@ -312,7 +312,7 @@ await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **err
   if (hold == NULL)
     return cug_fail (error, CLOSED, "The stream was closed: make a new one");
   if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
-      !ask_driver (self, patience, done, error))
+      !query_stream (self, patience, done, error))
     return FALSE;
 
   if (patience == PATIENCE_NONE && !*done)

@@ -28,6 +28,7 @@ library_sources += files(
   'cug-spoiling.c',
   'cug-stream.c',
   'cug-submit.c',
+  'cug-thread.c',
   'cug-timeline.c',
   'cug-wait.c',
 )

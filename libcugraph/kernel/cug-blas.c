@@ -57,7 +57,7 @@ typedef struct
 } Matrix;
 
 static void
-release_library (CugLifetime *lifetime)
+release_blas_library (CugLifetime *lifetime)
 {
   Library *self = (Library *) lifetime;
   g_auto (CugScope) scope = { 0 };
@@ -70,9 +70,9 @@ release_library (CugLifetime *lifetime)
 /* Closing cuBLAS waits for the whole context, which no capture survives. So a device has one
  * handle, and keeps it. */
 static gpointer
-open_library (CugDevice *device, gconstpointer unused, GError **error)
+open_blas_library (CugDevice *device, gconstpointer unused, GError **error)
 {
-  static const CugLifetimeClass library_class = { .release = release_library, .blocks = TRUE };
+  static const CugLifetimeClass library_class = { .release = release_blas_library, .blocks = TRUE };
   g_auto (CugScope) scope = { 0 };
   gpointer handle;
   Library *self;
@@ -88,7 +88,7 @@ open_library (CugDevice *device, gconstpointer unused, GError **error)
 }
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_blas (gpointer object, GError **error)
 {
   static GMutex lock; /* so that no second handle is opened, only to be closed */
   g_autoptr (GMutexLocker) locker = NULL;
@@ -99,11 +99,11 @@ set_up (gpointer object, GError **error)
 
   locker = g_mutex_locker_new (&lock);
   self->library = cug_device_get_shared (self->device, g_quark_from_static_string ("cug-blas"),
-                                         open_library, NULL, error);
+                                         open_blas_library, NULL, error);
   return self->library != NULL;
 }
 
-CUG_DEFINE_INITABLE (CugBlas, set_up)
+CUG_DEFINE_INITABLE (CugBlas, set_up_blas)
 
 G_DEFINE_FINAL_TYPE_WITH_CODE (CugBlas,
                                cug_blas,
@@ -147,7 +147,7 @@ read_matrix (const CugOperand *operand, Matrix *matrix)
   const CugStridedView *view = operand->object;
   gint64 size = cug_data_type_get_size (view->data_type);
 
-  *matrix = (Matrix){ view->shape[0], view->shape[1] };
+  *matrix = (Matrix){ .rows = view->shape[0], .columns = view->shape[1] };
   for (guint inner = 0; inner < 2; inner++)
     {
       gint64 length = view->shape[inner], count = view->shape[!inner];
@@ -164,7 +164,7 @@ read_matrix (const CugOperand *operand, Matrix *matrix)
 }
 
 static gboolean
-check_shapes (const CugOperation *self, GError **error)
+check_gemm_shapes (const CugOperation *self, GError **error)
 {
   CugStridedView *a = self->operands[CUG_GEMM_A].object, *b = self->operands[CUG_GEMM_B].object,
                  *c = self->operands[CUG_GEMM_C].object;
@@ -189,7 +189,11 @@ check_shapes (const CugOperation *self, GError **error)
 static gboolean
 check_gemm (const CugOperation *self, CugContext *context, GError **error)
 {
-  static const char *const roles[] = { "Matrix a", "Matrix b", "Matrix c" };
+  static const char *const roles[] = {
+    [CUG_GEMM_A] = "Matrix a",
+    [CUG_GEMM_B] = "Matrix b",
+    [CUG_GEMM_C] = "Matrix c",
+  };
   const CugOperand *c = &self->operands[CUG_GEMM_C];
   CugDataType type = ((CugStridedView *) c->object)->data_type;
   Matrix matrix;
@@ -197,7 +201,7 @@ check_gemm (const CugOperation *self, CugContext *context, GError **error)
   if (self->operands[CUG_GEMM_BLAS].lifetime->context->handle != context->handle)
     return cug_fail (error, INVALID_ARGUMENT,
                      "This Blas belongs to another device: make one on this device");
-  if (!check_shapes (self, error))
+  if (!check_gemm_shapes (self, error))
     return FALSE;
   if (!context->backend->blas->supports (type))
     return cug_fail (error, NOT_SUPPORTED,
@@ -224,7 +228,7 @@ check_gemm (const CugOperation *self, CugContext *context, GError **error)
 }
 
 static gsize
-get_workspace_size (const CugOperation *self)
+get_scratch_size (const CugOperation *self)
 {
   const CugDevice *device = ((CugBlas *) self->operands[CUG_GEMM_BLAS].object)->device;
 
@@ -273,7 +277,7 @@ enqueue_gemm (const CugOperation *operation, const CugSite *site, GError **error
           .a = self->operands[first].address,
           .b = self->operands[second].address,
           .c = self->operands[CUG_GEMM_C].address,
-          .workspace_size = get_workspace_size (operation),
+          .workspace_size = get_scratch_size (operation),
       },
       site->workspace, error);
 }
@@ -294,11 +298,11 @@ print_gemm_briefly (const CugOperation *self, GString *text)
 }
 
 static CugLifetime *
-new_workspace (const CugOperation *self, guint64 *address, GError **error)
+new_gemm_scratch (const CugOperation *self, guint64 *address, GError **error)
 {
   CugBlas *blas = self->operands[CUG_GEMM_BLAS].object;
   g_autoptr (CugBuffer) buffer = cug_device_allocate_scratch (
-      blas->device, CUG_MEMORY_KIND_DEVICE, MAX (get_workspace_size (self), 1), error);
+      blas->device, CUG_MEMORY_KIND_DEVICE, MAX (get_scratch_size (self), 1), error);
 
   if (buffer == NULL)
     return NULL;
@@ -315,7 +319,7 @@ const CugOperationClass cug_gemm_class = {
   .enqueue = enqueue_gemm,
   .print = print_gemm,
   .print_briefly = print_gemm_briefly,
-  .new_workspace = new_workspace,
+  .new_workspace = new_gemm_scratch,
 };
 
 gboolean
@@ -328,13 +332,16 @@ cug_gemm_init (CugGemmOperation *self,
                double beta,
                GError **error)
 {
-  if (!cug_setup_ensure (&blas->setup, set_up, blas, error))
+  if (!cug_setup_ensure (&blas->setup, set_up_blas, blas, error))
     return FALSE;
   if (g_atomic_int_get (&blas->closed))
     return cug_fail (error, CLOSED, "This Blas was closed: make a new one");
 
   CUG_OPERATION_INIT (self, &cug_gemm_class);
-  self->operands[CUG_GEMM_BLAS] = (CugOperand){ &blas->library->lifetime, blas };
+  self->operands[CUG_GEMM_BLAS] = (CugOperand){
+    .lifetime = &blas->library->lifetime,
+    .object = blas,
+  };
   self->alpha = alpha;
   self->beta = beta;
   return cug_strided_view_to_operand (a, CUG_ACCESS_READ, &self->operands[CUG_GEMM_A], error) &&

@@ -25,7 +25,7 @@ enum
 };
 
 static void
-compute_digest (const char *key, const guint8 *payload, gsize size, guint8 *digest)
+compute_entry_digest (const char *key, const guint8 *payload, gsize size, guint8 *digest)
 {
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   gsize digest_size = DIGEST_SIZE;
@@ -132,7 +132,7 @@ cug_cache_entry_encode (const char *key, const CugBinary *binary, GVariant *inpu
   guint8 *entry = g_malloc (DIGEST_SIZE + size);
 
   g_variant_store (payload, entry + DIGEST_SIZE);
-  compute_digest (key, entry + DIGEST_SIZE, size, entry);
+  compute_entry_digest (key, entry + DIGEST_SIZE, size, entry);
   return g_bytes_new_take (entry, DIGEST_SIZE + size);
 }
 
@@ -175,7 +175,7 @@ cug_cache_entry_decode (const char *key, GBytes *entry, GVariant **inputs)
   if (size <= DIGEST_SIZE)
     return NULL;
 
-  compute_digest (key, data + DIGEST_SIZE, size - DIGEST_SIZE, digest);
+  compute_entry_digest (key, data + DIGEST_SIZE, size - DIGEST_SIZE, digest);
   if (memcmp (digest, data, DIGEST_SIZE) != 0)
     return NULL;
 

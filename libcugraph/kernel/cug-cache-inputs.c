@@ -15,30 +15,30 @@
 
 /* Each field goes in with its length, so that no two requests run together into the same bytes. */
 static void
-add_number (GChecksum *checksum, gint64 number)
+checksum_add_number (GChecksum *checksum, gint64 number)
 {
   g_checksum_update (checksum, (const guchar *) &number, sizeof number);
 }
 
 static void
-add_data (GChecksum *checksum, gconstpointer data, gsize size)
+checksum_add_data (GChecksum *checksum, gconstpointer data, gsize size)
 {
-  add_number (checksum, (gint64) size);
+  checksum_add_number (checksum, (gint64) size);
   g_checksum_update (checksum, data, (gssize) size);
 }
 
 static void
-add_text (GChecksum *checksum, const char *text)
+checksum_add_text (GChecksum *checksum, const char *text)
 {
-  add_data (checksum, text, text != NULL ? strlen (text) + 1 : 0);
+  checksum_add_data (checksum, text, text != NULL ? strlen (text) + 1 : 0);
 }
 
 static void
-add_list (GChecksum *checksum, GStrv list)
+checksum_add_list (GChecksum *checksum, GStrv list)
 {
   for (gsize i = 0; list[i] != NULL; i++)
-    add_text (checksum, list[i]);
-  add_text (checksum, NULL);
+    checksum_add_text (checksum, list[i]);
+  checksum_add_text (checksum, NULL);
 }
 
 /* Any search for a file may start there, and so may the paths in line information. */
@@ -59,21 +59,22 @@ cug_cache_inputs_make_key (const CugCompileRequest *request, const char *identit
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
   g_autofree char *working = depends_on_working_folder (request) ? g_get_current_dir () : NULL;
 
-  add_text (checksum, identity);
-  add_data (checksum, g_bytes_get_data (request->source, NULL), g_bytes_get_size (request->source));
-  add_text (checksum, request->name);
-  add_text (checksum, request->directory);
-  add_text (checksum, working);
-  add_number (checksum, request->architecture);
-  add_number (checksum, request->wants_ptx);
-  add_list (checksum, options->defines);
-  add_list (checksum, options->include_paths);
-  add_list (checksum, options->instances);
-  add_list (checksum, options->flags);
-  add_text (checksum, options->standard);
-  add_number (checksum, options->fast_math);
-  add_number (checksum, options->line_info);
-  add_number (checksum, options->relocatable);
+  checksum_add_text (checksum, identity);
+  checksum_add_data (checksum, g_bytes_get_data (request->source, NULL),
+                     g_bytes_get_size (request->source));
+  checksum_add_text (checksum, request->name);
+  checksum_add_text (checksum, request->directory);
+  checksum_add_text (checksum, working);
+  checksum_add_number (checksum, request->architecture);
+  checksum_add_number (checksum, request->wants_ptx);
+  checksum_add_list (checksum, options->defines);
+  checksum_add_list (checksum, options->include_paths);
+  checksum_add_list (checksum, options->instances);
+  checksum_add_list (checksum, options->flags);
+  checksum_add_text (checksum, options->standard);
+  checksum_add_number (checksum, options->fast_math);
+  checksum_add_number (checksum, options->line_info);
+  checksum_add_number (checksum, options->relocatable);
 
   return g_strdup (g_checksum_get_string (checksum));
 }
@@ -114,7 +115,7 @@ guess_folder_in_flag (const char *flag)
 }
 
 static void
-add_components (GHashTable *names, GPtrArray *paths)
+add_path_components (GHashTable *names, GPtrArray *paths)
 {
   for (guint i = 0; i < paths->len; i++)
     {
@@ -130,7 +131,7 @@ add_probed_components (GHashTable *names, GBytes *text)
 {
   g_autoptr (GPtrArray) probed = cug_list_probed_names (text);
 
-  add_components (names, probed);
+  add_path_components (names, probed);
 }
 
 /* A new file can only hide an included one, or change what __has_include says, if it has the same
@@ -144,7 +145,7 @@ digest_namesakes (const CugCompileRequest *request, GPtrArray *includes, GPtrArr
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GChecksum) checksum = g_checksum_new (G_CHECKSUM_SHA256);
 
-  add_components (names, includes);
+  add_path_components (names, includes);
   add_probed_components (names, request->source);
   for (guint i = 0; i < texts->len; i++)
     add_probed_components (names, texts->pdata[i]);
@@ -162,15 +163,15 @@ digest_namesakes (const CugCompileRequest *request, GPtrArray *includes, GPtrArr
 
   g_ptr_array_sort (found, compare_names);
   for (guint i = 0; i < found->len; i++)
-    add_text (checksum, found->pdata[i]);
+    checksum_add_text (checksum, found->pdata[i]);
 
   return g_strdup (g_checksum_get_string (checksum));
 }
 
-/* A stamp stands in for the content, as digesting many headers would take too long.
+/* A fingerprint stands in for the content, as digesting many headers would take too long.
  * It holds the time of the last change, which unlike that of modification cannot be set back. */
 static char *
-stamp_file (const char *path, gint64 *changed)
+fingerprint_file (const char *path, gint64 *changed)
 {
   struct stat status;
 
@@ -191,10 +192,11 @@ cug_cache_inputs_read_texts (GPtrArray *includes, gint64 started)
     {
       gint64 changed = 0;
       g_autoptr (GBytes) text = cug_read_header (includes->pdata[i]);
-      g_autofree char *stamp = stamp_file (includes->pdata[i], &changed);
+      g_autofree char *fingerprint = fingerprint_file (includes->pdata[i], &changed);
 
       /* A time in the future comes from another machine's clock. */
-      if (text == NULL || stamp == NULL || (changed > started && changed <= g_get_real_time ()))
+      if (text == NULL || fingerprint == NULL ||
+          (changed > started && changed <= g_get_real_time ()))
         return NULL;
 
       g_ptr_array_add (texts, g_steal_pointer (&text));
@@ -218,28 +220,28 @@ cug_cache_inputs_record (const CugCompileRequest *request, const CugBinary *bina
       gint64 changed = 0;
       g_autofree char *digest =
           g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, binary->include_texts->pdata[i]);
-      g_autofree char *stamp = stamp_file (binary->includes->pdata[i], &changed);
+      g_autofree char *fingerprint = fingerprint_file (binary->includes->pdata[i], &changed);
 
-      if (stamp == NULL || changed > started)
+      if (fingerprint == NULL || changed > started)
         return NULL;
 
-      g_variant_builder_add (&files, "(ss)", changed < started - SETTLING_TIME ? stamp : "",
+      g_variant_builder_add (&files, "(ss)", changed < started - SETTLING_TIME ? fingerprint : "",
                              digest);
     }
 
   return g_variant_ref_sink (g_variant_new (CUG_CACHE_INPUTS_TYPE, namesakes, &files));
 }
 
-/* The stamp is taken after the text, so that it vouches for what was read. */
+/* The fingerprint is taken after the text, so that it vouches for what was read. */
 static GBytes *
-read_file_if_current (const char *path, const char *old_stamp, const char *old_digest)
+read_file_if_current (const char *path, const char *old_fingerprint, const char *old_digest)
 {
   gint64 changed;
   g_autoptr (GBytes) text = cug_read_header (path);
-  g_autofree char *stamp = stamp_file (path, &changed);
+  g_autofree char *fingerprint = fingerprint_file (path, &changed);
   g_autofree char *digest = NULL;
 
-  if (text == NULL || g_strcmp0 (stamp, old_stamp) == 0)
+  if (text == NULL || g_strcmp0 (fingerprint, old_fingerprint) == 0)
     return g_steal_pointer (&text);
 
   digest = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, text);
@@ -262,11 +264,11 @@ cug_cache_inputs_read_if_current (GVariant *inputs,
 
   for (guint i = 0; i < includes->len; i++)
     {
-      const char *stamp, *digest;
+      const char *fingerprint, *digest;
       GBytes *text;
 
-      g_variant_get_child (files, i, "(&s&s)", &stamp, &digest);
-      text = read_file_if_current (includes->pdata[i], stamp, digest);
+      g_variant_get_child (files, i, "(&s&s)", &fingerprint, &digest);
+      text = read_file_if_current (includes->pdata[i], fingerprint, digest);
       if (text == NULL)
         return NULL;
 

@@ -37,13 +37,13 @@ get_size_limit (void)
 
 /* Entries are code that we run, and reveal their source: no one else may have access. */
 static gboolean
-is_private (const struct stat *status)
+is_private_to_user (const struct stat *status)
 {
   return status->st_uid == geteuid () && (status->st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
 static char *
-prepare_folder (void)
+prepare_cache_folder (void)
 {
   const char *setting = g_getenv ("CUG_CACHE_DIR");
   g_autofree char *folder = setting != NULL && *setting != '\0'
@@ -52,7 +52,7 @@ prepare_folder (void)
   struct stat status;
 
   if (g_mkdir_with_parents (folder, S_IRWXU) == 0 && stat (folder, &status) == 0 &&
-      is_private (&status))
+      is_private_to_user (&status))
     return g_steal_pointer (&folder);
 
   g_debug ("Compiling without a cache: %s is no folder that is private to this user", folder);
@@ -61,7 +61,7 @@ prepare_folder (void)
 
 /* The kernel's own clock for files is too coarse to order uses. */
 static void
-mark_used (const char *path)
+mark_entry_used (const char *path)
 {
   struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
 
@@ -76,8 +76,8 @@ read_open_file (int descriptor, guint64 limit)
   g_autofree guint8 *data = NULL;
   struct stat status;
 
-  if (fstat (descriptor, &status) != 0 || !S_ISREG (status.st_mode) || !is_private (&status) ||
-      (guint64) status.st_size > limit)
+  if (fstat (descriptor, &status) != 0 || !S_ISREG (status.st_mode) ||
+      !is_private_to_user (&status) || (guint64) status.st_size > limit)
     return NULL;
 
   data = g_try_malloc (status.st_size);
@@ -88,7 +88,10 @@ read_open_file (int descriptor, guint64 limit)
 }
 
 static CugBinary *
-load (const char *path, const char *key, const CugCompileRequest *request, guint64 limit)
+load_cache_entry (const char *path,
+                  const char *key,
+                  const CugCompileRequest *request,
+                  guint64 limit)
 {
   int descriptor = open (path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   g_autoptr (GBytes) entry = NULL;
@@ -109,13 +112,13 @@ load (const char *path, const char *key, const CugCompileRequest *request, guint
   if (binary->include_texts == NULL)
     return NULL;
 
-  mark_used (path);
+  mark_entry_used (path);
   return g_steal_pointer (&binary);
 }
 
 /* An entry, or what a writer that died left of one. The user's other files are not ours to remove. */
 static gboolean
-is_our_name (const char *name)
+is_entry_name (const char *name)
 {
   return strspn (name, "0123456789abcdef") == CUG_CACHE_KEY_LENGTH &&
          g_str_has_prefix (name + CUG_CACHE_KEY_LENGTH, ENTRY_SUFFIX);
@@ -137,7 +140,7 @@ compare_newest_first (gconstpointer a, gconstpointer b)
 
 /* Keeps the most recently used entries that fit into @room bytes. */
 static void
-evict (const char *folder, guint64 room)
+evict_cache_entries (const char *folder, guint64 room)
 {
   g_autoptr (GDir) listing = g_dir_open (folder, 0, NULL);
   g_autoptr (GArray) files = g_array_new (FALSE, FALSE, sizeof (StoredFile));
@@ -150,7 +153,7 @@ evict (const char *folder, guint64 room)
       g_autofree char *path = g_build_filename (folder, name, NULL);
       struct stat status;
 
-      if (is_our_name (name) && lstat (path, &status) == 0)
+      if (is_entry_name (name) && lstat (path, &status) == 0)
         {
           StoredFile file = {
             .path = g_steal_pointer (&path),
@@ -174,7 +177,7 @@ evict (const char *folder, guint64 room)
 }
 
 static void
-store (const char *path, GBytes *entry, guint64 limit)
+store_cache_entry (const char *path, GBytes *entry, guint64 limit)
 {
   g_autofree char *folder = g_path_get_dirname (path);
   g_autoptr (GError) error = NULL;
@@ -188,11 +191,11 @@ store (const char *path, GBytes *entry, guint64 limit)
   if (g_file_set_contents_full (path, data, (gssize) size,
                                 G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
                                 S_IRUSR | S_IWUSR, &error))
-    mark_used (path);
+    mark_entry_used (path);
   else
     g_debug ("Cannot add to the compile cache: %s", error->message);
 
-  evict (folder, limit);
+  evict_cache_entries (folder, limit);
 }
 
 static CugBinary *
@@ -214,7 +217,7 @@ cug_compile_cached (const CugCompiler *compiler, const CugCompileRequest *reques
 {
   const guint64 limit = get_size_limit ();
   g_autofree char *identity = limit > 0 ? compiler->identify () : NULL;
-  g_autofree char *folder = identity != NULL ? prepare_folder () : NULL;
+  g_autofree char *folder = identity != NULL ? prepare_cache_folder () : NULL;
   g_autofree char *key = NULL;
   g_autofree char *path = NULL;
   g_autoptr (GVariant) inputs = NULL;
@@ -227,7 +230,7 @@ cug_compile_cached (const CugCompiler *compiler, const CugCompileRequest *reques
 
   key = cug_cache_inputs_make_key (request, identity);
   path = g_strconcat (folder, G_DIR_SEPARATOR_S, key, ENTRY_SUFFIX, NULL);
-  binary = load (path, key, request, limit);
+  binary = load_cache_entry (path, key, request, limit);
   if (binary != NULL)
     return binary;
 
@@ -241,6 +244,6 @@ cug_compile_cached (const CugCompiler *compiler, const CugCompileRequest *reques
   /* Removed first, so that the new file inherits no permissions and needs no sync. */
   g_unlink (path);
   entry = cug_cache_entry_encode (key, binary, inputs);
-  store (path, entry, limit);
+  store_cache_entry (path, entry, limit);
   return binary;
 }

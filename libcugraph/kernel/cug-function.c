@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "kernel/cug-function-private.h"
+
 #include "driver/cug-kept-code-private.h"
 #include "driver/signature/cug-entity-private.h"
-#include "kernel/cug-kernel-private.h"
 
 CugSymbol *
 cug_symbol_new_demangled (const char *symbol)
@@ -33,7 +34,7 @@ cug_function_unref (CugFunction *self)
 
 /* The driver knows the sizes alone, and says how many there are by refusing the next. */
 static CUresult
-read_parameters (CugFunction *self, const CugDriver *driver)
+read_function_parameters (CugFunction *self, const CugDriver *driver)
 {
   self->parameters = g_array_new (FALSE, FALSE, sizeof (CugParameter));
 
@@ -51,7 +52,7 @@ read_parameters (CugFunction *self, const CugDriver *driver)
 }
 
 static CUresult
-read_attributes (CugFunction *self, const CugDriver *driver)
+read_function_attributes (CugFunction *self, const CugDriver *driver)
 {
   const struct
   {
@@ -94,9 +95,9 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
   if (self->compiled_signature)
     self->parameters = g_array_ref (symbol->parameters);
 
-  result = read_attributes (self, context->driver);
+  result = read_function_attributes (self, context->driver);
   if (result == CUDA_SUCCESS && self->parameters == NULL)
-    result = read_parameters (self, context->driver);
+    result = read_function_parameters (self, context->driver);
 
   return cug_context_check (context, result, "read the kernel's properties", error)
              ? g_steal_pointer (&self)

@@ -2,40 +2,8 @@
 
 #pragma once
 
-#include "core/cug-device-private.h"
+#include "kernel/cug-function-private.h"
 #include "kernel/cug-kernel.h"
-
-/* A kernel's code, shared by all the objects that a program gives out for it. */
-typedef struct
-{
-  CUfunction handle;
-  char *name;
-  char *symbol; /* NULL if foreign code captured it */
-  CugProgram
-      *instance; /* the program that was made for it, if it is a late instance of a template */
-  CugProgram *carrier; /* what loaded it, if it is other code's and came from a file */
-
-  /* Each is TRUE unless the compiler has shown otherwise. */
-  gboolean
-      uses_globals; /* it may have effects beside its arguments: variables, the device's heap */
-  gboolean uses_textures; /* or surfaces */
-
-  gsize has_tried_overlapping;
-  CUfunction overlapping;
-  const char *overlap_refusal;
-
-  /* Of CugParameter; atomic. Declaring replaces it, and keeps the old one for who still uses it. */
-  GArray *parameters;
-  GSList *old_parameters;
-  int compiled_signature;
-
-  int max_threads_per_block;
-  int register_count;
-  int static_shared_memory;
-  int local_memory;
-  int constant_memory;
-  int allowed_shared_memory; /* dynamic; atomic */
-} CugFunction;
 
 struct _CugKernel
 {
@@ -48,25 +16,5 @@ struct _CugKernel
   int closed;
 };
 
-/* The context is current. Without a @symbol, the driver is asked for the name. */
-CugFunction *
-cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbol, GError **error);
-
-/* Finds a kernel of @module and loads it now, or its first launch would wait for other streams'
- * kernels. The context is current. */
-CUfunction
-cug_function_load (CugContext *context, CUmodule module, const char *symbol, GError **error);
-
-void cug_function_unref (CugFunction *self);
-
-/* Raises the driver's limit on dynamic shared memory if @size needs that. */
-gboolean
-cug_function_allow_shared_memory (CugFunction *self, CugDevice *device, guint size, GError **error);
-
-/* A symbol with no signature, named as its source would name it. */
-CugSymbol *cug_symbol_new_demangled (const char *symbol);
-
 CugKernel *cug_kernel_new (CugDevice *device, CugProgram *program, CugFunction *function);
 gboolean cug_kernel_check_open (CugKernel *self, GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugFunction, cug_function_unref)

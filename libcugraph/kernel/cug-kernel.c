@@ -5,6 +5,7 @@
 #include "kernel/cug-launch-config.h"
 #include "kernel/cug-program-private.h"
 #include "kernel/cug-signature-private.h"
+#include "kernel/cug-type-names-private.h"
 
 /**
  * CugKernel:
@@ -165,7 +166,7 @@ cug_kernel_check_open (CugKernel *self, GError **error)
 }
 
 static CugFunction *
-peek (CugKernel *self)
+get_function_or_blank (CugKernel *self)
 {
   static CugFunction none = { .name = (char *) "" };
 
@@ -187,7 +188,7 @@ peek (CugKernel *self)
 const char *
 cug_kernel_get_name (CugKernel *self)
 {
-  return peek (self)->name;
+  return get_function_or_blank (self)->name;
 }
 
 /**
@@ -240,7 +241,7 @@ cug_kernel_get_device (CugKernel *self)
 GPtrArray *
 cug_kernel_get_parameters (CugKernel *self)
 {
-  const GArray *parameters = g_atomic_pointer_get (&peek (self)->parameters);
+  const GArray *parameters = g_atomic_pointer_get (&get_function_or_blank (self)->parameters);
   GPtrArray *list = g_ptr_array_new_with_free_func ((GDestroyNotify) cug_parameter_free);
 
   for (guint i = 0; parameters != NULL && i < parameters->len; i++)
@@ -263,7 +264,7 @@ cug_kernel_get_parameters (CugKernel *self)
 gboolean
 cug_kernel_has_signature (CugKernel *self)
 {
-  const GArray *parameters = g_atomic_pointer_get (&peek (self)->parameters);
+  const GArray *parameters = g_atomic_pointer_get (&get_function_or_blank (self)->parameters);
 
   return parameters != NULL &&
          (parameters->len == 0 ||
@@ -382,7 +383,7 @@ cug_kernel_get_handle (CugKernel *self, GError **error)
 guint
 cug_kernel_get_max_threads_per_block (CugKernel *self)
 {
-  return peek (self)->max_threads_per_block;
+  return get_function_or_blank (self)->max_threads_per_block;
 }
 
 /**
@@ -398,7 +399,7 @@ cug_kernel_get_max_threads_per_block (CugKernel *self)
 guint
 cug_kernel_get_register_count (CugKernel *self)
 {
-  return peek (self)->register_count;
+  return get_function_or_blank (self)->register_count;
 }
 
 /**
@@ -414,7 +415,7 @@ cug_kernel_get_register_count (CugKernel *self)
 guint
 cug_kernel_get_static_shared_memory (CugKernel *self)
 {
-  return peek (self)->static_shared_memory;
+  return get_function_or_blank (self)->static_shared_memory;
 }
 
 /**
@@ -430,7 +431,7 @@ cug_kernel_get_static_shared_memory (CugKernel *self)
 guint
 cug_kernel_get_local_memory (CugKernel *self)
 {
-  return peek (self)->local_memory;
+  return get_function_or_blank (self)->local_memory;
 }
 
 /**
@@ -446,11 +447,11 @@ cug_kernel_get_local_memory (CugKernel *self)
 guint
 cug_kernel_get_constant_memory (CugKernel *self)
 {
-  return peek (self)->constant_memory;
+  return get_function_or_blank (self)->constant_memory;
 }
 
 static gboolean
-prepare_query (
+prepare_occupancy_query (
     CugKernel *self, guint shared_memory, CugScope *scope, CugHold **hold, GError **error)
 {
   return cug_kernel_check_open (self, error) &&
@@ -481,7 +482,7 @@ cug_kernel_get_occupancy (CugKernel *self, guint block_size, guint shared_memory
 
   g_return_val_if_fail (CUG_IS_KERNEL (self), -1);
 
-  if (!prepare_query (self, shared_memory, &scope, &hold, error))
+  if (!prepare_occupancy_query (self, shared_memory, &scope, &hold, error))
     return -1;
   if (block_size == 0 || block_size > (guint) self->function->max_threads_per_block)
     {
@@ -523,7 +524,7 @@ cug_kernel_suggest_config (CugKernel *self, guint shared_memory, GError **error)
 
   g_return_val_if_fail (CUG_IS_KERNEL (self), NULL);
 
-  if (!prepare_query (self, shared_memory, &scope, &hold, error) ||
+  if (!prepare_occupancy_query (self, shared_memory, &scope, &hold, error) ||
       !cug_context_check (self->device->context,
                           scope.driver->OccupancyMaxPotentialBlockSize (
                               &grid, &block, self->function->handle, NULL, shared_memory, 0),

@@ -1,20 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
+#include "kernel/cug-launch-arguments-private.h"
+
 #include "core/cug-object-private.h"
 #include "cug-enums.h"
 #include "kernel/cug-arguments.h"
 #include "kernel/cug-condition.h"
 #include "kernel/cug-launch-words-private.h"
-#include "kernel/cug-signature-private.h"
 #include "kernel/cug-stand-in-private.h"
+#include "kernel/cug-type-names-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-number-private.h"
 #include "memory/cug-strided-view-private.h"
 
-/* Converting between values and the types that a kernel's signature asks for. */
-
 static gpointer
-get_object (const GValue *value)
+get_value_object (const GValue *value)
 {
   return G_VALUE_TYPE (value) == G_TYPE_OBJECT || G_VALUE_HOLDS_OBJECT (value)
              ? value->data[0].v_pointer
@@ -22,7 +22,7 @@ get_object (const GValue *value)
 }
 
 static gboolean
-is_null (const GValue *value)
+is_null_value (const GValue *value)
 {
   return (G_VALUE_HOLDS_POINTER (value) || G_VALUE_HOLDS_OBJECT (value)) &&
          g_value_peek_pointer (value) == NULL;
@@ -32,14 +32,14 @@ is_null (const GValue *value)
 static char *
 describe_value (const GValue *value)
 {
-  gpointer object = G_IS_VALUE (value) ? get_object (value) : NULL;
+  gpointer object = G_IS_VALUE (value) ? get_value_object (value) : NULL;
   CugNumber number;
 
   if (!G_IS_VALUE (value))
     return g_strdup ("an empty value");
   if (cug_number_init (&number, value))
     return g_strdup ("a number");
-  if (is_null (value))
+  if (is_null_value (value))
     return g_strdup ("null");
   if (G_VALUE_HOLDS_STRING (value))
     return g_strdup ("a string");
@@ -61,7 +61,7 @@ describe_value (const GValue *value)
 }
 
 __attribute__ ((cold)) static gboolean
-refuse (const GValue *value, const char *wanted, GError **error)
+refuse_argument (const GValue *value, const char *wanted, GError **error)
 {
   g_autofree char *given = describe_value (value);
 
@@ -71,7 +71,7 @@ refuse (const GValue *value, const char *wanted, GError **error)
 /* A complex number may also be seen as the `float2` or `double2` that it is. A signature knows an
  * 8-bit float only as a struct, and many kernels take such floats packed in integers. */
 static gboolean
-points_to (const CugParameter *parameter, CugDataType type)
+parameter_points_to (const CugParameter *parameter, CugDataType type)
 {
   if (G_UNLIKELY (type >= CUG_DATA_TYPE_FLOAT8_E4M3FN))
     return parameter->data_type != CUG_DATA_TYPE_BOOL &&
@@ -89,17 +89,17 @@ convert_pointer (const CugParameter *parameter,
                  GError **error)
 {
   CugAccess access = parameter->is_const ? CUG_ACCESS_READ : CUG_ACCESS_READ_WRITE;
-  gpointer object = get_object (value);
+  gpointer object = get_value_object (value);
   CugStridedView *view = object;
 
   if (G_LIKELY (CUG_IS_BUFFER (object)))
     return cug_buffer_to_operand (object, access, operand, error);
   if (!CUG_IS_STRIDED_VIEW (object))
-    return is_null (value) || refuse (value, "a buffer, a view or null", error);
+    return is_null_value (value) || refuse_argument (value, "a buffer, a view or null", error);
 
   if (!cug_strided_view_to_operand (view, access, operand, error))
     return FALSE;
-  if (!points_to (parameter, view->data_type))
+  if (!parameter_points_to (parameter, view->data_type))
     return cug_fail (error, INVALID_ARGUMENT,
                      "it cannot take a view of %s: pass a view of the type that it points to, or "
                      "an untyped buffer",
@@ -117,7 +117,7 @@ convert_bytes (const CugParameter *parameter, const GValue *value, gpointer stor
   GBytes *bytes = cug_value_get_bytes (value);
 
   if (bytes == NULL)
-    return refuse (value, "bytes of its size", error);
+    return refuse_argument (value, "bytes of its size", error);
   if (g_bytes_get_size (bytes) != parameter->size)
     return cug_fail (error, INVALID_ARGUMENT,
                      "it takes %u bytes, not %zu: match the type's layout, with its padding",
@@ -151,8 +151,8 @@ convert_undeclared (const CugParameter *parameter,
   if (cug_value_get_bytes (value) != NULL)
     return convert_bytes (parameter, value, storage, error);
   if (!cug_number_init (&number, value) && parameter->size == sizeof (guint64))
-    return CUG_IS_CONDITION (get_object (value))
-               ? convert_condition (get_object (value), operand, error)
+    return CUG_IS_CONDITION (get_value_object (value))
+               ? convert_condition (get_value_object (value), operand, error)
                : convert_pointer (parameter, value, operand, error);
   if (cug_number_init (&number, value) &&
       cug_data_type_get_size (number.own_type) == parameter->size)
@@ -167,11 +167,11 @@ convert_undeclared (const CugParameter *parameter,
 
 /* @storage is &operand->address, or the place of a larger argument. It changes only on success. */
 static gboolean
-convert (const CugParameter *parameter,
-         const GValue *value,
-         CugOperand *operand,
-         gpointer storage,
-         GError **error)
+convert_value (const CugParameter *parameter,
+               const GValue *value,
+               CugOperand *operand,
+               gpointer storage,
+               GError **error)
 {
   CugNumber number;
 
@@ -183,9 +183,10 @@ convert (const CugParameter *parameter,
     case CUG_PARAMETER_KIND_SCALAR:
       if (G_LIKELY (cug_number_init (&number, value)))
         return cug_number_store (&number, parameter->data_type, storage, error);
-      if (parameter->data_type == CUG_DATA_TYPE_UINT64 && CUG_IS_CONDITION (get_object (value)))
-        return convert_condition (get_object (value), operand, error);
-      return refuse (value, "a number", error);
+      if (parameter->data_type == CUG_DATA_TYPE_UINT64 &&
+          CUG_IS_CONDITION (get_value_object (value)))
+        return convert_condition (get_value_object (value), operand, error);
+      return refuse_argument (value, "a number", error);
 
     case CUG_PARAMETER_KIND_UNKNOWN:
       return convert_undeclared (parameter, value, operand, storage, error);
@@ -232,7 +233,7 @@ convert_stand_in (const CugParameter *parameter,
   if (value.memory != NULL)
     {
       *kept = g_slist_prepend (*kept, value.memory);
-      if (!convert (parameter, CUG_ARG ((CugBuffer *) value.memory), operand, storage, error))
+      if (!convert_value (parameter, CUG_ARG ((CugBuffer *) value.memory), operand, storage, error))
         return FALSE;
 
       operand->port = value.id;
@@ -259,17 +260,17 @@ convert_argument (const CugParameter *parameter,
 {
   GError *refusal = NULL;
 
-  if (G_LIKELY (convert (parameter, value, operand, storage, &refusal)))
+  if (G_LIKELY (convert_value (parameter, value, operand, storage, &refusal)))
     return TRUE;
 
-  if (!G_IS_VALUE (value) || cug_object_get_stand_in_func (get_object (value)) == NULL)
+  if (!G_IS_VALUE (value) || cug_object_get_stand_in_func (get_value_object (value)) == NULL)
     {
       g_propagate_error (error, refusal);
       return FALSE;
     }
 
   g_error_free (refusal);
-  return convert_stand_in (parameter, get_object (value), operand, storage, kept, error);
+  return convert_stand_in (parameter, get_value_object (value), operand, storage, kept, error);
 }
 
 gboolean

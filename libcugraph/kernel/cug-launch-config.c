@@ -45,8 +45,14 @@ CugLaunchConfig *
 cug_launch_config_new_3d (
     guint grid_x, guint grid_y, guint grid_z, guint block_x, guint block_y, guint block_z)
 {
-  return cug_launch_config_copy (
-      &(CugLaunchConfig){ grid_x, grid_y, grid_z, block_x, block_y, block_z });
+  return cug_launch_config_copy (&(CugLaunchConfig){
+      .grid_x = grid_x,
+      .grid_y = grid_y,
+      .grid_z = grid_z,
+      .block_x = block_x,
+      .block_y = block_y,
+      .block_z = block_z,
+  });
 }
 
 /**

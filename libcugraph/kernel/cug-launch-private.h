@@ -4,15 +4,16 @@
 
 #include "core/cug-operation-private.h"
 #include "kernel/cug-kernel-private.h"
+#include "kernel/cug-launch-arguments-private.h"
 #include "kernel/cug-launch-config.h"
-#include "memory/cug-number-private.h"
+#include "kernel/cug-overlap-private.h"
 
 /* Launches a kernel. Its block goes on with a pointer to each argument, the arguments that are larger
  * than 8 bytes, and if it has extra operands, the owner of each word (see cug-launch-words-private.h).
  *
  * Operand 0 is the kernel. Then each parameter has one, whose .address is the argument itself if it
  * fits. Any extra ones are memory that its words point into, or seem to. */
-typedef struct
+struct _CugLaunch
 {
   CugOperation operation;
   const GArray *parameters; /* the kernel's when this was made */
@@ -23,7 +24,7 @@ typedef struct
   gboolean is_foreign;  /* other code launched it */
   gboolean is_declared; /* its operands are all the memory that it touches */
   CugOperand operands[];
-} CugLaunch;
+};
 
 extern const CugOperationClass cug_launch_class;
 
@@ -57,32 +58,12 @@ gboolean cug_launch_measure (CugLaunchShape *shape,
 /* @self has the room that @shape asks for. All arguments are left 0. */
 void cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchConfig *config);
 
-/* @kept gets references on objects that the launch borrows, and that the caller has none on. */
-gboolean cug_launch_init_arguments (
-    CugLaunch *self, const GValue *arguments, gsize n_arguments, GSList **kept, GError **error);
-
-gboolean cug_launch_check_count (const CugLaunch *self, gsize n_arguments, GError **error);
-
-/* All of the above, as a copy. */
+/* Measures a launch, fills it in, converts its arguments, and returns a copy of it. */
 CugOperation *cug_launch_new (CugKernel *kernel,
                               const CugLaunchConfig *config,
                               const GValue *arguments,
                               gsize n_arguments,
                               GError **error);
-
-/* Changes a copy that is not shared yet. */
-gboolean
-cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GError **error);
-/* Converts a plain number for a parameter that has one now. FALSE says nothing about why not. */
-gboolean
-cug_launch_convert_number (const CugLaunch *self, guint index, const GValue *value, guint64 *bits);
-
-/* Converts the value of a number port. @bits change only on success. */
-gboolean cug_launch_store_number (
-    const CugLaunch *self, guint index, const CugNumber *number, guint64 *bits, GError **error);
-
-gboolean
-cug_launch_get_argument (const CugLaunch *self, guint index, GValue *value, GError **error);
 
 static inline CugKernel *
 cug_launch_get_kernel (const CugLaunch *self)
@@ -96,12 +77,3 @@ cug_launch_get_pointers (const CugLaunch *self)
 {
   return (void **) (self->operands + self->operation.n_operands);
 }
-
-/* The form of the kernel that a programmatic edge can lead to and from, or NULL if it has none. */
-CUfunction cug_launch_get_overlapping (const CugLaunch *self);
-
-/* NULL if it has that form. Otherwise it is static text that completes "left alone because". */
-const char *cug_launch_explain_no_overlap (const CugLaunch *self);
-
-/* Puts "Parameter 2 (const float *) of saxpy: " before the message. */
-gboolean cug_launch_blame (const CugLaunch *self, guint index, GError **error);

@@ -9,7 +9,7 @@
 #define MAX_ARGUMENTS_SHOWN 12
 
 static gboolean
-check_size (const char *what, const guint size[3], const guint limit[3], GError **error)
+check_dimensions (const char *what, const guint size[3], const guint limit[3], GError **error)
 {
   for (guint i = 0; i < 3; i++)
     if (G_UNLIKELY (size[i] - 1 >= limit[i]))
@@ -61,15 +61,15 @@ check_cooperative (const CugLaunchConfig *config, CugKernel *kernel, guint threa
 }
 
 static gboolean
-check_config (const CugLaunchConfig *config, CugKernel *kernel, GError **error)
+check_launch_config (const CugLaunchConfig *config, CugKernel *kernel, GError **error)
 {
   const CugLimits *limits = &kernel->device->limits;
   guint threads = config->block_x * config->block_y * config->block_z;
 
-  if (!check_size ("grid", (guint[]){ config->grid_x, config->grid_y, config->grid_z },
-                   limits->max_grid, error) ||
-      !check_size ("block", (guint[]){ config->block_x, config->block_y, config->block_z },
-                   limits->max_block, error))
+  if (!check_dimensions ("grid", (guint[]){ config->grid_x, config->grid_y, config->grid_z },
+                         limits->max_grid, error) ||
+      !check_dimensions ("block", (guint[]){ config->block_x, config->block_y, config->block_z },
+                         limits->max_block, error))
     return FALSE;
   if (threads > (guint) kernel->function->max_threads_per_block)
     return cug_fail (
@@ -136,7 +136,7 @@ check_launch (const CugOperation *operation, CugContext *context, GError **error
                                   "A buffer that the kernel uses", error))
       return FALSE;
 
-  return check_config (&self->config, kernel, error);
+  return check_launch_config (&self->config, kernel, error);
 }
 
 static CUresult
@@ -144,18 +144,26 @@ launch_with_attributes (const CugLaunch *self, const CugSite *site)
 {
   const CugLaunchConfig *config = &self->config;
   CUlaunchAttribute attributes[2] = { 0 };
-  CUlaunchConfig full = { config->grid_x,        config->grid_y,  config->grid_z,
-                          config->block_x,       config->block_y, config->block_z,
-                          config->shared_memory, site->stream,    attributes };
+  CUlaunchConfig full = {
+    .gridDimX = config->grid_x,
+    .gridDimY = config->grid_y,
+    .gridDimZ = config->grid_z,
+    .blockDimX = config->block_x,
+    .blockDimY = config->block_y,
+    .blockDimZ = config->block_z,
+    .sharedMemBytes = config->shared_memory,
+    .hStream = site->stream,
+    .attrs = attributes,
+  };
 
   if (config->cooperative)
     attributes[full.numAttrs++] =
-        (CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 };
+        (CUlaunchAttribute){ .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 };
   if (config->cluster_x != 0)
     attributes[full.numAttrs++] =
-        (CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                             .value.clusterDim = { config->cluster_x, config->cluster_y,
-                                                   config->cluster_z } };
+        (CUlaunchAttribute){ .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = { .x = config->cluster_x, .y = config->cluster_y, .z = config->cluster_z,
+},
+};
 
   return site->driver->LaunchKernelEx (&full, cug_launch_get_kernel (self)->function->handle,
                                        cug_launch_get_pointers (self), NULL);
@@ -219,15 +227,15 @@ describe_launch (const CugOperation *operation, CugContext *context, CugDescript
 
   description->node.type = CU_GRAPH_NODE_TYPE_KERNEL;
   description->node.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){
-    cug_launch_get_kernel (self)->function->handle,
-    config->grid_x,
-    config->grid_y,
-    config->grid_z,
-    config->block_x,
-    config->block_y,
-    config->block_z,
-    config->shared_memory,
-    cug_launch_get_pointers (self),
+    .func = cug_launch_get_kernel (self)->function->handle,
+    .gridDimX = config->grid_x,
+    .gridDimY = config->grid_y,
+    .gridDimZ = config->grid_z,
+    .blockDimX = config->block_x,
+    .blockDimY = config->block_y,
+    .blockDimZ = config->block_z,
+    .sharedMemBytes = config->shared_memory,
+    .kernelParams = cug_launch_get_pointers (self),
   };
   description->attributes.foreign = self->is_foreign;
   description->attributes.original = self->original;
@@ -240,7 +248,7 @@ describe_launch (const CugOperation *operation, CugContext *context, CugDescript
 }
 
 static void
-print_size (guint x, guint y, guint z, GString *text)
+print_dimensions (guint x, guint y, guint z, GString *text)
 {
   g_string_append_printf (text, "%u", x);
   if (y != 1 || z != 1)
@@ -284,9 +292,9 @@ print_launch (const CugOperation *operation, GString *text)
   const CugLaunchConfig *config = &self->config;
 
   g_string_append_printf (text, "%s<<<", cug_launch_get_kernel (self)->function->name);
-  print_size (config->grid_x, config->grid_y, config->grid_z, text);
+  print_dimensions (config->grid_x, config->grid_y, config->grid_z, text);
   g_string_append (text, ", ");
-  print_size (config->block_x, config->block_y, config->block_z, text);
+  print_dimensions (config->block_x, config->block_y, config->block_z, text);
   if (config->shared_memory > 0)
     g_string_append_printf (text, ", %u", config->shared_memory);
   g_string_append (text, ">>> (");
@@ -444,13 +452,16 @@ void
 cug_launch_init (CugLaunch *self, const CugLaunchShape *shape, const CugLaunchConfig *config)
 {
   memset (self, 0, shape->size);
-  self->operation =
-      (CugOperation){ &cug_launch_class, self->operands,
-                      1 + shape->parameters->len + shape->n_extra_operands, shape->size };
+  self->operation = (CugOperation){
+    .klass = &cug_launch_class,
+    .operands = self->operands,
+    .n_operands = 1 + shape->parameters->len + shape->n_extra_operands,
+    .size = shape->size,
+  };
   self->parameters = shape->parameters;
   self->config = *config;
   self->owners_offset = shape->owners_offset;
-  self->operands[0] = (CugOperand){ shape->kernel->module, shape->kernel };
+  self->operands[0] = (CugOperand){ .lifetime = shape->kernel->module, .object = shape->kernel };
   point_at_arguments (&self->operation);
 }
 

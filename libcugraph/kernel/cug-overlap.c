@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* A program's twin, whose kernels can be launched before the one they depend on has ended. Each
- * lets its own dependents start, and then waits for that one before it does anything else. */
+#include "kernel/cug-overlap-private.h"
 
 #include "core/cug-releases-private.h"
 #include "driver/nvrtc/cug-ptx-overlap-private.h"
@@ -11,18 +10,18 @@
 #define PLAIN_SHARED_MEMORY (48 * 1024)
 
 static const char *
-explain_no_twin (CugProgram *program)
+explain_no_programmatic_form (CugProgram *program)
 {
   if (program->device->compute_capability < CUG_PTX_OVERLAP_ARCHITECTURE)
     return "the device is older than compute capability 9.0";
   if (program->source == NULL)
     return "its program was not made from source";
 
-  /* The twin would have variables of its own. */
+  /* The second form would have variables of its own. */
   if (program->binary->has_mutable_globals)
     return "its program has variables that can change";
 
-  /* The driver assembles the twin, and would not follow these flags. */
+  /* The driver assembles the second form, and would not follow these flags. */
   for (char **flag = program->options->flags; *flag != NULL; flag++)
     if (strstr (*flag, "ptxas") != NULL)
       return "its program has flags for the assembler";
@@ -31,7 +30,7 @@ explain_no_twin (CugProgram *program)
 }
 
 static GHashTable *
-judge_kernels (const CugBinary *binary, const char *text)
+list_refused_kernels (const CugBinary *binary, const char *text)
 {
   GHashTable *refusals = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr (CugPtx) ptx = cug_ptx_new (text);
@@ -48,11 +47,11 @@ judge_kernels (const CugBinary *binary, const char *text)
   return refusals;
 }
 
-/* Returns why there is no twin, or NULL. */
+/* Returns why the program has no programmatic form, or NULL. */
 static const char *
-make_twin (CugProgram *program)
+make_programmatic_form (CugProgram *program)
 {
-  const char *reason = explain_no_twin (program);
+  const char *reason = explain_no_programmatic_form (program);
   g_autoptr (CugBinary) binary = NULL;
   g_autoptr (GBytes) image = NULL;
   g_autofree char *original = NULL;
@@ -66,39 +65,39 @@ make_twin (CugProgram *program)
     return "its program could not be compiled again";
 
   original = g_strndup (g_bytes_get_data (binary->image, NULL), g_bytes_get_size (binary->image));
-  program->twin.refusals = judge_kernels (program->binary, original);
+  program->programmatic.refusals = list_refused_kernels (program->binary, original);
   rewritten = cug_overlap_rewrite_ptx (original);
   image = g_bytes_new_take (rewritten, strlen (rewritten));
-  program->twin.program = cug_program_new_from_binary (program->device, image, NULL);
-  if (program->twin.program == NULL)
+  program->programmatic.program = cug_program_new_from_binary (program->device, image, NULL);
+  if (program->programmatic.program == NULL)
     return "the driver does not take this compiler's PTX";
 
   return NULL;
 }
 
-/* Returns why the kernel has no twin, or NULL. */
+/* Returns why the kernel has no programmatic form, or NULL. */
 static const char *
-find_twin_function (CugKernel *kernel)
+find_programmatic_function (CugKernel *kernel)
 {
   CugFunction *function = kernel->function;
   CugProgram *program = function->instance != NULL ? function->instance : kernel->program;
-  CugProgramTwin *twin = &program->twin;
+  CugProgrammaticForm *form = &program->programmatic;
   g_autoptr (CugKernel) found = NULL;
 
-  if (g_once_init_enter (&twin->was_tried))
+  if (g_once_init_enter (&form->was_tried))
     {
-      twin->refusal = make_twin (program);
-      if (twin->program != NULL)
-        cug_lifetime_keep (program->module, cug_lifetime_hold (twin->program->module));
-      g_once_init_leave (&twin->was_tried, 1);
+      form->refusal = make_programmatic_form (program);
+      if (form->program != NULL)
+        cug_lifetime_keep (program->module, cug_lifetime_hold (form->program->module));
+      g_once_init_leave (&form->was_tried, 1);
     }
 
-  if (twin->refusals != NULL && g_hash_table_contains (twin->refusals, function->symbol))
-    return g_hash_table_lookup (twin->refusals, function->symbol);
-  if (twin->refusal != NULL)
-    return twin->refusal;
+  if (form->refusals != NULL && g_hash_table_contains (form->refusals, function->symbol))
+    return g_hash_table_lookup (form->refusals, function->symbol);
+  if (form->refusal != NULL)
+    return form->refusal;
 
-  found = cug_program_get_kernel (twin->program, function->symbol, NULL);
+  found = cug_program_get_kernel (form->program, function->symbol, NULL);
   if (found == NULL)
     return "the driver cannot load its overlapping form";
   if (found->function->max_threads_per_block < function->max_threads_per_block)
@@ -129,7 +128,7 @@ cug_launch_explain_no_overlap (const CugLaunch *self)
   if (g_once_init_enter (&function->has_tried_overlapping))
     {
       cug_releases_suspend ();
-      function->overlap_refusal = find_twin_function (kernel);
+      function->overlap_refusal = find_programmatic_function (kernel);
       cug_releases_resume ();
       g_once_init_leave (&function->has_tried_overlapping, 1);
     }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "kernel/cug-kernel.h"
-#include "kernel/cug-signature-private.h"
+#include "kernel/cug-type-names-private.h"
 
 /**
  * CugParameter:

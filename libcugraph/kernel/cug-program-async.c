@@ -7,7 +7,7 @@
 #include "core/cug-async-private.h"
 
 static void
-return_loaded (GTask *task, CugProgram *program)
+return_loaded_program (GTask *task, CugProgram *program)
 {
   GError *error = NULL;
 
@@ -18,13 +18,13 @@ return_loaded (GTask *task, CugProgram *program)
 }
 
 static void
-load_in_thread (GTask *task, gpointer source, gpointer program, GCancellable *cancellable)
+load_program_in_thread (GTask *task, gpointer source, gpointer program, GCancellable *cancellable)
 {
-  return_loaded (task, program);
+  return_loaded_program (task, program);
 }
 
 static void
-link_in_thread (GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+link_programs_in_thread (GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
 {
   GPtrArray *parts = data;
   GError *error = NULL;
@@ -32,13 +32,13 @@ link_in_thread (GTask *task, gpointer source, gpointer data, GCancellable *cance
       cug_program_prepare_link ((CugProgram **) parts->pdata, parts->len, &error);
 
   if (program != NULL)
-    return_loaded (task, program);
+    return_loaded_program (task, program);
   else
     g_task_return_error (task, error);
 }
 
 static void
-start (GTask *task, GTaskThreadFunc func, gpointer data, GDestroyNotify destroy)
+start_program_task (GTask *task, GTaskThreadFunc func, gpointer data, GDestroyNotify destroy)
 {
   GError *error = NULL;
 
@@ -51,7 +51,7 @@ start (GTask *task, GTaskThreadFunc func, gpointer data, GDestroyNotify destroy)
 }
 
 static CugProgram *
-finish (GAsyncResult *result, gpointer tag, GError **error)
+finish_program_task (GAsyncResult *result, gpointer tag, GError **error)
 {
   g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
   g_return_val_if_fail (g_async_result_is_tagged (result, tag), NULL);
@@ -86,7 +86,8 @@ cug_program_new_async (CugDevice *device,
   g_return_if_fail (source != NULL);
 
   task = cug_task_new (NULL, cancellable, callback, user_data, cug_program_new_async);
-  start (task, load_in_thread, cug_program_prepare (device, source, NULL, options), g_object_unref);
+  start_program_task (task, load_program_in_thread,
+                      cug_program_prepare (device, source, NULL, options), g_object_unref);
 }
 
 /**
@@ -103,7 +104,7 @@ cug_program_new_async (CugDevice *device,
 CugProgram *
 cug_program_new_finish (GAsyncResult *result, GError **error)
 {
-  return finish (result, cug_program_new_async, error);
+  return finish_program_task (result, cug_program_new_async, error);
 }
 
 /**
@@ -133,7 +134,8 @@ cug_program_new_from_file_async (CugDevice *device,
   g_return_if_fail (G_IS_FILE (file));
 
   task = cug_task_new (NULL, cancellable, callback, user_data, cug_program_new_from_file_async);
-  start (task, load_in_thread, cug_program_prepare (device, NULL, file, options), g_object_unref);
+  start_program_task (task, load_program_in_thread,
+                      cug_program_prepare (device, NULL, file, options), g_object_unref);
 }
 
 /**
@@ -150,7 +152,7 @@ cug_program_new_from_file_async (CugDevice *device,
 CugProgram *
 cug_program_new_from_file_finish (GAsyncResult *result, GError **error)
 {
-  return finish (result, cug_program_new_from_file_async, error);
+  return finish_program_task (result, cug_program_new_from_file_async, error);
 }
 
 /**
@@ -184,7 +186,7 @@ cug_program_new_from_binary_async (CugDevice *device,
   task = cug_task_new (NULL, cancellable, callback, user_data, cug_program_new_from_binary_async);
   program = cug_program_prepare_binary (device, binary, options, &error);
   if (program != NULL)
-    start (task, load_in_thread, program, g_object_unref);
+    start_program_task (task, load_program_in_thread, program, g_object_unref);
   else
     g_task_return_error (task, error);
 }
@@ -203,7 +205,7 @@ cug_program_new_from_binary_async (CugDevice *device,
 CugProgram *
 cug_program_new_from_binary_finish (GAsyncResult *result, GError **error)
 {
-  return finish (result, cug_program_new_from_binary_async, error);
+  return finish_program_task (result, cug_program_new_from_binary_async, error);
 }
 
 /**
@@ -235,7 +237,8 @@ cug_program_link_async (CugProgram *const *programs,
     }
 
   task = cug_task_new (NULL, cancellable, callback, user_data, cug_program_link_async);
-  start (task, link_in_thread, g_steal_pointer (&parts), (GDestroyNotify) g_ptr_array_unref);
+  start_program_task (task, link_programs_in_thread, g_steal_pointer (&parts),
+                      (GDestroyNotify) g_ptr_array_unref);
 }
 
 /**
@@ -252,5 +255,5 @@ cug_program_link_async (CugProgram *const *programs,
 CugProgram *
 cug_program_link_finish (GAsyncResult *result, GError **error)
 {
-  return finish (result, cug_program_link_async, error);
+  return finish_program_task (result, cug_program_link_async, error);
 }

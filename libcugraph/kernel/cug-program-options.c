@@ -44,8 +44,13 @@ cug_program_options_new (void)
 {
   char *none[] = { NULL };
 
-  return cug_program_options_copy (
-      &(CugProgramOptions){ none, none, none, none, (char *) "c++17" });
+  return cug_program_options_copy (&(CugProgramOptions){
+      .defines = none,
+      .include_paths = none,
+      .instances = none,
+      .flags = none,
+      .standard = (char *) "c++17",
+  });
 }
 
 /**
@@ -96,7 +101,7 @@ cug_program_options_free (CugProgramOptions *self)
 }
 
 static void
-append (GStrv *list, char *taken_item)
+append_option (GStrv *list, char *taken_item)
 {
   guint length = g_strv_length (*list);
 
@@ -121,7 +126,7 @@ cug_program_options_add_define (CugProgramOptions *self, const char *name, const
   g_return_if_fail (self != NULL);
   g_return_if_fail (name != NULL);
 
-  append (&self->defines, g_strjoin ("=", name, value, NULL));
+  append_option (&self->defines, g_strjoin ("=", name, value, NULL));
 }
 
 /**
@@ -139,7 +144,7 @@ cug_program_options_add_include_path (CugProgramOptions *self, const char *path)
   g_return_if_fail (self != NULL);
   g_return_if_fail (path != NULL);
 
-  append (&self->include_paths, g_canonicalize_filename (path, NULL));
+  append_option (&self->include_paths, g_canonicalize_filename (path, NULL));
 }
 
 /**
@@ -157,7 +162,7 @@ cug_program_options_add_instance (CugProgramOptions *self, const char *name)
   g_return_if_fail (self != NULL);
   g_return_if_fail (name != NULL);
 
-  append (&self->instances, g_strdup (name));
+  append_option (&self->instances, g_strdup (name));
 }
 
 /**
@@ -176,7 +181,7 @@ cug_program_options_add_flag (CugProgramOptions *self, const char *flag)
   g_return_if_fail (self != NULL);
   g_return_if_fail (flag != NULL);
 
-  append (&self->flags, g_strdup (flag));
+  append_option (&self->flags, g_strdup (flag));
 }
 
 /**

@@ -16,14 +16,14 @@ typedef struct
   GWeakRef program; /* set while it has a handle */
 } CugModule;
 
-/* See cug-overlap.c. Each refusal is static text that completes "left alone because". */
+/* See cug-overlap-private.h. Each refusal is static text that completes "left alone because". */
 typedef struct
 {
   gsize was_tried;
   CugProgram *program;
   const char *refusal;  /* why there is no such program */
-  GHashTable *refusals; /* symbol → why that kernel's twin must not be used; may be NULL */
-} CugProgramTwin;
+  GHashTable *refusals; /* symbol → why that kernel's second form must not be used; may be NULL */
+} CugProgrammaticForm;
 
 struct _CugProgram
 {
@@ -43,7 +43,7 @@ struct _CugProgram
   gboolean is_foreign;    /* it carries other code's binary from a file */
   CugModule *module;      /* owned, see cug_lifetime_disown() */
 
-  CugProgramTwin twin;
+  CugProgrammaticForm programmatic;
 
   GMutex lock;
   GHashTable *functions; /* name without white space → CugFunction */

@@ -143,7 +143,7 @@ load_late_instance (CugProgram *self, const char *name, const char *key, GError 
 }
 
 static CugFunction *
-look_up (CugProgram *self, const char *key)
+dup_known_function (CugProgram *self, const char *key)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
@@ -152,7 +152,7 @@ look_up (CugProgram *self, const char *key)
 
 /* Threads may race to load a kernel, but all must end up with one record of it. */
 static CugFunction *
-remember (CugProgram *self, const char *key, CugFunction *taken)
+remember_function (CugProgram *self, const char *key, CugFunction *taken)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
@@ -200,11 +200,11 @@ cug_program_get_kernel (CugProgram *self, const char *name, GError **error)
       return NULL;
     }
 
-  function = look_up (self, symbol != NULL ? symbol->symbol : key);
+  function = dup_known_function (self, symbol != NULL ? symbol->symbol : key);
   if (function == NULL && symbol != NULL)
-    function = remember (self, symbol->symbol, load_function (self, symbol, error));
+    function = remember_function (self, symbol->symbol, load_function (self, symbol, error));
   else if (function == NULL && self->source != NULL && g_str_has_suffix (key, ">"))
-    function = remember (self, key, load_late_instance (self, name, key, error));
+    function = remember_function (self, key, load_late_instance (self, name, key, error));
   else if (function == NULL)
     set_unknown_error (self->binary, self->binary->kernels, "kernel", name, NULL, error);
 

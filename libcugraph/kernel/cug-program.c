@@ -122,7 +122,7 @@ list_loaded_kernels (CugProgram *self, GError **error)
 }
 
 static gboolean
-load (CugProgram *self, GError **error)
+load_module (CugProgram *self, GError **error)
 {
   CugContext *context = self->device->context;
   gsize size;
@@ -186,7 +186,7 @@ cug_program_announce_fallback (CugProgram *self)
 }
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_program (gpointer object, GError **error)
 {
   static const CugLifetimeClass module_class = { .release = release_module, .blocks = TRUE };
   CugProgram *self = object;
@@ -206,10 +206,10 @@ set_up (gpointer object, GError **error)
     }
 
   self->module = cug_lifetime_ref (cug_lifetime_new (&module_class, sizeof (CugModule), context));
-  return self->options->relocatable || load (self, error);
+  return self->options->relocatable || load_module (self, error);
 }
 
-CUG_DEFINE_INITABLE (CugProgram, set_up)
+CUG_DEFINE_INITABLE (CugProgram, set_up_program)
 
 /**
  * CugProgram:
@@ -249,8 +249,8 @@ cug_program_finalize (GObject *object)
   g_clear_pointer (&self->options, cug_program_options_free);
   g_clear_pointer (&self->source, g_bytes_unref);
   g_clear_pointer (&self->parts, g_ptr_array_unref);
-  g_clear_object (&self->twin.program);
-  g_clear_pointer (&self->twin.refusals, g_hash_table_unref);
+  g_clear_object (&self->programmatic.program);
+  g_clear_pointer (&self->programmatic.refusals, g_hash_table_unref);
   g_free (self->working_folder);
   g_clear_object (&self->file);
   g_clear_object (&self->device);
@@ -335,9 +335,9 @@ cug_program_init (CugProgram *self)
 }
 
 static gboolean
-check_open (CugProgram *self, GError **error)
+check_program_open (CugProgram *self, GError **error)
 {
-  return cug_setup_ensure (&self->setup, set_up, self, error) &&
+  return cug_setup_ensure (&self->setup, set_up_program, self, error) &&
          (!cug_lifetime_is_closed (self->module) ||
           cug_fail (error, CLOSED, "The program was closed: compile or load it again"));
 }
@@ -345,7 +345,7 @@ check_open (CugProgram *self, GError **error)
 CugHold *
 cug_program_hold (CugProgram *self, GError **error)
 {
-  if (!check_open (self, error))
+  if (!check_program_open (self, error))
     return NULL;
   if (self->options->relocatable)
     return cug_fail_null (
@@ -390,7 +390,7 @@ cug_program_prepare_binary (CugDevice *device,
 }
 
 static CugProgram *
-make_ready (CugProgram *taken, GError **error)
+make_program_ready (CugProgram *taken, GError **error)
 {
   g_autoptr (CugProgram) self = taken;
 
@@ -399,7 +399,7 @@ make_ready (CugProgram *taken, GError **error)
   if (self->device->context != NULL)
     cug_releases_run_if_idle (self->device->context);
 
-  return check_open (self, error) ? g_steal_pointer (&self) : NULL;
+  return check_program_open (self, error) ? g_steal_pointer (&self) : NULL;
 }
 
 CugProgram *
@@ -416,7 +416,7 @@ cug_program_new_instance (CugProgram *self, const char *name, GError **error)
     return NULL;
 
   announce_fallback (instance->binary, self->binary);
-  return make_ready (g_steal_pointer (&instance), error);
+  return make_program_ready (g_steal_pointer (&instance), error);
 }
 
 /**
@@ -460,7 +460,7 @@ cug_program_new_full (CugDevice *device,
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (source != NULL, NULL);
 
-  return make_ready (cug_program_prepare (device, source, NULL, options), error);
+  return make_program_ready (cug_program_prepare (device, source, NULL, options), error);
 }
 
 /**
@@ -486,7 +486,7 @@ cug_program_new_from_file (CugDevice *device,
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (G_IS_FILE (file), NULL);
 
-  return make_ready (cug_program_prepare (device, NULL, file, options), error);
+  return make_program_ready (cug_program_prepare (device, NULL, file, options), error);
 }
 
 /**
@@ -530,7 +530,7 @@ cug_program_new_from_binary_full (CugDevice *device,
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (binary != NULL, NULL);
 
-  return make_ready (cug_program_prepare_binary (device, binary, options, error), error);
+  return make_program_ready (cug_program_prepare_binary (device, binary, options, error), error);
 }
 
 static gpointer
@@ -547,7 +547,7 @@ copy_symbol (gconstpointer original, gpointer unused)
 
 /* A program that is not set up, and has only what it takes to compile @self again. */
 static CugProgram *
-copy_source (CugProgram *self)
+copy_for_recompiling (CugProgram *self)
 {
   CugProgram *copy = cug_program_prepare (self->device, NULL, self->file, self->options);
 
@@ -581,7 +581,7 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
 
       g_return_val_if_fail (CUG_IS_PROGRAM (part), NULL);
 
-      if (!check_open (part, error))
+      if (!check_program_open (part, error))
         return NULL;
       if (!part->options->relocatable)
         return cug_fail_null (error, INVALID_ARGUMENT,
@@ -608,7 +608,7 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
   self->binary = g_steal_pointer (&binary);
   self->parts = g_ptr_array_new_with_free_func (g_object_unref);
   for (gsize i = 0; i < n_programs; i++)
-    g_ptr_array_add (self->parts, copy_source (programs[i]));
+    g_ptr_array_add (self->parts, copy_for_recompiling (programs[i]));
 
   return self;
 }
@@ -628,7 +628,7 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
 CugProgram *
 cug_program_link (CugProgram *const *programs, gsize n_programs, GError **error)
 {
-  return make_ready (cug_program_prepare_link (programs, n_programs, error), error);
+  return make_program_ready (cug_program_prepare_link (programs, n_programs, error), error);
 }
 
 /**
@@ -664,7 +664,7 @@ cug_program_get_log (CugProgram *self)
 {
   g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
 
-  check_open (self, NULL);
+  check_program_open (self, NULL);
   return self->binary != NULL && self->binary->log != NULL ? self->binary->log : "";
 }
 
@@ -684,7 +684,7 @@ cug_program_get_binary (CugProgram *self)
 {
   g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
 
-  check_open (self, NULL);
+  check_program_open (self, NULL);
   return self->binary != NULL ? self->binary->image : NULL;
 }
 
@@ -702,7 +702,7 @@ cug_program_close (CugProgram *self)
 {
   g_return_if_fail (CUG_IS_PROGRAM (self));
 
-  if (check_open (self, NULL))
+  if (check_program_open (self, NULL))
     cug_lifetime_close (self->module);
   cug_releases_run ();
 }

@@ -7,6 +7,3 @@
 /* Reads a C parameter list such as `float a, const float *x, size_t n` into an array of
  * CugParameter. Sizes of `struct` parameters are left 0, for the binary to supply. */
 GArray *cug_signature_parse (const char *text, GError **error);
-
-/* Spells a parameter's type for people: `const float *`, `int`, `float4`, `struct of 12 bytes`. */
-char *cug_parameter_describe (const CugParameter *parameter);

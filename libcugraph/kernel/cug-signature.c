@@ -34,7 +34,7 @@ measure_token (const char *start)
 }
 
 static void
-advance (Parser *self)
+parser_advance (Parser *self)
 {
   self->start += self->token->len;
   while (g_ascii_isspace (*self->start))
@@ -45,27 +45,28 @@ advance (Parser *self)
 }
 
 static gboolean
-is_at (const Parser *self, const char *token)
+parser_is_at (const Parser *self, const char *token)
 {
   return g_str_equal (self->token->str, token);
 }
 
 static gboolean
-skip (Parser *self, const char *token)
+parser_skip (Parser *self, const char *token)
 {
-  if (!is_at (self, token))
+  if (!parser_is_at (self, token))
     return FALSE;
 
-  advance (self);
+  parser_advance (self);
   return TRUE;
 }
 
 static gboolean
-fail (const Parser *self, const char *expected, GError **error)
+parser_fail (const Parser *self, const char *expected, GError **error)
 {
   g_autofree char *before = g_utf8_make_valid (self->text, self->start - self->text);
   g_autofree char *word = g_utf8_make_valid (self->token->str, -1);
-  g_autofree char *found = is_at (self, "") ? g_strdup ("the end") : g_strdup_printf ("“%s”", word);
+  g_autofree char *found =
+      parser_is_at (self, "") ? g_strdup ("the end") : g_strdup_printf ("“%s”", word);
 
   return cug_fail (error, INVALID_ARGUMENT,
                    "Cannot read the signature at position %ld: found %s, expected %s",
@@ -73,7 +74,7 @@ fail (const Parser *self, const char *expected, GError **error)
 }
 
 static gboolean
-skip_name (Parser *self)
+parser_skip_name (Parser *self)
 {
   static const char *const keywords[] = {
     "bool", "char",  "class",  "const",  "double", "enum",     "float", "int",
@@ -85,7 +86,7 @@ skip_name (Parser *self)
       g_strv_contains (keywords, self->token->str))
     return FALSE;
 
-  advance (self);
+  parser_advance (self);
   return TRUE;
 }
 
@@ -96,8 +97,9 @@ read_qualifiers (Parser *self, gboolean *is_const)
     "volatile", "restrict", "__restrict", "__restrict__", "__grid_constant__", NULL,
   };
 
-  for (; is_at (self, "const") || g_strv_contains (ignored, self->token->str); advance (self))
-    *is_const |= is_at (self, "const");
+  for (; parser_is_at (self, "const") || g_strv_contains (ignored, self->token->str);
+       parser_advance (self))
+    *is_const |= parser_is_at (self, "const");
 }
 
 static guint *
@@ -110,7 +112,7 @@ find_integer_word (const Parser *self, IntegerWords *words)
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (names); i++)
-    if (is_at (self, names[i]))
+    if (parser_is_at (self, names[i]))
       return counts[i];
 
   return NULL;
@@ -134,9 +136,9 @@ read_integer (Parser *self, CugParameter *type, gboolean *is_const, GError **err
     {
       *count += 1;
       if (!integer_words_agree (&words))
-        return fail (self, "a word that fits the integer type before it", error);
+        return parser_fail (self, "a word that fits the integer type before it", error);
 
-      advance (self);
+      parser_advance (self);
       read_qualifiers (self, is_const);
     }
 
@@ -159,17 +161,17 @@ static gboolean
 read_struct (Parser *self, CugParameter *type, GError **error)
 {
   *type = (CugParameter){ .kind = CUG_PARAMETER_KIND_STRUCT, .alignment = 1 };
-  if (!skip_name (self))
-    return fail (self, "the name of the struct", error);
+  if (!parser_skip_name (self))
+    return parser_fail (self, "the name of the struct", error);
 
   /* Template arguments say nothing that the binary does not. */
-  for (gsize depth = 0; depth > 0 || is_at (self, "<"); advance (self))
+  for (gsize depth = 0; depth > 0 || parser_is_at (self, "<"); parser_advance (self))
     {
-      if (is_at (self, ""))
-        return fail (self, "“>”", error);
+      if (parser_is_at (self, ""))
+        return parser_fail (self, "“>”", error);
 
-      depth += is_at (self, "<");
-      depth -= is_at (self, ">");
+      depth += parser_is_at (self, "<");
+      depth -= parser_is_at (self, ">");
     }
 
   return TRUE;
@@ -183,22 +185,22 @@ read_base_type (Parser *self, CugParameter *type, gboolean *is_const, GError **e
 
   if (find_integer_word (self, &unused) != NULL)
     return read_integer (self, type, is_const, error);
-  if (skip (self, "struct") || skip (self, "class") || skip (self, "union"))
+  if (parser_skip (self, "struct") || parser_skip (self, "class") || parser_skip (self, "union"))
     return read_struct (self, type, error);
 
-  if (is_at (self, "void"))
+  if (parser_is_at (self, "void"))
     *type = (CugParameter){ .kind = CUG_PARAMETER_KIND_UNKNOWN, .alignment = 1 };
   else if (!cug_type_name_lookup (self->token->str, type))
-    return fail (self,
-                 "a type (write “struct Name” for one of your own, and an enum's integer type)",
-                 error);
+    return parser_fail (
+        self, "a type (write “struct Name” for one of your own, and an enum's integer type)",
+        error);
 
-  advance (self);
+  parser_advance (self);
   return TRUE;
 }
 
 static CugParameter
-point_to (const CugParameter *target, gboolean is_const)
+make_pointer_to (const CugParameter *target, gboolean is_const)
 {
   const gboolean is_pointer = target->kind == CUG_PARAMETER_KIND_POINTER;
 
@@ -222,25 +224,25 @@ read_parameter (Parser *self, CugParameter *type, GError **error)
     return FALSE;
 
   read_qualifiers (self, &is_const);
-  while (skip (self, "*"))
+  while (parser_skip (self, "*"))
     {
-      *type = point_to (type, is_const);
+      *type = make_pointer_to (type, is_const);
       is_const = FALSE;
       read_qualifiers (self, &is_const);
     }
 
   if (type->kind == CUG_PARAMETER_KIND_UNKNOWN)
-    return fail (self, "“*” after “void”", error);
+    return parser_fail (self, "“*” after “void”", error);
 
-  skip_name (self);
-  if (!skip (self, "["))
+  parser_skip_name (self);
+  if (!parser_skip (self, "["))
     return TRUE;
 
-  *type = point_to (type, is_const);
+  *type = make_pointer_to (type, is_const);
   if (g_ascii_isdigit (self->token->str[0]))
-    advance (self);
+    parser_advance (self);
 
-  return skip (self, "]") || fail (self, "“]”", error);
+  return parser_skip (self, "]") || parser_fail (self, "“]”", error);
 }
 
 /* Skips a `void` that is the whole list. */
@@ -249,23 +251,23 @@ skip_empty_list (Parser *self, const char *closing)
 {
   const char *start = self->start;
 
-  skip (self, "void");
-  if (is_at (self, closing))
+  parser_skip (self, "void");
+  if (parser_is_at (self, closing))
     return TRUE;
 
   self->start = start;
   g_string_truncate (self->token, 0);
-  advance (self);
+  parser_advance (self);
   return FALSE;
 }
 
 static gboolean
-read_list (Parser *self, GArray *parameters, GError **error)
+read_parameter_list (Parser *self, GArray *parameters, GError **error)
 {
-  const gboolean enclosed = skip (self, "(");
+  const gboolean enclosed = parser_skip (self, "(");
   const char *closing = enclosed ? ")" : "";
 
-  for (gboolean more = !skip_empty_list (self, closing); more; more = skip (self, ","))
+  for (gboolean more = !skip_empty_list (self, closing); more; more = parser_skip (self, ","))
     {
       CugParameter parameter = { 0 };
 
@@ -275,10 +277,10 @@ read_list (Parser *self, GArray *parameters, GError **error)
       g_array_append_val (parameters, parameter);
     }
 
-  if (!skip (self, closing))
-    return fail (self, enclosed ? "“,” or “)”" : "“,” or the end", error);
+  if (!parser_skip (self, closing))
+    return parser_fail (self, enclosed ? "“,” or “)”" : "“,” or the end", error);
 
-  return is_at (self, "") || fail (self, "the end", error);
+  return parser_is_at (self, "") || parser_fail (self, "the end", error);
 }
 
 GArray *
@@ -286,8 +288,8 @@ cug_signature_parse (const char *text, GError **error)
 {
   g_autoptr (GArray) parameters = g_array_new (FALSE, FALSE, sizeof (CugParameter));
   g_autoptr (GString) token = g_string_new (NULL);
-  Parser parser = { text, text, token };
+  Parser parser = { .text = text, .start = text, .token = token };
 
-  advance (&parser);
-  return read_list (&parser, parameters, error) ? g_steal_pointer (&parameters) : NULL;
+  parser_advance (&parser);
+  return read_parameter_list (&parser, parameters, error) ? g_steal_pointer (&parameters) : NULL;
 }

@@ -10,3 +10,6 @@ gboolean cug_type_name_lookup (const char *name, CugParameter *type);
 
 /* The integer type of @size bytes. */
 CugParameter cug_type_for_integer (guint size, gboolean is_unsigned);
+
+/* Spells a parameter's type for people: `const float *`, `int`, `float4`, `struct of 12 bytes`. */
+char *cug_parameter_describe (const CugParameter *parameter);

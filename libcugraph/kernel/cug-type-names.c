@@ -2,8 +2,6 @@
 
 #include "kernel/cug-type-names-private.h"
 
-#include "kernel/cug-signature-private.h"
-
 #define MAX_VECTOR_ALIGNMENT 16
 
 typedef struct
@@ -37,7 +35,7 @@ static const struct
   [CUG_DATA_TYPE_COMPLEX128] = { "complex<double>", "complex<double>", 16 },
 };
 
-/* Each also names vectors, with the number of lanes after it. */
+/* Each also names vectors, with the number of components after it. */
 static const Name stems[] = {
   { "char", CUG_DATA_TYPE_INT8 },
   { "uchar", CUG_DATA_TYPE_UINT8 },
@@ -79,7 +77,7 @@ static const Name scalars[] = {
 };
 
 static CugParameter
-make_scalar (CugDataType data_type)
+make_scalar_parameter (CugDataType data_type)
 {
   return (CugParameter){
     .kind = CUG_PARAMETER_KIND_SCALAR,
@@ -89,26 +87,26 @@ make_scalar (CugDataType data_type)
   };
 }
 
-/* @suffix follows a stem: nothing, the lanes, or for four wide lanes also their alignment. */
+/* @suffix follows a stem: nothing, the number of components, or for four of 8 bytes also their alignment. */
 static gboolean
-apply_suffix (CugParameter *type, const char *suffix)
+apply_vector_suffix (CugParameter *type, const char *suffix)
 {
   const gboolean is_half =
       type->data_type == CUG_DATA_TYPE_FLOAT16 || type->data_type == CUG_DATA_TYPE_BFLOAT16;
   const gboolean is_wide = type->size == 8;
   const gboolean over_aligned = is_wide && g_str_equal (suffix, "4_32a");
-  const int lanes = g_ascii_digit_value (suffix[0]);
+  const int n_components = g_ascii_digit_value (suffix[0]);
 
   if (suffix[0] == '\0')
     return TRUE;
-  if (lanes < 1 || lanes > 4 || (is_half && lanes != 2))
+  if (n_components < 1 || n_components > 4 || (is_half && n_components != 2))
     return FALSE;
   if (suffix[1] != '\0' && !over_aligned && !(is_wide && g_str_equal (suffix, "4_16a")))
     return FALSE;
 
   type->kind = CUG_PARAMETER_KIND_VECTOR;
-  type->size *= lanes;
-  if (lanes != 3)
+  type->size *= n_components;
+  if (n_components != 3)
     type->alignment = over_aligned ? type->size : MIN (type->size, MAX_VECTOR_ALIGNMENT);
 
   return TRUE;
@@ -123,15 +121,15 @@ cug_type_name_lookup (const char *name, CugParameter *type)
   for (gsize i = 0; i < G_N_ELEMENTS (scalars); i++)
     if (g_str_equal (name, scalars[i].name))
       {
-        *type = make_scalar (scalars[i].data_type);
+        *type = make_scalar_parameter (scalars[i].data_type);
         return TRUE;
       }
 
   for (gsize i = 0; i < G_N_ELEMENTS (stems); i++)
     {
-      *type = make_scalar (stems[i].data_type);
+      *type = make_scalar_parameter (stems[i].data_type);
       if (g_str_has_prefix (name, stems[i].name) &&
-          apply_suffix (type, name + strlen (stems[i].name)))
+          apply_vector_suffix (type, name + strlen (stems[i].name)))
         return TRUE;
     }
 
@@ -148,21 +146,21 @@ cug_type_for_integer (guint size, gboolean is_unsigned)
     [8] = { CUG_DATA_TYPE_INT64, CUG_DATA_TYPE_UINT64 },
   };
 
-  return make_scalar (types[size][is_unsigned ? 1 : 0]);
+  return make_scalar_parameter (types[size][is_unsigned ? 1 : 0]);
 }
 
-/* Of a vector behind a pointer only the alignment is known, which does not always tell the lanes. */
+/* A pointer to a vector records only its alignment, which does not always tell its length. */
 static char *
 describe_vector_pointer (const CugParameter *parameter, const char *qualifier)
 {
   const char *stem = numbers[parameter->data_type].stem;
-  const guint lane_size = numbers[parameter->data_type].size;
-  const guint lanes = parameter->alignment / lane_size;
+  const guint component_size = numbers[parameter->data_type].size;
+  const guint n_components = parameter->alignment / component_size;
 
-  if (lanes < 2 || (lane_size == 8 && lanes == 2))
+  if (n_components < 2 || (component_size == 8 && n_components == 2))
     return g_strdup_printf ("%s%sN *", qualifier, stem);
 
-  return g_strdup_printf ("%s%s%u *", qualifier, stem, lanes);
+  return g_strdup_printf ("%s%s%u *", qualifier, stem, n_components);
 }
 
 static char *

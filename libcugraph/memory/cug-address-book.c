@@ -48,7 +48,7 @@ compare_allocations (gconstpointer a, gconstpointer b)
 }
 
 static void
-shelve (CugAllocation *allocation)
+shelve_allocation (CugAllocation *allocation)
 {
   g_tree_insert (book, allocation, allocation);
   shelf_lengths[get_shelf (allocation)]++;
@@ -62,7 +62,7 @@ shelve (CugAllocation *allocation)
 }
 
 static void
-unshelve (CugAllocation *allocation)
+unshelve_allocation (CugAllocation *allocation)
 {
   g_tree_remove (book, allocation);
   shelf_lengths[get_shelf (allocation)]--;
@@ -80,7 +80,7 @@ cug_address_book_list_only (CugAllocation *allocation)
   if (book == NULL)
     book = g_tree_new (compare_allocations);
   if (!allocation->published)
-    shelve (allocation);
+    shelve_allocation (allocation);
   g_atomic_int_set (&allocation->published, TRUE);
 }
 
@@ -93,7 +93,7 @@ cug_address_book_remove (CugAllocation *allocation)
     return;
 
   locker = g_mutex_locker_new (&lock);
-  unshelve (allocation);
+  unshelve_allocation (allocation);
 }
 
 void
@@ -102,10 +102,10 @@ cug_address_book_resize (CugAllocation *allocation, guint64 size)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
 
   if (allocation->published)
-    unshelve (allocation);
+    unshelve_allocation (allocation);
   allocation->size = size;
   if (allocation->published)
-    shelve (allocation);
+    shelve_allocation (allocation);
 }
 
 static int

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/cug-object-private.h"
+#include "core/cug-scope-private.h"
 #include "cug-enums.h"
 #include "memory/cug-address-book-private.h"
 
@@ -64,7 +65,7 @@ query_pointer (CugContext *context, guint64 address, PointerInfo *info, GError *
 }
 
 static gboolean
-is_mapped (guint64 address, guint64 size)
+is_mapped_on_host (guint64 address, guint64 size)
 {
   guint64 start = address - address % (guint64) sysconf (_SC_PAGESIZE);
 
@@ -124,7 +125,7 @@ new_alias (CugContext *context, guint64 address, guint64 size)
 }
 
 static CugAllocation *
-wrap_foreign (
+wrap_foreign_memory (
     CugContext *context, guint64 address, guint64 size, gboolean may_alias, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
@@ -151,7 +152,7 @@ wrap_foreign (
       !query_pointer (context, address + size - 1, &last, error))
     return NULL;
 
-  if (first.type != last.type || (first.type == 0 && !is_mapped (address, size)))
+  if (first.type != last.type || (first.type == 0 && !is_mapped_on_host (address, size)))
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "The %" G_GUINT64_FORMAT " bytes at 0x%" G_GINT64_MODIFIER
                           "x are not one range of allocated memory: check the address and the size",
@@ -173,13 +174,13 @@ wrap_foreign (
 CugAllocation *
 cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error)
 {
-  return wrap_foreign (context, address, size, TRUE, error);
+  return wrap_foreign_memory (context, address, size, TRUE, error);
 }
 
 CugAllocation *
 cug_allocation_new_detached (CugContext *context, guint64 address, guint64 size, GError **error)
 {
-  return wrap_foreign (context, address, size, FALSE, error);
+  return wrap_foreign_memory (context, address, size, FALSE, error);
 }
 
 CugAllocation *
@@ -241,7 +242,7 @@ cug_operation_uses_memory (const CugOperation *operation, const CugAllocation *b
 }
 
 static int
-get_ordinal (const CugAllocation *self)
+get_device_ordinal (const CugAllocation *self)
 {
   return self->base->own_reach != 0 ? g_bit_nth_lsf (self->base->own_reach, -1)
                                     : self->lifetime.context->device;
@@ -300,7 +301,7 @@ cug_operand_check_far_reach (const CugOperand *operand,
   return cug_fail (error, INVALID_ARGUMENT,
                    "%s is memory of device %d, which device %d cannot reach: give its resource "
                    "peer access, or copy it",
-                   role, get_ordinal (allocation), context->device);
+                   role, get_device_ordinal (allocation), context->device);
 }
 
 void

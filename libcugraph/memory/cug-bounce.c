@@ -3,6 +3,7 @@
 #include "memory/cug-bounce-private.h"
 
 #include "core/cug-fence-private.h"
+#include "core/cug-submit-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-heap-private.h"
 
@@ -53,9 +54,12 @@ new_bounces (CugDevice *device, gconstpointer unused, GError **error)
                                                   .shed = shed_bounces };
   Bounces *self = cug_lifetime_new (&bounces_class, sizeof *self, device->context);
 
-  self->heap = cug_heap_new (
-      cug_pool_get (device, &(CugPoolOptions){ CUG_MEMORY_KIND_PINNED, .release_threshold = -1 }),
-      0);
+  self->heap = cug_heap_new (cug_pool_get (device,
+                                           &(CugPoolOptions){
+                                               .kind = CUG_MEMORY_KIND_PINNED,
+                                               .release_threshold = -1,
+                                           }),
+                             0);
   cug_lifetime_keep (self, self->heap);
   g_mutex_init (&self->lock);
   cug_context_add_cache (device->context, self);
@@ -64,7 +68,7 @@ new_bounces (CugDevice *device, gconstpointer unused, GError **error)
 
 /* Returns a link whose data is a hold. */
 static GSList *
-take (Bounces *self, CugDevice *device, GError **error)
+take_bounce (Bounces *self, CugDevice *device, GError **error)
 {
   g_autoptr (CugBuffer) buffer = NULL;
   GSList *link;
@@ -104,7 +108,7 @@ enqueue_hop (const CugOperation *operation, const CugSite *site, GError **error)
 }
 
 static gboolean
-see_flag (const int *flag)
+spin_for_flag (const int *flag)
 {
   gint64 deadline = g_get_monotonic_time () + SPIN_TIME;
 
@@ -116,11 +120,11 @@ see_flag (const int *flag)
 }
 
 static gboolean
-hop (CugTimeline *timeline,
-     const CugCopy *copy,
-     CugAllocation *bounce,
-     gboolean upload,
-     GError **error)
+run_hop (CugTimeline *timeline,
+         const CugCopy *copy,
+         CugAllocation *bounce,
+         gboolean upload,
+         GError **error)
 {
   static const CugOperationClass hop_class = { .name = "transfer that waits",
                                                .enqueue = enqueue_hop };
@@ -128,23 +132,27 @@ hop (CugTimeline *timeline,
   gpointer theirs = cug_address_to_pointer (copy->operands[host].address),
            ours = cug_address_to_pointer (bounce->address + FLAG_SIZE);
   guint64 stamp = 0;
-  Hop self = { .operands = { copy->operands[0], copy->operands[1] },
-               timeline,
-               copy->size,
-               cug_address_to_pointer (bounce->address),
-               &stamp };
+  Hop self = {
+    .operands = { copy->operands[0], copy->operands[1] },
+    .timeline = timeline,
+    .size = copy->size,
+    .flag = cug_address_to_pointer (bounce->address),
+    .stamp = &stamp,
+  };
   gboolean bounced = cug_bounce_is_quicker (copy->size, upload);
 
   CUG_OPERATION_INIT (&self, &hop_class);
-  self.operands[host] = (CugOperand){ &bounce->lifetime,
-                                      .address = cug_pointer_to_address (bounced ? ours : theirs) };
+  self.operands[host] = (CugOperand){
+    .lifetime = &bounce->lifetime,
+    .address = cug_pointer_to_address (bounced ? ours : theirs),
+  };
   *self.flag = FALSE;
   if (bounced && upload)
     memcpy (ours, theirs, copy->size);
   if (!cug_timeline_submit (timeline, &self.operation, FALSE, error))
     return FALSE;
 
-  if (stamp != 0 && see_flag (self.flag))
+  if (stamp != 0 && spin_for_flag (self.flag))
     cug_fences_advance (timeline, stamp);
   else if (bounced ? !cug_timeline_synchronize (timeline, error)
                    : !cug_timeline_synchronize_unchecked (timeline, error))
@@ -170,11 +178,11 @@ cug_bounce_transfer (
 
   self = cug_device_get_shared (device, key, new_bounces, NULL, NULL);
   if (!cug_operation_check (&copy->operation, device->context, error) ||
-      (link = take (self, device, error)) == NULL)
+      (link = take_bounce (self, device, error)) == NULL)
     return FALSE;
 
   /* After a failure the copy may still be in flight, so the memory goes the way of any in use. */
-  if (!hop (timeline, copy, link->data, upload, error))
+  if (!run_hop (timeline, copy, link->data, upload, error))
     {
       g_slist_free_full (link, cug_lifetime_unhold);
       return FALSE;

@@ -42,8 +42,13 @@ cug_buffer_to_operand (CugBuffer *self, CugAccess access, CugOperand *operand, G
   if (!cug_buffer_check_open (self, error))
     return FALSE;
 
-  *operand = (CugOperand){ &self->allocation->lifetime, self, self->address,
-                           __atomic_load_n (&self->size, __ATOMIC_RELAXED), access };
+  *operand = (CugOperand){
+    .lifetime = &self->allocation->lifetime,
+    .object = self,
+    .address = self->address,
+    .size = __atomic_load_n (&self->size, __ATOMIC_RELAXED),
+    .access = access,
+  };
   return TRUE;
 }
 

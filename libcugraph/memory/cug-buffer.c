@@ -36,7 +36,7 @@
 G_DEFINE_FINAL_TYPE (CugBuffer, cug_buffer, G_TYPE_OBJECT)
 
 static void
-close_once (CugBuffer *self, gboolean explicitly)
+close_buffer_once (CugBuffer *self, gboolean explicitly)
 {
   const CugAllocationClass *klass;
 
@@ -56,7 +56,7 @@ cug_buffer_finalize (GObject *object)
 {
   CugBuffer *self = (CugBuffer *) object;
 
-  close_once (self, FALSE);
+  close_buffer_once (self, FALSE);
   g_clear_pointer (&self->allocation, cug_lifetime_unref);
   g_clear_object (&self->root);
   g_clear_object (&self->resource);
@@ -604,6 +604,6 @@ cug_buffer_close (CugBuffer *self)
 {
   g_return_if_fail (CUG_IS_BUFFER (self));
 
-  close_once (self, TRUE);
+  close_buffer_once (self, TRUE);
   cug_releases_run ();
 }

@@ -40,7 +40,7 @@ compare_addresses (gconstpointer a, gconstpointer b)
 
 /* The copies of a batch run in any order, so none may write what another touches. */
 static gboolean
-check_independent (const CugOperation *batch, GError **error)
+check_copies_independent (const CugOperation *batch, GError **error)
 {
   g_autofree CugOperand *sorted =
       g_memdup2 (batch->operands, batch->n_operands * sizeof (CugOperand));
@@ -93,7 +93,7 @@ cug_buffer_copy_batch (CugBuffer *const *destinations,
   static const CugOperationClass batch_class = { .name = "batch of copies",
                                                  .enqueue = enqueue_batch };
   g_autofree CugOperand *operands = NULL;
-  CugOperation batch = { &batch_class };
+  CugOperation batch = { .klass = &batch_class };
   CugContext *context;
   CugCopy copy;
 
@@ -126,7 +126,7 @@ cug_buffer_copy_batch (CugBuffer *const *destinations,
       operands[batch.n_operands++] = copy.operands[CUG_SOURCE];
     }
 
-  if (!check_independent (&batch, error))
+  if (!check_copies_independent (&batch, error))
     return FALSE;
 
   if (!cug_stream_is_capturing (stream))

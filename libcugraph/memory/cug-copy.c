@@ -78,7 +78,7 @@ check_copy (const CugOperation *operation, CugContext *context, GError **error)
 }
 
 static CUmemorytype
-get_tag (const CugCopy *self, guint side)
+get_memory_type (const CugCopy *self, guint side)
 {
   CugMemoryKind kind = is_pageable (&self->operands[side])
                            ? CUG_MEMORY_KIND_HOST
@@ -104,8 +104,8 @@ describe_for_driver (const CugCopy *self, guint64 size, CUDA_MEMCPY3D *copy)
   guint64 to = self->operands[CUG_DESTINATION].address, from = self->operands[CUG_SOURCE].address;
 
   *copy = (CUDA_MEMCPY3D){
-    .dstMemoryType = get_tag (self, CUG_DESTINATION),
-    .srcMemoryType = get_tag (self, CUG_SOURCE),
+    .dstMemoryType = get_memory_type (self, CUG_DESTINATION),
+    .srcMemoryType = get_memory_type (self, CUG_SOURCE),
     .WidthInBytes = size,
     .Height = 1,
     .Depth = 1,
@@ -171,7 +171,8 @@ describe_copy (const CugOperation *operation, CugContext *context, CugDescriptio
   description->idle = self->size == 0;
   if (uses_kernel (self) || is_better_as_kernel (self, context, description->form))
     cug_layout_describe (self->strided ? &self->layout
-                                       : &(CugLayout){ 1, { self->size }, { { 1 }, { 1 } } },
+                                       : &(CugLayout){ .n_dimensions = 1, .shape = { self->size }, .strides = { { 1 }, { 1 } },
+},
                          context, destination->address, source->address, description);
   else if (destination->size == 0 || source->size == 0)
     description->node.type = CU_GRAPH_NODE_TYPE_EMPTY;
@@ -212,9 +213,9 @@ enqueue_copy (const CugOperation *operation, const CugSite *site, GError **error
 }
 
 static void
-print_side (const CugCopy *self, guint side, GString *text)
+print_copy_side (const CugCopy *self, guint side, GString *text)
 {
-  CUmemorytype tag = get_tag (self, side);
+  CUmemorytype tag = get_memory_type (self, side);
 
   cug_operand_print_memory (&self->operands[side], text);
   g_string_append_printf (text, " (%s addressing)",
@@ -239,9 +240,9 @@ print_copy (const CugOperation *operation, GString *text)
 
   g_string_append_printf (text, "%" G_GUINT64_FORMAT " %sbytes from ", self->size,
                           self->strided ? "strided " : "");
-  print_side (self, CUG_SOURCE, text);
+  print_copy_side (self, CUG_SOURCE, text);
   g_string_append (text, " to ");
-  print_side (self, CUG_DESTINATION, text);
+  print_copy_side (self, CUG_DESTINATION, text);
 }
 
 const CugOperationClass cug_copy_class = {

@@ -58,9 +58,18 @@ void
 cug_strided_view_get_dlpack_device (CugStridedView *self, int *device_type, int *device_id)
 {
   static const int types[][CUG_MEMORY_KIND_HOST + 1] = {
-    [CUG_DEVICE_KIND_CUDA] = { CUG_DLPACK_CUDA, CUG_DLPACK_CUDA_HOST, CUG_DLPACK_CUDA_MANAGED,
-                               CUG_DLPACK_CPU },
-    [CUG_DEVICE_KIND_CPU] = { CUG_DLPACK_OTHER, CUG_DLPACK_CPU, CUG_DLPACK_CPU, CUG_DLPACK_CPU },
+    [CUG_DEVICE_KIND_CUDA] = {
+[CUG_MEMORY_KIND_DEVICE] = CUG_DLPACK_CUDA,
+[CUG_MEMORY_KIND_PINNED] = CUG_DLPACK_CUDA_HOST,
+[CUG_MEMORY_KIND_UNIFIED] = CUG_DLPACK_CUDA_MANAGED,
+[CUG_MEMORY_KIND_HOST] = CUG_DLPACK_CPU,
+},
+    [CUG_DEVICE_KIND_CPU] = {
+[CUG_MEMORY_KIND_DEVICE] = CUG_DLPACK_OTHER,
+[CUG_MEMORY_KIND_PINNED] = CUG_DLPACK_CPU,
+[CUG_MEMORY_KIND_UNIFIED] = CUG_DLPACK_CPU,
+[CUG_MEMORY_KIND_HOST] = CUG_DLPACK_CPU,
+},
   };
 
   g_return_if_fail (CUG_IS_STRIDED_VIEW (self));
@@ -166,7 +175,11 @@ cug_strided_view_export_dlpack (CugStridedView *self,
   cug_strided_view_get_dlpack_device (self, &tensor.device_type, &tensor.device_id);
 
   if (flavor == CUG_DLPACK_FLAVOR_LEGACY)
-    export->legacy = (CugDLManagedTensor){ tensor, export, delete_export };
+    export->legacy = (CugDLManagedTensor){
+      .tensor = tensor,
+      .manager = export,
+      .deleter = delete_export,
+    };
   else
     export->versioned = (CugDLManagedTensorVersioned){
       .major = 1,
@@ -181,7 +194,7 @@ cug_strided_view_export_dlpack (CugStridedView *self,
 }
 
 static gboolean
-check_device (const CugDLTensor *tensor, CugDevice *device, GError **error)
+check_tensor_device (const CugDLTensor *tensor, CugDevice *device, GError **error)
 {
   gboolean is_gpu = cug_device_get_kind (device) == CUG_DEVICE_KIND_CUDA;
 
@@ -203,7 +216,11 @@ check_device (const CugDLTensor *tensor, CugDevice *device, GError **error)
 static CugStridedView *
 wrap_tensor (CugDevice *device, const CugDLTensor *tensor, GError **error)
 {
-  CugShape shape = { CUG_DATA_TYPE_NONE, tensor->n_dimensions, tensor->shape };
+  CugShape shape = {
+    .data_type = CUG_DATA_TYPE_NONE,
+    .n_dimensions = tensor->n_dimensions,
+    .shape = tensor->shape,
+  };
   g_autoptr (CugBuffer) buffer = NULL;
   gint64 strides[CUG_MAX_DIMENSIONS];
   guint64 below, above;
@@ -230,7 +247,8 @@ wrap_tensor (CugDevice *device, const CugDLTensor *tensor, GError **error)
           "The strides overflow 63 bits at dimension %zu: check that they are in the right unit",
           i);
 
-  if (!check_device (tensor, device, error) || !cug_shape_measure (&shape, &below, &above, error) ||
+  if (!check_tensor_device (tensor, device, error) ||
+      !cug_shape_measure (&shape, &below, &above, error) ||
       (buffer = cug_buffer_new_from_address (
            device, cug_pointer_to_address (tensor->data) + tensor->byte_offset - below,
            below + above, NULL, error)) == NULL)

@@ -18,7 +18,7 @@ typedef enum
 } Method;
 
 static Method
-choose_method (const CugFill *self)
+choose_fill_method (const CugFill *self)
 {
   guint64 width = self->pattern_size;
 
@@ -36,7 +36,7 @@ check_fill (const CugOperation *operation, CugContext *context, GError **error)
 {
   const CugFill *self = (const CugFill *) operation;
   const CugOperand *destination = &self->operands[CUG_DESTINATION];
-  Method method = choose_method (self);
+  Method method = choose_fill_method (self);
 
   if (self->strided && self->pattern_size != self->layout.shape[self->layout.n_dimensions - 1])
     return cug_fail (error, INVALID_ARGUMENT,
@@ -69,7 +69,7 @@ check_fill (const CugOperation *operation, CugContext *context, GError **error)
 }
 
 static void
-describe_vectors (const CugFill *self, CugContext *context, CugDescription *description)
+describe_fill_by_vectors (const CugFill *self, CugContext *context, CugDescription *description)
 {
   const CugOperand *destination = &self->operands[CUG_DESTINATION];
   guint8 *vector = (guint8 *) &description->values.words[2];
@@ -83,7 +83,7 @@ describe_vectors (const CugFill *self, CugContext *context, CugDescription *desc
 }
 
 static void
-describe_strides (const CugFill *self, CugContext *context, CugDescription *description)
+describe_fill_by_strides (const CugFill *self, CugContext *context, CugDescription *description)
 {
   const CugOperand *destination = &self->operands[CUG_DESTINATION];
   CugLayout layout = { 0 };
@@ -104,7 +104,7 @@ describe_strides (const CugFill *self, CugContext *context, CugDescription *desc
 }
 
 static guint32
-get_word (const CugFill *self)
+get_pattern_word (const CugFill *self)
 {
   guint32 word;
 
@@ -117,13 +117,13 @@ describe_fill (const CugOperation *operation, CugContext *context, CugDescriptio
 {
   const CugFill *self = (const CugFill *) operation;
   const CugOperand *destination = &self->operands[CUG_DESTINATION];
-  Method method = choose_method (self);
+  Method method = choose_fill_method (self);
 
   if (method == BY_VECTORS || (method == BY_DRIVER && description->form == CUG_FORM_KERNEL &&
                                context->builtins[CUG_BUILTIN_FILL_VECTORS] != NULL))
-    describe_vectors (self, context, description);
+    describe_fill_by_vectors (self, context, description);
   else if (method == BY_STRIDES)
-    describe_strides (self, context, description);
+    describe_fill_by_strides (self, context, description);
   else if (destination->size == 0)
     description->node.type = CU_GRAPH_NODE_TYPE_EMPTY;
   else
@@ -131,7 +131,7 @@ describe_fill (const CugOperation *operation, CugContext *context, CugDescriptio
       description->node.type = CU_GRAPH_NODE_TYPE_MEMSET;
       description->node.memset = (CUDA_MEMSET_NODE_PARAMS_v2){
         .dst = destination->address,
-        .value = get_word (self),
+        .value = get_pattern_word (self),
         .elementSize = self->pattern_size,
         .width = destination->size / self->pattern_size,
         .height = 1,
@@ -154,7 +154,7 @@ enqueue_fill (const CugOperation *operation, const CugSite *site, GError **error
   if (destination->size == 0)
     return TRUE;
 
-  if (choose_method (self) != BY_DRIVER)
+  if (choose_fill_method (self) != BY_DRIVER)
     {
       CugDescription description;
 
@@ -164,13 +164,13 @@ enqueue_fill (const CugOperation *operation, const CugSite *site, GError **error
     }
 
   if (self->pattern_size == 1)
-    result = site->driver->MemsetD8Async (destination->address, get_word (self), destination->size,
-                                          site->stream);
+    result = site->driver->MemsetD8Async (destination->address, get_pattern_word (self),
+                                          destination->size, site->stream);
   else if (self->pattern_size == 2)
-    result = site->driver->MemsetD16Async (destination->address, get_word (self),
+    result = site->driver->MemsetD16Async (destination->address, get_pattern_word (self),
                                            destination->size / 2, site->stream);
   else
-    result = site->driver->MemsetD32Async (destination->address, get_word (self),
+    result = site->driver->MemsetD32Async (destination->address, get_pattern_word (self),
                                            destination->size / 4, site->stream);
 
   return cug_context_check (site->context, result, "fill the buffer", error);
@@ -224,7 +224,7 @@ const CugOperationClass cug_fill_class = {
 };
 
 static void
-init (CugFill *self, gboolean strided)
+init_fill (CugFill *self, gboolean strided)
 {
   CUG_OPERATION_INIT (self, &cug_fill_class);
   if (!strided)
@@ -236,7 +236,7 @@ init (CugFill *self, gboolean strided)
 gboolean
 cug_fill_init (CugFill *self, CugBuffer *destination, GError **error)
 {
-  init (self, FALSE);
+  init_fill (self, FALSE);
   return cug_buffer_to_operand (destination, CUG_ACCESS_WRITE, &self->operands[CUG_DESTINATION],
                                 error);
 }
@@ -259,20 +259,26 @@ cug_fill_init_view (CugFill *self, CugStridedView *destination, GError **error)
   cug_layout_append (layout, element_size, 1, 1);
   cug_layout_simplify (layout);
 
-  init (self, layout->n_dimensions > 2 || (layout->n_dimensions == 2 &&
-                                           layout->strides[CUG_DESTINATION][0] != element_size));
+  init_fill (
+      self, layout->n_dimensions > 2 ||
+                (layout->n_dimensions == 2 && layout->strides[CUG_DESTINATION][0] != element_size));
   return TRUE;
 }
 
 void
 cug_fill_init_from (CugFill *self, const CugOperation *other)
 {
-  self->operation = (CugOperation){ other->klass, self->operands, other->n_operands, other->size };
+  self->operation = (CugOperation){
+    .klass = other->klass,
+    .operands = self->operands,
+    .n_operands = other->n_operands,
+    .size = other->size,
+  };
   memcpy (self->operands, other + 1, other->size - sizeof *other);
 }
 
 static void
-set_value (CugFill *self, gconstpointer value, gsize size, gboolean aligned)
+set_fill_value (CugFill *self, gconstpointer value, gsize size, gboolean aligned)
 {
   memset (self->pattern, 0, sizeof (guint64));
   memcpy (self->pattern, value, MIN (size, sizeof self->pattern));
@@ -303,7 +309,7 @@ cug_fill_set_integer (CugFill *self, gint64 value, guint width, GError **error)
                      " does not fit a width of %u, signed or unsigned: use a larger width",
                      value, width);
 
-  set_value (self, &value, width, TRUE);
+  set_fill_value (self, &value, width, TRUE);
   return TRUE;
 }
 
@@ -330,12 +336,12 @@ cug_fill_set_element (CugFill *self, const GValue *value, GError **error)
   else if (!cug_number_store (&number, view->data_type, element, error))
     return FALSE;
 
-  set_value (self, element, size, FALSE);
+  set_fill_value (self, element, size, FALSE);
   return TRUE;
 }
 
 static CugBuffer *
-upload (CugDevice *device, GBytes *bytes, GError **error)
+upload_pattern (CugDevice *device, GBytes *bytes, GError **error)
 {
   g_autoptr (CugMemoryResource) resource = cug_device_get_memory_resource (device);
   g_autoptr (CugStream) stream = NULL;
@@ -370,9 +376,9 @@ cug_fill_set_pattern (CugFill *self, GBytes *pattern, CugBuffer **storage, GErro
   if (size == 0)
     return cug_fail (error, INVALID_ARGUMENT, "The pattern is empty: pass at least one byte");
 
-  set_value (self, g_bytes_get_data (pattern, NULL), size, FALSE);
+  set_fill_value (self, g_bytes_get_data (pattern, NULL), size, FALSE);
   return size <= sizeof self->pattern ||
-         ((*storage = upload (destination->device, pattern, error)) != NULL &&
+         ((*storage = upload_pattern (destination->device, pattern, error)) != NULL &&
           cug_buffer_to_operand (*storage, CUG_ACCESS_READ, &self->operands[CUG_SOURCE], error));
 }
 

@@ -56,16 +56,18 @@ typedef struct
 } Block;
 
 static SizeClass
-classify (const CugHeap *self, guint64 size)
+classify_size (const CugHeap *self, guint64 size)
 {
   guint64 last = MAX (size, SMALLEST_BLOCK) - 1;
   guint shift = g_bit_storage (last) - g_bit_storage (STEPS);
 
   if (self->cache_size == 0 || size > self->largest_rounded)
-    return (SizeClass){ -1, size };
+    return (SizeClass){ .bin = -1, .size = size };
 
-  return (SizeClass){ (int) (shift * STEPS + (last >> shift) - STEPS), ((last >> shift) + 1)
-                                                                           << shift };
+  return (SizeClass){
+    .bin = (int) (shift * STEPS + (last >> shift) - STEPS),
+    .size = ((last >> shift) + 1) << shift,
+  };
 }
 
 void
@@ -212,7 +214,7 @@ take_cached_locked (CugHeap *self, SizeClass size_class)
 }
 
 static guint64
-take_new (CugHeap *self, guint64 size, SizeClass size_class, GError **error)
+allocate_from_pool (CugHeap *self, guint64 size, SizeClass size_class, GError **error)
 {
   CugContext *context = self->lifetime.context;
   g_auto (CugScope) scope = { 0 };
@@ -256,7 +258,7 @@ take_new (CugHeap *self, guint64 size, SizeClass size_class, GError **error)
 CugBuffer *
 cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **error)
 {
-  SizeClass size_class = size > 0 ? classify (self, size) : (SizeClass){ -1 };
+  SizeClass size_class = size > 0 ? classify_size (self, size) : (SizeClass){ .bin = -1 };
   g_autoptr (GMutexLocker) locker = NULL;
   guint64 address;
 
@@ -277,7 +279,7 @@ cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **erro
   if ((address = take_cached_locked (self, size_class)) == 0 && size > 0)
     {
       g_mutex_unlock (&self->lock);
-      address = take_new (self, size, size_class, error);
+      address = allocate_from_pool (self, size, size_class, error);
       g_mutex_lock (&self->lock);
 
       if (address == 0)
@@ -308,7 +310,7 @@ map_import (CugHeap *self, guint64 name, CUmemPoolPtrExportData *data, GError **
               "open the other process's buffer", error))
         return NULL;
 
-      import = g_memdup2 (&(Import){ name, address }, sizeof *import);
+      import = g_memdup2 (&(Import){ .name = name, .address = address }, sizeof *import);
       g_hash_table_add (self->imports, import);
     }
 
@@ -334,7 +336,7 @@ cug_heap_import (CugHeap *self,
   self->current += size;
   self->peak = MAX (self->peak, self->current);
   buffer = wrap_block (self, device, import != NULL ? import->address : 0, size,
-                       (SizeClass){ -1, size });
+                       (SizeClass){ .bin = -1, .size = size });
   ((Block *) buffer->allocation)->import = import;
   return buffer;
 }
@@ -371,8 +373,11 @@ cug_heap_reset_peak (CugHeap *self)
 gboolean
 cug_device_has_pools (CugDevice *device, CugMemoryKind kind)
 {
-  static const CugFeature features[] = { CUG_FEATURE_DEVICE_POOLS, CUG_FEATURE_PINNED_POOLS,
-                                         CUG_FEATURE_UNIFIED_POOLS };
+  static const CugFeature features[] = {
+    [CUG_MEMORY_KIND_DEVICE] = CUG_FEATURE_DEVICE_POOLS,
+    [CUG_MEMORY_KIND_PINNED] = CUG_FEATURE_PINNED_POOLS,
+    [CUG_MEMORY_KIND_UNIFIED] = CUG_FEATURE_UNIFIED_POOLS,
+  };
 
   return cug_device_has_feature (device, features[kind]);
 }
@@ -391,7 +396,11 @@ cug_device_allocate_scratch (CugDevice *device, CugMemoryKind kind, guint64 size
     [CUG_MEMORY_KIND_PINNED] = "cug-pinned-scratch",
     [CUG_MEMORY_KIND_UNIFIED] = "cug-unified-scratch",
   };
-  CugPoolOptions options = { kind, cug_device_has_pools (device, kind), .release_threshold = -1 };
+  CugPoolOptions options = {
+    .kind = kind,
+    .pooled = cug_device_has_pools (device, kind),
+    .release_threshold = -1,
+  };
   GQuark key = g_quark_from_static_string (keys[kind]);
 
   return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),

@@ -66,7 +66,10 @@ cug_pool_memory_resource_export_ipc (CugPoolMemoryResource *self, int *fd, GErro
     return NULL;
 
   return cug_descriptor_new (CUG_DESCRIPTOR_POOL, hold->context,
-                             &(PoolDescriptor){ pool->name, self->options.kind },
+                             &(PoolDescriptor){
+                                 .pool_name = pool->name,
+                                 .kind = self->options.kind,
+                             },
                              sizeof (PoolDescriptor));
 }
 
@@ -120,10 +123,14 @@ cug_pool_memory_resource_new_from_ipc (CugDevice *device,
           scope.driver->MemPoolImportFromShareableHandle (
               &handle, GINT_TO_POINTER (fd), CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
           "open a pool from that file descriptor", error) ||
-      (pool = cug_pool_new_imported (
-           context,
-           &(CugPoolOptions){ shared.kind, .pooled = TRUE, .ipc = TRUE, .release_threshold = -1 },
-           handle, error)) == NULL)
+      (pool = cug_pool_new_imported (context,
+                                     &(CugPoolOptions){
+                                         .kind = shared.kind,
+                                         .pooled = TRUE,
+                                         .ipc = TRUE,
+                                         .release_threshold = -1,
+                                     },
+                                     handle, error)) == NULL)
     return NULL;
 
   pool->name = shared.pool_name;
@@ -167,8 +174,13 @@ cug_buffer_export_ipc (CugBuffer *self, GError **error)
                           "property can be exported: copy the data to such a buffer");
 
   block = self->allocation->base;
-  shared = (BufferDescriptor){ cug_heap_get_pool (heap)->name, block->address, block->size,
-                               self->address - block->address, self->size };
+  shared = (BufferDescriptor){
+    .pool_name = cug_heap_get_pool (heap)->name,
+    .block_name = block->address,
+    .block_size = block->size,
+    .offset = self->address - block->address,
+    .size = self->size,
+  };
   if (block->size > 0 &&
       (!cug_scope_enter (&scope, hold->context, error) ||
        !cug_context_check (hold->context,

@@ -19,7 +19,7 @@ cug_layout_append (CugLayout *self, guint64 length, gint64 destination_stride, g
 
 /* Walks a dimension from its other end, so that the destination goes upwards. */
 static void
-reverse (CugLayout *self, guint i)
+reverse_dimension (CugLayout *self, guint i)
 {
   for (guint side = 0; side < 2; side++)
     {
@@ -29,7 +29,7 @@ reverse (CugLayout *self, guint i)
 }
 
 static gboolean
-continues (const CugLayout *outer, const CugLayout *inner, guint i)
+continues_last_dimension (const CugLayout *outer, const CugLayout *inner, guint i)
 {
   guint last = outer->n_dimensions - 1;
 
@@ -62,7 +62,7 @@ cug_layout_simplify (CugLayout *self)
       if (self->shape[i] == 1)
         continue;
       if (strides[i] < 0)
-        reverse (self, i);
+        reverse_dimension (self, i);
 
       for (; place > 0 && strides[order[place - 1]] < strides[i]; place--)
         order[place] = order[place - 1];
@@ -76,7 +76,7 @@ cug_layout_simplify (CugLayout *self)
       guint i = order[k];
       guint64 length = self->shape[i];
 
-      if (k > 0 && continues (&result, self, i))
+      if (k > 0 && continues_last_dimension (&result, self, i))
         length *= result.shape[--result.n_dimensions];
       cug_layout_append (&result, length, strides[i], self->strides[CUG_SOURCE][i]);
     }
@@ -114,7 +114,7 @@ cug_layout_overlaps_itself (const CugLayout *self)
 /* Whether two bytes of the layout lie @distance apart. As each dimension spans less than a step of
  * the one before, only the two nearest multiples of a stride can be part of the sum. */
 static gboolean
-spans (const CugLayout *self, guint dimension, guint64 distance)
+has_bytes_apart (const CugLayout *self, guint dimension, guint64 distance)
 {
   guint64 stride, steps;
 
@@ -123,9 +123,10 @@ spans (const CugLayout *self, guint dimension, guint64 distance)
 
   stride = self->strides[CUG_DESTINATION][dimension];
   steps = distance / stride;
-  return (steps < self->shape[dimension] && spans (self, dimension + 1, distance % stride)) ||
+  return (steps < self->shape[dimension] &&
+          has_bytes_apart (self, dimension + 1, distance % stride)) ||
          (steps + 1 < self->shape[dimension] &&
-          spans (self, dimension + 1, stride - distance % stride));
+          has_bytes_apart (self, dimension + 1, stride - distance % stride));
 }
 
 gboolean
@@ -139,7 +140,7 @@ cug_layout_sides_overlap (const CugLayout *self, const CugOperand operands[2])
     return FALSE;
 
   return memcmp (self->strides[0], self->strides[1], self->n_dimensions * sizeof (gint64)) != 0 ||
-         spans (self, 0, MAX (to, from) - MIN (to, from));
+         has_bytes_apart (self, 0, MAX (to, from) - MIN (to, from));
 }
 
 void

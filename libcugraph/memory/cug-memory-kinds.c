@@ -90,7 +90,7 @@ DEFINE_KIND (CugPinnedMemoryResource, cug_pinned_memory_resource)
 DEFINE_KIND (CugUnifiedMemoryResource, cug_unified_memory_resource)
 
 static gboolean
-is_host_accessible (CugMemoryResource *self)
+answer_host_accessible (CugMemoryResource *self)
 {
   return TRUE;
 }
@@ -119,7 +119,7 @@ static void
 cug_pinned_memory_resource_class_init (CugPinnedMemoryResourceClass *klass)
 {
   klass->parent_class.kind = CUG_MEMORY_KIND_PINNED;
-  CUG_MEMORY_RESOURCE_CLASS (klass)->is_host_accessible = is_host_accessible;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->is_host_accessible = answer_host_accessible;
   CUG_MEMORY_RESOURCE_CLASS (klass)->get_device_id = get_no_device_id;
 
   /**
@@ -136,7 +136,7 @@ static void
 cug_unified_memory_resource_class_init (CugUnifiedMemoryResourceClass *klass)
 {
   klass->parent_class.kind = CUG_MEMORY_KIND_UNIFIED;
-  CUG_MEMORY_RESOURCE_CLASS (klass)->is_host_accessible = is_host_accessible;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->is_host_accessible = answer_host_accessible;
 
   /**
    * CugUnifiedMemoryResource:numa-node:

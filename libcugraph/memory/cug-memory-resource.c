@@ -58,7 +58,7 @@ G_DEFINE_ABSTRACT_TYPE_WITH_CODE (CugMemoryResource,
                                       G_IMPLEMENT_INTERFACE (G_TYPE_INITABLE, initable_iface_init))
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_resource (gpointer object, GError **error)
 {
   CugMemoryResourcePrivate *priv = cug_memory_resource_get_instance_private (object);
   const CugMemoryResourceClass *klass = CUG_MEMORY_RESOURCE_GET_CLASS (object);
@@ -176,7 +176,7 @@ cug_memory_resource_check_open (gpointer resource, GError **error)
 {
   CugMemoryResourcePrivate *priv = cug_memory_resource_get_instance_private (resource);
 
-  return cug_setup_ensure (&priv->setup, set_up, resource, error) &&
+  return cug_setup_ensure (&priv->setup, set_up_resource, resource, error) &&
          (!g_atomic_int_get (&priv->closed) ||
           cug_fail (error, CLOSED, "The memory resource was closed: make a new one"));
 }
@@ -189,13 +189,13 @@ close_buffer (CugMemoryResource *self, CugBuffer *buffer, CugStream *stream, GEr
 }
 
 static gboolean
-answer_yes (CugMemoryResource *self)
+answer_device_accessible (CugMemoryResource *self)
 {
   return TRUE;
 }
 
 static gboolean
-answer_no (CugMemoryResource *self)
+answer_not_host_accessible (CugMemoryResource *self)
 {
   return FALSE;
 }
@@ -215,12 +215,12 @@ cug_memory_resource_class_set_device_memory (CugMemoryResourceClass *klass)
 {
   klass->deallocate = close_buffer;
   klass->get_device_id = get_id_of_device_property;
-  klass->is_device_accessible = answer_yes;
-  klass->is_host_accessible = answer_no;
+  klass->is_device_accessible = answer_device_accessible;
+  klass->is_host_accessible = answer_not_host_accessible;
 }
 
 static void
-give_back (CugMemoryResource *self, CugBuffer *block)
+give_block_back (CugMemoryResource *self, CugBuffer *block)
 {
   g_autoptr (GError) error = NULL;
 
@@ -234,7 +234,7 @@ end_loan (CugAllocation *allocation)
 {
   Loan *self = (Loan *) allocation;
 
-  give_back (self->resource, self->block);
+  give_block_back (self->resource, self->block);
   g_object_unref (self->block);
   g_object_unref (self->resource);
 }
@@ -250,12 +250,12 @@ close_loan (CugAllocation *allocation)
 }
 
 static CugBuffer *
-lend (CugMemoryResource *self, CugBuffer *block, guint64 size, GError **error)
+lend_block (CugMemoryResource *self, CugBuffer *block, guint64 size, GError **error)
 {
   static const CugAllocationClass loan_class =
       CUG_ALLOCATION_CLASS (.free = end_loan, .closed = close_loan);
   CugMemoryResourcePrivate *priv = cug_memory_resource_get_instance_private (self);
-  CugAllocation *source;
+  CugAllocation *lent;
   Loan *loan;
 
   if (!CUG_IS_BUFFER (block) || !cug_buffer_check_open (block, NULL))
@@ -264,10 +264,10 @@ lend (CugMemoryResource *self, CugBuffer *block, guint64 size, GError **error)
         "%s's allocate() returned no open buffer: it must return one, or report an error",
         G_OBJECT_TYPE_NAME (self));
 
-  source = block->allocation;
-  if (cug_buffer_get_size (block) < size || !cug_lifetime_try_hold (source))
+  lent = block->allocation;
+  if (cug_buffer_get_size (block) < size || !cug_lifetime_try_hold (lent))
     {
-      give_back (self, block);
+      give_block_back (self, block);
       return cug_fail_null (error, INVALID_ARGUMENT,
                             "%s's allocate() returned %" G_GUINT64_FORMAT
                             " bytes, but %" G_GUINT64_FORMAT
@@ -275,17 +275,17 @@ lend (CugMemoryResource *self, CugBuffer *block, guint64 size, GError **error)
                             G_OBJECT_TYPE_NAME (self), cug_buffer_get_size (block), size);
     }
 
-  loan = cug_allocation_new (&loan_class, sizeof *loan, source->lifetime.context, source->kind,
+  loan = cug_allocation_new (&loan_class, sizeof *loan, lent->lifetime.context, lent->kind,
                              block->address, size);
-  loan->allocation.pooled = source->pooled;
-  loan->allocation.read_only = source->read_only;
-  loan->allocation.reach = source->reach;
-  loan->allocation.base = source->base;
+  loan->allocation.pooled = lent->pooled;
+  loan->allocation.read_only = lent->read_only;
+  loan->allocation.reach = lent->reach;
+  loan->allocation.base = lent->base;
   loan->resource = g_object_ref (self);
   loan->block = g_object_ref (block);
   if (!priv->thread_safe && priv->builtin == NULL)
     loan->allocation.lifetime.home = cug_home_ref (priv->home);
-  cug_lifetime_keep (loan, source);
+  cug_lifetime_keep (loan, lent);
 
   return cug_buffer_new (block->device, loan);
 }
@@ -307,11 +307,11 @@ allocate_once (CugMemoryResource *self, guint64 size, CugStream *stream, GError 
     return NULL;
 
   return priv->builtin != NULL && priv->builtin->direct ? g_steal_pointer (&block)
-                                                        : lend (self, block, size, error);
+                                                        : lend_block (self, block, size, error);
 }
 
 static gboolean
-check_stream (CugStream *stream, gboolean *capturing, GError **error)
+check_allocating_stream (CugStream *stream, gboolean *capturing, GError **error)
 {
   CugTimeline *timeline = cug_stream_get_timeline (stream, error);
 
@@ -353,7 +353,7 @@ cug_memory_resource_allocate (CugMemoryResource *self,
   g_return_val_if_fail (stream == NULL || CUG_IS_STREAM (stream), NULL);
 
   if (!cug_thread_check (error) || !cug_memory_resource_check_open (self, error) ||
-      (stream != NULL && !check_stream (stream, &capturing, error)))
+      (stream != NULL && !check_allocating_stream (stream, &capturing, error)))
     return NULL;
   if (size > G_MAXINT64 / 2)
     return cug_fail_null (error, OUT_OF_MEMORY,

@@ -31,7 +31,7 @@ check_unified (CugBuffer *self, CugFeature feature, GError **error)
 static gboolean
 find_location (CugBuffer *self, CugDevice *device, CUmemLocation *location, GError **error)
 {
-  *location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST };
+  *location = (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST };
   if (device == NULL)
     return TRUE;
 
@@ -42,7 +42,10 @@ find_location (CugBuffer *self, CugDevice *device, CUmemLocation *location, GErr
                      "The location is another kind of device than the buffer's: pass a device of "
                      "the buffer's kind, or no device for the host");
 
-  *location = (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, device->context->device };
+  *location = (CUmemLocation){
+    .type = CU_MEM_LOCATION_TYPE_DEVICE,
+    .id = device->context->device,
+  };
   return cug_device_require (device, CUG_FEATURE_PREFETCH, error);
 }
 
@@ -83,11 +86,11 @@ enqueue_discard (const CugOperation *self, const CugSite *site, GError **error)
 }
 
 static gboolean
-submit (CugBuffer *self,
-        const CugOperationClass *klass,
-        CugDevice *location,
-        CugStream *stream,
-        GError **error)
+submit_migration (CugBuffer *self,
+                  const CugOperationClass *klass,
+                  CugDevice *location,
+                  CugStream *stream,
+                  GError **error)
 {
   g_auto (CugScope) scope = { 0 };
   Migration migration;
@@ -126,7 +129,7 @@ cug_buffer_prefetch (CugBuffer *self, CugDevice *location, CugStream *stream, GE
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
   return check_unified (self, CUG_FEATURE_PREFETCH, error) &&
-         submit (self, &prefetch_class, location, stream, error);
+         submit_migration (self, &prefetch_class, location, stream, error);
 }
 
 /**
@@ -155,7 +158,7 @@ cug_buffer_discard (CugBuffer *self, CugStream *stream, GError **error)
   g_return_val_if_fail (CUG_IS_STREAM (stream), FALSE);
 
   return check_unified (self, CUG_FEATURE_DISCARD, error) &&
-         submit (self, &discard_class, NULL, stream, error);
+         submit_migration (self, &discard_class, NULL, stream, error);
 }
 
 /**
@@ -176,9 +179,12 @@ gboolean
 cug_buffer_advise (CugBuffer *self, CugAdvice advice, CugDevice *location, GError **error)
 {
   static const CUmem_advise advices[] = {
-    CU_MEM_ADVISE_SET_READ_MOSTLY,        CU_MEM_ADVISE_UNSET_READ_MOSTLY,
-    CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION,
-    CU_MEM_ADVISE_SET_ACCESSED_BY,        CU_MEM_ADVISE_UNSET_ACCESSED_BY,
+    [CUG_ADVICE_READ_MOSTLY] = CU_MEM_ADVISE_SET_READ_MOSTLY,
+    [CUG_ADVICE_UNSET_READ_MOSTLY] = CU_MEM_ADVISE_UNSET_READ_MOSTLY,
+    [CUG_ADVICE_PREFERRED_LOCATION] = CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
+    [CUG_ADVICE_UNSET_PREFERRED_LOCATION] = CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION,
+    [CUG_ADVICE_ACCESSED_BY] = CU_MEM_ADVISE_SET_ACCESSED_BY,
+    [CUG_ADVICE_UNSET_ACCESSED_BY] = CU_MEM_ADVISE_UNSET_ACCESSED_BY,
   };
   g_autoptr (CugHold) hold = NULL;
   g_auto (CugScope) scope = { 0 };

@@ -11,11 +11,14 @@
 #include "memory/cug-strided-view.h"
 
 #define SIGNED(value, type)                                                                        \
-  (CugNumber) { CUG_NUMBER_SIGNED, .as_signed = (value), .own_type = CUG_DATA_TYPE_##type }
+  (CugNumber) { .form = CUG_NUMBER_SIGNED, .as_signed = (value), .own_type = CUG_DATA_TYPE_##type }
 #define UNSIGNED(value, type)                                                                      \
-  (CugNumber) { CUG_NUMBER_UNSIGNED, .as_unsigned = (value), .own_type = CUG_DATA_TYPE_##type }
+  (CugNumber)                                                                                      \
+  {                                                                                                \
+    .form = CUG_NUMBER_UNSIGNED, .as_unsigned = (value), .own_type = CUG_DATA_TYPE_##type          \
+  }
 #define REAL(value, type)                                                                          \
-  (CugNumber) { CUG_NUMBER_REAL, .as_real = (value), .own_type = CUG_DATA_TYPE_##type }
+  (CugNumber) { .form = CUG_NUMBER_REAL, .as_real = (value), .own_type = CUG_DATA_TYPE_##type }
 
 /**
  * cug_data_type_get_size:
@@ -30,7 +33,17 @@
 guint
 cug_data_type_get_size (CugDataType data_type)
 {
-  static const guint8 sizes[] = { 0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16, 1, 1 };
+  static const guint8 sizes[] = {
+    [CUG_DATA_TYPE_NONE] = 0,          [CUG_DATA_TYPE_BOOL] = 1,
+    [CUG_DATA_TYPE_INT8] = 1,          [CUG_DATA_TYPE_UINT8] = 1,
+    [CUG_DATA_TYPE_INT16] = 2,         [CUG_DATA_TYPE_UINT16] = 2,
+    [CUG_DATA_TYPE_INT32] = 4,         [CUG_DATA_TYPE_UINT32] = 4,
+    [CUG_DATA_TYPE_INT64] = 8,         [CUG_DATA_TYPE_UINT64] = 8,
+    [CUG_DATA_TYPE_FLOAT16] = 2,       [CUG_DATA_TYPE_BFLOAT16] = 2,
+    [CUG_DATA_TYPE_FLOAT32] = 4,       [CUG_DATA_TYPE_FLOAT64] = 8,
+    [CUG_DATA_TYPE_COMPLEX64] = 8,     [CUG_DATA_TYPE_COMPLEX128] = 16,
+    [CUG_DATA_TYPE_FLOAT8_E4M3FN] = 1, [CUG_DATA_TYPE_FLOAT8_E5M2] = 1,
+  };
 
   G_STATIC_ASSERT (G_N_ELEMENTS (sizes) == CUG_DATA_TYPE_FLOAT8_E5M2 + 1);
   return (guint) data_type < G_N_ELEMENTS (sizes) ? sizes[data_type] : 0;
@@ -139,18 +152,18 @@ cug_value_get_bytes (const GValue *value)
 }
 
 static gboolean
-is_signed (CugDataType type)
+is_signed_type (CugDataType type)
 {
   return type == CUG_DATA_TYPE_INT8 || type == CUG_DATA_TYPE_INT16 || type == CUG_DATA_TYPE_INT32 ||
          type == CUG_DATA_TYPE_INT64;
 }
 
 static inline guint64
-get_largest (CugDataType type)
+get_largest_integer (CugDataType type)
 {
   return type == CUG_DATA_TYPE_BOOL
              ? 1
-             : G_MAXUINT64 >> (64 - 8 * cug_data_type_get_size (type) + is_signed (type));
+             : G_MAXUINT64 >> (64 - 8 * cug_data_type_get_size (type) + is_signed_type (type));
 }
 
 /* A real gets more digits only if it would otherwise read as another number. */
@@ -184,12 +197,12 @@ __attribute__ ((cold)) static gboolean
 refuse_integer_range (const CugNumber *self, CugDataType type, GError **error)
 {
   g_autofree char *number = spell_number (self);
-  gint64 smallest = is_signed (type) ? (gint64) ~get_largest (type) : 0;
+  gint64 smallest = is_signed_type (type) ? (gint64) ~get_largest_integer (type) : 0;
 
   return cug_fail (
       error, INVALID_ARGUMENT,
       "The number %s does not fit %s: pass one from %" G_GINT64_FORMAT " to %" G_GUINT64_FORMAT,
-      number, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type), smallest, get_largest (type));
+      number, cug_enum_get_nick (CUG_TYPE_DATA_TYPE, type), smallest, get_largest_integer (type));
 }
 
 __attribute__ ((cold)) static gboolean
@@ -220,7 +233,7 @@ static gboolean
 store_integer (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
 {
   guint size = cug_data_type_get_size (type);
-  guint64 largest = get_largest (type);
+  guint64 largest = get_largest_integer (type);
   gboolean negative = self->form == CUG_NUMBER_SIGNED && self->as_signed < 0;
   guint64 bits = self->as_unsigned;
 
@@ -235,7 +248,7 @@ store_integer (const CugNumber *self, CugDataType type, gpointer destination, GE
       bits = negative ? (guint64) (gint64) self->as_real : (guint64) self->as_real;
     }
 
-  if (negative ? !is_signed (type) || ~bits > largest : bits > largest)
+  if (negative ? !is_signed_type (type) || ~bits > largest : bits > largest)
     return refuse_integer_range (self, type, error);
 
   store_bytes (destination, &bits, size);
@@ -331,7 +344,7 @@ cug_number_load (CugDataType type, gconstpointer data, GValue *value)
   else if (get_narrow_float (type) != NULL)
     g_value_set_double (g_value_init (value, G_TYPE_DOUBLE),
                         cug_narrow_float_decode (get_narrow_float (type), stored.bits));
-  else if (is_signed (type))
+  else if (is_signed_type (type))
     g_value_set_int64 (g_value_init (value, G_TYPE_INT64),
                        (gint64) (stored.bits << (64 - 8 * size)) >> (64 - 8 * size));
   else

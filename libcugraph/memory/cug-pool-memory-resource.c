@@ -74,7 +74,7 @@ check_place (CugPool *pool, GError **error)
 }
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_pool_resource (gpointer object, GError **error)
 {
   CugPoolMemoryResource *self = object;
   CugPoolOptions *options = &self->options;
@@ -108,7 +108,7 @@ set_up (gpointer object, GError **error)
 }
 
 static void
-close_resource (CugMemoryResource *resource)
+close_pool_resource (CugMemoryResource *resource)
 {
   cug_lifetime_close (CUG_POOL_MEMORY_RESOURCE (resource)->heap);
 }
@@ -125,7 +125,10 @@ cug_pool_memory_resource_hold (CugPoolMemoryResource *self, GError **error)
 }
 
 static CugBuffer *
-allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
+pool_resource_allocate (CugMemoryResource *resource,
+                        guint64 size,
+                        CugStream *stream,
+                        GError **error)
 {
   CugPoolMemoryResource *self = (CugPoolMemoryResource *) resource;
   g_autoptr (CugHold) hold = cug_pool_memory_resource_hold (self, error);
@@ -156,7 +159,7 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = cug_pool_memory_resource_finalize;
   cug_memory_resource_class_set_device_memory (CUG_MEMORY_RESOURCE_CLASS (klass));
-  CUG_MEMORY_RESOURCE_CLASS (klass)->allocate = allocate;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->allocate = pool_resource_allocate;
 
   /**
    * CugPoolMemoryResource:device:
@@ -245,7 +248,11 @@ cug_pool_memory_resource_class_init (CugPoolMemoryResourceClass *klass)
 static void
 cug_pool_memory_resource_init (CugPoolMemoryResource *self)
 {
-  static const CugBuiltinResource builtin = { set_up, close_resource, .direct = TRUE };
+  static const CugBuiltinResource builtin = {
+    .set_up = set_up_pool_resource,
+    .close = close_pool_resource,
+    .direct = TRUE,
+  };
 
   self->options.numa_node = -1;
   cug_memory_resource_set_builtin (CUG_MEMORY_RESOURCE (self), &builtin);
@@ -297,7 +304,7 @@ typedef struct
 } Figures;
 
 static Figures
-get_figures (CugPoolMemoryResource *self, gboolean ask_driver)
+get_pool_figures (CugPoolMemoryResource *self, gboolean ask_driver)
 {
   g_autoptr (CugHold) hold = cug_pool_memory_resource_hold (self, NULL);
   Figures figures = { 0 };
@@ -328,7 +335,7 @@ cug_pool_memory_resource_get_current_bytes (CugPoolMemoryResource *self)
 {
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), 0);
 
-  return get_figures (self, FALSE).current;
+  return get_pool_figures (self, FALSE).current;
 }
 
 /**
@@ -346,7 +353,7 @@ cug_pool_memory_resource_get_peak_bytes (CugPoolMemoryResource *self)
 {
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), 0);
 
-  return get_figures (self, FALSE).peak;
+  return get_pool_figures (self, FALSE).peak;
 }
 
 /**
@@ -364,7 +371,7 @@ cug_pool_memory_resource_get_reserved_bytes (CugPoolMemoryResource *self)
 {
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), 0);
 
-  return get_figures (self, TRUE).reserved;
+  return get_pool_figures (self, TRUE).reserved;
 }
 
 /**

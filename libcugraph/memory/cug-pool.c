@@ -62,10 +62,12 @@ cug_pool_get (CugDevice *device, const CugPoolOptions *options)
 }
 
 static CUresult
-set_access (CugContext *context, CUmemoryPool handle, CUdevice device)
+set_pool_access (CugContext *context, CUmemoryPool handle, CUdevice device)
 {
-  CUmemAccessDesc access = { { CU_MEM_LOCATION_TYPE_DEVICE, device },
-                             CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+  CUmemAccessDesc access = {
+    .location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device },
+    .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+  };
 
   return context->driver->MemPoolSetAccess (handle, &access, 1);
 }
@@ -73,10 +75,10 @@ set_access (CugContext *context, CUmemoryPool handle, CUdevice device)
 /* Pinned memory belongs to the host, so every device that can gets access, as with an unpooled
  * block. Only the pool's own device must. */
 static CUresult
-grant_access (CugPool *self, CUmemoryPool handle)
+grant_pool_access (CugPool *self, CUmemoryPool handle)
 {
   CugContext *context = self->lifetime.context;
-  CUresult result = set_access (context, handle, context->device);
+  CUresult result = set_pool_access (context, handle, context->device);
   int n_devices = 0;
 
   if (result != CUDA_SUCCESS || self->options.kind != CUG_MEMORY_KIND_PINNED)
@@ -84,7 +86,7 @@ grant_access (CugPool *self, CUmemoryPool handle)
 
   context->driver->DeviceGetCount (&n_devices);
   for (int device = 0; device < n_devices; device++)
-    if (device != context->device && set_access (context, handle, device) != CUDA_SUCCESS)
+    if (device != context->device && set_pool_access (context, handle, device) != CUDA_SUCCESS)
       g_atomic_int_and (&self->reach, ~(1U << device));
 
   return CUDA_SUCCESS;
@@ -103,31 +105,34 @@ cug_pool_new_imported (CugContext *context,
   self->imported = TRUE;
 
   /* An imported pool inherits no access. */
-  return cug_context_check (context, grant_access (self, handle),
+  return cug_context_check (context, grant_pool_access (self, handle),
                             "give the device access to the pool", error)
              ? (CugPool *) g_steal_pointer (&hold)
              : NULL;
 }
 
 static CUmemLocation
-get_location (const CugPool *self)
+get_pool_location (const CugPool *self)
 {
   const CugPoolOptions *options = &self->options;
 
   if (options->place == CUG_PLACE_NUMA_NODE)
-    return (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST_NUMA, options->numa_node };
+    return (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST_NUMA, .id = options->numa_node };
   if (options->kind == CUG_MEMORY_KIND_PINNED)
     return cug_context_get_pinned_location (self->lifetime.context);
   if (options->place == CUG_PLACE_HOST)
-    return (CUmemLocation){ CU_MEM_LOCATION_TYPE_HOST };
+    return (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_HOST };
   if (options->place == CUG_PLACE_DEVICE || options->kind == CUG_MEMORY_KIND_DEVICE)
-    return (CUmemLocation){ CU_MEM_LOCATION_TYPE_DEVICE, self->lifetime.context->device };
+    return (CUmemLocation){
+      .type = CU_MEM_LOCATION_TYPE_DEVICE,
+      .id = self->lifetime.context->device,
+    };
 
-  return (CUmemLocation){ CU_MEM_LOCATION_TYPE_NONE };
+  return (CUmemLocation){ .type = CU_MEM_LOCATION_TYPE_NONE };
 }
 
 static CUresult
-create_handle (CugPool *self)
+create_driver_pool (CugPool *self)
 {
   CugContext *context = self->lifetime.context;
   cuuint64_t threshold = (cuuint64_t) self->options.release_threshold;
@@ -136,7 +141,7 @@ create_handle (CugPool *self)
                                                                : CU_MEM_ALLOCATION_TYPE_PINNED,
     .handleTypes =
         self->options.ipc ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE,
-    .location = get_location (self),
+    .location = get_pool_location (self),
   };
   CUmemoryPool handle;
   CUresult result = context->driver->MemPoolCreate (&handle, &properties);
@@ -147,7 +152,7 @@ create_handle (CugPool *self)
   result =
       context->driver->MemPoolSetAttribute (handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
   if (result == CUDA_SUCCESS && self->options.kind == CUG_MEMORY_KIND_PINNED)
-    result = grant_access (self, handle);
+    result = grant_pool_access (self, handle);
 
   if (result == CUDA_SUCCESS)
     g_atomic_pointer_set (&self->handle, handle);
@@ -161,7 +166,7 @@ CUresult
 cug_pool_get_handle (CugPool *self, CUmemoryPool *handle)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  CUresult result = self->handle == NULL ? create_handle (self) : CUDA_SUCCESS;
+  CUresult result = self->handle == NULL ? create_driver_pool (self) : CUDA_SUCCESS;
 
   *handle = self->handle;
   return result;
@@ -188,7 +193,7 @@ allocate_unpooled (CugPool *self, guint64 size, CUdeviceptr *address)
   result = driver->MemAllocManaged (address, size, CU_MEM_ATTACH_GLOBAL);
   if (result == CUDA_SUCCESS && self->options.place != CUG_PLACE_ANYWHERE)
     driver->MemAdvise (*address, size, CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
-                       get_location (self)); /* Only a hint. */
+                       get_pool_location (self)); /* Only a hint. */
 
   return result;
 }
@@ -308,7 +313,7 @@ cug_pool_set_peer_access (CugPool *self, CugContext *peer, gboolean allowed, GEr
   if (allowed && !self->options.pooled)
     result = scope.driver->CtxEnablePeerAccess (context->handle, 0);
   else if (allowed && (result = cug_pool_get_handle (self, &handle)) == CUDA_SUCCESS)
-    result = set_access (context, handle, peer->device);
+    result = set_pool_access (context, handle, peer->device);
 
   if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED &&
       !cug_context_check (context, result, "give the other device access", error))

@@ -8,11 +8,12 @@
 
 /* One thread cannot copy as fast as the bus does. Eight, each filling one chunk while the other is
  * in flight, can. */
-#define MAX_LANES 8
+#define MAX_COURIERS 8
 #define CHUNK_SIZE ((gsize) 4 << 20)
 
 typedef struct _Transfer Transfer;
 
+/* What one thread moves its pieces with. */
 typedef struct
 {
   CUstream stream;
@@ -20,13 +21,13 @@ typedef struct
   CUevent copied[2];
   Transfer *transfer;
   CUresult result;
-} Lane;
+} Courier;
 
 typedef struct
 {
   CugLifetime lifetime;
   GMutex lock;
-  Lane lanes[MAX_LANES];
+  Courier couriers[MAX_COURIERS];
 } Staging;
 
 struct _Transfer
@@ -52,12 +53,12 @@ release_staging (CugLifetime *lifetime)
   g_auto (CugScope) scope = { 0 };
 
   cug_scope_enter_anyway (&scope, lifetime->context);
-  for (Lane *lane = self->lanes; lane < self->lanes + MAX_LANES; lane++)
+  for (Courier *courier = self->couriers; courier < self->couriers + MAX_COURIERS; courier++)
     {
-      g_clear_pointer (&lane->chunks, scope.driver->MemFreeHost);
-      g_clear_pointer (&lane->copied[0], scope.driver->EventDestroy);
-      g_clear_pointer (&lane->copied[1], scope.driver->EventDestroy);
-      g_clear_pointer (&lane->stream, scope.driver->StreamDestroy);
+      g_clear_pointer (&courier->chunks, scope.driver->MemFreeHost);
+      g_clear_pointer (&courier->copied[0], scope.driver->EventDestroy);
+      g_clear_pointer (&courier->copied[1], scope.driver->EventDestroy);
+      g_clear_pointer (&courier->stream, scope.driver->StreamDestroy);
     }
   g_mutex_clear (&self->lock);
 }
@@ -73,17 +74,17 @@ new_staging (CugDevice *device, gconstpointer unused, GError **error)
 }
 
 static CUresult
-equip (Lane *lane, const CugDriver *driver)
+equip_courier (Courier *courier, const CugDriver *driver)
 {
   CUresult result = CUDA_SUCCESS;
 
-  if (lane->stream == NULL)
-    result = driver->StreamCreateWithPriority (&lane->stream, CU_STREAM_NON_BLOCKING, 0);
+  if (courier->stream == NULL)
+    result = driver->StreamCreateWithPriority (&courier->stream, CU_STREAM_NON_BLOCKING, 0);
   for (guint i = 0; i < 2; i++)
-    if (result == CUDA_SUCCESS && lane->copied[i] == NULL)
-      result = driver->EventCreate (&lane->copied[i], CU_EVENT_DISABLE_TIMING);
-  if (result == CUDA_SUCCESS && lane->chunks == NULL)
-    result = driver->MemHostAlloc ((void **) &lane->chunks, 2 * CHUNK_SIZE, 0);
+    if (result == CUDA_SUCCESS && courier->copied[i] == NULL)
+      result = driver->EventCreate (&courier->copied[i], CU_EVENT_DISABLE_TIMING);
+  if (result == CUDA_SUCCESS && courier->chunks == NULL)
+    result = driver->MemHostAlloc ((void **) &courier->chunks, 2 * CHUNK_SIZE, 0);
 
   return result;
 }
@@ -93,15 +94,18 @@ take_piece (Transfer *transfer)
 {
   gsize offset = __atomic_fetch_add (&transfer->next_offset, CHUNK_SIZE, __ATOMIC_RELAXED);
 
-  return (Piece){ offset, offset < transfer->size ? MIN (CHUNK_SIZE, transfer->size - offset) : 0 };
+  return (Piece){
+    .offset = offset,
+    .size = offset < transfer->size ? MIN (CHUNK_SIZE, transfer->size - offset) : 0,
+  };
 }
 
 static CUresult
-start_piece (Lane *lane, guint slot, Piece piece)
+start_piece (Courier *courier, guint slot, Piece piece)
 {
-  const Transfer *transfer = lane->transfer;
+  const Transfer *transfer = courier->transfer;
   const CugDriver *driver = transfer->context->driver;
-  guint8 *chunk = lane->chunks + slot * CHUNK_SIZE;
+  guint8 *chunk = courier->chunks + slot * CHUNK_SIZE;
   guint64 near = cug_pointer_to_address (chunk), far = transfer->address + piece.offset;
   CUresult result;
 
@@ -109,47 +113,48 @@ start_piece (Lane *lane, guint slot, Piece piece)
     memcpy (chunk, transfer->data + piece.offset, piece.size);
 
   result = driver->MemcpyAsync (transfer->upload ? far : near, transfer->upload ? near : far,
-                                piece.size, lane->stream);
-  return result == CUDA_SUCCESS ? driver->EventRecord (lane->copied[slot], lane->stream) : result;
+                                piece.size, courier->stream);
+  return result == CUDA_SUCCESS ? driver->EventRecord (courier->copied[slot], courier->stream)
+                                : result;
 }
 
 static CUresult
-finish_piece (Lane *lane, guint slot, Piece piece)
+finish_piece (Courier *courier, guint slot, Piece piece)
 {
-  const Transfer *transfer = lane->transfer;
-  CUresult result = transfer->context->driver->EventSynchronize (lane->copied[slot]);
+  const Transfer *transfer = courier->transfer;
+  CUresult result = transfer->context->driver->EventSynchronize (courier->copied[slot]);
 
   if (result == CUDA_SUCCESS && !transfer->upload)
-    memcpy (transfer->data + piece.offset, lane->chunks + slot * CHUNK_SIZE, piece.size);
+    memcpy (transfer->data + piece.offset, courier->chunks + slot * CHUNK_SIZE, piece.size);
 
   return result;
 }
 
 static gpointer
-run_lane (gpointer data)
+run_courier (gpointer data)
 {
-  Lane *lane = data;
+  Courier *courier = data;
   g_auto (CugScope) scope = { 0 };
   Piece pieces[2] = { 0 };
   guint slot = 0;
 
-  cug_scope_enter_anyway (&scope, lane->transfer->context);
-  lane->result = equip (lane, scope.driver);
+  cug_scope_enter_anyway (&scope, courier->transfer->context);
+  courier->result = equip_courier (courier, scope.driver);
 
-  while (lane->result == CUDA_SUCCESS)
+  while (courier->result == CUDA_SUCCESS)
     {
-      pieces[slot] = take_piece (lane->transfer);
+      pieces[slot] = take_piece (courier->transfer);
       if (pieces[slot].size > 0)
-        lane->result = start_piece (lane, slot, pieces[slot]);
-      if (pieces[!slot].size > 0 && lane->result == CUDA_SUCCESS)
-        lane->result = finish_piece (lane, !slot, pieces[!slot]);
+        courier->result = start_piece (courier, slot, pieces[slot]);
+      if (pieces[!slot].size > 0 && courier->result == CUDA_SUCCESS)
+        courier->result = finish_piece (courier, !slot, pieces[!slot]);
       if (pieces[slot].size == 0)
         break;
       slot = !slot;
     }
 
-  if (lane->result != CUDA_SUCCESS && lane->stream != NULL)
-    scope.driver->StreamSynchronize (lane->stream); /* Nothing may still be in flight. */
+  if (courier->result != CUDA_SUCCESS && courier->stream != NULL)
+    scope.driver->StreamSynchronize (courier->stream); /* Nothing may still be in flight. */
 
   return NULL;
 }
@@ -160,27 +165,33 @@ cug_staging_transfer (
 {
   Staging *self = cug_device_get_shared (device, STAGING_KEY, new_staging, NULL, error);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  Transfer transfer = { device->context, address, data, size, upload };
-  guint n_lanes = CLAMP (size / CHUNK_SIZE, 1, MIN (MAX_LANES, g_get_num_processors ()));
-  GThread *threads[MAX_LANES] = { NULL };
+  Transfer transfer = {
+    .context = device->context,
+    .address = address,
+    .data = data,
+    .size = size,
+    .upload = upload,
+  };
+  guint n_couriers = CLAMP (size / CHUNK_SIZE, 1, MIN (MAX_COURIERS, g_get_num_processors ()));
+  GThread *threads[MAX_COURIERS] = { NULL };
   CUresult result = CUDA_SUCCESS;
 
-  /* The lanes take pieces as they go, so one whose thread does not start is not missed. */
-  for (guint i = n_lanes; i-- > 0;)
+  /* The couriers take pieces as they go, so one whose thread does not start is not missed. */
+  for (guint i = n_couriers; i-- > 0;)
     {
-      self->lanes[i].transfer = &transfer;
-      self->lanes[i].result = CUDA_SUCCESS;
+      self->couriers[i].transfer = &transfer;
+      self->couriers[i].result = CUDA_SUCCESS;
       if (i > 0)
-        threads[i] = g_thread_try_new ("cug-staging", run_lane, &self->lanes[i], NULL);
+        threads[i] = g_thread_try_new ("cug-staging", run_courier, &self->couriers[i], NULL);
       else
-        run_lane (&self->lanes[i]);
+        run_courier (&self->couriers[i]);
     }
 
-  for (guint i = 0; i < n_lanes; i++)
+  for (guint i = 0; i < n_couriers; i++)
     {
       g_clear_pointer (&threads[i], g_thread_join);
       if (result == CUDA_SUCCESS)
-        result = self->lanes[i].result;
+        result = self->couriers[i].result;
     }
 
   return cug_context_check (device->context, result,

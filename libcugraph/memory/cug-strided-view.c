@@ -110,7 +110,7 @@ cug_strided_view_init (CugStridedView *self)
 }
 
 static gboolean
-count_bytes (const CugShape *shape, gint64 *bytes, gboolean *empty, GError **error)
+count_shape_bytes (const CugShape *shape, gint64 *bytes, gboolean *empty, GError **error)
 {
   *bytes = cug_data_type_get_size (shape->data_type);
   *empty = FALSE;
@@ -145,7 +145,7 @@ cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError
   gint64 bytes, lowest = 0, highest = cug_data_type_get_size (shape->data_type), step;
   gboolean empty;
 
-  if (!count_bytes (shape, &bytes, &empty, error))
+  if (!count_shape_bytes (shape, &bytes, &empty, error))
     return FALSE;
 
   for (gsize i = 0; shape->strides != NULL && !empty && i < shape->n_dimensions; i++)
@@ -164,7 +164,7 @@ cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError
 
 /* A complex number is aligned as its parts are. */
 static gboolean
-check_alignment (const CugShape *shape, guint64 address, GError **error)
+check_view_alignment (const CugShape *shape, guint64 address, GError **error)
 {
   guint alignment = cug_data_type_get_alignment (shape->data_type);
 
@@ -205,7 +205,7 @@ cug_strided_view_new_for_shape (CugBuffer *buffer,
                           " it reaches %" G_GUINT64_FORMAT " bytes back and %" G_GUINT64_FORMAT
                           " bytes forward: check the shape, the strides and the offset",
                           size, offset, below, above);
-  if (above > 0 && !check_alignment (shape, buffer->address + offset, error))
+  if (above > 0 && !check_view_alignment (shape, buffer->address + offset, error))
     return NULL;
 
   self = g_object_new (CUG_TYPE_STRIDED_VIEW, NULL);
@@ -244,8 +244,13 @@ cug_strided_view_to_operand (CugStridedView *self,
   if (!cug_strided_view_check_open (self, error))
     return FALSE;
 
-  *operand = (CugOperand){ &self->buffer->allocation->lifetime, self,
-                           self->buffer->address + self->start, self->end - self->start, access };
+  *operand = (CugOperand){
+    .lifetime = &self->buffer->allocation->lifetime,
+    .object = self,
+    .address = self->buffer->address + self->start,
+    .size = self->end - self->start,
+    .access = access,
+  };
   return TRUE;
 }
 
@@ -278,7 +283,10 @@ have_same_layout (const CugStridedView *a, const CugStridedView *b)
 
 /* It makes no new object if @target has one that will do. */
 static gpointer
-move_object (const CugOperand *operand, const CugOperand *target, guint64 offset, GError **error)
+move_operand_object (const CugOperand *operand,
+                     const CugOperand *target,
+                     guint64 offset,
+                     GError **error)
 {
   CugStridedView *view = cug_operand_get_view (operand), *other = cug_operand_get_view (target);
   CugBuffer *buffer = other != NULL ? other->buffer : target->object;
@@ -304,9 +312,14 @@ move_object (const CugOperand *operand, const CugOperand *target, guint64 offset
   if (view == NULL)
     return cug_buffer_slice (buffer, start, operand->size, error);
 
-  return cug_strided_view_new_for_shape (
-      buffer, &(CugShape){ view->data_type, view->n_dimensions, view->shape, view->strides },
-      start + view->offset - view->start, error);
+  return cug_strided_view_new_for_shape (buffer,
+                                         &(CugShape){
+                                             .data_type = view->data_type,
+                                             .n_dimensions = view->n_dimensions,
+                                             .shape = view->shape,
+                                             .strides = view->strides,
+                                         },
+                                         start + view->offset - view->start, error);
 }
 
 gboolean
@@ -316,7 +329,7 @@ cug_operand_move (const CugOperand *operand,
                   CugOperand *moved,
                   GError **error)
 {
-  gpointer object = move_object (operand, target, offset, error);
+  gpointer object = move_operand_object (operand, target, offset, error);
 
   *moved = *operand;
   moved->lifetime = target->lifetime;
@@ -365,8 +378,13 @@ cug_strided_view_new (CugBuffer *buffer,
   g_return_val_if_fail (shape != NULL || n_dimensions == 0, NULL);
 
   return cug_buffer_check_open (buffer, error)
-             ? cug_strided_view_new_for_shape (
-                   buffer, &(CugShape){ data_type, n_dimensions, shape }, 0, error)
+             ? cug_strided_view_new_for_shape (buffer,
+                                               &(CugShape){
+                                                   .data_type = data_type,
+                                                   .n_dimensions = n_dimensions,
+                                                   .shape = shape,
+                                               },
+                                               0, error)
              : NULL;
 }
 
@@ -409,8 +427,14 @@ cug_strided_view_new_strided (CugBuffer *buffer,
                           n_dimensions);
 
   return cug_buffer_check_open (buffer, error)
-             ? cug_strided_view_new_for_shape (
-                   buffer, &(CugShape){ data_type, n_dimensions, shape, strides }, offset, error)
+             ? cug_strided_view_new_for_shape (buffer,
+                                               &(CugShape){
+                                                   .data_type = data_type,
+                                                   .n_dimensions = n_dimensions,
+                                                   .shape = shape,
+                                                   .strides = strides,
+                                               },
+                                               offset, error)
              : NULL;
 }
 

@@ -46,7 +46,7 @@ G_DEFINE_FINAL_TYPE (CugTrackingMemoryResource,
                      CUG_TYPE_MEMORY_RESOURCE)
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_tracker (gpointer object, GError **error)
 {
   CugTrackingMemoryResource *self = object;
 
@@ -59,7 +59,7 @@ set_up (gpointer object, GError **error)
 }
 
 static gboolean
-reserve (CugTrackingMemoryResource *self, guint64 size, GError **error)
+tracker_reserve (CugTrackingMemoryResource *self, guint64 size, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   guint64 limit = cug_tracking_memory_resource_get_limit (self);
@@ -76,13 +76,13 @@ reserve (CugTrackingMemoryResource *self, guint64 size, GError **error)
 }
 
 static CugBuffer *
-allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
+tracker_allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
 {
   CugTrackingMemoryResource *self = CUG_TRACKING_MEMORY_RESOURCE (resource);
   g_autoptr (GMutexLocker) locker = NULL;
   CugBuffer *block;
 
-  if (!cug_memory_resource_check_open (self, error) || !reserve (self, size, error))
+  if (!cug_memory_resource_check_open (self, error) || !tracker_reserve (self, size, error))
     return NULL;
 
   block = cug_memory_resource_allocate (self->upstream, size, stream, error);
@@ -97,7 +97,10 @@ allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError *
 }
 
 static gboolean
-deallocate (CugMemoryResource *resource, CugBuffer *block, CugStream *stream, GError **error)
+tracker_deallocate (CugMemoryResource *resource,
+                    CugBuffer *block,
+                    CugStream *stream,
+                    GError **error)
 {
   CugTrackingMemoryResource *self = CUG_TRACKING_MEMORY_RESOURCE (resource);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
@@ -113,7 +116,7 @@ deallocate (CugMemoryResource *resource, CugBuffer *block, CugStream *stream, GE
 }
 
 static int
-get_device_id (CugMemoryResource *resource)
+tracker_get_device_id (CugMemoryResource *resource)
 {
   CugMemoryResource *upstream = CUG_TRACKING_MEMORY_RESOURCE (resource)->upstream;
 
@@ -121,7 +124,7 @@ get_device_id (CugMemoryResource *resource)
 }
 
 static gboolean
-is_device_accessible (CugMemoryResource *resource)
+tracker_is_device_accessible (CugMemoryResource *resource)
 {
   CugMemoryResource *upstream = CUG_TRACKING_MEMORY_RESOURCE (resource)->upstream;
 
@@ -129,7 +132,7 @@ is_device_accessible (CugMemoryResource *resource)
 }
 
 static gboolean
-is_host_accessible (CugMemoryResource *resource)
+tracker_is_host_accessible (CugMemoryResource *resource)
 {
   CugMemoryResource *upstream = CUG_TRACKING_MEMORY_RESOURCE (resource)->upstream;
 
@@ -154,11 +157,11 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
   CugMemoryResourceClass *resource_class = CUG_MEMORY_RESOURCE_CLASS (klass);
 
   G_OBJECT_CLASS (klass)->finalize = cug_tracking_memory_resource_finalize;
-  resource_class->allocate = allocate;
-  resource_class->deallocate = deallocate;
-  resource_class->get_device_id = get_device_id;
-  resource_class->is_device_accessible = is_device_accessible;
-  resource_class->is_host_accessible = is_host_accessible;
+  resource_class->allocate = tracker_allocate;
+  resource_class->deallocate = tracker_deallocate;
+  resource_class->get_device_id = tracker_get_device_id;
+  resource_class->is_device_accessible = tracker_is_device_accessible;
+  resource_class->is_host_accessible = tracker_is_host_accessible;
 
   /**
    * CugTrackingMemoryResource:upstream:
@@ -218,7 +221,7 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
 static void
 cug_tracking_memory_resource_init (CugTrackingMemoryResource *self)
 {
-  static const CugBuiltinResource builtin = { set_up };
+  static const CugBuiltinResource builtin = { .set_up = set_up_tracker };
 
   g_mutex_init (&self->lock);
   self->blocks = g_hash_table_new_full (NULL, NULL, g_object_unref, NULL);

@@ -13,7 +13,7 @@
 /* Moving bytes between a buffer and the caller's own memory. */
 
 static gboolean
-check_size (CugBuffer *self, gsize size, GError **error)
+check_transfer_size (CugBuffer *self, gsize size, GError **error)
 {
   if (!cug_buffer_check_open (self, error))
     return FALSE;
@@ -61,7 +61,7 @@ wait_before_pageable_copy (CugTimeline *timeline, GError **error)
 }
 
 static gboolean
-transfer (
+transfer_data (
     CugBuffer *self, gpointer data, gsize size, gboolean upload, CugStream *stream, GError **error)
 {
   CugOperand host = { .address = cug_pointer_to_address (data), .size = size };
@@ -134,14 +134,14 @@ cug_buffer_write_data (
 
   g_return_val_if_fail (data != NULL || size == 0, FALSE);
 
-  if (!check_size (self, size, error) || cug_stream_get_timeline (stream, error) == NULL)
+  if (!check_transfer_size (self, size, error) || cug_stream_get_timeline (stream, error) == NULL)
     return FALSE;
 
   if (CUG_STREAM_GET_CLASS (stream)->only_records ||
       (cug_timeline_may_be_capturing (stream->timeline) && cug_stream_is_capturing (stream)))
     return write_through_pinned (self, data, size, stream, error);
 
-  return transfer (self, (gpointer) data, size, TRUE, stream, error);
+  return transfer_data (self, (gpointer) data, size, TRUE, stream, error);
 }
 
 /**
@@ -190,7 +190,8 @@ cug_buffer_read_data (CugBuffer *self, gpointer data, gsize size, CugStream *str
 
   g_return_val_if_fail (data != NULL || size == 0, FALSE);
 
-  return check_size (self, size, error) && transfer (self, data, size, FALSE, stream, error);
+  return check_transfer_size (self, size, error) &&
+         transfer_data (self, data, size, FALSE, stream, error);
 }
 
 /**
@@ -223,7 +224,7 @@ cug_buffer_read (CugBuffer *self, CugStream *stream, GError **error)
     return cug_fail_null (error, OUT_OF_MEMORY, "The host has no room for %zu bytes: read a slice",
                           size);
 
-  return transfer (self, data, size, FALSE, stream, error)
+  return transfer_data (self, data, size, FALSE, stream, error)
              ? g_bytes_new_take (g_steal_pointer (&data), size)
              : NULL;
 }
@@ -258,7 +259,7 @@ cug_buffer_write_async (CugBuffer *self,
   g_return_if_fail (CUG_IS_STREAM (stream));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_buffer_write_async);
-  if (check_size (self, g_bytes_get_size (bytes), &error) &&
+  if (check_transfer_size (self, g_bytes_get_size (bytes), &error) &&
       (timeline = cug_stream_get_running_timeline (stream, &error)) != NULL &&
       write_through_pinned (self, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), stream,
                             &error))

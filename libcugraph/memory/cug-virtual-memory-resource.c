@@ -63,8 +63,9 @@ G_DEFINE_FINAL_TYPE (CugVirtualMemoryResource,
 static CUmemAllocationProp
 describe_memory (CugContext *context)
 {
-  return (CUmemAllocationProp){ CU_MEM_ALLOCATION_TYPE_PINNED,
-                                .location = { CU_MEM_LOCATION_TYPE_DEVICE, context->device } };
+  return (CUmemAllocationProp){ .type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = { .type = CU_MEM_LOCATION_TYPE_DEVICE, .id = context->device,
+},
+};
 }
 
 static guint64
@@ -74,7 +75,7 @@ round_to_pages (CugVirtualMemoryResource *self, guint64 size)
 }
 
 static gboolean
-set_up (gpointer object, GError **error)
+set_up_virtual_resource (gpointer object, GError **error)
 {
   CugVirtualMemoryResource *self = object;
   CugContext *context = cug_device_resolve (&self->device, error);
@@ -116,11 +117,14 @@ release_mapping (CugLifetime *lifetime)
 }
 
 static CUresult
-map_more (Mapping *self, guint64 size)
+map_more_pages (Mapping *self, guint64 size)
 {
   const CugDriver *driver = self->lifetime.context->driver;
   CUmemAllocationProp memory = describe_memory (self->lifetime.context);
-  CUmemAccessDesc access = { memory.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+  CUmemAccessDesc access = {
+    .location = memory.location,
+    .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+  };
   CUdeviceptr end = self->address + self->mapped;
   CUmemGenericAllocationHandle handle;
   CUresult result = driver->MemCreate (&handle, size, &memory, 0);
@@ -145,7 +149,7 @@ map_more (Mapping *self, guint64 size)
 }
 
 static gboolean
-cover (CugVirtualMemoryResource *self, Mapping *mapping, guint64 size, GError **error)
+map_up_to (CugVirtualMemoryResource *self, Mapping *mapping, guint64 size, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
 
@@ -161,13 +165,13 @@ cover (CugVirtualMemoryResource *self, Mapping *mapping, guint64 size, GError **
 
   return size <= mapping->mapped ||
          cug_context_check (self->device->context,
-                            map_more (mapping, round_to_pages (self, size) - mapping->mapped),
+                            map_more_pages (mapping, round_to_pages (self, size) - mapping->mapped),
                             "map memory", error);
 }
 
 /* This runs releases, so it comes before the lock is taken. */
 static void
-make_room (CugVirtualMemoryResource *self, guint64 size)
+reclaim_if_short_of (CugVirtualMemoryResource *self, guint64 size)
 {
   if (size <= self->max_size &&
       cug_device_get_free_memory (self->device, NULL) < round_to_pages (self, size))
@@ -195,14 +199,14 @@ reserve_mapping (CugContext *context, guint64 size, GError **error)
 }
 
 static CugBuffer *
-cover_range (
+new_mapped_buffer (
     CugVirtualMemoryResource *self, Mapping *mapping, guint64 offset, guint64 size, GError **error)
 {
   static const CugAllocationClass range_class = CUG_ALLOCATION_CLASS ();
   CugContext *context = self->device->context;
   Range *range;
 
-  if (!cover (self, mapping, offset + size, error))
+  if (!map_up_to (self, mapping, offset + size, error))
     return NULL;
 
   range = cug_allocation_new (&range_class, sizeof *range, context, CUG_MEMORY_KIND_DEVICE,
@@ -215,7 +219,10 @@ cover_range (
 }
 
 static CugBuffer *
-allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError **error)
+virtual_resource_allocate (CugMemoryResource *resource,
+                           guint64 size,
+                           CugStream *stream,
+                           GError **error)
 {
   CugVirtualMemoryResource *self = CUG_VIRTUAL_MEMORY_RESOURCE (resource);
   g_autoptr (CugHold) mapping = NULL;
@@ -224,10 +231,10 @@ allocate (CugMemoryResource *resource, guint64 size, CugStream *stream, GError *
     return NULL;
 
   cug_releases_run_if_idle (self->device->context);
-  make_room (self, size);
+  reclaim_if_short_of (self, size);
   mapping = (CugHold *) reserve_mapping (self->device->context,
                                          round_to_pages (self, self->max_size), error);
-  return mapping != NULL ? cover_range (self, (Mapping *) mapping, 0, size, error) : NULL;
+  return mapping != NULL ? new_mapped_buffer (self, (Mapping *) mapping, 0, size, error) : NULL;
 }
 
 CugBuffer *
@@ -251,7 +258,7 @@ cug_device_allocate_congruent (CugDevice *device, guint32 low_bits, guint64 size
   /* The pages before it stay without memory. */
   offset = low_bits - (guint32) mapping->address;
   mapping->mapped = offset - offset % self->page_size;
-  return cover_range (self, mapping, offset, size, error);
+  return new_mapped_buffer (self, mapping, offset, size, error);
 }
 
 static void
@@ -270,7 +277,7 @@ cug_virtual_memory_resource_class_init (CugVirtualMemoryResourceClass *klass)
 {
   G_OBJECT_CLASS (klass)->finalize = cug_virtual_memory_resource_finalize;
   cug_memory_resource_class_set_device_memory (CUG_MEMORY_RESOURCE_CLASS (klass));
-  CUG_MEMORY_RESOURCE_CLASS (klass)->allocate = allocate;
+  CUG_MEMORY_RESOURCE_CLASS (klass)->allocate = virtual_resource_allocate;
 
   /**
    * CugVirtualMemoryResource:device:
@@ -296,7 +303,7 @@ cug_virtual_memory_resource_class_init (CugVirtualMemoryResourceClass *klass)
 static void
 cug_virtual_memory_resource_init (CugVirtualMemoryResource *self)
 {
-  static const CugBuiltinResource builtin = { set_up, .direct = TRUE };
+  static const CugBuiltinResource builtin = { .set_up = set_up_virtual_resource, .direct = TRUE };
 
   g_mutex_init (&self->lock);
   cug_memory_resource_set_builtin (CUG_MEMORY_RESOURCE (self), &builtin);
@@ -374,14 +381,14 @@ cug_virtual_memory_resource_grow (CugVirtualMemoryResource *self,
                      "Only a whole buffer that this resource allocated can grow: pass that buffer, "
                      "and not a slice of it");
 
-  make_room (self, size - MIN (size, cug_buffer_get_size (buffer)));
+  reclaim_if_short_of (self, size - MIN (size, cug_buffer_get_size (buffer)));
   locker = g_mutex_locker_new (&self->lock);
   if (size < buffer->size)
     return cug_fail (error, INVALID_ARGUMENT,
                      "A buffer of %" G_GUINT64_FORMAT " bytes cannot shrink to %" G_GUINT64_FORMAT
                      ": slice it",
                      buffer->size, size);
-  if (!cover (self, ((Range *) hold)->mapping, size, error))
+  if (!map_up_to (self, ((Range *) hold)->mapping, size, error))
     return FALSE;
 
   hold->weight = size;

@@ -2,6 +2,7 @@
 
 #include "cug-error.h"
 #include "kernel/cug-signature-private.h"
+#include "kernel/cug-type-names-private.h"
 
 static char *
 describe_list (GArray *parameters)
