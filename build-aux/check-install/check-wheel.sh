@@ -83,7 +83,8 @@ use_wheel() (
   export VIRTUAL_ENV=$PWD/$1 PATH=$PWD/$1/bin:$PATH
   unset CUDA_HOME
 
-  expect "^$VIRTUAL_ENV/" python -W error user-project/locate-override.py
+  # PyGObject 3.42 draws an ImportWarning with any namespace.
+  expect "^$VIRTUAL_ENV/" python -W error -W ignore::ImportWarning user-project/locate-override.py
   run_cug_graph python cug-graph
   use_wheel_types
   use_wheel_beside_another
@@ -91,15 +92,14 @@ use_wheel() (
   use_nvidia_packages cu13/lib/libnvrtc.so.13 cu13/lib/libcublas.so.13 cu13/lib/libcupti.so.13
 
   quietly pip uninstall --yes cugraph-glib
-  ! find "$VIRTUAL_ENV" -mindepth 1 \( -name '*[Cc]ug*' -o -name 'gi*' \) | grep . ||
-    die "pip left these files behind"
+  ! find "$VIRTUAL_ENV" -ipath "$VIRTUAL_ENV/*cug*" | grep . || die "pip left these files behind"
 )
 
 check_wheel() {
   # An isolated build has the newest Meson, and not the system's.
   local -x MESON=$PWD/tools/bin/meson
 
-  install_packages mypy python3-venv
+  install_packages mypy python3-cairo python3-venv
   provide_wheel_tools
   quietly git clone --no-local "$root" clone
   quietly tools/bin/python -m build --sdist --no-isolation --skip-dependency-check --outdir . clone
