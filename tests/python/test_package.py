@@ -11,7 +11,7 @@ import gi
 gi.require_version("Cug", "1.0")
 from gi.repository import Cug as Other
 """,
-    "the repository first": """
+    "the repository with no version": """
 import cugraph_glib
 from gi.repository import Cug as Other
 from cugraph_glib import Cug
