@@ -52,7 +52,8 @@ print_features (CugDevice *device, const char *label, gboolean present)
 
       if (count % 4 == 0)
         g_print ("%s" LABEL, count > 0 ? ",\n" : "", count > 0 ? "" : label);
-      g_print ("%s%s", count++ % 4 > 0 ? ", " : "", feature->value_nick);
+      g_print ("%s%s", count % 4 > 0 ? ", " : "", feature->value_nick);
+      count++;
     }
 
   if (count > 0)
@@ -112,7 +113,7 @@ print_devices (const char *kind)
 }
 
 static gboolean
-run (int argc, char **argv, GError **error)
+print_report (int argc, char **argv, GError **error)
 {
   g_autoptr (GOptionContext) context = g_option_context_new (NULL);
   CugDevice *device;
@@ -132,7 +133,8 @@ run (int argc, char **argv, GError **error)
   print_devices ("cuda");
   print_devices ("cpu");
 
-  if (!(device = cug_device_get_default (error)))
+  device = cug_device_get_default (error);
+  if (device == NULL)
     return FALSE;
 
   g_print ("\nDefault device: %s\n", cug_device_get_name (device));
@@ -145,7 +147,7 @@ main (int argc, char **argv)
   g_autoptr (GError) error = NULL;
 
   setlocale (LC_ALL, "");
-  if (run (argc, argv, &error))
+  if (print_report (argc, argv, &error))
     return EXIT_SUCCESS;
 
   g_printerr ("%s: %s\n", g_get_prgname (), error->message);

@@ -28,7 +28,11 @@ walk_begin (const Array *array, const gint64 *strides)
   };
 
   while (walk.n_outer > 0 && strides[walk.n_outer - 1] == (gint64) walk.run_size)
-    walk.run_size *= array->shape[--walk.n_outer];
+    {
+      walk.n_outer--;
+      walk.run_size *= array->shape[walk.n_outer];
+    }
+
   return walk;
 }
 
@@ -37,7 +41,8 @@ walk_advance (Walk *self)
 {
   for (gsize i = self->n_outer; i-- > 0;)
     {
-      if (++self->index[i] < self->shape[i])
+      self->index[i]++;
+      if (self->index[i] < self->shape[i])
         {
           self->offset += self->strides[i];
           return;
@@ -82,7 +87,7 @@ array_set_type (Array *self, CugDataType type)
 const char *
 array_get_type_name (const Array *self)
 {
-  return self->type != CUG_DATA_TYPE_NONE ? element_type_name (self->type) : self->foreign_type;
+  return self->type != CUG_DATA_TYPE_NONE ? element_type_name (self->type) : self->other_type;
 }
 
 gboolean
@@ -119,7 +124,8 @@ array_describe (const Array *self)
 {
   GString *text = g_string_new (array_get_type_name (self));
 
-  text_append_list (g_string_append_c (text, ' '), self->shape, self->n_dimensions);
+  g_string_append_c (text, ' ');
+  text_append_list (text, self->shape, self->n_dimensions);
   return g_string_free (text, FALSE);
 }
 

@@ -12,8 +12,8 @@
 
 typedef struct
 {
-  CugDataType type;      /* NONE for any that the library lacks */
-  char foreign_type[32]; /* the name of such a type */
+  CugDataType type;    /* NONE for any that the library lacks */
+  char other_type[32]; /* the name of such a type */
   gsize element_size;
   gsize n_dimensions;
   gint64 shape[ARRAY_MAX_DIMENSIONS];
@@ -47,5 +47,5 @@ gboolean array_swap_bytes (Array *self, gsize width, GError **error);
 gboolean array_round_to_bfloat16 (Array *self, GError **error);
 gboolean array_widen_bfloat16 (Array *self, GError **error);
 
-/* Is g_malloc() with an error. An empty block has an address too. */
+/* Allocates as g_malloc() does, but fails with an error. A block of no bytes is not NULL. */
 gpointer allocate_block (gsize size, GError **error);

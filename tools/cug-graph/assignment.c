@@ -27,9 +27,8 @@ static CugPort *
 find_port (CugGraphExec *executable, const char *text, GError **error)
 {
   g_autofree char *name = g_strdup (text);
-  char *sign;
 
-  while ((sign = strrchr (name, '=')) != NULL)
+  for (char *sign = strrchr (name, '='); sign != NULL; sign = strrchr (name, '='))
     {
       CugPort *port;
 

@@ -77,7 +77,20 @@ append_layout (GString *text, GVariant *port)
   g_string_append_printf (text, "%s ", type);
   text_append_list (text, shape, n_dimensions);
   if (n_strides != n_dimensions || !is_row_major (shape, strides, n_dimensions, type))
-    text_append_list (g_string_append (text, ", strides "), strides, n_strides);
+    {
+      g_string_append (text, ", strides ");
+      text_append_list (text, strides, n_strides);
+    }
+}
+
+static void
+append_number (GString *text, GVariant *number)
+{
+  g_string_append (text, "number = ");
+  if (g_variant_is_of_type (number, G_VARIANT_TYPE_DOUBLE))
+    text_append_real (text, g_variant_get_double (number), FALSE);
+  else
+    g_variant_print_string (number, text, FALSE);
 }
 
 static void
@@ -88,10 +101,8 @@ print_port (GVariant *port)
   g_autofree char *size = format_size (port, "size");
   gboolean is_input = g_str_equal (get_text (port, "direction"), "input");
 
-  if (number != NULL && g_variant_is_of_type (number, G_VARIANT_TYPE_DOUBLE))
-    text_append_real (g_string_append (text, "number = "), g_variant_get_double (number), FALSE);
-  else if (number != NULL)
-    g_variant_print_string (number, g_string_append (text, "number = "), FALSE);
+  if (number != NULL)
+    append_number (text, number);
   else if (*get_text (port, "type") != '\0')
     append_layout (text, port);
   else
@@ -216,7 +227,12 @@ describe_file (GOptionContext *context, char ***arguments, GError **error)
   g_autoptr (GVariant) shown = NULL;
   gboolean is_json = FALSE;
   const GOptionEntry entries[] = {
-    { "json", 0, 0, G_OPTION_ARG_NONE, &is_json, "Print JSON, with all kernels' names", NULL },
+    {
+        .long_name = "json",
+        .arg = G_OPTION_ARG_NONE,
+        .arg_data = &is_json,
+        .description = "Print JSON, with all kernels' names",
+    },
     G_OPTION_ENTRY_NULL,
   };
 

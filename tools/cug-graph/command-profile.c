@@ -46,10 +46,20 @@ static gboolean
 profiling_parse (Profiling *self, GOptionContext *context, char ***arguments, GError **error)
 {
   const GOptionEntry entries[] = {
-    { "dot", 0, 0, G_OPTION_ARG_FILENAME, &self->dot_path,
-      "Write a picture for Graphviz, coloured by time", "FILE" },
-    { "trace", 0, 0, G_OPTION_ARG_FILENAME, &self->trace_path, "Write a trace for Perfetto",
-      "FILE" },
+    {
+        .long_name = "dot",
+        .arg = G_OPTION_ARG_FILENAME,
+        .arg_data = &self->dot_path,
+        .description = "Write a picture for Graphviz, coloured by time",
+        .arg_description = "FILE",
+    },
+    {
+        .long_name = "trace",
+        .arg = G_OPTION_ARG_FILENAME,
+        .arg_data = &self->trace_path,
+        .description = "Write a trace for Perfetto",
+        .arg_description = "FILE",
+    },
     G_OPTION_ENTRY_NULL,
   };
 
@@ -103,8 +113,10 @@ profiling_report (const Profiling *self, CugProfile *profile, GError **error)
     print_table (profile);
   if (self->dot_path != NULL && !write_picture (profile, self->dot_path, error))
     return FALSE;
+  if (self->trace_path != NULL && !write_trace (profile, self->trace_path, error))
+    return FALSE;
 
-  return self->trace_path == NULL || write_trace (profile, self->trace_path, error);
+  return TRUE;
 }
 
 static Status

@@ -19,7 +19,7 @@ typedef struct
   char **expectation_texts;
 
   GArray *outputs;      /* of Assignment */
-  GArray *expectations; /* the same, with their arrays loaded */
+  GArray *expectations; /* of Assignment, with their arrays loaded */
   gboolean has_difference;
 } Run;
 
@@ -42,10 +42,22 @@ static gboolean
 run_parse (Run *self, GOptionContext *context, char ***arguments, GError **error)
 {
   const GOptionEntry entries[] = {
-    { "output", 'o', 0, G_OPTION_ARG_FILENAME_ARRAY, &self->output_texts,
-      "Write a port to a .npy file", "PORT=FILE" },
-    { "expect", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &self->expectation_texts,
-      "Compare a port with a .npy file, bit for bit", "PORT=FILE" },
+    {
+        .long_name = "output",
+        .short_name = 'o',
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &self->output_texts,
+        .description = "Write a port to a .npy file",
+        .arg_description = "PORT=FILE",
+    },
+    {
+        .long_name = "expect",
+        .short_name = 'e',
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &self->expectation_texts,
+        .description = "Compare a port with a .npy file, bit for bit",
+        .arg_description = "PORT=FILE",
+    },
     G_OPTION_ENTRY_NULL,
   };
 
@@ -80,8 +92,10 @@ check_has_array (Run *self, Assignment *assignment, GError **error)
 {
   if (!assignment_is_for_memory (assignment))
     return fail (error, "The port is a number, which a launch does not change");
+  if (*assignment->value == '\0')
+    return fail (error, "No file is named");
 
-  return *assignment->value != '\0' || fail (error, "No file is named");
+  return TRUE;
 }
 
 static gboolean
@@ -228,7 +242,7 @@ run_report (Run *self, GError **error)
   if (self->outputs->len == 0 && self->expectations->len == 0)
     return print_summaries (&self->subject, error);
 
-  /* An output may replace an expectation's file, which is mapped. */
+  /* The comparisons come first, since an output may overwrite an expectation's mapped file. */
   return run_for_each (self, self->expectations, compare_expectation, error) &&
          run_for_each (self, self->outputs, save_output, error);
 }

@@ -7,7 +7,7 @@
 #include "element.h"
 #include "text.h"
 
-/* Is NaN if either is one, or is no number at all. */
+/* Returns NaN if either element is a NaN, or if their type is unknown. */
 static long double
 measure_distance (CugDataType type, const guint8 *a, const guint8 *b)
 {
@@ -21,7 +21,7 @@ append_first_differing_byte (GString *text, const guint8 *actual, const guint8 *
 
   while (actual[byte] == expected[byte])
     byte++;
-  g_string_append_printf (text, "has 0x%02x in its byte %zu, not 0x%02x", actual[byte], byte,
+  g_string_append_printf (text, " has 0x%02x in its byte %zu, not 0x%02x", actual[byte], byte,
                           expected[byte]);
 }
 
@@ -46,7 +46,7 @@ append_mismatch (GString *text, const Array *expected, const guint8 *all_actual,
   else if (expected->type != CUG_DATA_TYPE_NONE)
     g_string_append_printf (text, " is %s in both, with other bits", actual_text->str);
   else
-    append_first_differing_byte (g_string_append_c (text, ' '), actual, wanted);
+    append_first_differing_byte (text, actual, wanted);
 }
 
 char *
@@ -69,8 +69,9 @@ describe_difference (const Array *expected, GBytes *actual)
 
       if (memcmp (data + i * size, wanted + i * size, size) == 0)
         continue;
-      if (n_differing++ == 0)
+      if (n_differing == 0)
         first = i;
+      n_differing++;
 
       distance = measure_distance (expected->type, data + i * size, wanted + i * size);
       if (distance > largest)
@@ -87,7 +88,10 @@ describe_difference (const Array *expected, GBytes *actual)
     g_string_append_printf (text, "; the largest difference is %s",
                             g_ascii_formatd (digits, sizeof digits, "%g", largest));
   if (largest > 0 && farthest != first)
-    append_mismatch (g_string_append (text, ", where "), expected, data, farthest);
+    {
+      g_string_append (text, ", where ");
+      append_mismatch (text, expected, data, farthest);
+    }
 
   return g_string_free (text, FALSE);
 }

@@ -4,7 +4,7 @@
 
 #include <gio/gio.h>
 
-/* Each sets an error, and is FALSE. The second kind is followed by a pointer to --help. */
+/* Each sets an error, and is FALSE. After an error of usage, the program points to --help. */
 #define fail(error, ...)                                                                           \
   (g_set_error (error, G_IO_ERROR, G_IO_ERROR_INVALID_DATA, __VA_ARGS__), FALSE)
 #define fail_usage(error, ...)                                                                     \

@@ -19,10 +19,22 @@ void
 inputs_add_options (Inputs *self, GOptionContext *context)
 {
   const GOptionEntry entries[] = {
-    { "input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &self->assignments,
-      "Give a port a .npy file or a number", "PORT=VALUE" },
-    { "repeat", 'r', 0, G_OPTION_ARG_STRING, &self->repeat, "Launch N times, and time the launches",
-      "N" },
+    {
+        .long_name = "input",
+        .short_name = 'i',
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &self->assignments,
+        .description = "Give a port a .npy file or a number",
+        .arg_description = "PORT=VALUE",
+    },
+    {
+        .long_name = "repeat",
+        .short_name = 'r',
+        .arg = G_OPTION_ARG_STRING,
+        .arg_data = &self->repeat,
+        .description = "Launch N times, and time the launches",
+        .arg_description = "N",
+    },
     G_OPTION_ENTRY_NULL,
   };
 

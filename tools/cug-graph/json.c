@@ -76,7 +76,8 @@ append_json (GString *json, GVariant *value, int depth)
     case G_VARIANT_CLASS_DICT_ENTRY:
       g_variant_get (value, "{&s@*}", &key, &inner);
       append_json_string (json, key);
-      append_json (g_string_append (json, ": "), inner, depth);
+      g_string_append (json, ": ");
+      append_json (json, inner, depth);
       break;
     case G_VARIANT_CLASS_VARIANT:
       inner = g_variant_get_variant (value);

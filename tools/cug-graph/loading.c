@@ -62,7 +62,7 @@ on_long_wait (gpointer user_data)
   return G_SOURCE_REMOVE;
 }
 
-/* With the source gone, the signal has its default action again. */
+/* Once this handler is removed, a second Ctrl-C ends the process. */
 static gboolean
 on_interrupt (gpointer user_data)
 {

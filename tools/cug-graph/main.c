@@ -49,36 +49,43 @@ start_command (const Command *command, char **argv, GError **error)
 }
 
 static Status
-dispatch (char **argv, GError **error)
+dispatch_command (char **argv, GError **error)
 {
-  const char *word = argv[0] != NULL ? argv[0] : "";
+  const char *word = argv[0];
+
+  if (word == NULL)
+    {
+      g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "No command is named");
+      return STATUS_FAILURE;
+    }
 
   for (gsize i = 0; i < G_N_ELEMENTS (commands); i++)
     if (g_str_equal (word, commands[i]->name))
       return start_command (commands[i], argv, error);
 
   if (g_str_equal (word, "--help") || g_str_equal (word, "-h") || g_str_equal (word, "help"))
-    print_help ();
-  else if (g_str_equal (word, "--version"))
-    g_print (PROGRAM " " PACKAGE_VERSION "\n");
-  else
     {
-      if (argv[0] == NULL)
-        g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "No command is named");
-      else
-        g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED,
-                     "The command comes first, and “%s” is none", word);
-      return STATUS_FAILURE;
+      print_help ();
+      return STATUS_SUCCESS;
+    }
+  if (g_str_equal (word, "--version"))
+    {
+      g_print (PROGRAM " " PACKAGE_VERSION "\n");
+      return STATUS_SUCCESS;
     }
 
-  return STATUS_SUCCESS;
+  g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED,
+               "The command comes first, and “%s” is none", word);
+  return STATUS_FAILURE;
 }
 
 static gboolean
 flush_output (GError **error)
 {
-  return (fflush (stdout) == 0 && !ferror (stdout)) ||
-         fail (error, "Cannot write to the standard output");
+  if (fflush (stdout) != 0 || ferror (stdout))
+    return fail (error, "Cannot write to the standard output");
+
+  return TRUE;
 }
 
 static void
@@ -108,7 +115,7 @@ main (int argc, char **argv)
   Status status;
 
   set_up_locale ();
-  status = dispatch (argv + MIN (argc, 1), &error);
+  status = dispatch_command (argv + MIN (argc, 1), &error);
   if (status != STATUS_FAILURE && flush_output (&error))
     return status;
 

@@ -88,7 +88,8 @@ parse_string (Parser *self, char **text, GError **error)
   if (quote != '\'' && quote != '"')
     return fail_syntax (self, "a string", error);
 
-  for (first = ++self->next; self->next < self->end && *self->next != '\0'; self->next++)
+  self->next++;
+  for (first = self->next; self->next < self->end && *self->next != '\0'; self->next++)
     if (*self->next == '\\' && self->next + 1 < self->end)
       self->next++;
     else if (*self->next == quote)
@@ -143,7 +144,10 @@ static gboolean
 parse_boolean (Parser *self, gboolean *value, GError **error)
 {
   *value = accept_token (self, "True");
-  return *value || accept_token (self, "False") || fail_syntax (self, "True or False", error);
+  if (!*value && !accept_token (self, "False"))
+    return fail_syntax (self, "True or False", error);
+
+  return TRUE;
 }
 
 /* Reads a code such as <f4, |S10 or <M8[ns]. */
@@ -164,7 +168,7 @@ decode_type (const char *code, Array *array, gsize *swap_width, GError **error)
       (*rest != '\0' && !(*rest == '[' && g_ascii_tolower (*letter) == 'm')))
     return fail (error, "The array's type “%.40s” is unknown", code);
 
-  g_strlcpy (array->foreign_type, code, sizeof array->foreign_type);
+  g_strlcpy (array->other_type, code, sizeof array->other_type);
   array->element_size = *letter == 'U' ? 4 * size : size;
   for (CugDataType type = CUG_DATA_TYPE_BOOL; type < G_N_ELEMENTS (type_letters); type++)
     if (type_letters[type] == *letter && cug_data_type_get_size (type) == size)
@@ -183,7 +187,7 @@ decode_type (const char *code, Array *array, gsize *swap_width, GError **error)
   return TRUE;
 }
 
-/* A name, or a title and a name. */
+/* A field has a name, or a tuple of a title and a name. */
 static gboolean
 skip_field_name (Parser *self, GError **error)
 {
@@ -210,7 +214,7 @@ parse_field (Parser *self, guint depth, gsize *size, GError **error)
     return fail (error,
                  "The array's records have a field of type “%s”, whose byte order is not the "
                  "host's: convert them with astype(array.dtype.newbyteorder('='))",
-                 field.foreign_type);
+                 field.other_type);
 
   return expect_token (self, ")", error) && array_measure (&field, size, error);
 }
@@ -226,7 +230,7 @@ parse_type (Parser *self, guint depth, Array *array, gsize *swap_width, GError *
   if (depth == MAX_RECORD_NESTING)
     return fail (error, "The array's records are nested more than %d deep", MAX_RECORD_NESTING);
 
-  g_strlcpy (array->foreign_type, "records", sizeof array->foreign_type);
+  g_strlcpy (array->other_type, "records", sizeof array->other_type);
   while (!accept_token (self, "]"))
     {
       gsize size;
@@ -303,7 +307,10 @@ npy_header_parse (const char *text, gsize length, Array *array, NpyOrder *order,
     if (!seen[key])
       return fail (error, "The header lacks the key “%s”", key_names[key]);
 
-  return array->element_size > 0 || fail (error, "The array's elements have no bytes");
+  if (array->element_size == 0)
+    return fail (error, "The array's elements have no bytes");
+
+  return TRUE;
 }
 
 void

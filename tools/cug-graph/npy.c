@@ -91,8 +91,10 @@ npy_parse (GBytes *contents, Array *array, GError **error)
   array->bytes = g_bytes_new_from_bytes (contents, end, size - end);
   if (order.is_column_major && !reorder_columns_to_rows (array, error))
     return FALSE;
+  if (order.swap_width != 0 && !array_swap_bytes (array, order.swap_width, error))
+    return FALSE;
 
-  return order.swap_width == 0 || array_swap_bytes (array, order.swap_width, error);
+  return TRUE;
 }
 
 static GBytes *
@@ -103,9 +105,13 @@ read_contents (const char *path, GError **error)
   char *data;
   gsize size;
 
-  /* A pipe cannot be mapped; and of a folder, reading gives the better message. */
+  /* A pipe cannot be mapped. For a folder, reading fails with a clearer message than mapping. */
   if (stat (path, &status) == 0 && (S_ISFIFO (status.st_mode) || S_ISDIR (status.st_mode)))
-    return g_file_get_contents (path, &data, &size, error) ? g_bytes_new_take (data, size) : NULL;
+    {
+      if (!g_file_get_contents (path, &data, &size, error))
+        return NULL;
+      return g_bytes_new_take (data, size);
+    }
 
   mapping = g_mapped_file_new (path, FALSE, error);
   return mapping != NULL ? g_mapped_file_get_bytes (mapping) : NULL;

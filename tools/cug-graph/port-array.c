@@ -2,6 +2,7 @@
 
 #include "port-array.h"
 
+#include "element.h"
 #include "failure.h"
 
 /* The type and the shape of a view, with no bytes. NumPy has no float8, so its bits stand for it. */
@@ -50,7 +51,7 @@ check_against_view (CugStridedView *view, const Array *array, GError **error)
 
   if (array->type != form.type && array->type != numpy_type)
     return fail (error, "The port is %s, and the array is %s: convert it with astype('%s')", wanted,
-                 given, array_get_type_name (&(Array){ .type = numpy_type }));
+                 given, element_type_name (numpy_type));
   if (array->n_dimensions != form.n_dimensions ||
       memcmp (array->shape, form.shape, form.n_dimensions * sizeof *form.shape) != 0)
     return fail (error, "The port is %s, and the array is %s: give it the port's shape", wanted,

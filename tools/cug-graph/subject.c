@@ -20,14 +20,36 @@ gboolean
 subject_parse (Subject *self, GOptionContext *context, char ***arguments, GError **error)
 {
   g_auto (GStrv) paths = NULL;
-  /* As a file name, a graph's name is taken byte for byte in any locale. */
+  /* --graph is declared as a file name, so that it is taken byte for byte in any locale. */
   const GOptionEntry entries[] = {
-    { "graph", 'g', 0, G_OPTION_ARG_FILENAME, &self->graph_name, "Use this graph of the file",
-      "NAME" },
-    { "device", 'd', 0, G_OPTION_ARG_STRING, &self->device_name,
-      "Load on this device: cpu, cuda or cuda:N", "DEVICE" },
-    { "plain", 0, 0, G_OPTION_ARG_NONE, &self->is_plain, "Do not optimise the graph", NULL },
-    { G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &paths, NULL, "FILE" },
+    {
+        .long_name = "graph",
+        .short_name = 'g',
+        .arg = G_OPTION_ARG_FILENAME,
+        .arg_data = &self->graph_name,
+        .description = "Use this graph of the file",
+        .arg_description = "NAME",
+    },
+    {
+        .long_name = "device",
+        .short_name = 'd',
+        .arg = G_OPTION_ARG_STRING,
+        .arg_data = &self->device_name,
+        .description = "Load on this device: cpu, cuda or cuda:N",
+        .arg_description = "DEVICE",
+    },
+    {
+        .long_name = "plain",
+        .arg = G_OPTION_ARG_NONE,
+        .arg_data = &self->is_plain,
+        .description = "Do not optimise the graph",
+    },
+    {
+        .long_name = G_OPTION_REMAINING,
+        .arg = G_OPTION_ARG_FILENAME_ARRAY,
+        .arg_data = &paths,
+        .arg_description = "FILE",
+    },
     G_OPTION_ENTRY_NULL,
   };
 
@@ -63,9 +85,10 @@ choose_graph (CugArchive *archive, const char *name, GError **error)
 
   if (name == NULL)
     name = g_strv_length (names) == 1 ? names[0] : "main";
+  if (!check_graph_name (name, names, error))
+    return NULL;
 
-  return check_graph_name (name, names, error) ? cug_archive_get_graph (archive, name, error)
-                                               : NULL;
+  return cug_archive_get_graph (archive, name, error);
 }
 
 gboolean

@@ -11,6 +11,13 @@
 #define MOST_BYTES 16
 
 static void
+append_element_after (GString *text, const char *prefix, const Array *array, gsize position)
+{
+  g_string_append (text, prefix);
+  element_append (text, array->type, array_get_element (array, position));
+}
+
+static void
 append_statistics (GString *text, const Array *array)
 {
   gsize count = array_get_count (array), n_numbers = 0, least = 0, greatest = 0;
@@ -40,11 +47,10 @@ append_statistics (GString *text, const Array *array)
 
   if (n_numbers > 0)
     {
-      element_append (g_string_append (text, "; min "), array->type,
-                      array_get_element (array, least));
-      element_append (g_string_append (text, ", max "), array->type,
-                      array_get_element (array, greatest));
-      array_append_index (array, greatest, g_string_append (text, " at "));
+      append_element_after (text, "; min ", array, least);
+      append_element_after (text, ", max ", array, greatest);
+      g_string_append (text, " at ");
+      array_append_index (array, greatest, text);
       g_string_append_printf (text, ", mean %s",
                               g_ascii_formatd (digits, sizeof digits, "%g", sum / n_numbers));
     }
@@ -61,8 +67,7 @@ summarize_array (const Array *array)
   gsize n_shown = count <= MOST_ELEMENTS ? count : LEADING_ELEMENTS;
 
   for (gsize i = 0; i < n_shown; i++)
-    element_append (g_string_append (text, i > 0 ? ", " : " = "), array->type,
-                    array_get_element (array, i));
+    append_element_after (text, i > 0 ? ", " : " = ", array, i);
 
   if (n_shown < count)
     g_string_append (text, ", ...");

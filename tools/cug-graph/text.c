@@ -63,7 +63,8 @@ text_append_real (GString *text, double number, gboolean is_single)
       double read_back;
 
       g_snprintf (format, sizeof format, "%%.%dg", precision);
-      read_back = g_ascii_strtod (g_ascii_formatd (digits, sizeof digits, format, number), NULL);
+      g_ascii_formatd (digits, sizeof digits, format, number);
+      read_back = g_ascii_strtod (digits, NULL);
       if (is_single ? (float) read_back == (float) number : read_back == number)
         break;
     }
