@@ -27,13 +27,13 @@ struct _Job
   GDestroyNotify progress_destroy;
   GSource *reporter;
   goffset done;  /* atomic */
-  goffset total; /* likewise */
+  goffset total; /* atomic */
 
   GTask *task;
 };
 
 static gboolean
-dispatch_report (GSource *source, GSourceFunc callback, gpointer data)
+dispatch_progress_report (GSource *source, GSourceFunc callback, gpointer data)
 {
   Job *self = data;
 
@@ -82,7 +82,7 @@ finish_job (GObject *source, GAsyncResult *work, gpointer data)
   if (self->reporter != NULL)
     {
       if (g_source_get_ready_time (self->reporter) == 0)
-        dispatch_report (self->reporter, NULL, self);
+        dispatch_progress_report (self->reporter, NULL, self);
       g_source_destroy (self->reporter);
       g_source_unref (self->reporter);
     }
@@ -100,17 +100,45 @@ finish_job (GObject *source, GAsyncResult *work, gpointer data)
     g_task_return_error (task, error);
 }
 
-/* Takes over what @job has, and @task. With @refusal, which it takes too, the job only fails. */
-static void
-start_job (const Job *job, GTask *task, GError *refusal)
+static Job *
+job_new (JobFunc run,
+         GDestroyNotify free_result,
+         GFileProgressCallback progress,
+         gpointer progress_data,
+         GDestroyNotify progress_destroy)
 {
-  static GSourceFuncs reporter_funcs = { .dispatch = dispatch_report };
-  Job *self = g_memdup2 (job, sizeof *job);
+  Job *self = g_new (Job, 1);
+
+  *self = (Job){
+    .run = run,
+    .free_result = free_result,
+    .progress = progress,
+    .progress_data = progress_data,
+    .progress_destroy = progress_destroy,
+  };
+  return self;
+}
+
+static void
+attach_reporter (Job *self)
+{
+  static GSourceFuncs reporter_funcs = { .dispatch = dispatch_progress_report };
+
+  self->reporter = g_source_new (&reporter_funcs, sizeof (GSource));
+  g_source_set_callback (self->reporter, NULL, self, NULL);
+  g_source_attach (self->reporter, g_task_get_context (self->task));
+}
+
+/* Takes over @self, @task and @refusal. If @refusal is not NULL, @task only fails with that error. */
+static void
+start_job (Job *self, GTask *task, GError *refusal)
+{
   g_autoptr (GTask) work = g_task_new (NULL, NULL, finish_job, self);
 
-  /* A file that has been replaced is not reported as cancelled. */
-  self->task = task;
+  /* Once a file has been replaced, a late cancellation must not make the saving seem to have failed. */
   g_task_set_check_cancellable (task, FALSE);
+  self->task = task;
+
   if (refusal != NULL || !cug_thread_check (&refusal))
     {
       g_task_return_error (work, refusal);
@@ -118,11 +146,7 @@ start_job (const Job *job, GTask *task, GError *refusal)
     }
 
   if (self->progress != NULL)
-    {
-      self->reporter = g_source_new (&reporter_funcs, sizeof (GSource));
-      g_source_set_callback (self->reporter, NULL, self, NULL);
-      g_source_attach (self->reporter, g_task_get_context (task));
-    }
+    attach_reporter (self);
 
   g_task_set_task_data (work, self, NULL);
   g_task_run_in_thread (work, run_job);
@@ -138,35 +162,28 @@ finish_with_result (gpointer source, GAsyncResult *result, gpointer tag, GError 
 }
 
 static gpointer
-load_archive (Job *self, const CugProgress *progress, GError **error)
+run_archive_load (Job *self, const CugProgress *progress, GError **error)
 {
   return cug_archive_load (self->device, self->file, self->bytes, progress, error);
 }
 
 static gpointer
-load_graph (Job *self, const CugProgress *progress, GError **error)
+run_graph_load (Job *self, const CugProgress *progress, GError **error)
 {
   return cug_graph_load (self->device, self->file, progress, error);
 }
 
 static gpointer
-save_to_file (Job *self, const CugProgress *progress, GError **error)
+run_save_to_file (Job *self, const CugProgress *progress, GError **error)
 {
   return GINT_TO_POINTER (cug_save_to_file (self->save, self->file, progress, error));
 }
 
 static gpointer
-save_to_bytes (Job *self, const CugProgress *progress, GError **error)
+run_save_to_bytes (Job *self, const CugProgress *progress, GError **error)
 {
   return cug_save_to_bytes (self->save, progress, error);
 }
-
-/* A job with the progress arguments of the function that it is written in. */
-#define JOB(...)                                                                                   \
-  (&(Job){ .progress = progress,                                                                   \
-           .progress_data = progress_data,                                                         \
-           .progress_destroy = progress_destroy,                                                   \
-           __VA_ARGS__ })
 
 /**
  * cug_archive_new_from_file_async:
@@ -194,13 +211,18 @@ cug_archive_new_from_file_async (CugDevice *device,
                                  GAsyncReadyCallback callback,
                                  gpointer user_data)
 {
+  GTask *task;
+  Job *job;
+
   g_return_if_fail (CUG_IS_DEVICE (device));
   g_return_if_fail (G_IS_FILE (file));
 
-  start_job (JOB (.run = load_archive, .free_result = g_object_unref,
-                  .device = g_object_ref (device), .file = g_object_ref (file)),
-             cug_task_new (NULL, cancellable, callback, user_data, cug_archive_new_from_file_async),
-             NULL);
+  job = job_new (run_archive_load, g_object_unref, progress, progress_data, progress_destroy);
+  job->device = g_object_ref (device);
+  job->file = g_object_ref (file);
+
+  task = cug_task_new (NULL, cancellable, callback, user_data, cug_archive_new_from_file_async);
+  start_job (job, task, NULL);
 }
 
 /**
@@ -246,14 +268,18 @@ cug_archive_new_from_bytes_async (CugDevice *device,
                                   GAsyncReadyCallback callback,
                                   gpointer user_data)
 {
+  GTask *task;
+  Job *job;
+
   g_return_if_fail (CUG_IS_DEVICE (device));
   g_return_if_fail (bytes != NULL);
 
-  start_job (
-      JOB (.run = load_archive, .free_result = g_object_unref, .device = g_object_ref (device),
-           .bytes = g_bytes_ref (bytes)),
-      cug_task_new (NULL, cancellable, callback, user_data, cug_archive_new_from_bytes_async),
-      NULL);
+  job = job_new (run_archive_load, g_object_unref, progress, progress_data, progress_destroy);
+  job->device = g_object_ref (device);
+  job->bytes = g_bytes_ref (bytes);
+
+  task = cug_task_new (NULL, cancellable, callback, user_data, cug_archive_new_from_bytes_async);
+  start_job (job, task, NULL);
 }
 
 /**
@@ -299,13 +325,18 @@ cug_graph_new_from_file_async (CugDevice *device,
                                GAsyncReadyCallback callback,
                                gpointer user_data)
 {
+  GTask *task;
+  Job *job;
+
   g_return_if_fail (CUG_IS_DEVICE (device));
   g_return_if_fail (G_IS_FILE (file));
 
-  start_job (JOB (.run = load_graph, .free_result = g_object_unref, .device = g_object_ref (device),
-                  .file = g_object_ref (file)),
-             cug_task_new (NULL, cancellable, callback, user_data, cug_graph_new_from_file_async),
-             NULL);
+  job = job_new (run_graph_load, g_object_unref, progress, progress_data, progress_destroy);
+  job->device = g_object_ref (device);
+  job->file = g_object_ref (file);
+
+  task = cug_task_new (NULL, cancellable, callback, user_data, cug_graph_new_from_file_async);
+  start_job (job, task, NULL);
 }
 
 /**
@@ -356,16 +387,20 @@ cug_archive_save_async (CugArchive *self,
                         GAsyncReadyCallback callback,
                         gpointer user_data)
 {
-  GError *error = NULL;
-  CugSave *save;
+  GError *refusal = NULL;
+  GTask *task;
+  Job *job;
 
   g_return_if_fail (CUG_IS_ARCHIVE (self));
   g_return_if_fail (G_IS_FILE (file));
   g_return_if_fail (CUG_IS_STREAM (stream));
 
-  save = cug_archive_begin_save (self, stream, &error);
-  start_job (JOB (.run = save_to_file, .save = save, .file = g_object_ref (file)),
-             cug_task_new (self, cancellable, callback, user_data, cug_archive_save_async), error);
+  job = job_new (run_save_to_file, NULL, progress, progress_data, progress_destroy);
+  job->save = cug_archive_begin_save (self, stream, &refusal);
+  job->file = g_object_ref (file);
+
+  task = cug_task_new (self, cancellable, callback, user_data, cug_archive_save_async);
+  start_job (job, task, refusal);
 }
 
 /**
@@ -415,16 +450,19 @@ cug_archive_to_bytes_async (CugArchive *self,
                             GAsyncReadyCallback callback,
                             gpointer user_data)
 {
-  GError *error = NULL;
-  CugSave *save;
+  GError *refusal = NULL;
+  GTask *task;
+  Job *job;
 
   g_return_if_fail (CUG_IS_ARCHIVE (self));
   g_return_if_fail (CUG_IS_STREAM (stream));
 
-  save = cug_archive_begin_save (self, stream, &error);
-  start_job (
-      JOB (.run = save_to_bytes, .free_result = (GDestroyNotify) g_bytes_unref, .save = save),
-      cug_task_new (self, cancellable, callback, user_data, cug_archive_to_bytes_async), error);
+  job = job_new (run_save_to_bytes, (GDestroyNotify) g_bytes_unref, progress, progress_data,
+                 progress_destroy);
+  job->save = cug_archive_begin_save (self, stream, &refusal);
+
+  task = cug_task_new (self, cancellable, callback, user_data, cug_archive_to_bytes_async);
+  start_job (job, task, refusal);
 }
 
 /**
@@ -476,16 +514,20 @@ cug_graph_save_async (CugGraph *self,
                       GAsyncReadyCallback callback,
                       gpointer user_data)
 {
-  GError *error = NULL;
-  CugSave *save;
+  GError *refusal = NULL;
+  GTask *task;
+  Job *job;
 
   g_return_if_fail (CUG_IS_GRAPH (self));
   g_return_if_fail (G_IS_FILE (file));
   g_return_if_fail (CUG_IS_STREAM (stream));
 
-  save = cug_graph_begin_save (self, stream, &error);
-  start_job (JOB (.run = save_to_file, .save = save, .file = g_object_ref (file)),
-             cug_task_new (self, cancellable, callback, user_data, cug_graph_save_async), error);
+  job = job_new (run_save_to_file, NULL, progress, progress_data, progress_destroy);
+  job->save = cug_graph_begin_save (self, stream, &refusal);
+  job->file = g_object_ref (file);
+
+  task = cug_task_new (self, cancellable, callback, user_data, cug_graph_save_async);
+  start_job (job, task, refusal);
 }
 
 /**

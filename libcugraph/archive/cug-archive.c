@@ -82,7 +82,7 @@ cug_archive_init (CugArchive *self)
 }
 
 static GMutexLocker *
-enter_archive (CugArchive *self, GError **error)
+lock_open_archive (CugArchive *self, GError **error)
 {
   g_autoptr (GMutexLocker) locker = NULL;
 
@@ -248,7 +248,10 @@ cug_archive_add_graph (CugArchive *self, const char *name, CugGraph *graph, GErr
   g_return_val_if_fail (CUG_IS_GRAPH (graph), FALSE);
 
   topology = cug_graph_get_definition (graph, error);
-  locker = topology != NULL ? enter_archive (self, error) : NULL;
+  if (topology == NULL)
+    return FALSE;
+
+  locker = lock_open_archive (self, error);
   if (locker == NULL)
     return FALSE;
 
@@ -282,7 +285,7 @@ cug_archive_add_graph (CugArchive *self, const char *name, CugGraph *graph, GErr
 char **
 cug_archive_list_graphs (CugArchive *self)
 {
-  g_autoptr (GMutexLocker) locker = enter_archive (self, NULL);
+  g_autoptr (GMutexLocker) locker = lock_open_archive (self, NULL);
   g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
 
   for (guint i = 0; locker != NULL && i < self->names->len; i++)
@@ -311,7 +314,7 @@ cug_archive_get_graph (CugArchive *self, const char *name, GError **error)
 
   g_return_val_if_fail (name != NULL, NULL);
 
-  locker = enter_archive (self, error);
+  locker = lock_open_archive (self, error);
   if (locker == NULL || !cug_find_graph_name (self->names, name, &index, error))
     return NULL;
 
@@ -321,7 +324,7 @@ cug_archive_get_graph (CugArchive *self, const char *name, GError **error)
 CugSave *
 cug_archive_begin_save (CugArchive *self, CugStream *stream, GError **error)
 {
-  g_autoptr (GMutexLocker) locker = enter_archive (self, error);
+  g_autoptr (GMutexLocker) locker = lock_open_archive (self, error);
   g_autoptr (GPtrArray) names = NULL, graphs = NULL;
   g_autoptr (CugSave) save = NULL;
 
@@ -333,7 +336,10 @@ cug_archive_begin_save (CugArchive *self, CugStream *stream, GError **error)
   g_clear_pointer (&locker, g_mutex_locker_free);
 
   save = cug_save_new (self->device, stream, error);
-  for (guint i = 0; save != NULL && i < names->len; i++)
+  if (save == NULL)
+    return NULL;
+
+  for (guint i = 0; i < names->len; i++)
     if (!cug_save_add_graph (save, names->pdata[i], graphs->pdata[i], error))
       {
         g_prefix_error (error, "Cannot save graph “%s”: ", (char *) names->pdata[i]);
@@ -408,7 +414,7 @@ cug_archive_to_bytes (CugArchive *self, CugStream *stream, GError **error)
 void
 cug_archive_close (CugArchive *self)
 {
-  GMutexLocker *locker = enter_archive (self, NULL);
+  GMutexLocker *locker = lock_open_archive (self, NULL);
   GPtrArray *graphs;
 
   if (locker == NULL)
@@ -426,12 +432,16 @@ CugSave *
 cug_graph_begin_save (CugGraph *self, CugStream *stream, GError **error)
 {
   CugTopology *topology = cug_graph_get_definition (self, error);
-  g_autoptr (CugSave) save =
-      topology != NULL ? cug_save_new (topology->device, stream, error) : NULL;
+  g_autoptr (CugSave) save = NULL;
 
-  return save != NULL && cug_save_add_graph (save, CUG_MAIN_GRAPH, self, error)
-             ? g_steal_pointer (&save)
-             : NULL;
+  if (topology == NULL)
+    return NULL;
+
+  save = cug_save_new (topology->device, stream, error);
+  if (save == NULL || !cug_save_add_graph (save, CUG_MAIN_GRAPH, self, error))
+    return NULL;
+
+  return g_steal_pointer (&save);
 }
 
 /**

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "archive/code/cug-code-writer-private.h"
 #include "archive/cug-memory-reader-private.h"
 #include "archive/cug-memory-writer-private.h"
 
@@ -13,7 +14,7 @@ typedef struct
   CugCodeWriter *code;
   GHashTable *condition_indices;
   GArray *condition_defaults;
-  const CugVertex *vertex; /* the one in hand */
+  const CugVertex *vertex; /* whose operation is being encoded */
 } CugEncoder;
 
 typedef struct
@@ -51,7 +52,7 @@ struct _CugCodec
 
 void cug_codec_register (CugCodec *self);
 
-/* Finds one by the name of its class; NULL if there is none. */
+/* Finds a codec by the name of its operation's class. Returns NULL if there is none. */
 const CugCodec *cug_codec_lookup (const char *name);
 
 /* Defines a codec, and registers it as the program or library is loaded. */

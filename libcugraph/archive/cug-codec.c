@@ -4,7 +4,7 @@
 
 #include "kernel/cug-condition.h"
 
-/* It is complete before any other code runs, and so needs no lock. */
+/* This list is complete before any other code runs, and so needs no lock. */
 static const CugCodec *codecs;
 
 void

@@ -2,9 +2,8 @@
 
 #pragma once
 
+#include "archive/cug-progress-private.h"
 #include "cug-error-private.h"
-
-#include <gio/gio.h>
 
 /* The outside of a .cug file: a header, the manifest, the data, and a checksum for each piece of the
  * data. docs/file-format.md describes it. */
@@ -19,32 +18,24 @@
 #define cug_fail_malformed(error, format, ...)                                                     \
   cug_fail (error, INVALID_ARGUMENT, "The file is malformed: " format, ##__VA_ARGS__)
 
-/* How a long job tells how far it is, and learns that it should stop. All members may be NULL. */
-typedef struct
-{
-  GCancellable *cancellable;
-  GFileProgressCallback func;
-  gpointer data;
-} CugProgress;
-
-/* Fails if the job was cancelled. */
-gboolean cug_progress_report (const CugProgress *self, guint64 done, guint64 total, GError **error);
+/* The same for functions that return a pointer. */
+#define cug_fail_malformed_null(error, ...) ((void) cug_fail_malformed (error, __VA_ARGS__), NULL)
 
 /* The data of a file that is yet to be written. */
 typedef struct _CugPayload CugPayload;
 
 /* Copies @size bytes at @address to @destination. */
 typedef gboolean (*CugFetchFunc) (
-    gpointer source, guint64 address, gpointer destination, gsize size, GError **error);
+    gpointer data, guint64 address, gpointer destination, gsize size, GError **error);
 
 CugPayload *cug_payload_new (void);
 void cug_payload_free (CugPayload *self);
 
-/* Each returns the offset in the data, which is @phase more than a multiple of the alignment. */
+/* Each returns where the bytes will be in the data: @phase beyond a multiple of the alignment. */
 guint64 cug_payload_add_bytes (CugPayload *self, GBytes *bytes);
 guint64 cug_payload_add_range (CugPayload *self,
                                CugFetchFunc fetch,
-                               gpointer source,
+                               gpointer fetch_data,
                                guint64 address,
                                guint64 size,
                                guint phase);
@@ -69,11 +60,11 @@ typedef struct
 CugContainer *cug_container_open (GBytes *bytes, const GVariantType *manifest_type, GError **error);
 void cug_container_free (CugContainer *self);
 
-/* Fails as malformed unless the data has these bytes. They keep the whole file's mapping. */
+/* Fails as malformed unless the data has these bytes. The slice keeps the whole file mapped. */
 GBytes *
 cug_container_slice (const CugContainer *self, guint64 offset, guint64 size, GError **error);
 
-/* Whether the piece of the data with that @index has its checksum. */
+/* Whether the piece of the data with that @index matches its checksum. */
 gboolean cug_container_verify_piece (const CugContainer *self, gsize index);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugPayload, cug_payload_free)

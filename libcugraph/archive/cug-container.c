@@ -2,19 +2,17 @@
 
 #include "archive/cug-container-private.h"
 
-#include "core/cug-wait-private.h"
-
 #include <xxhash.h>
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-/* As in PNG, a transfer that changes line ends or drops the eighth bit spoils it. */
+/* As with PNG's, a transfer that changes line ends or drops the eighth bit spoils these bytes. */
 #define MAGIC "\211CUG\r\n\032\n"
 
 /* How much of the data is in the host's memory while it is written. */
 #define WINDOW_SIZE (8 * CUG_PIECE_SIZE)
 
-/* It is the same in every version. */
+/* The header is the same in every version of the format. */
 typedef struct
 {
   char magic[8];
@@ -31,7 +29,7 @@ typedef struct
   guint64 offset;
   guint64 size;
   CugFetchFunc fetch;
-  gpointer source;
+  gpointer fetch_data;
   guint64 address;
 } Part;
 
@@ -42,17 +40,8 @@ struct _CugPayload
   guint64 size;
 };
 
-gboolean
-cug_progress_report (const CugProgress *self, guint64 done, guint64 total, GError **error)
-{
-  if (self->func != NULL)
-    self->func ((goffset) done, (goffset) total, self->data);
-
-  return !g_cancellable_set_error_if_cancelled (self->cancellable, error) && cug_wait_check (error);
-}
-
 static guint64
-align_up (guint64 size)
+align_to_data (guint64 size)
 {
   return (size + CUG_DATA_ALIGNMENT - 1) / CUG_DATA_ALIGNMENT * CUG_DATA_ALIGNMENT;
 }
@@ -66,7 +55,7 @@ count_pieces (guint64 data_size)
 static guint64
 get_data_start (guint64 manifest_size)
 {
-  return align_up (sizeof (Header) + manifest_size);
+  return align_to_data (sizeof (Header) + manifest_size);
 }
 
 static guint64
@@ -103,16 +92,16 @@ cug_payload_free (CugPayload *self)
 guint64
 cug_payload_add_range (CugPayload *self,
                        CugFetchFunc fetch,
-                       gpointer source,
+                       gpointer fetch_data,
                        guint64 address,
                        guint64 size,
                        guint phase)
 {
   Part part = {
-    .offset = align_up (self->size + (self->parts->len > 0)) + phase,
+    .offset = align_to_data (self->size + (self->parts->len > 0)) + phase,
     .size = size,
     .fetch = fetch,
-    .source = source,
+    .fetch_data = fetch_data,
     .address = address,
   };
 
@@ -142,11 +131,11 @@ cug_container_measure (GVariant *manifest, const CugPayload *payload)
 }
 
 static gboolean
-write_front (GVariant *manifest,
-             guint64 data_size,
-             GOutputStream *output,
-             GCancellable *cancellable,
-             GError **error)
+write_header_and_manifest (GVariant *manifest,
+                           guint64 data_size,
+                           GOutputStream *output,
+                           GCancellable *cancellable,
+                           GError **error)
 {
   gsize manifest_size = g_variant_get_size (manifest), size = get_data_start (manifest_size);
   g_autofree Header *header = NULL;
@@ -185,7 +174,7 @@ fill_window (const CugPayload *payload,
       guint64 from = CLAMP (part->offset, start, end), to = MIN (part->offset + part->size, end);
 
       memset (window + (filled - start), 0, from - filled);
-      if (from < to && !part->fetch (part->source, part->address + (from - part->offset),
+      if (from < to && !part->fetch (part->fetch_data, part->address + (from - part->offset),
                                      window + (from - start), to - from, error))
         return FALSE;
 
@@ -209,7 +198,7 @@ cug_container_write (GVariant *manifest,
   g_autofree guint8 *window = g_malloc (MIN (WINDOW_SIZE, payload->size));
   guint next = 0;
 
-  if (!write_front (manifest, payload->size, output, progress->cancellable, error))
+  if (!write_header_and_manifest (manifest, payload->size, output, progress->cancellable, error))
     return FALSE;
 
   for (guint64 start = 0; start < payload->size; start += WINDOW_SIZE)
@@ -233,7 +222,7 @@ cug_container_write (GVariant *manifest,
 }
 
 static gboolean
-read_header (GBytes *bytes, Header *header, GError **error)
+read_file_header (GBytes *bytes, Header *header, GError **error)
 {
   gsize size = g_bytes_get_size (bytes);
   gboolean has_magic, is_whole;
@@ -270,7 +259,7 @@ read_header (GBytes *bytes, Header *header, GError **error)
 }
 
 static gboolean
-check_sizes (const Header *header, guint64 size, GError **error)
+check_file_size (const Header *header, guint64 size, GError **error)
 {
   guint64 whole;
 
@@ -301,7 +290,7 @@ cug_container_open (GBytes *bytes, const GVariantType *manifest_type, GError **e
   const guint8 *data = g_bytes_get_data (bytes, &size);
   Header header;
 
-  if (!read_header (bytes, &header, error) || !check_sizes (&header, size, error))
+  if (!read_file_header (bytes, &header, error) || !check_file_size (&header, size, error))
     return NULL;
 
   start = get_data_start (header.manifest_size);
@@ -321,10 +310,7 @@ cug_container_open (GBytes *bytes, const GVariantType *manifest_type, GError **e
   };
 
   if (!g_variant_is_normal_form (self->manifest))
-    {
-      (void) cug_fail_malformed (error, "its manifest is not in GVariant's normal form");
-      return NULL;
-    }
+    return cug_fail_malformed_null (error, "its manifest is not in GVariant's normal form");
 
   return g_steal_pointer (&self);
 }
@@ -343,11 +329,10 @@ cug_container_slice (const CugContainer *self, guint64 offset, guint64 size, GEr
 {
   gsize available = g_bytes_get_size (self->data);
 
-  if (offset <= available && size <= available - offset)
-    return g_bytes_new_from_bytes (self->data, offset, size);
+  if (offset > available || size > available - offset)
+    return cug_fail_malformed_null (error, "its manifest refers to bytes beyond its data");
 
-  (void) cug_fail_malformed (error, "its manifest refers to bytes beyond its data");
-  return NULL;
+  return g_bytes_new_from_bytes (self->data, offset, size);
 }
 
 gboolean

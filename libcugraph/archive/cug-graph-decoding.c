@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "archive/cug-graph-record-private.h"
+#include "archive/cug-graph-decoding-private.h"
+
 #include "graph/model/cug-edit-private.h"
 #include "kernel/cug-arguments.h"
 #include "kernel/cug-launch-private.h"
@@ -79,7 +80,10 @@ decode_vertex (GraphDecoding *self, CugTopology *topology, GVariant *node)
     return cug_fail_malformed (self->error, "a node is of an unknown kind");
 
   bodies = take_bodies (self, codec, body_list);
-  operation = bodies != NULL ? codec->decode (codec, record, self->decoder, self->error) : NULL;
+  if (bodies == NULL)
+    return FALSE;
+
+  operation = codec->decode (codec, record, self->decoder, self->error);
   if (operation == NULL)
     return FALSE;
 
@@ -115,7 +119,7 @@ set_edge_data (CugVertex *before, CugVertex *after, CUgraphEdgeData data, GError
   return TRUE;
 }
 
-/* Adds the edges from later nodes, and makes the special ones so. */
+/* Adds the edges that come from later nodes, and gives each special edge its kind and its ports. */
 static gboolean
 finish_edges (CugTopology *topology, CugVertex *vertex, GVariant *node, GError **error)
 {
@@ -214,9 +218,12 @@ decode_port (GraphDecoding *self, CugTopology *topology, GVariant *record)
   port = cug_ports_add (&topology->ports, topology->lifetime.context, name, direction,
                         memory.object != NULL ? CUG_ARG ((CugBuffer *) memory.object) : CUG_ARG (0),
                         self->error);
-  if (port != NULL && port->is_number)
+  if (port == NULL)
+    return FALSE;
+
+  if (port->is_number)
     port->value.number = number;
-  return port != NULL;
+  return TRUE;
 }
 
 static gboolean

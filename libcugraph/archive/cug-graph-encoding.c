@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "archive/cug-graph-record-private.h"
+#include "archive/cug-graph-encoding-private.h"
 
 G_STATIC_ASSERT (CUG_NUMBER_SIGNED == 0 && CUG_NUMBER_UNSIGNED == 1 && CUG_NUMBER_REAL == 2);
 
@@ -79,7 +79,11 @@ encode_topology (GraphEncoding *self, const CugTopology *topology)
   g_autofree guint32 *numbers = g_new (guint32, topology->vertices->len);
 
   for (guint i = 0, count = 0; i < topology->vertices->len; i++)
-    numbers[i] = cug_topology_get (topology, i) != NULL ? count++ : 0;
+    {
+      numbers[i] = count;
+      if (cug_topology_get (topology, i) != NULL)
+        count++;
+    }
 
   for (guint i = 0; i < topology->vertices->len; i++)
     {
@@ -116,16 +120,20 @@ encode_port_value (GraphEncoding *self, const CugPortRecord *port)
     {
       g_autoptr (CugBuffer) buffer = cug_port_record_make_buffer (&memory, self->error);
 
+      if (buffer == NULL)
+        return NULL;
+
       memory.object = buffer;
-      view = buffer != NULL ? cug_port_record_make_view (port, &memory, self->error) : NULL;
+      view = cug_port_record_make_view (port, &memory, self->error);
       if (view == NULL)
         return NULL;
     }
 
   memory.object = view;
-  return cug_memory_writer_add (self->encoder->memory, &memory, &span, self->error)
-             ? g_variant_new_uint32 (span)
-             : NULL;
+  if (!cug_memory_writer_add (self->encoder->memory, &memory, &span, self->error))
+    return NULL;
+
+  return g_variant_new_uint32 (span);
 }
 
 static gboolean

@@ -2,9 +2,10 @@
 
 /* What a file holds, read with no device. */
 
+#include "archive/code/cug-code-check-private.h"
 #include "archive/cug-archive.h"
 #include "archive/cug-files-private.h"
-#include "archive/cug-graph-record-private.h"
+#include "archive/cug-graph-decoding-private.h"
 #include "archive/cug-verifier-private.h"
 #include "core/cug-object-private.h"
 #include "cug-enums.h"
@@ -55,7 +56,7 @@ describe_span (GVariantDict *port, GVariant *spans, guint32 index, GError **erro
   if (index >= g_variant_n_children (spans))
     return cug_fail_malformed (error, "it refers to a span of memory that it lacks");
 
-  g_variant_get_child (spans, index, "(uttbm@" CUG_VIEW_TYPE ")", NULL, NULL, &size, NULL, &view);
+  g_variant_get_child (spans, index, CUG_SPAN_FORMAT, NULL, NULL, &size, NULL, &view);
   g_variant_dict_insert (port, "size", "t", size);
   if (view == NULL)
     return TRUE;
@@ -87,9 +88,12 @@ describe_port (GVariant *record, GVariant *spans, GError **error)
                          direction == CUG_PORT_DIRECTION_INPUT ? "input" : "output");
 
   if (g_variant_is_of_type (value, G_VARIANT_TYPE_UINT32))
-    return describe_span (&port, spans, g_variant_get_uint32 (value), error)
-               ? g_variant_dict_end (&port)
-               : NULL;
+    {
+      if (!describe_span (&port, spans, g_variant_get_uint32 (value), error))
+        return NULL;
+      return g_variant_dict_end (&port);
+    }
+
   if (!cug_number_decode (value, &number))
     return cug_fail_malformed_null (error, "a port has a value of an unknown kind");
 
@@ -157,8 +161,10 @@ describe_memory (GVariantDict *result, const CugContainer *container, GError **e
     {
       const CugRegion *region = &g_array_index (regions, CugRegion, i);
 
-      stored += region->kind < CUG_REGION_BLANK ? region->size : 0;
-      blank += region->kind == CUG_REGION_BLANK ? region->size : 0;
+      if (cug_region_kind_is_stored (region->kind))
+        stored += region->size;
+      else if (region->kind == CUG_REGION_BLANK)
+        blank += region->size;
     }
 
   g_variant_dict_insert (result, "memory", "t", stored);
@@ -191,7 +197,7 @@ describe_container (const CugContainer *container, GCancellable *cancellable, GE
   g_variant_dict_insert_value (&dict, "programs", cug_code_describe (code));
   g_variant_dict_insert_value (&dict, "graphs", graphs);
 
-  /* Serialised, it no longer refers to the file's mapping. */
+  /* Once it is serialised, the result no longer refers to the file's mapping. */
   result = g_variant_ref_sink (g_variant_dict_end (&dict));
   g_variant_get_data (result);
   return g_steal_pointer (&result);

@@ -14,5 +14,5 @@ GPtrArray *cug_load_graphs (CugDevice *device,
                             const CugProgress *progress,
                             GError **error);
 
-/* Fails for a name that is not among @names, and lists those. */
+/* Fails unless @name is among @names, which the message then lists. */
 gboolean cug_find_graph_name (GPtrArray *names, const char *name, guint *index, GError **error);

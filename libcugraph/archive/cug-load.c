@@ -2,7 +2,8 @@
 
 #include "archive/cug-load-private.h"
 
-#include "archive/cug-graph-record-private.h"
+#include "archive/code/cug-code-check-private.h"
+#include "archive/cug-graph-decoding-private.h"
 #include "archive/cug-verifier-private.h"
 #include "core/cug-stream.h"
 #include "graph/cug-graph-private.h"
@@ -19,18 +20,21 @@ cug_find_graph_name (GPtrArray *names, const char *name, guint *index, GError **
     return TRUE;
 
   valid = g_utf8_make_valid (name, -1);
-  others = g_string_new (names->len > 0 ? "its graphs are " : "it has none");
+  if (names->len == 0)
+    return cug_fail (error, INVALID_ARGUMENT, "The archive has no graph “%s”: it has none", valid);
+
+  others = g_string_new (NULL);
   for (guint i = 0; i < MIN (names->len, MOST_NAMES_LISTED); i++)
     g_string_append_printf (others, i > 0 ? ", “%s”" : "“%s”", (char *) names->pdata[i]);
   if (names->len > MOST_NAMES_LISTED)
     g_string_append_printf (others, " and %u more", names->len - MOST_NAMES_LISTED);
 
-  return cug_fail (error, INVALID_ARGUMENT, "The archive has no graph “%s”: %s", valid,
-                   others->str);
+  return cug_fail (error, INVALID_ARGUMENT, "The archive has no graph “%s”: its graphs are %s",
+                   valid, others->str);
 }
 
 static gboolean
-read_names (GVariant *records, GPtrArray *names, GError **error)
+read_graph_names (GVariant *records, GPtrArray *names, GError **error)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
 
@@ -61,20 +65,25 @@ load_memory_and_code (CugDecoder *decoder,
   g_autoptr (GArray) regions = cug_regions_read (container, error);
   g_autoptr (CugStream) stream = NULL;
   g_autoptr (GVariant) code = NULL;
-  GError *refusal = NULL;
+  g_autoptr (GError) refusal = NULL;
 
-  decoder->memory = regions != NULL ? cug_memory_reader_new (container, regions, error) : NULL;
-  stream = decoder->memory != NULL ? cug_stream_new (decoder->device, error) : NULL;
+  if (regions == NULL)
+    return FALSE;
+
+  decoder->memory = cug_memory_reader_new (container, regions, error);
+  if (decoder->memory == NULL)
+    return FALSE;
+
+  stream = cug_stream_new (decoder->device, error);
   if (stream == NULL)
     return FALSE;
 
-  /* A damaged binary may look like one for another device. */
+  /* A damaged binary may look like one for another device, so damage is reported first. */
   g_variant_get_child (container->manifest, CUG_MANIFEST_CODE, "v", &code);
   if (!cug_code_check (code, container, decoder->device, &refusal))
     {
       if (cug_verifier_finish (verifier, error))
         g_propagate_error (error, g_steal_pointer (&refusal));
-      g_clear_error (&refusal);
       return FALSE;
     }
 
@@ -150,8 +159,9 @@ cug_load_graphs (CugDevice *device,
 
   total = g_bytes_get_size (container->data);
   records = g_variant_get_child_value (container->manifest, CUG_MANIFEST_GRAPHS);
-  if (!read_names (records, names, error) ||
-      (only != NULL && !cug_find_graph_name (names, only, NULL, error)))
+  if (!read_graph_names (records, names, error))
+    return NULL;
+  if (only != NULL && !cug_find_graph_name (names, only, NULL, error))
     return NULL;
   if (!cug_progress_report (progress, 0, total, error) ||
       !load_memory_and_code (&decoder, container, progress, error))
@@ -161,7 +171,8 @@ cug_load_graphs (CugDevice *device,
       g_variant_get_child_value (container->manifest, CUG_MANIFEST_CONDITIONS);
   decoder.conditions = g_hash_table_new_full (NULL, NULL, NULL, g_object_unref);
   graphs = build_graphs (&decoder, records, names, only, progress->cancellable, error);
-  return graphs != NULL && cug_progress_report (progress, total, total, error)
-             ? g_steal_pointer (&graphs)
-             : NULL;
+  if (graphs == NULL || !cug_progress_report (progress, total, total, error))
+    return NULL;
+
+  return g_steal_pointer (&graphs);
 }

@@ -10,6 +10,7 @@
 #define CUG_REGION_TYPE "(ybttu)"
 #define CUG_VIEW_TYPE "(yaxaxt)"
 #define CUG_SPAN_TYPE "(uttbm" CUG_VIEW_TYPE ")"
+#define CUG_SPAN_FORMAT "(uttbm@" CUG_VIEW_TYPE ")" /* takes the view as a GVariant, or NULL */
 #define CUG_RELOCATION_TYPE "(tut)"
 #define CUG_VARIABLE_TYPE "(usua" CUG_RELOCATION_TYPE "at)"
 #define CUG_MEMORY_TYPE "(a" CUG_REGION_TYPE "a" CUG_SPAN_TYPE "a" CUG_VARIABLE_TYPE ")"
@@ -45,13 +46,17 @@ typedef enum
   CUG_REGION_UNIFIED = 2,
   CUG_REGION_PAGEABLE = 3,
   CUG_REGION_VARIABLE = 4,
-  CUG_REGION_BLANK = 5, /* this and the next have no bytes in the file */
+  CUG_REGION_BLANK = 5,
   CUG_REGION_TEMPORARY = 6,
 } CugRegionKind;
+
+/* Whether a region of this kind has its bytes in the file. */
+static inline gboolean
+cug_region_kind_is_stored (CugRegionKind kind)
+{
+  return kind < CUG_REGION_BLANK;
+}
 
 #define CUG_MOST_SAVED_GRAPHS 65536
 #define CUG_MOST_SAVED_PORTS 16384    /* of a graph */
 #define CUG_MOST_SAVED_OPERANDS 16384 /* of a kernel, beside its arguments */
-
-/* Is cug_fail_malformed() for functions that return a pointer. */
-#define cug_fail_malformed_null(error, ...) ((void) cug_fail_malformed (error, __VA_ARGS__), NULL)

@@ -32,7 +32,7 @@ gboolean cug_memory_reader_relocate (CugMemoryReader *self,
                                      gsize size,
                                      GError **error);
 
-/* Returns a hold on all that an address may have been written for. */
+/* Returns a hold on all memory that relocations have handed out. */
 CugLifetime *cug_memory_reader_hold_exposed (CugMemoryReader *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugMemoryReader, cug_memory_reader_free)

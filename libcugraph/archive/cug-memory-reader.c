@@ -49,11 +49,13 @@ read_spans (CugMemoryReader *self, GVariant *list, GError **error)
 {
   for (gsize i = 0; i < g_variant_n_children (list); i++)
     {
-      Span *span = &g_array_index (g_array_set_size (self->spans, i + 1), Span, i);
       guint32 region;
+      Span *span;
 
-      g_variant_get_child (list, i, "(uttbm@" CUG_VIEW_TYPE ")", &region, &span->offset,
-                           &span->size, &span->is_blank, &span->view);
+      g_array_set_size (self->spans, i + 1);
+      span = &g_array_index (self->spans, Span, i);
+      g_variant_get_child (list, i, CUG_SPAN_FORMAT, &region, &span->offset, &span->size,
+                           &span->is_blank, &span->view);
       span->region = get_region (self, region, error);
       if (span->region == NULL)
         return FALSE;
@@ -82,7 +84,10 @@ cug_memory_reader_new (const CugContainer *container, GArray *regions, GError **
     .exposed_set = g_hash_table_new (NULL, NULL),
   };
   g_array_set_clear_func (self->spans, clear_span);
-  return read_spans (self, spans, error) ? g_steal_pointer (&self) : NULL;
+  if (!read_spans (self, spans, error))
+    return NULL;
+
+  return g_steal_pointer (&self);
 }
 
 void
@@ -124,7 +129,7 @@ get_span (CugMemoryReader *self, guint32 index, GError **error)
 }
 
 static CugBuffer *
-cut_buffer (const Span *span, GError **error)
+cut_span_buffer (const Span *span, GError **error)
 {
   CugBuffer *whole = span->region->buffer;
   CugAllocation *part;
@@ -137,6 +142,19 @@ cut_buffer (const Span *span, GError **error)
   return cug_buffer_new (cug_buffer_get_device (whole), part);
 }
 
+static GObject *
+make_span_object (const Span *span, GError **error)
+{
+  g_autoptr (CugBuffer) buffer = cut_span_buffer (span, error);
+
+  if (buffer == NULL)
+    return NULL;
+  if (span->view == NULL)
+    return (GObject *) g_steal_pointer (&buffer);
+
+  return (GObject *) decode_view (span->view, buffer, error);
+}
+
 gboolean
 cug_memory_reader_get (
     CugMemoryReader *self, guint32 index, CugAccess access, CugOperand *operand, GError **error)
@@ -147,16 +165,9 @@ cug_memory_reader_get (
     return FALSE;
 
   if (span->object == NULL)
-    {
-      g_autoptr (CugBuffer) buffer = cut_buffer (span, error);
-
-      if (buffer == NULL)
-        return FALSE;
-      span->object = span->view != NULL ? (GObject *) decode_view (span->view, buffer, error)
-                                        : (GObject *) g_steal_pointer (&buffer);
-      if (span->object == NULL)
-        return FALSE;
-    }
+    span->object = make_span_object (span, error);
+  if (span->object == NULL)
+    return FALSE;
 
   if (span->view != NULL)
     return cug_strided_view_to_operand ((CugStridedView *) span->object, access, operand, error);
@@ -211,7 +222,7 @@ cug_memory_reader_hold_exposed (CugMemoryReader *self)
 }
 
 static gboolean
-find_variable (CugMemoryReader *self, GVariant *variable, CugCode *code, GError **error)
+find_variable_buffer (CugMemoryReader *self, GVariant *variable, CugCode *code, GError **error)
 {
   guint32 program, index;
   CugRegion *region;
@@ -230,14 +241,14 @@ find_variable (CugMemoryReader *self, GVariant *variable, CugCode *code, GError 
   if (region->buffer->size != region->size)
     return cug_fail (error, NOT_SUPPORTED,
                      "The variable %s had %" G_GUINT64_FORMAT
-                     " bytes where the file was saved, and "
-                     "has %" G_GUINT64_FORMAT " on this device",
+                     " bytes where the file was saved, and has %" G_GUINT64_FORMAT
+                     " on this device",
                      name, region->size, region->buffer->size);
 
   return TRUE;
 }
 
-/* The loader has put the addresses of code and of constants there. */
+/* At @places, the loader has put addresses of code and of constants. This copies them to @contents. */
 static gboolean
 keep_linked_words (const CugRegion *region,
                    const GArray *places,
@@ -247,7 +258,11 @@ keep_linked_words (const CugRegion *region,
 {
   g_autoptr (GBytes) fresh = NULL;
 
-  if (places->len > 0 && (fresh = cug_buffer_read (region->buffer, stream, error)) == NULL)
+  if (places->len == 0)
+    return TRUE;
+
+  fresh = cug_buffer_read (region->buffer, stream, error);
+  if (fresh == NULL)
     return FALSE;
 
   for (guint i = 0; i < places->len; i++)
@@ -263,7 +278,7 @@ keep_linked_words (const CugRegion *region,
   return TRUE;
 }
 
-/* Those of the device that saved it, and those of this one if it has compiled the program. */
+/* Lists the linked words that the file gives, and those of the program if it was compiled here. */
 static GArray *
 list_linked_words (GVariant *variable, CugCode *code)
 {
@@ -280,7 +295,10 @@ list_linked_words (GVariant *variable, CugCode *code)
   g_array_append_vals (places, words, count);
 
   compiled = cug_code_get_linked_words (code, program, name);
-  return compiled != NULL ? g_array_append_vals (places, compiled->data, compiled->len) : places;
+  if (compiled != NULL)
+    g_array_append_vals (places, compiled->data, compiled->len);
+
+  return places;
 }
 
 static gboolean
@@ -318,7 +336,7 @@ cug_memory_reader_restore_variables (CugMemoryReader *self,
     {
       g_autoptr (GVariant) variable = g_variant_get_child_value (self->variables, i);
 
-      if (!find_variable (self, variable, code, error))
+      if (!find_variable_buffer (self, variable, code, error))
         return FALSE;
     }
 

@@ -2,14 +2,15 @@
 
 #pragma once
 
-#include "archive/code/cug-code-private.h"
+#include "archive/code/cug-variables-private.h"
+#include "archive/cug-container-private.h"
 #include "graph/model/cug-topology-private.h"
 
 /* The memory of a file that is being written. Nodes and ports refer to spans, each of which is the
  * bytes of some operand. In the end, spans that overlap make up a region, which is stored once. */
 typedef struct _CugMemoryWriter CugMemoryWriter;
 
-/* The topologies have all memory that counts as named, and outlive the payload. */
+/* Memory is named if a node, a port or a mark of @topologies has it. They must outlive @payload. */
 CugMemoryWriter *
 cug_memory_writer_new (CugDevice *device, CugPayload *payload, const GPtrArray *topologies);
 void cug_memory_writer_free (CugMemoryWriter *self);
@@ -20,19 +21,20 @@ gboolean cug_memory_writer_add (CugMemoryWriter *self,
                                 guint32 *span,
                                 GError **error);
 
-/* Whether @word points into named memory, or to its end. If so, that gets a span. */
+/* Whether @word points into named memory, or to its end. If so, that memory gets a span. */
 gboolean
-cug_memory_writer_add_target (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset);
+cug_memory_writer_add_pointee (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset);
 
 /* Whether @word is an address of any memory that the library or the driver knows. */
 gboolean cug_memory_writer_is_address (CugMemoryWriter *self, guint64 word);
 
-/* @reader may follow addresses that it finds in the operand, so the end fails if there are any. */
+/* Notes that @reader may follow addresses that it finds in the operand. cug_memory_writer_end() fails
+ * if there are any. */
 void cug_memory_writer_suspect (CugMemoryWriter *self,
                                 const CugOperand *operand,
                                 const CugVertex *reader);
 
-/* The contents of @source reach @destination in a launch. */
+/* Notes that a launch copies @source, which is on the host, to @destination. */
 void cug_memory_writer_note_upload (CugMemoryWriter *self,
                                     const CugOperand *destination,
                                     const CugOperand *source);

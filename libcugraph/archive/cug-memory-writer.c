@@ -36,7 +36,7 @@ struct _CugMemoryWriter
   GArray *stretches; /* those of the spans, which become the regions */
   GPtrArray *spans;
   GHashTable *span_set;
-  GHashTable *suspects; /* from a span */
+  GHashTable *suspects; /* Span → Suspect */
   GArray *uploads;
   GPtrArray *held; /* allocations that only an address leads to */
 };
@@ -72,27 +72,32 @@ free_span (gpointer data)
 }
 
 static void
-name_operand (GArray *named, const CugOperand *operand)
+note_named_operand (GArray *named, const CugOperand *operand)
 {
-  if (cug_operand_is_memory (operand))
-    g_array_append_vals (named, (CugStretch[]){ cug_stretch_of_operand (operand) }, 1);
+  CugStretch stretch;
+
+  if (!cug_operand_is_memory (operand))
+    return;
+
+  stretch = cug_stretch_of_operand (operand);
+  g_array_append_val (named, stretch);
 }
 
 static gboolean
-name_operands (CugTopology *topology, CugVertex *vertex, gpointer named)
+note_named_operands (CugTopology *topology, CugVertex *vertex, gpointer named)
 {
   CUG_FOR_EACH_OPERAND (operand, vertex->operation)
-    name_operand (named, operand);
+    note_named_operand (named, operand);
 
   return TRUE;
 }
 
 static gboolean
-name_marked (const CugMarkedMemory *marked, gpointer named)
+note_named_mark (const CugMarkedMemory *marked, gpointer named)
 {
   CugOperand operand = cug_marked_memory_to_operand (marked);
 
-  name_operand (named, &operand);
+  note_named_operand (named, &operand);
   return FALSE;
 }
 
@@ -117,10 +122,10 @@ cug_memory_writer_new (CugDevice *device, CugPayload *payload, const GPtrArray *
     {
       CugTopology *topology = topologies->pdata[i];
 
-      cug_topology_walk (topology, name_operands, self->named);
-      cug_topology_find_marked (topology, name_marked, self->named);
+      cug_topology_walk (topology, note_named_operands, self->named);
+      cug_topology_find_marked (topology, note_named_mark, self->named);
       for (guint j = 0; j < cug_ports_count (topology->ports); j++)
-        name_operand (self->named, &cug_ports_get (topology->ports, j)->value.memory);
+        note_named_operand (self->named, &cug_ports_get (topology->ports, j)->value.memory);
     }
 
   cug_stretches_unite (self->named);
@@ -140,10 +145,23 @@ cug_memory_writer_free (CugMemoryWriter *self)
   g_free (self);
 }
 
-static Span *
-add_span (CugMemoryWriter *self, const CugStretch *stretch, GVariant *floating_view)
+static GVariant *
+encode_view (const CugStridedView *view)
 {
-  g_autoptr (GVariant) view = floating_view != NULL ? g_variant_ref_sink (floating_view) : NULL;
+  const GVariantType *type = G_VARIANT_TYPE_INT64;
+
+  return g_variant_new (
+      "(y@ax@axt)", view->data_type,
+      g_variant_new_fixed_array (type, view->shape, view->n_dimensions, sizeof (gint64)),
+      g_variant_new_fixed_array (type, view->strides, view->n_dimensions, sizeof (gint64)),
+      view->offset - view->start);
+}
+
+/* @layout may be NULL. */
+static Span *
+add_span (CugMemoryWriter *self, const CugStretch *stretch, const CugStridedView *layout)
+{
+  g_autoptr (GVariant) view = layout != NULL ? g_variant_ref_sink (encode_view (layout)) : NULL;
   Span key = {
     .address = stretch->start,
     .size = stretch->end - stretch->start,
@@ -164,18 +182,6 @@ add_span (CugMemoryWriter *self, const CugStretch *stretch, GVariant *floating_v
   return span;
 }
 
-static GVariant *
-encode_view (const CugStridedView *view)
-{
-  const GVariantType *type = G_VARIANT_TYPE_INT64;
-
-  return g_variant_new (
-      "(y@ax@axt)", view->data_type,
-      g_variant_new_fixed_array (type, view->shape, view->n_dimensions, sizeof (gint64)),
-      g_variant_new_fixed_array (type, view->strides, view->n_dimensions, sizeof (gint64)),
-      view->offset - view->start);
-}
-
 gboolean
 cug_memory_writer_add (CugMemoryWriter *self,
                        const CugOperand *operand,
@@ -183,7 +189,6 @@ cug_memory_writer_add (CugMemoryWriter *self,
                        GError **error)
 {
   const CugAllocation *base = cug_operand_get_allocation (operand)->base;
-  const CugStridedView *view = cug_operand_get_view (operand);
   CugStretch stretch = cug_stretch_of_operand (operand);
 
   if (!base->temporary && g_atomic_int_get (&base->dormant))
@@ -196,69 +201,71 @@ cug_memory_writer_add (CugMemoryWriter *self,
         "It may reach its memory from an address outside it, which a file cannot move: "
         "capture again, or use another operator");
 
-  /* The layout in a workspace takes a temporary whole. */
+  /* A workspace gives a place to a whole temporary, so its region has all of it. */
   if (base->temporary)
-    g_array_append_vals (
-        self->stretches,
-        (&(CugStretch){ .start = base->address, .end = base->address + base->size }), 1);
+    {
+      CugStretch whole = { .start = base->address, .end = base->address + base->size };
 
-  *span = add_span (self, &stretch, view != NULL ? encode_view (view) : NULL)->index;
+      g_array_append_val (self->stretches, whole);
+    }
+
+  *span = add_span (self, &stretch, cug_operand_get_view (operand))->index;
   return TRUE;
 }
 
 /* Nothing says how far a kernel goes from a bare address, so its whole allocation is saved. */
 static void
-widen_to_allocation (CugMemoryWriter *self, CugStretch *target, guint64 word)
+widen_to_allocation (CugMemoryWriter *self, CugStretch *pointee, guint64 word)
 {
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
   CugAllocation *largest;
 
   cug_address_book_find (self->device->context->backend,
-                         word == target->end && word > target->start ? word - 1 : word, found);
+                         word == pointee->end && word > pointee->start ? word - 1 : word, found);
   largest = found->len > 0 ? found->pdata[found->len - 1] : NULL;
   if (largest == NULL ||
-      (largest->address >= target->start && largest->address + largest->size <= target->end))
+      (largest->address >= pointee->start && largest->address + largest->size <= pointee->end))
     return;
 
   g_ptr_array_add (self->held, cug_lifetime_hold (largest));
-  target->start = MIN (target->start, largest->address);
-  target->end = MAX (target->end, largest->address + largest->size);
+  pointee->start = MIN (pointee->start, largest->address);
+  pointee->end = MAX (pointee->end, largest->address + largest->size);
   if (!(largest->traits & CUG_ALLOCATION_BLANK))
-    target->traits &= ~CUG_ALLOCATION_BLANK;
+    pointee->traits &= ~CUG_ALLOCATION_BLANK;
 }
 
 static gboolean
-add_target_among (
+add_pointee_among (
     CugMemoryWriter *self, const GArray *stretches, guint64 word, guint32 *span, guint64 *offset)
 {
   const CugStretch *found =
       cug_word_may_be_address (word) ? cug_stretches_find (stretches, word) : NULL;
-  CugStretch target;
+  CugStretch pointee;
 
   if (found == NULL)
     return FALSE;
 
-  target = *found;
-  widen_to_allocation (self, &target, word);
-  *span = add_span (self, &target, NULL)->index;
-  *offset = word - target.start;
+  pointee = *found;
+  widen_to_allocation (self, &pointee, word);
+  *span = add_span (self, &pointee, NULL)->index;
+  *offset = word - pointee.start;
   return TRUE;
 }
 
 gboolean
-cug_memory_writer_add_target (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset)
+cug_memory_writer_add_pointee (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset)
 {
-  const CugStretch *target = cug_stretches_find (self->named, word);
+  const CugStretch *pointee = cug_stretches_find (self->named, word);
 
-  if (target != NULL && word == target->end &&
+  if (pointee != NULL && word == pointee->end &&
       cug_address_starts_memory (self->device->context, word))
     return FALSE;
 
-  return add_target_among (self, self->named, word, span, offset);
+  return add_pointee_among (self, self->named, word, span, offset);
 }
 
 static gboolean
-is_listed (CugMemoryWriter *self, guint64 word)
+is_in_address_book (CugMemoryWriter *self, guint64 word)
 {
   return cug_address_book_may_have (word) &&
          cug_address_book_overlaps (self->device->context->backend,
@@ -269,7 +276,8 @@ gboolean
 cug_memory_writer_is_address (CugMemoryWriter *self, guint64 word)
 {
   return cug_word_may_be_address (word) &&
-         (is_listed (self, word) || cug_address_is_known_to_driver (self->device->context, word));
+         (is_in_address_book (self, word) ||
+          cug_address_is_known_to_driver (self->device->context, word));
 }
 
 void
@@ -278,11 +286,9 @@ cug_memory_writer_suspect (CugMemoryWriter *self,
                            const CugVertex *reader)
 {
   Suspect suspect = { .stretch = cug_stretch_of_operand (operand), .reader = reader };
-  const CugStridedView *view = cug_operand_get_view (operand);
+  Span *span = add_span (self, &suspect.stretch, cug_operand_get_view (operand));
 
-  g_hash_table_insert (self->suspects,
-                       add_span (self, &suspect.stretch, view != NULL ? encode_view (view) : NULL),
-                       g_memdup2 (&suspect, sizeof suspect));
+  g_hash_table_insert (self->suspects, span, g_memdup2 (&suspect, sizeof suspect));
 }
 
 void
@@ -303,7 +309,7 @@ refuse_stored_address (guint64 offset, guint64 word, gpointer data, GError **err
 {
   CugMemoryWriter *self = data;
 
-  if (cug_stretches_find (self->named, word) == NULL && !is_listed (self, word))
+  if (cug_stretches_find (self->named, word) == NULL && !is_in_address_book (self, word))
     return TRUE;
 
   return cug_fail (error, NOT_SUPPORTED,
@@ -365,11 +371,11 @@ get_variable_stretch (const CugVariable *variable)
 
 /* A library keeps the address of a table that it has made in a variable, and no node names that. */
 static gboolean
-add_unnamed_target (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset)
+add_unnamed_pointee (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 *offset)
 {
   g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (cug_lifetime_unhold);
   CugContext *context = self->device->context;
-  CugStretch target = { .kind = CUG_MEMORY_KIND_DEVICE };
+  CugStretch pointee = { .kind = CUG_MEMORY_KIND_DEVICE };
   guint64 size;
 
   cug_address_book_find (context->backend, word, found);
@@ -378,16 +384,16 @@ add_unnamed_target (CugMemoryWriter *self, guint64 word, guint32 *span, guint64 
       CugAllocation *allocation = cug_lifetime_hold (found->pdata[0]);
 
       g_ptr_array_add (self->held, allocation);
-      target.start = allocation->address;
-      target.kind = allocation->kind;
+      pointee.start = allocation->address;
+      pointee.kind = allocation->kind;
       size = allocation->size;
     }
-  else if (!cug_address_find_device_range (context, word, &target.start, &size))
+  else if (!cug_address_find_device_range (context, word, &pointee.start, &size))
     return FALSE;
 
-  target.end = target.start + size;
-  *span = add_span (self, &target, NULL)->index;
-  *offset = word - target.start;
+  pointee.end = pointee.start + size;
+  *span = add_span (self, &pointee, NULL)->index;
+  *offset = word - pointee.start;
   return TRUE;
 }
 
@@ -406,19 +412,34 @@ compare_offsets (gconstpointer a, gconstpointer b)
          (*(const guint64 *) a < *(const guint64 *) b);
 }
 
+/* Whether the @word at @offset in the variable points to memory, which then gets a span. */
+static gboolean
+add_variable_pointee (
+    VariableScan *scan, guint64 offset, guint64 word, guint32 *span, guint64 *within)
+{
+  gboolean is_linked =
+      g_array_binary_search (scan->variable->linked_words, &offset, compare_offsets, NULL);
+
+  if (add_pointee_among (scan->writer, scan->all, word, span, within))
+    return TRUE;
+  if (cug_memory_writer_add_pointee (scan->writer, word, span, within))
+    return TRUE;
+
+  /* The loader fills in a linked word again, unless the program has since made it point to a buffer. */
+  if (is_linked && !is_in_address_book (scan->writer, word))
+    return FALSE;
+
+  return add_unnamed_pointee (scan->writer, word, span, within);
+}
+
 static gboolean
 relocate_variable_word (guint64 offset, guint64 word, gpointer data, GError **error)
 {
   VariableScan *scan = data;
-  gboolean is_linked =
-      g_array_binary_search (scan->variable->linked_words, &offset, compare_offsets, NULL);
   guint64 within;
   guint32 span;
 
-  if (add_target_among (scan->writer, scan->all, word, &span, &within) ||
-      cug_memory_writer_add_target (scan->writer, word, &span, &within) ||
-      ((!is_linked || is_listed (scan->writer, word)) &&
-       add_unnamed_target (scan->writer, word, &span, &within)))
+  if (add_variable_pointee (scan, offset, word, &span, &within))
     g_variant_builder_add (&scan->relocations, CUG_RELOCATION_TYPE, offset, span, within);
 
   return TRUE;
@@ -432,9 +453,12 @@ scan_variables (CugMemoryWriter *self, const GArray *variables, GError **error)
   g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (CugStretch));
 
   for (guint i = 0; i < variables->len; i++)
-    g_array_append_vals (
-        all, (CugStretch[]){ get_variable_stretch (&g_array_index (variables, CugVariable, i)) },
-        1);
+    {
+      CugStretch stretch = get_variable_stretch (&g_array_index (variables, CugVariable, i));
+
+      g_array_append_val (all, stretch);
+    }
+
   g_array_append_vals (self->stretches, all->data, all->len);
   cug_stretches_unite (all);
 
@@ -525,31 +549,46 @@ keeps_low_bits (const CugStretch *region, CugRegionKind kind)
          (kind == CUG_REGION_DEVICE || kind == CUG_REGION_BLANK);
 }
 
+static gboolean
+is_plain_stretch (const CugStretch *region, CugRegionKind kind)
+{
+  return kind == CUG_REGION_DEVICE && !keeps_low_bits (region, kind);
+}
+
+/* Also adds the region's contents to the payload. */
+static GVariant *
+encode_region (CugMemoryWriter *self, const CugStretch *region, CugRegionKind kind)
+{
+  gboolean is_congruent = keeps_low_bits (region, kind);
+  guint32 phase = region->start % CUG_DATA_ALIGNMENT;
+  guint64 size = region->end - region->start;
+  guint64 place = 0;
+
+  if (cug_region_kind_is_stored (kind))
+    place = cug_payload_add_range (self->payload, cug_stretch_get_fetch_func (region), self->device,
+                                   region->start, size, phase);
+
+  return g_variant_new (CUG_REGION_TYPE, kind, is_congruent, size, place,
+                        is_congruent ? (guint32) region->start : phase);
+}
+
 /* The plain device memory comes first and together, so that one transfer loads it. */
 static GVariant *
 encode_regions (CugMemoryWriter *self, const CugRegionKind *kinds)
 {
-  g_autofree GVariant **regions = g_new (GVariant *, self->stretches->len);
+  const CugStretch *stretches = (const CugStretch *) self->stretches->data;
+  guint count = self->stretches->len;
+  g_autofree GVariant **regions = g_new (GVariant *, count);
 
-  for (int is_plain = TRUE; is_plain >= FALSE; is_plain--)
-    for (guint i = 0; i < self->stretches->len; i++)
-      {
-        const CugStretch *region = &g_array_index (self->stretches, CugStretch, i);
-        gboolean is_congruent = keeps_low_bits (region, kinds[i]);
-        guint32 phase = region->start % CUG_DATA_ALIGNMENT;
-        guint64 size = region->end - region->start, place = 0;
+  for (guint i = 0; i < count; i++)
+    if (is_plain_stretch (&stretches[i], kinds[i]))
+      regions[i] = encode_region (self, &stretches[i], kinds[i]);
 
-        if (is_plain != (kinds[i] == CUG_REGION_DEVICE && !is_congruent))
-          continue;
-        if (kinds[i] < CUG_REGION_BLANK)
-          place = cug_payload_add_range (self->payload, cug_stretch_get_fetch_func (region),
-                                         self->device, region->start, size, phase);
+  for (guint i = 0; i < count; i++)
+    if (!is_plain_stretch (&stretches[i], kinds[i]))
+      regions[i] = encode_region (self, &stretches[i], kinds[i]);
 
-        regions[i] = g_variant_new (CUG_REGION_TYPE, kinds[i], is_congruent, size, place,
-                                    is_congruent ? (guint32) region->start : phase);
-      }
-
-  return g_variant_new_array (G_VARIANT_TYPE (CUG_REGION_TYPE), regions, self->stretches->len);
+  return g_variant_new_array (G_VARIANT_TYPE (CUG_REGION_TYPE), regions, count);
 }
 
 static GVariant *
@@ -562,7 +601,7 @@ encode_spans (const CugMemoryWriter *self)
       const Span *span = self->spans->pdata[i];
       guint32 region = find_region (self, span->address);
 
-      g_variant_builder_add (&list, "(uttbm@" CUG_VIEW_TYPE ")", region,
+      g_variant_builder_add (&list, CUG_SPAN_FORMAT, region,
                              span->address -
                                  g_array_index (self->stretches, CugStretch, region).start,
                              span->size, span->is_blank, span->view);
@@ -576,7 +615,7 @@ cug_memory_writer_end (CugMemoryWriter *self, const GArray *variables, GError **
 {
   g_autoptr (GPtrArray) relocations = NULL;
   g_autofree CugRegionKind *kinds = NULL;
-  GVariant *variable_list;
+  GVariant *region_list, *variable_list;
 
   if (!check_suspects (self, error))
     return NULL;
@@ -594,6 +633,6 @@ cug_memory_writer_end (CugMemoryWriter *self, const GArray *variables, GError **
   if (variable_list == NULL)
     return NULL;
 
-  return g_variant_new_tuple (
-      (GVariant *[]){ encode_regions (self, kinds), encode_spans (self), variable_list }, 3);
+  region_list = encode_regions (self, kinds);
+  return g_variant_new ("(***)", region_list, encode_spans (self), variable_list);
 }

@@ -16,10 +16,10 @@ typedef struct
   CugBuffer *buffer;
 } CugRegion;
 
-/* Returns an array of them, which are checked against the file and each other, and have no buffers. */
+/* Returns the regions, checked against the file and each other. They have no buffers yet. */
 GArray *cug_regions_read (const CugContainer *container, GError **error);
 
-/* Gives each but those of variables its buffer, with its contents. */
+/* Gives each region its buffer and its contents, except for the regions of variables. */
 gboolean cug_regions_load (GArray *regions,
                            const CugContainer *container,
                            CugStream *stream,

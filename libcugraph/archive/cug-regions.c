@@ -29,14 +29,9 @@ clear_region (gpointer data)
   g_clear_object (&((CugRegion *) data)->buffer);
 }
 
+/* The plain regions lie together in the file, and are loaded as one block. */
 static gboolean
-is_stored (const CugRegion *region)
-{
-  return region->kind < CUG_REGION_BLANK;
-}
-
-static gboolean
-is_plain (const CugRegion *region)
+is_plain_region (const CugRegion *region)
 {
   return region->kind == CUG_REGION_DEVICE && !region->is_congruent;
 }
@@ -49,7 +44,7 @@ check_region (const CugRegion *region, guint64 data_size, GError **error)
   if (region->is_congruent ? region->kind != CUG_REGION_DEVICE && region->kind != CUG_REGION_BLANK
                            : region->phase >= CUG_DATA_ALIGNMENT)
     return cug_fail_malformed (error, "a region of memory asks for an impossible address");
-  if (!is_stored (region))
+  if (!cug_region_kind_is_stored (region->kind))
     return TRUE;
 
   if (region->place > data_size || region->size > data_size - region->place ||
@@ -67,14 +62,14 @@ compare_region_places (gconstpointer a, gconstpointer b)
   return (first->place > second->place) - (first->place < second->place);
 }
 
-/* So a file's contents never need more memory than the file has bytes. */
+/* With no overlap, a file's contents never need more memory than the file has bytes. */
 static gboolean
 check_regions_apart (GArray *regions, GError **error)
 {
   g_autoptr (GPtrArray) stored = g_ptr_array_new ();
 
   for (guint i = 0; i < regions->len; i++)
-    if (is_stored (&g_array_index (regions, CugRegion, i)))
+    if (cug_region_kind_is_stored (g_array_index (regions, CugRegion, i).kind))
       g_ptr_array_add (stored, &g_array_index (regions, CugRegion, i));
 
   g_ptr_array_sort (stored, compare_region_places);
@@ -111,11 +106,14 @@ cug_regions_read (const CugContainer *container, GError **error)
       g_array_append_val (regions, region);
     }
 
-  return check_regions_apart (regions, error) ? g_steal_pointer (&regions) : NULL;
+  if (!check_regions_apart (regions, error))
+    return NULL;
+
+  return g_steal_pointer (&regions);
 }
 
 static gboolean
-check_room (const GArray *regions, CugDevice *device, GError **error)
+check_device_has_room (const GArray *regions, CugDevice *device, GError **error)
 {
   guint64 total = 0;
 
@@ -153,7 +151,7 @@ cut_region (CugBuffer *block, guint64 offset, const CugRegion *region)
 }
 
 static gboolean
-upload_data (RegionLoad *self, CugBuffer *buffer, guint64 place)
+upload_stored_bytes (RegionLoad *self, CugBuffer *buffer, guint64 place)
 {
   gsize total;
   const guint8 *data = g_bytes_get_data (self->container->data, &total);
@@ -185,7 +183,7 @@ load_plain_regions (RegionLoad *self, GArray *regions)
     {
       const CugRegion *region = &g_array_index (regions, CugRegion, i);
 
-      if (is_plain (region))
+      if (is_plain_region (region))
         {
           start = MIN (start, region->place - region->phase);
           end = MAX (end, region->place + region->size);
@@ -196,15 +194,18 @@ load_plain_regions (RegionLoad *self, GArray *regions)
     return TRUE;
 
   block = cug_device_allocate_block (self->device, end - start + 1, self->error);
-  used = block != NULL ? cug_buffer_slice (block, 0, end - start, self->error) : NULL;
-  if (used == NULL || !upload_data (self, used, start))
+  if (block == NULL)
+    return FALSE;
+
+  used = cug_buffer_slice (block, 0, end - start, self->error);
+  if (used == NULL || !upload_stored_bytes (self, used, start))
     return FALSE;
 
   for (guint i = 0; i < regions->len; i++)
     {
       CugRegion *region = &g_array_index (regions, CugRegion, i);
 
-      if (is_plain (region))
+      if (is_plain_region (region))
         region->buffer = cut_region (block, region->place - start, region);
     }
 
@@ -273,7 +274,7 @@ load_other_region (RegionLoad *self, CugRegion *region)
   if (region->kind == CUG_REGION_BLANK)
     return cug_buffer_fill (region->buffer, 0, 1, self->stream, self->error);
 
-  return upload_data (self, region->buffer, region->place);
+  return upload_stored_bytes (self, region->buffer, region->place);
 }
 
 gboolean
@@ -291,14 +292,15 @@ cug_regions_load (GArray *regions,
     .error = error,
   };
 
-  if (!check_room (regions, stream->device, error) || !load_plain_regions (&load, regions))
+  if (!check_device_has_room (regions, stream->device, error) ||
+      !load_plain_regions (&load, regions))
     return FALSE;
 
   for (guint i = 0; i < regions->len; i++)
     {
       CugRegion *region = &g_array_index (regions, CugRegion, i);
 
-      if (!is_plain (region) && region->kind != CUG_REGION_VARIABLE &&
+      if (!is_plain_region (region) && region->kind != CUG_REGION_VARIABLE &&
           !load_other_region (&load, region))
         return FALSE;
     }

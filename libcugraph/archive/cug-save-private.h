@@ -15,7 +15,7 @@ void cug_save_free (CugSave *self);
 
 gboolean cug_save_add_graph (CugSave *self, const char *name, CugGraph *graph, GError **error);
 
-/* Each waits for that point, and comes once. */
+/* Each first waits until the stream has reached that point. Call only one of them, once. */
 gboolean cug_save_to_file (CugSave *self, GFile *file, const CugProgress *progress, GError **error);
 GBytes *cug_save_to_bytes (CugSave *self, const CugProgress *progress, GError **error);
 

@@ -2,7 +2,7 @@
 
 #include "archive/cug-save-private.h"
 
-#include "archive/cug-graph-record-private.h"
+#include "archive/cug-graph-encoding-private.h"
 #include "archive/cug-whole-file-private.h"
 #include "core/cug-stream-private.h"
 #include "core/cug-wait-private.h"
@@ -14,7 +14,7 @@
 struct _CugSave
 {
   CugDevice *device;
-  CugEvent *point;
+  CugEvent *event;
   GPtrArray *names;
   GPtrArray *snapshots;
 
@@ -27,7 +27,7 @@ struct _CugSave
 CugSave *
 cug_save_new (CugDevice *device, CugStream *stream, GError **error)
 {
-  CugEvent *point;
+  CugEvent *event;
   CugSave *self;
 
   if (cug_stream_get_running_timeline (stream, error) == NULL)
@@ -36,14 +36,14 @@ cug_save_new (CugDevice *device, CugStream *stream, GError **error)
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "The stream belongs to another device than the graphs");
 
-  point = cug_stream_record (stream, error);
-  if (point == NULL)
+  event = cug_stream_record (stream, error);
+  if (event == NULL)
     return NULL;
 
   self = g_new (CugSave, 1);
   *self = (CugSave){
     .device = g_object_ref (device),
-    .point = point,
+    .event = event,
     .names = g_ptr_array_new_with_free_func (g_free),
     .snapshots = g_ptr_array_new_with_free_func (cug_lifetime_unhold),
     .payload = cug_payload_new (),
@@ -64,7 +64,7 @@ cug_save_free (CugSave *self)
   cug_payload_free (self->payload);
   g_ptr_array_unref (self->names);
   g_ptr_array_unref (self->snapshots);
-  g_object_unref (self->point);
+  g_object_unref (self->event);
   g_object_unref (self->device);
   g_free (self);
 }
@@ -83,11 +83,11 @@ cug_save_add_graph (CugSave *self, const char *name, CugGraph *graph, GError **e
 }
 
 static gboolean
-wait_for_point (CugSave *self, GError **error)
+wait_for_stream (CugSave *self, GError **error)
 {
   GCancellable *cancellable = self->progress->cancellable;
 
-  while (cancellable != NULL && !cug_event_is_done (self->point, NULL) &&
+  while (cancellable != NULL && !cug_event_is_done (self->event, NULL) &&
          !g_cancellable_is_cancelled (cancellable) && !cug_context_is_lost (self->device->context))
     {
       if (!cug_wait_check (error))
@@ -96,7 +96,7 @@ wait_for_point (CugSave *self, GError **error)
     }
 
   return !g_cancellable_set_error_if_cancelled (cancellable, error) &&
-         cug_event_synchronize (self->point, error);
+         cug_event_synchronize (self->event, error);
 }
 
 static GVariant *
@@ -127,10 +127,10 @@ make_manifest (CugSave *self, const CugProgress *progress, GError **error)
   const GArray *defaults = self->encoder.condition_defaults;
   g_auto (CugScope) scope = { 0 };
   g_autoptr (GVariant) graphs = NULL;
-  GVariant *memory;
+  GVariant *memory, *conditions;
 
   self->progress = progress;
-  if (!wait_for_point (self, error) || !cug_scope_enter (&scope, self->device->context, error))
+  if (!wait_for_stream (self, error) || !cug_scope_enter (&scope, self->device->context, error))
     return FALSE;
 
   self->encoder.memory = cug_memory_writer_new (self->device, self->payload, self->snapshots);
@@ -144,12 +144,12 @@ make_manifest (CugSave *self, const CugProgress *progress, GError **error)
   if (memory == NULL)
     return FALSE;
 
-  self->manifest = g_variant_ref_sink (
+  conditions = g_variant_new_fixed_array (G_VARIANT_TYPE_UINT32, defaults->data, defaults->len,
+                                          sizeof (guint32));
+  self->manifest =
       g_variant_new ("(sv***)", cug_device_get_name (self->device),
-                     cug_code_writer_end (self->encoder.code), memory,
-                     g_variant_new_fixed_array (G_VARIANT_TYPE_UINT32, defaults->data,
-                                                defaults->len, sizeof (guint32)),
-                     graphs));
+                     cug_code_writer_end (self->encoder.code), memory, conditions, graphs);
+  g_variant_ref_sink (self->manifest);
   return TRUE;
 }
 
@@ -185,6 +185,8 @@ cug_save_to_bytes (CugSave *self, const CugProgress *progress, GError **error)
                           "The host has no room for %zu bytes: save to a file instead", size);
 
   output = g_memory_output_stream_new (data, size, NULL, NULL);
-  return write_container (output, self, error) ? g_bytes_new_take (g_steal_pointer (&data), size)
-                                               : NULL;
+  if (!write_container (output, self, error))
+    return NULL;
+
+  return g_bytes_new_take (g_steal_pointer (&data), size);
 }

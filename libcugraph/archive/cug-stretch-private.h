@@ -23,7 +23,7 @@ void cug_stretches_unite (GArray *stretches);
 /* The one of the united stretches that has @address, or else one that ends there, or NULL. */
 const CugStretch *cug_stretches_find (const GArray *stretches, guint64 address);
 
-/* How its bytes are read, from the CugDevice that is the source. */
+/* Returns the function that reads the stretch's bytes. Its data is the CugDevice. */
 CugFetchFunc cug_stretch_get_fetch_func (const CugStretch *self);
 
 /* Calls @func for each aligned word that could be an address, until it returns FALSE. */

@@ -40,31 +40,42 @@ is_continued_by (const CugStretch *self, const CugStretch *next)
          (next->allocation != NULL && next->allocation == self->allocation);
 }
 
+static void
+absorb_stretch (CugStretch *self, const CugStretch *next)
+{
+  gboolean are_both_blank = (self->traits & next->traits & CUG_ALLOCATION_BLANK) != 0;
+
+  self->traits |= next->traits;
+  if (!are_both_blank)
+    self->traits &= ~CUG_ALLOCATION_BLANK;
+
+  if (next->end > self->end)
+    {
+      self->end = next->end;
+      self->allocation = next->allocation;
+    }
+}
+
 void
 cug_stretches_unite (GArray *stretches)
 {
+  CugStretch *last = NULL;
   guint count = 0;
 
   g_array_sort (stretches, compare_stretches);
   for (guint i = 0; i < stretches->len; i++)
     {
-      CugStretch next = g_array_index (stretches, CugStretch, i), *last;
-      gboolean is_blank;
+      CugStretch next = g_array_index (stretches, CugStretch, i);
 
-      if (count == 0 || !is_continued_by (&g_array_index (stretches, CugStretch, count - 1), &next))
+      if (last != NULL && is_continued_by (last, &next))
         {
-          g_array_index (stretches, CugStretch, count++) = next;
+          absorb_stretch (last, &next);
           continue;
         }
 
-      last = &g_array_index (stretches, CugStretch, count - 1);
-      is_blank = (last->traits & next.traits & CUG_ALLOCATION_BLANK) != 0;
-      last->traits = (last->traits | next.traits) & ~(is_blank ? 0 : CUG_ALLOCATION_BLANK);
-      if (next.end > last->end)
-        {
-          last->end = next.end;
-          last->allocation = next.allocation;
-        }
+      last = &g_array_index (stretches, CugStretch, count);
+      *last = next;
+      count++;
     }
 
   g_array_set_size (stretches, count);
@@ -120,13 +131,14 @@ cug_stretch_scan (const CugStretch *self,
                   GError **error)
 {
   g_autofree guint64 *words = g_malloc (MIN (SCAN_SIZE, self->end - self->start));
-  guint64 address = self->start + -self->start % sizeof *words;
+  guint64 address = self->start + -self->start % sizeof *words; /* the first aligned one */
+  CugFetchFunc fetch = cug_stretch_get_fetch_func (self);
 
   while (address + sizeof *words <= self->end)
     {
       gsize count = MIN (SCAN_SIZE, self->end - address) / sizeof *words;
 
-      if (!cug_stretch_get_fetch_func (self) (device, address, words, count * sizeof *words, error))
+      if (!fetch (device, address, words, count * sizeof *words, error))
         return FALSE;
 
       for (gsize i = 0; i < count; i++, address += sizeof *words)

@@ -9,10 +9,10 @@ typedef struct _CugVerifier CugVerifier;
 
 CugVerifier *cug_verifier_start (const CugContainer *container, GCancellable *cancellable);
 
-/* Helps with the rest, and waits for the verdict. */
+/* Compares the remaining pieces on this thread too, and fails if any piece is damaged. */
 gboolean cug_verifier_finish (CugVerifier *self, GError **error);
 
-/* Stops it if it has not finished. */
+/* Stops the threads if they have not finished. */
 void cug_verifier_free (CugVerifier *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugVerifier, cug_verifier_free)

@@ -12,7 +12,7 @@ struct _CugVerifier
   GThread *threads[MOST_THREADS];
   gsize n_pieces;
   gsize next;    /* atomic */
-  gsize damaged; /* the index + 1 of such a piece; atomic */
+  gsize damaged; /* 1 + the index of a damaged piece, or 0; atomic */
 };
 
 static gpointer

@@ -74,7 +74,7 @@ get_descriptor (GOutputStream *output)
 
 /* A file with no name vanishes if the process is killed. Returns NULL where there can be none. */
 static GOutputStream *
-create_unnamed (GFile *sibling, gboolean is_private)
+create_unnamed_file (GFile *sibling, gboolean is_private)
 {
   g_autofree char *folder = NULL;
   int descriptor;
@@ -88,20 +88,24 @@ create_unnamed (GFile *sibling, gboolean is_private)
 }
 
 static gboolean
-give_name (GOutputStream *unnamed, GFile *sibling, GError **error)
+link_unnamed_file (GOutputStream *unnamed, GFile *sibling, GError **error)
 {
   g_autofree char *path = g_strdup_printf (OWN_DESCRIPTORS "/%d", get_descriptor (unnamed));
 
-  return linkat (AT_FDCWD, path, AT_FDCWD, g_file_peek_path (sibling), AT_SYMLINK_FOLLOW) == 0 ||
-         fail_with_errno (errno, error);
+  if (linkat (AT_FDCWD, path, AT_FDCWD, g_file_peek_path (sibling), AT_SYMLINK_FOLLOW) != 0)
+    return fail_with_errno (errno, error);
+
+  return TRUE;
 }
 
-/* Otherwise a crash after the renaming could leave neither the old contents nor the new. */
+/* Without this, a crash after the renaming could leave neither the old contents nor the new. */
 static gboolean
 flush_to_disk (GOutputStream *output, GError **error)
 {
-  return !G_IS_FILE_DESCRIPTOR_BASED (output) || fsync (get_descriptor (output)) == 0 ||
-         fail_with_errno (errno, error);
+  if (G_IS_FILE_DESCRIPTOR_BASED (output) && fsync (get_descriptor (output)) != 0)
+    return fail_with_errno (errno, error);
+
+  return TRUE;
 }
 
 static gboolean
@@ -113,14 +117,14 @@ write_sibling (GFile *sibling,
                GError **error)
 {
   GFileCreateFlags flags = is_private ? G_FILE_CREATE_PRIVATE : G_FILE_CREATE_NONE;
-  g_autoptr (GOutputStream) output = create_unnamed (sibling, is_private);
+  g_autoptr (GOutputStream) output = create_unnamed_file (sibling, is_private);
   gboolean is_unnamed = output != NULL;
 
   if (!is_unnamed)
     output = (GOutputStream *) g_file_create (sibling, flags, cancellable, error);
   if (output == NULL || !func (output, data, error) || !flush_to_disk (output, error))
     return FALSE;
-  if (is_unnamed && !give_name (output, sibling, error))
+  if (is_unnamed && !link_unnamed_file (output, sibling, error))
     return FALSE;
 
   return g_output_stream_close (output, cancellable, error);
@@ -130,9 +134,12 @@ write_sibling (GFile *sibling,
 static gboolean
 check_may_replace (GFile *file, GError **error)
 {
-  return !g_file_is_native (file) ||
-         faccessat (AT_FDCWD, g_file_peek_path (file), W_OK, AT_EACCESS) == 0 || errno == ENOENT ||
-         fail_with_errno (errno, error);
+  if (!g_file_is_native (file))
+    return TRUE;
+  if (faccessat (AT_FDCWD, g_file_peek_path (file), W_OK, AT_EACCESS) != 0 && errno != ENOENT)
+    return fail_with_errno (errno, error);
+
+  return TRUE;
 }
 
 static gboolean

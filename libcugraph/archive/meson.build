@@ -22,6 +22,7 @@ library_sources += whole_file_source + files(
   'cug-load.c',
   'cug-memory-reader.c',
   'cug-memory-writer.c',
+  'cug-progress.c',
   'cug-regions.c',
   'cug-save.c',
   'cug-stretch.c',

@@ -7,6 +7,7 @@
 #include "archive/code.h"
 #include "archive/code/cug-variables-private.h"
 #include "driver/signature/cug-elf-variables-private.h"
+#include "kernel/cug-kernel-private.h"
 #include "kernel/cug-program-private.h"
 
 #define ANSWER "extern \"C\" __global__ void answer (int *out) { out[0] = 42; }"

@@ -233,7 +233,11 @@ static void
 test_cancelled_save (gconstpointer size)
 {
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
-  CugProgress progress = { cancellable, cancel_once_under_way, cancellable };
+  CugProgress progress = {
+    .cancellable = cancellable,
+    .func = cancel_once_under_way,
+    .data = cancellable,
+  };
   g_autoptr (CugGraph) graph = new_graph_of_size (GPOINTER_TO_SIZE (size));
   g_autoptr (CugStream) stream = test_new_stream ();
   g_autoptr (CugSave) save = checked (cug_graph_begin_save (graph, stream, &error));
@@ -252,7 +256,11 @@ static void
 test_link_to_new_file (void)
 {
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
-  CugProgress progress = { cancellable, cancel_once_under_way, cancellable };
+  CugProgress progress = {
+    .cancellable = cancellable,
+    .func = cancel_once_under_way,
+    .data = cancellable,
+  };
   g_autoptr (CugGraph) graph = new_graph_of_size (4), loaded = NULL;
   g_autoptr (CugStream) stream = test_new_stream ();
   g_autoptr (CugSave) save = checked (cug_graph_begin_save (graph, stream, &error));
@@ -272,7 +280,11 @@ static void
 test_cancelled_load (void)
 {
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
-  CugProgress progress = { cancellable, cancel_once_under_way, cancellable };
+  CugProgress progress = {
+    .cancellable = cancellable,
+    .func = cancel_once_under_way,
+    .data = cancellable,
+  };
   g_autoptr (CugGraph) graph = new_graph_of_size (4);
   g_autoptr (GError) during = NULL, before = NULL;
   g_autoptr (GFile) file = save_graph (graph);

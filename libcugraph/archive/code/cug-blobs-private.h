@@ -24,7 +24,7 @@ void cug_blob_reader_free (CugBlobReader *self);
 GBytes *cug_blob_reader_dup (CugBlobReader *self, guint64 offset, guint64 size);
 
 /* Fails as malformed if the blob lies outside the data, or if the distinct blobs so far would together
- * be larger than that. */
+ * be larger than the data. */
 gboolean cug_blob_reader_check (CugBlobReader *self, guint64 offset, guint64 size, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugBlobReader, cug_blob_reader_free)

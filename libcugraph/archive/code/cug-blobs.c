@@ -10,9 +10,9 @@ struct _CugBlobWriter
   GHashTable *offsets; /* GBytes → guint64 */
 };
 
-/* A binary may have tens of megabytes. */
+/* Only the start is hashed, since a binary may have tens of megabytes. */
 static guint
-hash_start (gconstpointer bytes)
+hash_blob_start (gconstpointer bytes)
 {
   gsize size = g_bytes_get_size ((GBytes *) bytes);
   g_autoptr (GBytes) start = g_bytes_new_from_bytes ((GBytes *) bytes, 0, MIN (size, HASHED_BYTES));
@@ -26,8 +26,8 @@ cug_blob_writer_new (CugPayload *payload)
   CugBlobWriter *self = g_new (CugBlobWriter, 1);
 
   self->payload = payload;
-  self->offsets =
-      g_hash_table_new_full (hash_start, g_bytes_equal, (GDestroyNotify) g_bytes_unref, g_free);
+  self->offsets = g_hash_table_new_full (hash_blob_start, g_bytes_equal,
+                                         (GDestroyNotify) g_bytes_unref, g_free);
   return self;
 }
 

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* What can be told from the code's record alone. */
+#include "archive/code/cug-code-check-private.h"
 
-#include "archive/code/cug-code-private.h"
 #include "archive/code/cug-code-record-private.h"
 #include "driver/signature/cug-entity-private.h"
 
@@ -10,12 +9,6 @@
 #define MAX_SYMBOLS 1048576
 #define MAX_SYMBOL_LENGTH 65536
 #define MAX_VARIABLE_SIZE (G_GUINT64_CONSTANT (1) << 40)
-
-static gboolean
-check_count (gsize count, guint limit, const char *what, GError **error)
-{
-  return count <= limit || cug_fail_malformed (error, "it has more than %u %s", limit, what);
-}
 
 static gboolean
 check_symbol (const char *symbol, GError **error)
@@ -28,7 +21,7 @@ check_symbol (const char *symbol, GError **error)
 }
 
 static gboolean
-check_signature (GVariant *signature, GError **error)
+check_stored_signature (GVariant *signature, GError **error)
 {
   g_autoptr (GArray) parameters = cug_signature_read (signature, error);
 
@@ -38,8 +31,8 @@ check_signature (GVariant *signature, GError **error)
 static gboolean
 check_kernel_symbols (GVariant *symbols, GError **error)
 {
-  if (!check_count (g_variant_n_children (symbols), MAX_SYMBOLS, "kernels in a program", error))
-    return FALSE;
+  if (g_variant_n_children (symbols) > MAX_SYMBOLS)
+    return cug_fail_malformed (error, "it has more than %d kernels in a program", MAX_SYMBOLS);
 
   for (gsize i = 0; i < g_variant_n_children (symbols); i++)
     {
@@ -50,8 +43,9 @@ check_kernel_symbols (GVariant *symbols, GError **error)
       g_variant_get_child (symbols, i, "(&s&sum*)", &symbol, NULL, &traits, &signature);
       if ((traits & ~CUG_STORED_TRAIT_ALL) != 0)
         return cug_fail_malformed (error, "a kernel has unknown traits");
-      if (!check_symbol (symbol, error) ||
-          (signature != NULL && !check_signature (signature, error)))
+      if (!check_symbol (symbol, error))
+        return FALSE;
+      if (signature != NULL && !check_stored_signature (signature, error))
         return FALSE;
     }
 
@@ -59,13 +53,12 @@ check_kernel_symbols (GVariant *symbols, GError **error)
 }
 
 static gboolean
-check_variables (const CugProgramRecord *program, GError **error)
+check_stored_variables (const CugProgramRecord *program, GError **error)
 {
   gsize count = g_variant_n_children (program->variables);
 
-  if (!check_count (MAX (count, g_variant_n_children (program->named_variables)), MAX_SYMBOLS,
-                    "variables in a program", error))
-    return FALSE;
+  if (count > MAX_SYMBOLS || g_variant_n_children (program->named_variables) > MAX_SYMBOLS)
+    return cug_fail_malformed (error, "it has more than %d variables in a program", MAX_SYMBOLS);
 
   for (gsize i = 0; i < count; i++)
     {
@@ -83,7 +76,7 @@ check_variables (const CugProgramRecord *program, GError **error)
 }
 
 static gboolean
-check_program (GVariant *record, gsize index, CugBlobReader *blobs, GError **error)
+check_program_record (GVariant *record, gsize index, CugBlobReader *blobs, GError **error)
 {
   g_auto (CugProgramRecord) program = { 0 };
 
@@ -98,12 +91,13 @@ check_program (GVariant *record, gsize index, CugBlobReader *blobs, GError **err
     return cug_fail_malformed (error, "program %zu is another library's, but has source", index);
 
   return cug_blob_reader_check (blobs, program.offset, program.size, error) &&
-         check_kernel_symbols (program.kernels, error) && check_variables (&program, error) &&
+         check_kernel_symbols (program.kernels, error) &&
+         check_stored_variables (&program, error) &&
          cug_sources_check (program.sources, blobs, error);
 }
 
 static gboolean
-check_kernel (GVariant *record, gsize index, GError **error)
+check_kernel_record (GVariant *record, gsize index, GError **error)
 {
   g_auto (CugKernelRecord) kernel = { 0 };
 
@@ -116,11 +110,11 @@ check_kernel (GVariant *record, gsize index, GError **error)
   if (kernel.max_dynamic_shared_memory < 0 || kernel.carveout < -1 || kernel.carveout > 100)
     return cug_fail_malformed (error, "kernel %zu has an impossible share of memory", index);
 
-  return check_symbol (kernel.symbol, error) && check_signature (kernel.signature, error);
+  return check_symbol (kernel.symbol, error) && check_stored_signature (kernel.signature, error);
 }
 
 static gboolean
-check_device (GVariant *record, gsize index, CugDevice *device, GError **error)
+check_program_fits_device (GVariant *record, gsize index, CugDevice *device, GError **error)
 {
   g_auto (CugProgramRecord) program = { 0 };
 
@@ -146,20 +140,21 @@ cug_code_check (GVariant *record, const CugContainer *container, CugDevice *devi
 
   n_programs = cug_code_record_count (record, CUG_CODE_PROGRAMS);
   n_kernels = cug_code_record_count (record, CUG_CODE_KERNELS);
-  if (!check_count (n_programs, MAX_PROGRAMS, "programs", error) ||
-      !check_count (n_kernels, MAX_SYMBOLS, "kernels", error))
-    return FALSE;
+  if (n_programs > MAX_PROGRAMS)
+    return cug_fail_malformed (error, "it has more than %d programs", MAX_PROGRAMS);
+  if (n_kernels > MAX_SYMBOLS)
+    return cug_fail_malformed (error, "it has more than %d kernels", MAX_SYMBOLS);
 
   for (gsize i = 0; i < n_programs; i++)
-    if (!check_program (record, i, blobs, error))
+    if (!check_program_record (record, i, blobs, error))
       return FALSE;
 
   for (gsize i = 0; i < n_kernels; i++)
-    if (!check_kernel (record, i, error))
+    if (!check_kernel_record (record, i, error))
       return FALSE;
 
   for (gsize i = 0; i < n_programs && device != NULL; i++)
-    if (!check_device (record, i, device, error))
+    if (!check_program_fits_device (record, i, device, error))
       return FALSE;
 
   return TRUE;

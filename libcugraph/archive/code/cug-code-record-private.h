@@ -8,7 +8,7 @@
 
 /* The layout of the code in a manifest. It never changes; docs/file-format-code.md describes it. */
 
-/* Its symbol, name, traits and signature. */
+/* A kernel's symbol, name, traits and signature. */
 #define CUG_SYMBOL_TYPE "(ssum" CUG_SIGNATURE_TYPE ")"
 
 /* The members of CugProgramRecord. */
@@ -41,7 +41,7 @@ enum
   CUG_STORED_KERNEL_ALL = 3,
 };
 
-/* These two borrow their strings from the record. */
+/* A program's record and a kernel's borrow their strings from the code's record. */
 typedef struct
 {
   guint32 flags;
@@ -65,54 +65,15 @@ typedef struct
   gint32 carveout;
 } CugKernelRecord;
 
-static inline gsize
-cug_code_record_count (GVariant *record, guint member)
-{
-  g_autoptr (GVariant) list = g_variant_get_child_value (record, member);
+/* @record is of CUG_CODE_TYPE, and @member is CUG_CODE_PROGRAMS or CUG_CODE_KERNELS. */
+gsize cug_code_record_count (GVariant *record, guint member);
 
-  return g_variant_n_children (list);
-}
+void cug_program_record_init (CugProgramRecord *self, GVariant *record, gsize index);
+void cug_program_record_clear (CugProgramRecord *self);
+gboolean cug_program_record_has_source (const CugProgramRecord *self);
 
-static inline void
-cug_program_record_init (CugProgramRecord *self, GVariant *record, gsize index)
-{
-  g_autoptr (GVariant) list = g_variant_get_child_value (record, CUG_CODE_PROGRAMS);
-
-  g_variant_get_child (list, index, "(u(&s&s&s)(tt)&s****)", &self->flags,
-                       &self->target.architecture, &self->target.machine, &self->target.interface,
-                       &self->offset, &self->size, &self->log, &self->kernels,
-                       &self->named_variables, &self->variables, &self->sources);
-}
-
-static inline void
-cug_program_record_clear (CugProgramRecord *self)
-{
-  g_clear_pointer (&self->kernels, g_variant_unref);
-  g_clear_pointer (&self->named_variables, g_variant_unref);
-  g_clear_pointer (&self->variables, g_variant_unref);
-  g_clear_pointer (&self->sources, g_variant_unref);
-}
-
-static inline gboolean
-cug_program_record_has_source (const CugProgramRecord *self)
-{
-  return g_variant_n_children (self->sources) > 0;
-}
-
-static inline void
-cug_kernel_record_init (CugKernelRecord *self, GVariant *record, gsize index)
-{
-  g_autoptr (GVariant) list = g_variant_get_child_value (record, CUG_CODE_KERNELS);
-
-  g_variant_get_child (list, index, "(u&su*ii)", &self->program, &self->symbol, &self->flags,
-                       &self->signature, &self->max_dynamic_shared_memory, &self->carveout);
-}
-
-static inline void
-cug_kernel_record_clear (CugKernelRecord *self)
-{
-  g_clear_pointer (&self->signature, g_variant_unref);
-}
+void cug_kernel_record_init (CugKernelRecord *self, GVariant *record, gsize index);
+void cug_kernel_record_clear (CugKernelRecord *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugProgramRecord, cug_program_record_clear)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (CugKernelRecord, cug_kernel_record_clear)

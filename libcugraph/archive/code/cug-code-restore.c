@@ -2,10 +2,8 @@
 
 #include "archive/code/cug-code-restore-private.h"
 
-#include "archive/cug-manifest-private.h"
-
 static CugBinary *
-read_binary (const CugProgramRecord *record)
+read_stored_binary (const CugProgramRecord *record)
 {
   CugBinary *binary = cug_binary_new ();
   const char *symbol, *name;
@@ -39,7 +37,7 @@ read_binary (const CugProgramRecord *record)
 }
 
 static GPtrArray *
-read_parts (const CugProgramRecord *record, CugBlobReader *blobs, CugDevice *device)
+read_source_parts (const CugProgramRecord *record, CugBlobReader *blobs, CugDevice *device)
 {
   GPtrArray *parts = g_ptr_array_new_with_free_func (g_object_unref);
 
@@ -57,13 +55,13 @@ are_for_linking (GPtrArray *parts)
 
 /* The program keeps its source, for another compilation or another file. */
 static CugProgram *
-load_stored (const CugProgramRecord *record,
-             CugBinary *stored,
-             CugBlobReader *blobs,
-             CugDevice *device,
-             GError **error)
+load_stored_binary (const CugProgramRecord *record,
+                    CugBinary *stored,
+                    CugBlobReader *blobs,
+                    CugDevice *device,
+                    GError **error)
 {
-  g_autoptr (GPtrArray) parts = read_parts (record, blobs, device);
+  g_autoptr (GPtrArray) parts = read_source_parts (record, blobs, device);
   g_autoptr (CugProgram) program = NULL;
 
   stored->image = cug_blob_reader_dup (blobs, record->offset, record->size);
@@ -87,24 +85,31 @@ load_stored (const CugProgramRecord *record,
   program->binary = cug_binary_ref (stored);
   program->knows_kernels = TRUE;
   program->is_foreign = (record->flags & CUG_STORED_PROGRAM_FOREIGN) != 0;
-  return g_initable_init (G_INITABLE (program), NULL, error) ? g_steal_pointer (&program) : NULL;
+  if (!g_initable_init (G_INITABLE (program), NULL, error))
+    return NULL;
+
+  return g_steal_pointer (&program);
 }
 
-/* Those about macros and headers mean the same to NVRTC and to the host's compiler. A value that is
- * a word of its own goes with its flag. */
+/* Keeps the flags about macros and headers, which mean the same to NVRTC and to the host's compiler.
+ * A value that is a word of its own goes with its flag. */
 static void
 keep_common_flags (CugProgramOptions *options)
 {
-  static const char *const common[][2] = {
-    { "-D", "-D" },
-    { "--define-macro", "-D" },
-    { "-U", "-U" },
-    { "--undefine-macro", "-U" },
-    { "-I", "-I" },
-    { "-iquote", "-I" },
-    { "--include-path", "-I" },
-    { "-include", "-include" },
-    { "--pre-include", "-include" },
+  static const struct
+  {
+    const char *prefix;
+    const char *spelling; /* for both compilers */
+  } common[] = {
+    { .prefix = "-D", .spelling = "-D" },
+    { .prefix = "--define-macro", .spelling = "-D" },
+    { .prefix = "-U", .spelling = "-U" },
+    { .prefix = "--undefine-macro", .spelling = "-U" },
+    { .prefix = "-I", .spelling = "-I" },
+    { .prefix = "-iquote", .spelling = "-I" },
+    { .prefix = "--include-path", .spelling = "-I" },
+    { .prefix = "-include", .spelling = "-include" },
+    { .prefix = "--pre-include", .spelling = "-include" },
   };
   g_autoptr (GStrvBuilder) kept = g_strv_builder_new ();
 
@@ -113,14 +118,17 @@ keep_common_flags (CugProgramOptions *options)
       {
         const char *value;
 
-        if (!g_str_has_prefix (*flag, common[i][0]))
+        if (!g_str_has_prefix (*flag, common[i].prefix))
           continue;
 
-        value = *flag + strlen (common[i][0]);
+        value = *flag + strlen (common[i].prefix);
         value += strspn (value, "= ");
         if (*value == '\0' && flag[1] != NULL)
-          value = *++flag;
-        g_strv_builder_add_many (kept, common[i][1], value, NULL);
+          {
+            flag++;
+            value = *flag;
+          }
+        g_strv_builder_add_many (kept, common[i].spelling, value, NULL);
         break;
       }
 
@@ -177,18 +185,18 @@ has_flag_with_prefix (GPtrArray *parts, const char *prefix)
   return FALSE;
 }
 
-/* The flags may be those of another compiler, or name another GPU. */
+/* The flags may be another compiler's, or name another GPU, so a second try has only the common ones. */
 static CugProgram *
 compile_sources (const CugProgramRecord *record,
                  CugBlobReader *blobs,
                  CugDevice *device,
                  GError **error)
 {
-  g_autoptr (GPtrArray) parts = read_parts (record, blobs, device);
+  g_autoptr (GPtrArray) parts = read_source_parts (record, blobs, device);
 
   if (has_flag_with_prefix (parts, ""))
     {
-      g_autoptr (GPtrArray) first_try = read_parts (record, blobs, device);
+      g_autoptr (GPtrArray) first_try = read_source_parts (record, blobs, device);
       CugProgram *program = compile_parts (first_try, TRUE, NULL);
 
       if (program != NULL)
@@ -202,7 +210,7 @@ compile_sources (const CugProgramRecord *record,
 static gboolean
 may_need_other_processor (const CugProgramRecord *record, CugBlobReader *blobs, CugDevice *device)
 {
-  g_autoptr (GPtrArray) parts = read_parts (record, blobs, device);
+  g_autoptr (GPtrArray) parts = read_source_parts (record, blobs, device);
 
   return has_flag_with_prefix (parts, "-m");
 }
@@ -223,11 +231,11 @@ restore_with_source (const CugProgramRecord *record,
     fit = CUG_FIT_NONE;
 
   if (fit == CUG_FIT_EXACT)
-    program = load_stored (record, stored, blobs, device, NULL);
+    program = load_stored_binary (record, stored, blobs, device, NULL);
   if (program == NULL)
     program = compile_sources (record, blobs, device, &failure);
   if (program == NULL && fit == CUG_FIT_LOOSE)
-    program = load_stored (record, stored, blobs, device, NULL);
+    program = load_stored_binary (record, stored, blobs, device, NULL);
 
   if (program == NULL)
     g_propagate_prefixed_error (error, g_steal_pointer (&failure),
@@ -244,14 +252,14 @@ cug_restored_program_init (CugRestoredProgram *self,
                            CugDevice *device,
                            GError **error)
 {
-  self->stored = read_binary (record);
+  self->stored = read_stored_binary (record);
   if (cug_program_record_has_source (record))
     {
       self->program = restore_with_source (record, self->stored, blobs, device, error);
     }
   else
     {
-      self->program = load_stored (record, self->stored, blobs, device, error);
+      self->program = load_stored_binary (record, self->stored, blobs, device, error);
       if (self->program == NULL)
         g_prefix_error (error,
                         "The file has code for %s without source, which this device refuses. ",
@@ -269,7 +277,7 @@ cug_restored_program_clear (CugRestoredProgram *self)
 }
 
 static const CugSymbol *
-find_kernel (const CugBinary *binary, const char *symbol)
+find_kernel_symbol (const CugBinary *binary, const char *symbol)
 {
   for (guint i = 0; i < binary->kernels->len; i++)
     if (g_str_equal (((const CugSymbol *) binary->kernels->pdata[i])->symbol, symbol))
@@ -294,9 +302,9 @@ have_same_signature (const CugSymbol *a, const CugSymbol *b)
 
 /* Two compilers mangle a static kernel, and one with an int64_t, in different ways. */
 static const CugSymbol *
-find_counterpart (const CugBinary *binary, const CugSymbol *stored)
+find_kernel_counterpart (const CugBinary *binary, const CugSymbol *stored)
 {
-  const CugSymbol *found = find_kernel (binary, stored->symbol);
+  const CugSymbol *found = find_kernel_symbol (binary, stored->symbol);
 
   if (found != NULL)
     return found;
@@ -320,7 +328,7 @@ find_counterpart (const CugBinary *binary, const CugSymbol *stored)
 static const char *
 translate_symbol (const CugRestoredProgram *self, const CugKernelRecord *record, GError **error)
 {
-  const CugSymbol *stored = find_kernel (self->stored, record->symbol);
+  const CugSymbol *stored = find_kernel_symbol (self->stored, record->symbol);
   const CugSymbol *found;
 
   if (stored == NULL && !(record->flags & CUG_STORED_KERNEL_FOREIGN))
@@ -329,7 +337,7 @@ translate_symbol (const CugRestoredProgram *self, const CugKernelRecord *record,
   if (stored == NULL || !cug_restored_program_was_compiled (self))
     return record->symbol;
 
-  found = find_counterpart (self->program->binary, stored);
+  found = find_kernel_counterpart (self->program->binary, stored);
   if (found == NULL)
     return cug_fail_null (error, NOT_SUPPORTED,
                           "The kernel %s is missing when its program is compiled for this device: "
@@ -339,7 +347,7 @@ translate_symbol (const CugRestoredProgram *self, const CugKernelRecord *record,
   return found->symbol;
 }
 
-/* It stays as opaque as it was, with no program to show. */
+/* A foreign kernel stays as opaque as it was: its carrier is not shown as its program. */
 static CugKernel *
 load_foreign_kernel (CugProgram *carrier, const char *symbol, GError **error)
 {

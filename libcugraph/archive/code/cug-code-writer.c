@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "archive/code/cug-code-private.h"
+#include "archive/code/cug-code-writer-private.h"
+
 #include "archive/code/cug-code-record-private.h"
 #include "archive/code/cug-foreign-code-private.h"
 #include "archive/code/cug-variables-private.h"
@@ -14,7 +15,7 @@ struct _CugCodeWriter
   GPtrArray *kernels;  /* of GVariant */
   GArray *variables;
 
-  /* Each of these gives an index. */
+  /* Each of these maps its key to an index in .programs or .kernels. */
   GHashTable *modules;   /* CUmodule */
   GHashTable *functions; /* CugFunction, of which each capture has its own for a foreign kernel */
   GHashTable *records;   /* the GBytes of a kernel's record */
@@ -145,14 +146,15 @@ describe_foreign_module (CugContext *context, CUmodule module, const char *symbo
 
 /* Other code may launch a kernel of ours by its handle, and the two then share one program. */
 static gboolean
-add_module (CugCodeWriter *self, CUmodule module, const char *symbol, guint *index, GError **error)
+add_module_as_program (
+    CugCodeWriter *self, CUmodule module, const char *symbol, guint *index, GError **error)
 {
   g_autoptr (CugProgram) program = NULL;
   g_autoptr (CugBinary) binary = NULL;
   guint first_variable = self->variables->len;
   gboolean is_foreign;
   guint32 flags;
-  GVariant *record;
+  GVariant *sources, *image, *record;
 
   if (look_up_index (self->modules, module, index))
     return TRUE;
@@ -172,15 +174,19 @@ add_module (CugCodeWriter *self, CUmodule module, const char *symbol, guint *ind
       return FALSE;
     }
 
+  /* The source comes before the binary in the file's data. */
+  if (program != NULL)
+    sources = cug_sources_write (program, self->blobs);
+  else
+    sources = g_variant_new_array (G_VARIANT_TYPE (CUG_SOURCE_TYPE), NULL, 0);
+  image = cug_blob_writer_add (self->blobs, binary->image);
+
   flags = (is_foreign ? CUG_STORED_PROGRAM_FOREIGN : 0) |
           (binary->has_mutable_globals ? CUG_STORED_PROGRAM_MUTABLE_DATA : 0);
-  record = g_variant_new (
-      "(u*******)", flags, cug_image_write_target (binary->image, self->device),
-      cug_blob_writer_add (self->blobs, binary->image), write_text (binary->log),
-      write_kernel_symbols (binary->kernels), write_named_variables (binary->variables),
-      write_variables (self->variables, first_variable),
-      program != NULL ? cug_sources_write (program, self->blobs)
-                      : g_variant_new_array (G_VARIANT_TYPE (CUG_SOURCE_TYPE), NULL, 0));
+  record = g_variant_new ("(u*******)", flags, cug_image_write_target (binary->image, self->device),
+                          image, write_text (binary->log), write_kernel_symbols (binary->kernels),
+                          write_named_variables (binary->variables),
+                          write_variables (self->variables, first_variable), sources);
 
   g_ptr_array_add (self->programs, g_variant_ref_sink (record));
   g_hash_table_insert (self->modules, module, GUINT_TO_POINTER (*index));
@@ -215,7 +221,10 @@ locate_function (const CugDriver *driver,
 
 /* An older GPU lacks some attributes. */
 static int
-read_attribute (const CugDriver *driver, CUfunction handle, CUfunction_attribute name, int fallback)
+read_kernel_attribute (const CugDriver *driver,
+                       CUfunction handle,
+                       CUfunction_attribute name,
+                       int fallback)
 {
   int value;
 
@@ -228,15 +237,16 @@ write_kernel (const CugDriver *driver, CugKernel *kernel, guint program, const c
   CUfunction handle = kernel->function->handle;
   guint32 flags = kernel->program == NULL ? CUG_STORED_KERNEL_FOREIGN : 0;
 
-  if (read_attribute (driver, handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, FALSE))
+  if (read_kernel_attribute (driver, handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+                             FALSE))
     flags |= CUG_STORED_KERNEL_NON_PORTABLE_CLUSTERS;
 
   return g_variant_new (
       "(u*u*ii)", program, write_text (symbol), flags,
       cug_signature_write (g_atomic_pointer_get (&kernel->function->parameters)),
-      read_attribute (driver, handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 0),
-      read_attribute (driver, handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-                      CU_SHAREDMEM_CARVEOUT_DEFAULT));
+      read_kernel_attribute (driver, handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 0),
+      read_kernel_attribute (driver, handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                             CU_SHAREDMEM_CARVEOUT_DEFAULT));
 }
 
 static guint
@@ -268,7 +278,7 @@ cug_code_writer_add_kernel (CugCodeWriter *self, CugKernel *kernel, guint *index
 
   if (!cug_scope_enter (&scope, self->device->context, error) ||
       !locate_function (scope.driver, kernel->function, &module, &symbol, error) ||
-      !add_module (self, module, symbol, &program, error))
+      !add_module_as_program (self, module, symbol, &program, error))
     return FALSE;
 
   *index = add_kernel_record (self, write_kernel (scope.driver, kernel, program, symbol));
@@ -284,7 +294,7 @@ cug_code_writer_get_variables (CugCodeWriter *self)
 }
 
 static GVariant *
-write_array (const char *element_type, GPtrArray *elements)
+write_record_array (const char *element_type, GPtrArray *elements)
 {
   return g_variant_new_array (G_VARIANT_TYPE (element_type), (GVariant **) elements->pdata,
                               elements->len);
@@ -293,6 +303,6 @@ write_array (const char *element_type, GPtrArray *elements)
 GVariant *
 cug_code_writer_end (CugCodeWriter *self)
 {
-  return g_variant_new ("(**)", write_array (CUG_PROGRAM_TYPE, self->programs),
-                        write_array (CUG_KERNEL_TYPE, self->kernels));
+  return g_variant_new ("(**)", write_record_array (CUG_PROGRAM_TYPE, self->programs),
+                        write_record_array (CUG_KERNEL_TYPE, self->kernels));
 }

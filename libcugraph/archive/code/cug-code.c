@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* The code of a file, once it is loaded. */
-
 #include "archive/code/cug-code-private.h"
 
 #include "archive/code/cug-code-restore-private.h"
 #include "archive/code/cug-variables-private.h"
-#include "archive/cug-manifest-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-heap-private.h"
 
-/* Copying and compiling gain from them. The driver loads one module at a time. */
+/* Threads speed up copying and compiling. The driver still loads one module at a time. */
 #define MAX_THREADS 4
 
 typedef struct
@@ -25,14 +22,14 @@ typedef struct
   CugRestoredProgram restored;
   GArray *kernels;              /* the indices of its kernels */
   GHashTable *stored_variables; /* the file's symbol → StoredVariable */
-  GArray *variables; /* of CugVariable: those that it has here; NULL until they are needed */
+  GArray *variables;            /* of CugVariable, as compiled here; NULL until they are needed */
   GError *failure;
-} Entry;
+} ProgramEntry;
 
 struct _CugCode
 {
   CugDevice *device;
-  Entry *entries;
+  ProgramEntry *entries;
   guint n_entries;
   CugKernel **kernels;
   guint n_kernels;
@@ -46,7 +43,7 @@ typedef struct
   GCancellable *cancellable;
   int next_entry;
   int has_failed;
-} Load;
+} CodeLoad;
 
 static void
 free_stored_variable (gpointer data)
@@ -58,7 +55,7 @@ free_stored_variable (gpointer data)
 }
 
 static void
-clear_entry (Entry *entry)
+clear_program_entry (ProgramEntry *entry)
 {
   g_array_unref (entry->kernels);
   g_hash_table_unref (entry->stored_variables);
@@ -73,7 +70,7 @@ cug_code_free (CugCode *self)
   for (guint i = 0; i < self->n_kernels; i++)
     g_clear_object (&self->kernels[i]);
   for (guint i = 0; i < self->n_entries; i++)
-    clear_entry (&self->entries[i]);
+    clear_program_entry (&self->entries[i]);
 
   g_free (self->kernels);
   g_free (self->entries);
@@ -88,12 +85,12 @@ make_empty_code (GVariant *record, CugDevice *device)
 
   self->device = g_object_ref (device);
   self->n_entries = cug_code_record_count (record, CUG_CODE_PROGRAMS);
-  self->entries = g_new0 (Entry, self->n_entries);
+  self->entries = g_new0 (ProgramEntry, self->n_entries);
   self->n_kernels = cug_code_record_count (record, CUG_CODE_KERNELS);
   self->kernels = g_new0 (CugKernel *, self->n_kernels);
 
   for (guint i = 0; i < self->n_entries; i++)
-    self->entries[i] = (Entry){
+    self->entries[i] = (ProgramEntry){
       .kernels = g_array_new (FALSE, FALSE, sizeof (guint)),
       .stored_variables =
           g_hash_table_new_full (g_str_hash, g_str_equal, g_free, free_stored_variable),
@@ -111,7 +108,7 @@ make_empty_code (GVariant *record, CugDevice *device)
 }
 
 static void
-read_variable (Entry *entry, GVariant *list, gsize index)
+read_stored_variable (ProgramEntry *entry, GVariant *list, gsize index)
 {
   StoredVariable *variable = g_new0 (StoredVariable, 1);
   char *symbol;
@@ -121,9 +118,9 @@ read_variable (Entry *entry, GVariant *list, gsize index)
 }
 
 static gboolean
-load_entry (Load *load, guint index, GError **error)
+load_program_entry (CodeLoad *load, guint index, GError **error)
 {
-  Entry *entry = &load->code->entries[index];
+  ProgramEntry *entry = &load->code->entries[index];
   g_auto (CugProgramRecord) program = { 0 };
 
   cug_program_record_init (&program, load->record, index);
@@ -133,7 +130,7 @@ load_entry (Load *load, guint index, GError **error)
     return FALSE;
 
   for (gsize i = 0; i < g_variant_n_children (program.variables); i++)
-    read_variable (entry, program.variables, i);
+    read_stored_variable (entry, program.variables, i);
 
   for (guint i = 0; i < entry->kernels->len; i++)
     {
@@ -151,9 +148,9 @@ load_entry (Load *load, guint index, GError **error)
 }
 
 static gpointer
-load_entries (gpointer data)
+load_program_entries (gpointer data)
 {
-  Load *load = data;
+  CodeLoad *load = data;
 
   while (!g_atomic_int_get (&load->has_failed))
     {
@@ -161,7 +158,7 @@ load_entries (gpointer data)
 
       if (index >= load->code->n_entries)
         break;
-      if (!load_entry (load, index, &load->code->entries[index].failure))
+      if (!load_program_entry (load, index, &load->code->entries[index].failure))
         g_atomic_int_set (&load->has_failed, TRUE);
     }
 
@@ -177,16 +174,15 @@ cug_code_load (GVariant *record,
 {
   g_autoptr (CugCode) self = make_empty_code (record, device);
   g_autoptr (CugBlobReader) blobs = cug_blob_reader_new (container);
-  Load load = { .code = self, .record = record, .blobs = blobs, .cancellable = cancellable };
+  CodeLoad load = { .code = self, .record = record, .blobs = blobs, .cancellable = cancellable };
   guint n_threads = MIN (MIN (MAX_THREADS, g_get_num_processors ()), self->n_entries);
-  GThread *helpers[MAX_THREADS] = { NULL };
+  GThread *threads[MAX_THREADS] = { NULL };
 
   for (guint i = 1; i < n_threads; i++)
-    helpers[i] = g_thread_try_new ("cug-load-code", load_entries, &load, NULL);
-  load_entries (&load);
+    threads[i] = g_thread_try_new ("cug-load-code", load_program_entries, &load, NULL);
+  load_program_entries (&load);
   for (guint i = 1; i < n_threads; i++)
-    if (helpers[i] != NULL)
-      g_thread_join (helpers[i]);
+    g_clear_pointer (&threads[i], g_thread_join);
 
   for (guint i = 0; i < self->n_entries; i++)
     if (self->entries[i].failure != NULL)
@@ -208,7 +204,7 @@ cug_code_get_kernel (CugCode *self, guint index, GError **error)
 }
 
 static gboolean
-list_variables (Entry *entry, GError **error)
+list_compiled_variables (ProgramEntry *entry, GError **error)
 {
   CugProgram *program = entry->restored.program;
   g_autoptr (GArray) variables = NULL;
@@ -229,7 +225,7 @@ list_variables (Entry *entry, GError **error)
 
 /* No kernel here uses the variable by its name, but a node or another variable may point to it. */
 static CugBuffer *
-make_stand_in (CugProgram *program, guint64 size, GError **error)
+allocate_unused_variable (CugProgram *program, guint64 size, GError **error)
 {
   CugBuffer *buffer = cug_device_allocate_block (program->device, size, error);
 
@@ -240,7 +236,10 @@ make_stand_in (CugProgram *program, guint64 size, GError **error)
 }
 
 static CugBuffer *
-open_variable (Entry *entry, const char *symbol, StoredVariable *stored, GError **error)
+open_stored_variable (ProgramEntry *entry,
+                      const char *symbol,
+                      StoredVariable *stored,
+                      GError **error)
 {
   CugProgram *program = entry->restored.program;
   const CugVariable *variable;
@@ -248,11 +247,11 @@ open_variable (Entry *entry, const char *symbol, StoredVariable *stored, GError 
   if (!cug_restored_program_was_compiled (&entry->restored))
     return cug_program_get_global (program, symbol, error);
 
-  if (!list_variables (entry, error) ||
+  if (!list_compiled_variables (entry, error) ||
       !cug_variables_match (entry->variables, symbol, stored->size, &variable, error))
     return NULL;
   if (variable == NULL)
-    return make_stand_in (program, stored->size, error);
+    return allocate_unused_variable (program, stored->size, error);
 
   stored->counterpart = variable;
   return cug_program_get_global (program, variable->name, error);
@@ -261,7 +260,7 @@ open_variable (Entry *entry, const char *symbol, StoredVariable *stored, GError 
 CugBuffer *
 cug_code_get_variable (CugCode *self, guint program, const char *name, GError **error)
 {
-  Entry *entry = program < self->n_entries ? &self->entries[program] : NULL;
+  ProgramEntry *entry = program < self->n_entries ? &self->entries[program] : NULL;
   StoredVariable *stored =
       entry != NULL ? g_hash_table_lookup (entry->stored_variables, name) : NULL;
 
@@ -269,7 +268,7 @@ cug_code_get_variable (CugCode *self, guint program, const char *name, GError **
     return cug_fail_malformed_null (error, "program %u has no variable %s", program, name);
 
   if (stored->buffer == NULL)
-    stored->buffer = open_variable (entry, name, stored, error);
+    stored->buffer = open_stored_variable (entry, name, stored, error);
   if (stored->buffer == NULL)
     return NULL;
   if (stored->buffer->size != stored->size)

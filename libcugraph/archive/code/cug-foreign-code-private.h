@@ -5,7 +5,7 @@
 #include "core/cug-context-private.h"
 
 /* The binary of @module, which other code has loaded, and which has the kernel @symbol. Fails with
- * NOT_SUPPORTED unless that is sure. The context is current. */
+ * NOT_SUPPORTED if it was not kept, or if it is in doubt. The context is current. */
 GBytes *cug_foreign_code_dup_image (CugContext *context,
                                     CUmodule module,
                                     const char *symbol,

@@ -37,7 +37,7 @@ cug_keep_foreign_code (GError **error)
   return TRUE;
 }
 
-/* Returns 0 unless @symbol is one of them. */
+/* Counts the kernels of @cubin if @symbol is one of them, and otherwise returns 0. */
 static guint
 count_kernels_with (GBytes *cubin, const char *symbol)
 {
@@ -107,11 +107,11 @@ dup_untied_image (CugContext *context, CUmodule module, const char *symbol, GErr
     {
       const CugUntiedCode *code = &g_array_index (untied, CugUntiedCode, i);
       guint count = count_kernels_with (code->image, symbol);
-      CUmodule owner = count > 0 ? find_module_of (context->driver, code->kernel) : NULL;
+      CUmodule loaded_for = count > 0 ? find_module_of (context->driver, code->kernel) : NULL;
 
-      if (owner == module)
+      if (loaded_for == module)
         return g_bytes_ref (code->image);
-      if (owner != NULL || count == 0 || count != n_kernels)
+      if (loaded_for != NULL || count == 0 || count != n_kernels)
         continue;
 
       is_in_doubt |= found != NULL && found != code->image;

@@ -13,13 +13,13 @@
 #define PTX "compute_"
 
 static gboolean
-is_cpu (CugDevice *device)
+is_cpu_device (CugDevice *device)
 {
   return device->context->backend->kind == CUG_DEVICE_KIND_CPU;
 }
 
 static char *
-dup_machine (void)
+dup_machine_name (void)
 {
   struct utsname system;
 
@@ -60,9 +60,9 @@ cug_image_write_target (GBytes *image, CugDevice *device)
 {
   g_autofree char *architecture = NULL;
 
-  if (is_cpu (device))
+  if (is_cpu_device (device))
     {
-      g_autofree char *machine = dup_machine ();
+      g_autofree char *machine = dup_machine_name ();
       g_autofree char *interface = cug_cpu_identify_interface ();
 
       return g_variant_new (CUG_TARGET_TYPE, ON_CPU, machine, interface);
@@ -74,7 +74,7 @@ cug_image_write_target (GBytes *image, CugDevice *device)
 
 /* The compute capability in the architecture's name, or 0 unless that starts with @prefix. */
 static guint
-get_capability (const CugTarget *self, const char *prefix)
+get_target_capability (const CugTarget *self, const char *prefix)
 {
   guint64 number;
 
@@ -90,13 +90,13 @@ cug_target_is_valid (const CugTarget *self)
 {
   return g_str_equal (self->architecture, ON_CPU) ||
          g_str_equal (self->architecture, ON_SOME_GPUS) ||
-         get_capability (self, MACHINE_CODE) != 0 || get_capability (self, PTX) != 0;
+         get_target_capability (self, MACHINE_CODE) != 0 || get_target_capability (self, PTX) != 0;
 }
 
 static CugFit
-fit_cpu (const CugTarget *self)
+fit_cpu_target (const CugTarget *self)
 {
-  g_autofree char *machine = dup_machine ();
+  g_autofree char *machine = dup_machine_name ();
   g_autofree char *interface = cug_cpu_identify_interface ();
 
   if (!g_str_equal (self->architecture, ON_CPU) || !g_str_equal (self->machine, machine))
@@ -109,11 +109,11 @@ CugFit
 cug_target_fit (const CugTarget *self, CugDevice *device)
 {
   guint here = device->compute_capability;
-  guint cubin = get_capability (self, MACHINE_CODE);
-  guint ptx = get_capability (self, PTX);
+  guint cubin = get_target_capability (self, MACHINE_CODE);
+  guint ptx = get_target_capability (self, PTX);
 
-  if (is_cpu (device))
-    return fit_cpu (self);
+  if (is_cpu_device (device))
+    return fit_cpu_target (self);
   if (cubin == here || ptx == here)
     return CUG_FIT_EXACT;
   if (cubin != 0)
@@ -127,9 +127,9 @@ cug_target_fit (const CugTarget *self, CugDevice *device)
 gboolean
 cug_target_fail_elsewhere (const CugTarget *self, CugDevice *device, GError **error)
 {
-  g_autofree char *machine = dup_machine ();
+  g_autofree char *machine = dup_machine_name ();
   g_autofree char *here =
-      is_cpu (device)
+      is_cpu_device (device)
           ? g_strdup_printf ("the CPU device on %s", machine)
           : g_strdup_printf ("%s (" MACHINE_CODE "%u)", device->name, device->compute_capability);
 
@@ -140,12 +140,17 @@ cug_target_fail_elsewhere (const CugTarget *self, CugDevice *device, GError **er
                      "again on this device",
                      self->machine, here);
 
+  if (g_str_equal (self->architecture, ON_SOME_GPUS))
+    return cug_fail (error, NOT_SUPPORTED,
+                     "The file is for a GPU that is not here: it has code without source that "
+                     "needs a GPU that its fatbin is for, and this is %s. Load it on such a GPU, "
+                     "or save it again on this device",
+                     here);
+
   return cug_fail (error, NOT_SUPPORTED,
                    "The file is for a GPU that is not here: it has code without source that needs "
                    "%s, and this is %s. Load it on such a GPU, or save it again on this device",
-                   g_str_equal (self->architecture, ON_SOME_GPUS) ? "a GPU that its fatbin is for"
-                                                                  : self->architecture,
-                   here);
+                   self->architecture, here);
 }
 
 /* The driver's linker makes a cubin of PTX, and can unpack some fatbins. */
@@ -161,8 +166,9 @@ CugElf *
 cug_image_open_elf (GBytes *image, CugDevice *device, GError **error)
 {
   gboolean is_relocatable;
-  g_autoptr (GBytes) bytes = is_cpu (device) ? cug_cpu_image_open (image, &is_relocatable, NULL)
-                                             : dup_cubin (image, device->context);
+  g_autoptr (GBytes) bytes = is_cpu_device (device)
+                                 ? cug_cpu_image_open (image, &is_relocatable, NULL)
+                                 : dup_cubin (image, device->context);
   CugElf *elf = bytes != NULL ? cug_elf_new (bytes) : NULL;
 
   if (elf == NULL)

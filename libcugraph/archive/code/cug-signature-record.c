@@ -2,12 +2,10 @@
 
 #include "archive/code/cug-signature-record-private.h"
 
-#include "archive/cug-manifest-private.h"
+#include "archive/cug-container-private.h"
 #include "memory/cug-strided-view.h"
 
-/* As on a GPU. */
-#define MAX_PARAMETER_BYTES 32764
-
+/* These names are part of the format, and so do not follow the enumerations' nicknames. */
 static const char *const kind_names[] = {
   [CUG_PARAMETER_KIND_UNKNOWN] = "unknown", [CUG_PARAMETER_KIND_SCALAR] = "scalar",
   [CUG_PARAMETER_KIND_VECTOR] = "vector",   [CUG_PARAMETER_KIND_STRUCT] = "struct",
@@ -53,7 +51,7 @@ cug_signature_write (const GArray *parameters)
 }
 
 static int
-find_name (const char *const *names, const char *name)
+find_name_index (const char *const *names, const char *name)
 {
   for (int i = 0; names[i] != NULL; i++)
     if (g_str_equal (names[i], name))
@@ -69,7 +67,7 @@ has_data_type (CugParameterKind kind)
 }
 
 static gboolean
-is_consistent (const CugParameter *parameter)
+is_parameter_consistent (const CugParameter *parameter)
 {
   if (parameter->size == 0 || parameter->alignment == 0 ||
       (parameter->alignment & (parameter->alignment - 1)) != 0)
@@ -78,7 +76,7 @@ is_consistent (const CugParameter *parameter)
   if (parameter->kind == CUG_PARAMETER_KIND_POINTER)
     return parameter->size == sizeof (guint64) &&
            (!has_data_type (parameter->target_kind) || parameter->data_type != CUG_DATA_TYPE_NONE);
-  if (parameter->alignment > MAX_PARAMETER_BYTES)
+  if (parameter->alignment > CUG_MAX_PARAMETER_BYTES)
     return FALSE;
   if (parameter->data_type == CUG_DATA_TYPE_NONE)
     return !has_data_type (parameter->kind);
@@ -90,23 +88,23 @@ is_consistent (const CugParameter *parameter)
 }
 
 static gboolean
-read_parameter (GVariant *record, gsize index, CugParameter *parameter)
+read_stored_parameter (GVariant *record, gsize index, CugParameter *parameter)
 {
   const char *kind_name, *target_name, *type_name;
   int kind, target_kind, data_type;
 
   g_variant_get_child (record, index, "(&s&s&suub)", &kind_name, &target_name, &type_name,
                        &parameter->size, &parameter->alignment, &parameter->is_const);
-  kind = find_name (kind_names, kind_name);
-  target_kind = find_name (kind_names, target_name);
-  data_type = find_name (type_names, type_name);
+  kind = find_name_index (kind_names, kind_name);
+  target_kind = find_name_index (kind_names, target_name);
+  data_type = find_name_index (type_names, type_name);
   if (kind < 0 || target_kind < 0 || data_type < 0)
     return FALSE;
 
   parameter->kind = kind;
   parameter->target_kind = target_kind;
   parameter->data_type = data_type;
-  return is_consistent (parameter);
+  return is_parameter_consistent (parameter);
 }
 
 GArray *
@@ -119,13 +117,13 @@ cug_signature_read (GVariant *record, GError **error)
     {
       CugParameter parameter;
 
-      if (!read_parameter (record, i, &parameter))
+      if (!read_stored_parameter (record, i, &parameter))
         return cug_fail_malformed_null (error, "parameter %zu of a kernel has no possible type", i);
 
       total += parameter.size;
-      if (total > MAX_PARAMETER_BYTES)
+      if (total > CUG_MAX_PARAMETER_BYTES)
         return cug_fail_malformed_null (error, "a kernel's parameters take more than %d bytes",
-                                        MAX_PARAMETER_BYTES);
+                                        CUG_MAX_PARAMETER_BYTES);
 
       g_array_append_val (parameters, parameter);
     }

@@ -76,9 +76,9 @@ cug_sources_write (CugProgram *program, CugBlobWriter *blobs)
   return g_variant_builder_end (&sources);
 }
 
-/* A mirror refuses the other paths that would lead out of it. */
+/* The headers are compiled from a mirror folder, which itself refuses a path that leads out of it. */
 static gboolean
-check_path (const char *path, gboolean may_be_empty, GError **error)
+check_stored_path (const char *path, gboolean may_be_empty, GError **error)
 {
   if (!g_path_is_absolute (path) && !(may_be_empty && *path == '\0'))
     return cug_fail_malformed (error, "a program has a path that is not absolute");
@@ -87,7 +87,7 @@ check_path (const char *path, gboolean may_be_empty, GError **error)
 }
 
 static gboolean
-check_headers (GVariant *source, CugBlobReader *blobs, GError **error)
+check_stored_headers (GVariant *source, CugBlobReader *blobs, GError **error)
 {
   g_autoptr (GVariant) headers = g_variant_get_child_value (source, SOURCE_HEADERS);
 
@@ -100,7 +100,8 @@ check_headers (GVariant *source, CugBlobReader *blobs, GError **error)
       const char *path;
 
       g_variant_get_child (headers, i, "(^&ay(tt))", &path, &offset, &size);
-      if (!check_path (path, FALSE, error) || !cug_blob_reader_check (blobs, offset, size, error))
+      if (!check_stored_path (path, FALSE, error) ||
+          !cug_blob_reader_check (blobs, offset, size, error))
         return FALSE;
     }
 
@@ -132,8 +133,9 @@ check_source (GVariant *source, gboolean is_part, CugBlobReader *blobs, GError *
         return cug_fail_malformed (error, "a program has more than %d options", MAX_OPTIONS);
     }
 
-  return cug_blob_reader_check (blobs, offset, size, error) && check_path (path, TRUE, error) &&
-         check_path (working_folder, TRUE, error) && check_headers (source, blobs, error);
+  return cug_blob_reader_check (blobs, offset, size, error) &&
+         check_stored_path (path, TRUE, error) && check_stored_path (working_folder, TRUE, error) &&
+         check_stored_headers (source, blobs, error);
 }
 
 gboolean
@@ -156,7 +158,7 @@ cug_sources_check (GVariant *sources, CugBlobReader *blobs, GError **error)
 }
 
 static CugProgramOptions *
-read_options (GVariant *source)
+read_stored_options (GVariant *source)
 {
   CugProgramOptions *options = g_new0 (CugProgramOptions, 1);
   guint32 switches;
@@ -174,7 +176,7 @@ read_options (GVariant *source)
 }
 
 static CugBinary *
-read_headers (GVariant *source, CugBlobReader *blobs)
+read_stored_headers (GVariant *source, CugBlobReader *blobs)
 {
   g_autoptr (GVariant) headers = g_variant_get_child_value (source, SOURCE_HEADERS);
   CugBinary *binary = cug_binary_new ();
@@ -208,7 +210,7 @@ cug_sources_read (GVariant *sources, gsize index, CugBlobReader *blobs, CugDevic
   program->source = cug_blob_reader_dup (blobs, offset, size);
   program->file = *path != '\0' ? g_file_new_for_path (path) : NULL;
   program->working_folder = *working_folder != '\0' ? g_strdup (working_folder) : NULL;
-  program->options = read_options (source);
-  program->binary = read_headers (source, blobs);
+  program->options = read_stored_options (source);
+  program->binary = read_stored_headers (source, blobs);
   return program;
 }

@@ -24,7 +24,8 @@ cug_variables_new (void)
   return self;
 }
 
-/* As the source spells it. An optimiser that splits a variable numbers the pieces after a dot. */
+/* Returns the name that the source has for @symbol. An optimiser that splits a variable numbers the
+ * pieces after a dot. */
 static char *
 spell_variable (const char *symbol)
 {

@@ -7,6 +7,7 @@ install_headers(headers, subdir: api_name / 'archive' / 'code')
 library_sources += files(
   'cug-blobs.c',
   'cug-code-check.c',
+  'cug-code-record.c',
   'cug-code-restore.c',
   'cug-code-writer.c',
   'cug-code.c',

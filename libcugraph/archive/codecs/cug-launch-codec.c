@@ -20,7 +20,7 @@
 #define CONDITION_TYPE "(u)"
 #define NUMBER_PORT_TYPE "(st)"
 
-/* By their numbers in a file. */
+/* A file stores an extra operand's tag as its index here. */
 static const CugOperandTag extra_tags[] = {
   CUG_OPERAND_SUSPECTED,
   CUG_OPERAND_DECLARED,
@@ -42,25 +42,31 @@ get_first_extra (const CugLaunch *self)
   return 1 + self->parameters->len;
 }
 
-/* A word that is an address becomes a relocation, and 0. */
+/* A word that is an address gets a relocation, and is stored as 0. @owner is the operand that it is
+ * known to point into, or 0. */
 static gboolean
-encode_word (const CugLaunch *self,
-             guint owner,
-             guint64 place,
-             guint64 *word,
-             CugEncoder *encoder,
-             GVariantBuilder *relocations,
-             GError **error)
+encode_argument_word (const CugLaunch *self,
+                      guint owner,
+                      guint64 place,
+                      guint64 *word,
+                      CugEncoder *encoder,
+                      GVariantBuilder *relocations,
+                      GError **error)
 {
-  guint64 offset = *word - self->operands[owner].address;
+  guint64 offset;
   guint32 span;
 
-  if (owner != 0 && !cug_memory_writer_add (encoder->memory, &self->operands[owner], &span, error))
-    return FALSE;
-  if (owner == 0 && self->is_declared)
-    return TRUE;
-
-  if (owner == 0 && !cug_memory_writer_add_target (encoder->memory, *word, &span, &offset))
+  if (owner != 0)
+    {
+      if (!cug_memory_writer_add (encoder->memory, &self->operands[owner], &span, error))
+        return FALSE;
+      offset = *word - self->operands[owner].address;
+    }
+  else if (self->is_declared)
+    {
+      return TRUE;
+    }
+  else if (!cug_memory_writer_add_pointee (encoder->memory, *word, &span, &offset))
     {
       if (!cug_memory_writer_is_address (encoder->memory, *word))
         return TRUE;
@@ -75,7 +81,7 @@ encode_word (const CugLaunch *self,
 }
 
 static GVariant *
-encode_bytes (const CugLaunch *self, guint index, CugEncoder *encoder, GError **error)
+encode_argument_bytes (const CugLaunch *self, guint index, CugEncoder *encoder, GError **error)
 {
   g_auto (GVariantBuilder) relocations =
       G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a" CUG_RELOCATION_TYPE));
@@ -83,8 +89,8 @@ encode_bytes (const CugLaunch *self, guint index, CugEncoder *encoder, GError **
   g_autofree guint64 *words = g_memdup2 (cug_launch_get_pointers (self)[index], size);
 
   for (guint i = 0; cug_launch_may_hold_addresses (self, index) && i < size / sizeof *words; i++)
-    if (!encode_word (self, cug_launch_get_owner (self, index, i), i * sizeof *words, &words[i],
-                      encoder, &relocations, error))
+    if (!encode_argument_word (self, cug_launch_get_owner (self, index, i), i * sizeof *words,
+                               &words[i], encoder, &relocations, error))
       return NULL;
 
   return g_variant_new ("(@ay@a" CUG_RELOCATION_TYPE ")",
@@ -103,11 +109,11 @@ encode_argument (const CugLaunch *self, guint index, CugEncoder *encoder, GError
   if (operand->tag == CUG_OPERAND_NUMBER_PORT)
     return g_variant_new (NUMBER_PORT_TYPE, g_quark_to_string (operand->port), operand->address);
   if (!cug_operand_is_memory (operand))
-    return encode_bytes (self, index, encoder, error);
+    return encode_argument_bytes (self, index, encoder, error);
+  if (!cug_memory_writer_add (encoder->memory, operand, &span, error))
+    return NULL;
 
-  return cug_memory_writer_add (encoder->memory, operand, &span, error)
-             ? g_variant_new (MEMORY_TYPE, span)
-             : NULL;
+  return g_variant_new (MEMORY_TYPE, span);
 }
 
 static gboolean
@@ -136,7 +142,7 @@ encode_extras (const CugLaunch *self, CugEncoder *encoder, GVariantBuilder *extr
   return TRUE;
 }
 
-/* Whether it is said to use memory that none of its arguments leads to, or nothing is said. */
+/* Whether the kernel's access is undeclared, or includes memory that no argument leads to. */
 static gboolean
 may_follow_addresses (const CugLaunch *self)
 {
@@ -148,7 +154,7 @@ may_follow_addresses (const CugLaunch *self)
 }
 
 static void
-suspect_tables (const CugLaunch *self, CugEncoder *encoder)
+suspect_address_tables (const CugLaunch *self, CugEncoder *encoder)
 {
   if (!may_follow_addresses (self))
     return;
@@ -166,7 +172,7 @@ suspect_tables (const CugLaunch *self, CugEncoder *encoder)
     }
 }
 
-/* Only a compiler can tell, so a program from a binary is taken to have none. */
+/* Only a compiler can tell, so a program from a binary is taken to use no textures. */
 static gboolean
 takes_texture (const CugLaunch *self)
 {
@@ -231,7 +237,7 @@ encode_launch (const CugOperation *operation, CugEncoder *encoder, GError **erro
   if (!encode_extras (self, encoder, &extras, error))
     return NULL;
 
-  suspect_tables (self, encoder);
+  suspect_address_tables (self, encoder);
   return g_variant_new (LAUNCH_FORMAT, kernel, encode_config (&self->config),
                         self->is_foreign ? encode_inherited (&self->inherited) : NULL,
                         g_variant_builder_end (&arguments), self->is_declared != FALSE,
@@ -239,7 +245,8 @@ encode_launch (const CugOperation *operation, CugEncoder *encoder, GError **erro
 }
 
 static gboolean
-decode_bytes (CugLaunch *self, guint index, GVariant *record, CugDecoder *decoder, GError **error)
+decode_argument_bytes (
+    CugLaunch *self, guint index, GVariant *record, CugDecoder *decoder, GError **error)
 {
   g_autoptr (GVariant) bytes = NULL, relocations = NULL;
   gpointer storage = cug_launch_get_pointers (self)[index];
@@ -282,8 +289,11 @@ decode_argument (
   guint32 number;
 
   if (g_str_equal (type, BYTES_TYPE))
-    return decode_bytes (self, index, record, decoder, error) ||
-           cug_launch_blame (self, index, error);
+    {
+      if (!decode_argument_bytes (self, index, record, decoder, error))
+        return cug_launch_blame (self, index, error);
+      return TRUE;
+    }
   if (g_str_equal (type, NUMBER_PORT_TYPE))
     return decode_number_port (self, index, record, error);
   if (!g_str_equal (type, MEMORY_TYPE) && !g_str_equal (type, CONDITION_TYPE))
@@ -357,7 +367,10 @@ decode_launch (const CugCodec *codec, GVariant *record, CugDecoder *decoder, GEr
   g_variant_get (record, LAUNCH_FORMAT, &index, &config, &inherited, &arguments, &is_declared,
                  &extras);
   kernel = cug_code_get_kernel (decoder->code, index, error);
-  self = kernel != NULL ? new_blank_launch (kernel, config, error) : NULL;
+  if (kernel == NULL)
+    return NULL;
+
+  self = new_blank_launch (kernel, config, error);
   operation = (CugOperation *) self;
   if (self == NULL || !cug_launch_check_count (self, g_variant_n_children (arguments), error))
     return NULL;

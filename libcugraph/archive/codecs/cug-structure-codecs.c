@@ -6,7 +6,7 @@
 #include "graph/model/cug-structure-private.h"
 #include "kernel/cug-condition.h"
 
-/* Whether it reads memory, and then the span, or else the index of the condition. */
+/* Whether the node reads its condition from memory; then the index of that span, or of the condition. */
 #define CONDITIONAL_TYPE "(bu)"
 
 static GVariant *
@@ -20,9 +20,10 @@ new_structure (const CugCodec *codec, CugCondition *condition, GError **error)
 {
   CugStructure structure;
 
-  return cug_structure_init (&structure, codec->klass, condition, error)
-             ? cug_operation_copy (&structure.operation, error)
-             : NULL;
+  if (!cug_structure_init (&structure, codec->klass, condition, error))
+    return NULL;
+
+  return cug_operation_copy (&structure.operation, error);
 }
 
 static CugOperation *
@@ -43,9 +44,10 @@ encode_conditional (const CugOperation *operation, CugEncoder *encoder, GError *
         cug_encoder_add_condition (encoder, cug_conditional_get_condition (operation)));
 
   value.object = NULL;
-  return cug_memory_writer_add (encoder->memory, &value, &span, error)
-             ? g_variant_new (CONDITIONAL_TYPE, TRUE, span)
-             : NULL;
+  if (!cug_memory_writer_add (encoder->memory, &value, &span, error))
+    return NULL;
+
+  return g_variant_new (CONDITIONAL_TYPE, TRUE, span);
 }
 
 static CugOperation *

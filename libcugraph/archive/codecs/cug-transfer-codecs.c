@@ -10,7 +10,9 @@
 #define LAYOUT_TYPE "(tta(txx))"
 
 #define COPY_TYPE "(uutm" LAYOUT_TYPE ")"
+#define COPY_FORMAT "(uutm@" LAYOUT_TYPE ")"
 #define FILL_TYPE "(uaybm" LAYOUT_TYPE ")"
+#define FILL_FORMAT "(u@aybm@" LAYOUT_TYPE ")"
 
 static GVariant *
 encode_layout (const CugLayout *layout)
@@ -38,14 +40,22 @@ layout_fits (const CugLayout *layout, guint side, guint64 size)
   for (guint i = 0; i < layout->n_dimensions; i++)
     {
       gint64 stride = layout->strides[side][i];
+      guint64 step = stride < 0 ? -(guint64) stride : (guint64) stride;
 
       if (!g_uint64_checked_mul (&count, count, layout->shape[i]) ||
-          !g_uint64_checked_mul (&reach, layout->shape[i] - 1,
-                                 stride < 0 ? -(guint64) stride : (guint64) stride))
+          !g_uint64_checked_mul (&reach, layout->shape[i] - 1, step))
         return FALSE;
-      if (stride < 0 ? reach > lowest : !g_uint64_checked_add (&highest, highest, reach))
-        return FALSE;
-      lowest -= stride < 0 ? reach : 0;
+
+      if (stride < 0)
+        {
+          if (reach > lowest)
+            return FALSE;
+          lowest -= reach;
+        }
+      else if (!g_uint64_checked_add (&highest, highest, reach))
+        {
+          return FALSE;
+        }
     }
 
   return highest < size && count <= G_MAXINT64;
@@ -89,7 +99,7 @@ encode_copy (const CugOperation *operation, CugEncoder *encoder, GError **error)
   if (cug_allocation_is_host_accessible (cug_operand_get_allocation (from)))
     cug_memory_writer_note_upload (encoder->memory, to, from);
 
-  return g_variant_new ("(uutm@" LAYOUT_TYPE ")", destination, source, self->size,
+  return g_variant_new (COPY_FORMAT, destination, source, self->size,
                         self->strided && self->size > 0 ? encode_layout (&self->layout) : NULL);
 }
 
@@ -103,7 +113,7 @@ decode_copy (const CugCodec *codec, GVariant *record, CugDecoder *decoder, GErro
   guint64 size;
   CugCopy copy;
 
-  g_variant_get (record, "(uutm@" LAYOUT_TYPE ")", &destination, &source, &size, &strided);
+  g_variant_get (record, COPY_FORMAT, &destination, &source, &size, &strided);
   if (!cug_memory_reader_get (decoder->memory, destination, CUG_ACCESS_WRITE, &to, error) ||
       !cug_memory_reader_get (decoder->memory, source, CUG_ACCESS_READ, &from, error) ||
       !cug_copy_init (&copy, &to, &from, (gint64) MIN (size, G_MAXINT64), error))
@@ -131,7 +141,7 @@ encode_fill (const CugOperation *operation, CugEncoder *encoder, GError **error)
                               error))
     return NULL;
 
-  return g_variant_new ("(u@aybm@" LAYOUT_TYPE ")", destination,
+  return g_variant_new (FILL_FORMAT, destination,
                         g_variant_new_from_bytes (G_VARIANT_TYPE_BYTESTRING, pattern, TRUE),
                         self->aligned != FALSE, has_layout ? encode_layout (&self->layout) : NULL);
 }
@@ -148,7 +158,7 @@ decode_fill (const CugCodec *codec, GVariant *record, CugDecoder *decoder, GErro
   CugFill fill;
   gsize size;
 
-  g_variant_get (record, "(u@aybm@" LAYOUT_TYPE ")", &destination, &value, &is_integer, &strided);
+  g_variant_get (record, FILL_FORMAT, &destination, &value, &is_integer, &strided);
   size = g_variant_get_size (value);
   pattern = g_bytes_new (g_variant_get_data (value), size);
   if (is_integer && (size > sizeof (guint64) || (size & (size - 1)) != 0))
