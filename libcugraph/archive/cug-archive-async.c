@@ -6,6 +6,7 @@
 #include "archive/cug-archive-private.h"
 #include "core/cug-async-private.h"
 #include "core/cug-stream.h"
+#include "core/cug-worker-task-private.h"
 #include "graph/cug-graph.h"
 
 typedef struct _Job Job;
@@ -29,7 +30,7 @@ struct _Job
   goffset done;  /* atomic */
   goffset total; /* atomic */
 
-  GTask *task;
+  GTask *task; /* borrowed */
 };
 
 static gboolean
@@ -53,8 +54,8 @@ note_progress (goffset done, goffset total, gpointer data)
   g_source_set_ready_time (self->reporter, 0);
 }
 
-static void
-run_job (GTask *work, gpointer source, gpointer data, GCancellable *cancellable)
+static gpointer
+run_job (gpointer data, GError **error)
 {
   Job *self = data;
   CugProgress progress = {
@@ -62,22 +63,14 @@ run_job (GTask *work, gpointer source, gpointer data, GCancellable *cancellable)
     .func = self->reporter != NULL ? note_progress : NULL,
     .data = self,
   };
-  GError *error = NULL;
-  gpointer result = self->run (self, &progress, &error);
 
-  if (result != NULL)
-    g_task_return_pointer (work, result, self->free_result);
-  else
-    g_task_return_error (work, error);
+  return self->run (self, &progress, error);
 }
 
 static void
-finish_job (GObject *source, GAsyncResult *work, gpointer data)
+finish_job (gpointer data)
 {
   g_autofree Job *self = data;
-  g_autoptr (GTask) task = self->task;
-  GError *error = NULL;
-  gpointer result = g_task_propagate_pointer (G_TASK (work), &error);
 
   if (self->reporter != NULL)
     {
@@ -93,11 +86,6 @@ finish_job (GObject *source, GAsyncResult *work, gpointer data)
   g_clear_object (&self->file);
   g_clear_pointer (&self->bytes, g_bytes_unref);
   g_clear_pointer (&self->save, cug_save_free);
-
-  if (result != NULL)
-    g_task_return_pointer (task, result, self->free_result);
-  else
-    g_task_return_error (task, error);
 }
 
 static Job *
@@ -133,32 +121,23 @@ attach_reporter (Job *self)
 static void
 start_job (Job *self, GTask *task, GError *refusal)
 {
-  g_autoptr (GTask) work = g_task_new (NULL, NULL, finish_job, self);
+  const CugWorkerTask worker = {
+    .run = run_job,
+    .free_result = self->free_result,
+    .data = self,
+    .free_data = finish_job,
+  };
 
   /* Once a file has been replaced, a late cancellation must not make the saving seem to have failed. */
   g_task_set_check_cancellable (task, FALSE);
   self->task = task;
 
-  if (refusal != NULL || !cug_thread_check (&refusal))
-    {
-      g_task_return_error (work, refusal);
-      return;
-    }
-
-  if (self->progress != NULL)
+  if (refusal == NULL)
+    cug_thread_check (&refusal);
+  if (refusal == NULL && self->progress != NULL)
     attach_reporter (self);
 
-  g_task_set_task_data (work, self, NULL);
-  g_task_run_in_thread (work, run_job);
-}
-
-static gpointer
-finish_with_result (gpointer source, GAsyncResult *result, gpointer tag, GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, source), NULL);
-  g_return_val_if_fail (g_async_result_is_tagged (result, tag), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
+  cug_worker_task_start (&worker, task, refusal);
 }
 
 static gpointer
@@ -239,7 +218,7 @@ cug_archive_new_from_file_async (CugDevice *device,
 CugArchive *
 cug_archive_new_from_file_finish (GAsyncResult *result, GError **error)
 {
-  return finish_with_result (NULL, result, cug_archive_new_from_file_async, error);
+  return cug_worker_task_finish (NULL, result, cug_archive_new_from_file_async, error);
 }
 
 /**
@@ -296,7 +275,7 @@ cug_archive_new_from_bytes_async (CugDevice *device,
 CugArchive *
 cug_archive_new_from_bytes_finish (GAsyncResult *result, GError **error)
 {
-  return finish_with_result (NULL, result, cug_archive_new_from_bytes_async, error);
+  return cug_worker_task_finish (NULL, result, cug_archive_new_from_bytes_async, error);
 }
 
 /**
@@ -353,7 +332,7 @@ cug_graph_new_from_file_async (CugDevice *device,
 CugGraph *
 cug_graph_new_from_file_finish (GAsyncResult *result, GError **error)
 {
-  return finish_with_result (NULL, result, cug_graph_new_from_file_async, error);
+  return cug_worker_task_finish (NULL, result, cug_graph_new_from_file_async, error);
 }
 
 /**
@@ -418,7 +397,7 @@ cug_archive_save_async (CugArchive *self,
 gboolean
 cug_archive_save_finish (CugArchive *self, GAsyncResult *result, GError **error)
 {
-  return finish_with_result (self, result, cug_archive_save_async, error) != NULL;
+  return cug_worker_task_finish (self, result, cug_archive_save_async, error) != NULL;
 }
 
 /**
@@ -480,7 +459,7 @@ cug_archive_to_bytes_async (CugArchive *self,
 GBytes *
 cug_archive_to_bytes_finish (CugArchive *self, GAsyncResult *result, GError **error)
 {
-  return finish_with_result (self, result, cug_archive_to_bytes_async, error);
+  return cug_worker_task_finish (self, result, cug_archive_to_bytes_async, error);
 }
 
 /**
@@ -545,5 +524,5 @@ cug_graph_save_async (CugGraph *self,
 gboolean
 cug_graph_save_finish (CugGraph *self, GAsyncResult *result, GError **error)
 {
-  return finish_with_result (self, result, cug_graph_save_async, error) != NULL;
+  return cug_worker_task_finish (self, result, cug_graph_save_async, error) != NULL;
 }

@@ -31,4 +31,5 @@ library_sources += files(
   'cug-thread.c',
   'cug-timeline.c',
   'cug-wait.c',
+  'cug-worker-task.c',
 )

@@ -3,12 +3,12 @@
 #include "core/cug-async-private.h"
 #include "core/cug-releases-private.h"
 #include "core/cug-stream-private.h"
+#include "core/cug-worker-task-private.h"
 #include "graph/cug-graph-exec-private.h"
 #include "graph/cug-port-private.h"
 #include "graph/update/cug-replay-private.h"
 #include "profile/cug-profile-private.h"
 #include "profile/cug-timing-private.h"
-#include "profile/cug-worker-task-private.h"
 
 #define MOST_LAUNCHES 1000000
 

@@ -16,5 +16,4 @@ library_sources += files(
   'cug-tally.c',
   'cug-timing.c',
   'cug-wording.c',
-  'cug-worker-task.c',
 )

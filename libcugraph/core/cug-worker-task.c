@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-#include "profile/cug-worker-task-private.h"
+#include "core/cug-worker-task-private.h"
 
 static void
 return_result_or_error (GTask *task, const CugWorkerTask *worker, gpointer result, GError *error)
