@@ -29,9 +29,9 @@ def announce_nvidia_packages() -> None:
 def run_program(name: str) -> NoReturn:
     announce_nvidia_packages()
 
-    # Python ignores these, and the program would inherit that.
-    for number in signal.SIGPIPE, signal.SIGXFSZ:
-        signal.signal(number, signal.SIG_DFL)
+    # Python ignores SIGPIPE, and the program would inherit that. SIGXFSZ stays ignored, so that a
+    # file that is too large is an error that the program reports and cleans up after.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execv(FOLDER / name, [name, *sys.argv[1:]])
 
 
