@@ -12,6 +12,6 @@ void cug_set_error (GError **error, CugCudaError code, const char *format, ...) 
 #define cug_fail(error, code, ...)                                                                 \
   (cug_set_error (error, CUG_CUDA_ERROR_##code, __VA_ARGS__), FALSE)
 
-/* The same for functions that return a pointer. */
+/* Sets @error and returns NULL, for functions that return a pointer. */
 #define cug_fail_null(error, code, ...)                                                            \
   (cug_set_error (error, CUG_CUDA_ERROR_##code, __VA_ARGS__), NULL)

@@ -6,17 +6,19 @@
 
 /* GIO waits. They take no thread: the driver tells us when a stream gets there, also after a fault. */
 
-GTask *cug_task_new (gpointer source,
+GTask *cug_task_new (gpointer source_object,
                      GCancellable *cancellable,
                      GAsyncReadyCallback callback,
                      gpointer user_data,
                      gpointer tag);
-gboolean cug_task_finish (gpointer source, GAsyncResult *result, gpointer tag, GError **error);
+gboolean
+cug_task_finish (gpointer source_object, GAsyncResult *result, gpointer tag, GError **error);
 
 /* Makes @task return TRUE when the work now on @timeline has completed. */
 void cug_task_return_after (GTask *task, CugTimeline *timeline);
 
-/* The same for an array of CugUse and for an operation that waits; either may be NULL. */
+/* Makes @task return TRUE when the work in @uses, an array of CugUse, has completed, and so has what
+ * the operation @wait waits for. Either may be NULL. */
 void cug_task_return_after_uses (GTask *task,
                                  CugContext *context,
                                  GArray *uses,

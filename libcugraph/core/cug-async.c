@@ -6,6 +6,7 @@
 #include "core/cug-releases-private.h"
 #include "core/cug-submit-private.h"
 
+/* Wakes a task's main context when a stream has got to a certain point. */
 typedef struct
 {
   GSource source;
@@ -16,6 +17,7 @@ typedef struct
   CUresult result;
 } Arrival;
 
+/* Asks the driver to report an arrival, after the work of .uses. */
 typedef struct
 {
   CugOperation operation;
@@ -24,22 +26,22 @@ typedef struct
 } Notice;
 
 GTask *
-cug_task_new (gpointer source,
+cug_task_new (gpointer source_object,
               GCancellable *cancellable,
               GAsyncReadyCallback callback,
               gpointer user_data,
               gpointer tag)
 {
-  GTask *task = g_task_new (source, cancellable, callback, user_data);
+  GTask *task = g_task_new (source_object, cancellable, callback, user_data);
 
   (g_task_set_source_tag) (task, tag);
   return task;
 }
 
 gboolean
-cug_task_finish (gpointer source, GAsyncResult *result, gpointer tag, GError **error)
+cug_task_finish (gpointer source_object, GAsyncResult *result, gpointer tag, GError **error)
 {
-  g_return_val_if_fail (g_task_is_valid (result, source), FALSE);
+  g_return_val_if_fail (g_task_is_valid (result, source_object), FALSE);
   g_return_val_if_fail (g_async_result_is_tagged (result, tag), FALSE);
 
   return g_task_propagate_boolean (G_TASK (result), error);
@@ -125,7 +127,7 @@ return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses)
     .arrival = arrival,
     .uses = uses,
   };
-  GError *error = NULL;
+  g_autoptr (GError) error = NULL;
 
   arrival->main_context = g_task_get_context (task);
   arrival->context = cug_lifetime_hold (timeline->lifetime.context);
@@ -141,13 +143,15 @@ return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses)
   g_source_add_child_source (source, cancelled);
   g_task_attach_source (task, source, NULL);
 
-  if (!cug_timeline_submit (timeline, &notice.operation, FALSE, &error) &&
-      !g_source_is_destroyed (source))
+  if (cug_timeline_submit (timeline, &notice.operation, FALSE, &error))
+    return;
+
+  /* A source that is destroyed has returned the task already, as cancelled. */
+  if (!g_source_is_destroyed (source))
     {
       g_source_destroy (source);
       g_task_return_error (task, g_steal_pointer (&error));
     }
-  g_clear_error (&error);
 }
 
 void

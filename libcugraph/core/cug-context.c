@@ -3,7 +3,6 @@
 #include "core/cug-context-private.h"
 
 #include "core/cug-fence-private.h"
-#include "core/cug-scope-private.h"
 #include "core/cug-timeline-private.h"
 
 G_LOCK_DEFINE_STATIC (wrapped_contexts);
@@ -49,7 +48,9 @@ load_builtins (CugContext *self)
       if (module == NULL || kernels[i].image != kernels[i - 1].image)
         {
           result = self->driver->ModuleLoadDataEx (&module, kernels[i].image, 0, NULL, NULL);
-          module = self->builtin_modules[i] = result == CUDA_SUCCESS ? module : NULL;
+          if (result != CUDA_SUCCESS)
+            module = NULL;
+          self->builtin_modules[i] = module;
         }
       if (result == CUDA_SUCCESS)
         result = self->driver->ModuleGetFunction (&self->builtins[i], module, kernels[i].name);
@@ -79,6 +80,7 @@ cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, 
   g_autoptr (CugHold) hold = cug_lifetime_new (&context_class, sizeof (CugContext), NULL);
   CugContext *self = (CugContext *) hold;
   g_auto (CugScope) scope = { 0 };
+  CUresult result;
 
   self->backend = backend;
   self->driver = &backend->driver;
@@ -86,14 +88,19 @@ cug_context_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, 
   self->caches = g_ptr_array_new ();
   g_mutex_init (&self->lock);
 
-  if (!cug_scope_enter (&scope, self, error) ||
-      !cug_context_check (self, self->driver->CtxGetDevice (&self->device),
-                          "find the context's device", error) ||
-      !cug_context_check (
-          self, self->driver->StreamCreateWithPriority (&self->service, CU_STREAM_NON_BLOCKING, 0),
-          "create a stream", error) ||
-      !cug_context_check (self, self->driver->MemAlloc (&self->sink, sizeof (guint32)),
-                          "allocate memory", error))
+  if (!cug_scope_enter (&scope, self, error))
+    return NULL;
+
+  result = self->driver->CtxGetDevice (&self->device);
+  if (!cug_context_check (self, result, "find the context's device", error))
+    return NULL;
+
+  result = self->driver->StreamCreateWithPriority (&self->service, CU_STREAM_NON_BLOCKING, 0);
+  if (!cug_context_check (self, result, "create a stream", error))
+    return NULL;
+
+  result = self->driver->MemAlloc (&self->sink, sizeof (guint32));
+  if (!cug_context_check (self, result, "allocate memory", error))
     return NULL;
 
   self->all_concurrent = are_all_concurrent (self->driver);
@@ -129,8 +136,10 @@ cug_context_get_attribute (CugContext *self, CUdevice_attribute attribute)
   int value = 0;
 
   /* An older driver does not know the newer attributes, and so lacks what they stand for. */
-  return self->driver->DeviceGetAttribute (&value, attribute, self->device) == CUDA_SUCCESS ? value
-                                                                                            : 0;
+  if (self->driver->DeviceGetAttribute (&value, attribute, self->device) != CUDA_SUCCESS)
+    return 0;
+
+  return value;
 }
 
 /* Before CUDA 13, a pool on the host must name a NUMA node. */
@@ -260,4 +269,30 @@ cug_context_fail (CugContext *self, CUresult result, const char *action, GError 
 
   g_propagate_error (error, g_error_copy (g_atomic_pointer_get (&self->loss)));
   return FALSE;
+}
+
+static CUresult
+relax_capture_mode (CugScope *self)
+{
+  CUresult result;
+
+  self->mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  result = self->driver->ThreadExchangeStreamCaptureMode (&self->mode);
+  self->relaxed = result == CUDA_SUCCESS;
+  return result;
+}
+
+gboolean
+cug_scope_enter (CugScope *self, CugContext *context, GError **error)
+{
+  return cug_scope_enter_quickly (self, context, error) &&
+         cug_context_check (context, relax_capture_mode (self), "relax the thread's capture mode",
+                            error);
+}
+
+void
+cug_scope_enter_anyway (CugScope *self, CugContext *context)
+{
+  cug_scope_make_current (self, context);
+  relax_capture_mode (self);
 }

@@ -29,8 +29,7 @@ open_primary_device (const CugBackend *backend, guint ordinal, GError **error)
   CUresult result;
   int count = 0;
 
-  if (!cug_driver_check (&backend->driver, driver->DeviceGetCount (&count), "count the devices",
-                         error))
+  if (!cug_driver_check (driver, driver->DeviceGetCount (&count), "count the devices", error))
     return NULL;
   if (ordinal >= (guint) count)
     return cug_fail_null (
@@ -44,9 +43,10 @@ open_primary_device (const CugBackend *backend, guint ordinal, GError **error)
     result = driver->DevicePrimaryCtxRetain (&handle, device);
   driver->ThreadExchangeStreamCaptureMode (&mode);
 
-  return cug_driver_check (&backend->driver, result, "open the device", error)
-             ? cug_device_new (backend, handle, FALSE, error)
-             : NULL;
+  if (!cug_driver_check (driver, result, "open the device", error))
+    return NULL;
+
+  return cug_device_new (backend, handle, FALSE, error);
 }
 
 /* The shared device for an ordinal's primary context. */
@@ -65,7 +65,8 @@ get_primary_device (const CugBackend *backend, guint ordinal, GError **error)
         return device;
     }
 
-  if ((device = open_primary_device (backend, ordinal, error)) != NULL)
+  device = open_primary_device (backend, ordinal, error);
+  if (device != NULL)
     devices = g_slist_prepend (devices, device);
 
   return device;
@@ -177,12 +178,14 @@ cug_device_get_default (GError **error)
 
   if (name != NULL && *name != '\0')
     {
-      if ((device = cug_device_lookup (name, error)) == NULL)
+      device = cug_device_lookup (name, error);
+      if (device == NULL)
         g_prefix_error (error, "CUG_DEVICE: ");
       return device;
     }
 
-  if ((device = cug_device_get (0, &failure)) != NULL)
+  device = cug_device_get (0, &failure);
+  if (device != NULL)
     return device;
 
   if (!g_error_matches (failure, CUG_CUDA_ERROR, CUG_CUDA_ERROR_NO_DEVICE))
@@ -236,12 +239,13 @@ wrap_context (guint64 handle, CugLifetime *taken_owner, GError **error)
                           "GPU's primary context");
 
   /* A handle does not say whose it is. Only our own tests have contexts of the CPU device. */
-  if ((usual = cug_device_get_default (error)) == NULL)
+  usual = cug_device_get_default (error);
+  if (usual == NULL)
     return NULL;
 
   cug_releases_run ();
-  if ((self = cug_device_new (usual->context->backend, cug_address_to_pointer (handle), TRUE,
-                              error)) != NULL)
+  self = cug_device_new (usual->context->backend, cug_address_to_pointer (handle), TRUE, error);
+  if (self != NULL)
     cug_lifetime_keep (self->context, g_steal_pointer (&owner));
 
   return self;
@@ -304,6 +308,7 @@ cug_component_describe (CugComponent component, GError **error)
 {
   const CugBackend *backend;
   int version = 0;
+  CUresult result;
 
   if (!cug_enum_check (CUG_TYPE_COMPONENT, component, error))
     return NULL;
@@ -314,9 +319,12 @@ cug_component_describe (CugComponent component, GError **error)
   if (component == CUG_COMPONENT_HOST_COMPILER)
     return cug_cpu_compiler.describe (error);
 
-  if ((backend = get_backend (CUG_DEVICE_KIND_CUDA, error)) == NULL ||
-      !cug_driver_check (&backend->driver, backend->driver.DriverGetVersion (&version),
-                         "read the driver's version", error))
+  backend = get_backend (CUG_DEVICE_KIND_CUDA, error);
+  if (backend == NULL)
+    return NULL;
+
+  result = backend->driver.DriverGetVersion (&version);
+  if (!cug_driver_check (&backend->driver, result, "read the driver's version", error))
     return NULL;
 
   return g_strdup_printf ("NVIDIA driver for CUDA %d.%d", version / 1000, version % 1000 / 10);

@@ -2,8 +2,8 @@
 
 #pragma once
 
+#include "core/cug-context-private.h"
 #include "core/cug-device.h"
-#include "core/cug-scope-private.h"
 
 typedef struct
 {

@@ -236,15 +236,20 @@ CugDevice *
 cug_device_new (const CugBackend *backend, CUcontext handle, gboolean wrapped, GError **error)
 {
   g_autoptr (CugDevice) self = g_object_new (CUG_TYPE_DEVICE, NULL);
-  CugContext *context = self->context = cug_context_new (backend, handle, wrapped, error);
+  CugContext *context = cug_context_new (backend, handle, wrapped, error);
   size_t total = 0;
+  CUresult result;
 
-  if (context == NULL ||
-      !cug_context_check (
-          context, backend->driver.DeviceGetName (self->name, sizeof self->name, context->device),
-          "read the device's name", error) ||
-      !cug_context_check (context, backend->driver.DeviceTotalMem (&total, context->device),
-                          "read the device's memory size", error))
+  self->context = context;
+  if (context == NULL)
+    return NULL;
+
+  result = backend->driver.DeviceGetName (self->name, sizeof self->name, context->device);
+  if (!cug_context_check (context, result, "read the device's name", error))
+    return NULL;
+
+  result = backend->driver.DeviceTotalMem (&total, context->device);
+  if (!cug_context_check (context, result, "read the device's memory size", error))
     return NULL;
 
 #define GET(attribute) (guint) cug_context_get_attribute (context, CU_DEVICE_ATTRIBUTE_##attribute)
@@ -268,7 +273,7 @@ static CugContext *
 get_device_context (CugDevice *self, GError **error)
 {
   if (self->context == NULL)
-    (void) cug_fail_unmade (error, "device", "Device.get_default()");
+    return cug_fail_null (error, CLOSED, "This device is empty: get one from Device.get_default()");
 
   return self->context;
 }
@@ -287,11 +292,13 @@ cug_device_resolve (CugDevice **device, GError **error)
 gboolean
 cug_device_require (CugDevice *self, CugFeature feature, GError **error)
 {
-  return cug_device_has_feature (self, feature) ||
-         cug_fail (error, NOT_SUPPORTED,
-                   "%s lacks the feature “%s”: check for it with Device.has_feature(), and do "
-                   "without it here",
-                   self->name, cug_enum_get_nick (CUG_TYPE_FEATURE, feature));
+  if (!cug_device_has_feature (self, feature))
+    return cug_fail (error, NOT_SUPPORTED,
+                     "%s lacks the feature “%s”: check for it with Device.has_feature(), and do "
+                     "without it here",
+                     self->name, cug_enum_get_nick (CUG_TYPE_FEATURE, feature));
+
+  return TRUE;
 }
 
 gpointer
@@ -300,8 +307,12 @@ cug_device_get_shared (
 {
   gpointer shared = g_object_get_qdata (G_OBJECT (self), key);
 
-  if (shared != NULL || (shared = make (self, data, error)) == NULL)
+  if (shared != NULL)
     return shared;
+
+  shared = make (self, data, error);
+  if (shared == NULL)
+    return NULL;
 
   if (!g_object_replace_qdata (G_OBJECT (self), key, NULL, shared, cug_lifetime_unhold, NULL))
     cug_lifetime_unhold (shared); /* Another thread was first. */
@@ -379,6 +390,76 @@ cug_device_get_context_handle (CugDevice *self)
   g_return_val_if_fail (CUG_IS_DEVICE (self), 0);
 
   return self->context != NULL ? cug_pointer_to_address (self->context->handle) : 0;
+}
+
+static CUG_THREAD_LOCAL guint n_user_pushes;
+
+/**
+ * cug_device_push_current:
+ * @self: a device
+ * @error: return location for an error
+ *
+ * Makes the device's context current on this thread, until [method@Device.pop_current].
+ *
+ * No call of this library needs that, but each is slightly quicker when it finds the context
+ * current. Code that calls the driver itself does need it.
+ *
+ * Returns: whether it succeeded
+ *
+ * Since: 1.0
+ */
+gboolean
+cug_device_push_current (CugDevice *self, GError **error)
+{
+  CugContext *context;
+  CUresult result;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (self), FALSE);
+
+  context = cug_device_resolve (&self, error);
+  if (context == NULL)
+    return FALSE;
+
+  result = context->driver->CtxPushCurrent (context->handle);
+  if (!cug_context_check (context, result, "use the device's context", error))
+    return FALSE;
+
+  n_user_pushes++;
+  return TRUE;
+}
+
+/**
+ * cug_device_pop_current:
+ * @self: a device
+ * @error: return location for an error
+ *
+ * Undoes this thread's last [method@Device.push_current], which must have been for this device.
+ *
+ * Returns: whether it succeeded
+ *
+ * Since: 1.0
+ */
+gboolean
+cug_device_pop_current (CugDevice *self, GError **error)
+{
+  CUcontext current = NULL;
+  CugContext *context;
+
+  g_return_val_if_fail (CUG_IS_DEVICE (self), FALSE);
+
+  context = cug_device_resolve (&self, error);
+  if (context == NULL)
+    return FALSE;
+
+  context->driver->CtxGetCurrent (&current);
+  if (n_user_pushes == 0 || current != context->handle)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The device is not the last that this thread gave to push_current(): pop "
+                     "devices in the reverse order of pushing them");
+
+  n_user_pushes--;
+  return cug_context_check (context, context->driver->CtxPopCurrent (&current),
+                            "restore the thread's context", error);
 }
 
 /**
@@ -563,12 +644,15 @@ cug_device_get_free_memory (CugDevice *self, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
   size_t available = 0, total = 0;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_DEVICE (self), 0);
 
-  if (get_device_context (self, error) == NULL || !cug_scope_enter (&scope, self->context, error) ||
-      !cug_context_check (self->context, self->context->driver->MemGetInfo (&available, &total),
-                          "read the free memory", error))
+  if (get_device_context (self, error) == NULL || !cug_scope_enter (&scope, self->context, error))
+    return 0;
+
+  result = self->context->driver->MemGetInfo (&available, &total);
+  if (!cug_context_check (self->context, result, "read the free memory", error))
     return 0;
 
   return available;
@@ -643,8 +727,8 @@ cug_device_synchronize (CugDevice *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_DEVICE (self), FALSE);
 
-  if ((timelines = list_timelines_to_wait_for (self, error)) == NULL ||
-      !cug_context_wait (self->context, error))
+  timelines = list_timelines_to_wait_for (self, error);
+  if (timelines == NULL || !cug_context_wait (self->context, error))
     return FALSE;
 
   for (guint i = 0; i < timelines->len; i++)
@@ -680,7 +764,8 @@ cug_device_synchronize_async (CugDevice *self,
   g_return_if_fail (CUG_IS_DEVICE (self));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_device_synchronize_async);
-  if ((timelines = list_timelines_to_wait_for (self, &error)) == NULL)
+  timelines = list_timelines_to_wait_for (self, &error);
+  if (timelines == NULL)
     {
       g_task_return_error (task, error);
       return;

@@ -21,6 +21,11 @@ gboolean cug_event_operation_init (CugEventOperation *self,
                                    CugEvent *event,
                                    GError **error);
 
+#define cug_fail_joining_captures(error)                                                           \
+  cug_fail (error, CAPTURE,                                                                        \
+            "The event was recorded in another capture, and two captures cannot be "               \
+            "joined: end that capture, and embed its graph in this one")
+
 /* Wraps the event of a foreign node. */
 CugEvent *cug_event_new_for_handle (CugDevice *device, CUevent handle);
 

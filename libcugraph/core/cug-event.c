@@ -12,6 +12,8 @@
 
 #define FOREIGN_CAPTURE (G_GUINT64_CONSTANT (1) << 63)
 
+#define CLOSED_MESSAGE "The event was closed: make a new one"
+
 typedef struct
 {
   CugLifetime lifetime;
@@ -87,9 +89,12 @@ set_up_event (gpointer object, GError **error)
   g_auto (CugScope) scope = { 0 };
   guint flags = 0;
   CUevent event;
+  CUresult result;
 
-  if (context == NULL || self->handle != NULL)
-    return context != NULL;
+  if (context == NULL)
+    return FALSE;
+  if (self->handle != NULL)
+    return TRUE;
 
   if ((self->flags & CUG_EVENT_FLAGS_IPC) && (self->flags & CUG_EVENT_FLAGS_TIMING))
     return cug_fail (
@@ -104,9 +109,11 @@ set_up_event (gpointer object, GError **error)
   flags |= self->flags & CUG_EVENT_FLAGS_IPC ? CU_EVENT_INTERPROCESS : 0;
 
   cug_releases_run ();
-  if (!cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (context, context->driver->EventCreate (&event, flags), "create an event",
-                          error))
+  if (!cug_scope_enter (&scope, context, error))
+    return FALSE;
+
+  result = context->driver->EventCreate (&event, flags);
+  if (!cug_context_check (context, result, "create an event", error))
     return FALSE;
 
   adopt_event_handle (self, event, TRUE);
@@ -169,8 +176,10 @@ check_event_open (CugEvent *self, GError **error)
   if (!cug_setup_ensure (&self->setup, set_up_event, self, error))
     return FALSE;
 
-  return !cug_lifetime_is_closed (self->handle) ||
-         cug_fail (error, CLOSED, "The event was closed: make a new one");
+  if (cug_lifetime_is_closed (self->handle))
+    return cug_fail (error, CLOSED, CLOSED_MESSAGE);
+
+  return TRUE;
 }
 
 guint64
@@ -200,16 +209,21 @@ hold_event_for_query (CugEvent *self, GError **error)
     return NULL;
 
   cug_recorders_abort_abandoned ();
-  if ((capture = cug_event_get_capture (self, &foreign)) != 0)
+  capture = cug_event_get_capture (self, &foreign);
+  if (capture != 0)
     recorder = cug_recorder_find (self->device->context->backend, capture);
-  if (foreign || recorder != NULL)
-    return cug_fail_null (error, CAPTURE,
-                          "The event was last recorded in a capture, where nothing runs: %s first",
-                          foreign ? "record it outside" : "launch the graph");
+  if (foreign)
+    return cug_fail_null (
+        error, CAPTURE,
+        "The event was last recorded in a capture, where nothing runs: record it outside first");
+  if (recorder != NULL)
+    return cug_fail_null (
+        error, CAPTURE,
+        "The event was last recorded in a capture, where nothing runs: launch the graph first");
+  if (!cug_lifetime_try_hold (self->handle))
+    return cug_fail_null (error, CLOSED, CLOSED_MESSAGE);
 
-  return cug_lifetime_try_hold (self->handle)
-             ? &self->handle->lifetime
-             : cug_fail_null (error, CLOSED, "The event was closed: make a new one");
+  return &self->handle->lifetime;
 }
 
 static gboolean
@@ -238,6 +252,7 @@ check_event_operation (const CugOperation *self, CugContext *context, GError **e
 {
   const CugContext *own = self->operands[0].lifetime->context;
 
+  /* An event is recorded in its own context, but any device of its kind can wait for it. */
   if (self->klass == &cug_event_record_class ? own->handle != context->handle
                                              : own->backend != context->backend)
     return cug_fail (error, INVALID_ARGUMENT,
@@ -271,9 +286,7 @@ enqueue_event_wait (const CugOperation *self, const CugSite *site, GError **erro
   guint flags = site->capture != 0 && !foreign ? CU_EVENT_WAIT_EXTERNAL : 0;
 
   if (foreign && site->capture != 0 && site->capture != capture)
-    return cug_fail (error, CAPTURE,
-                     "The event was recorded in another capture, and two captures cannot be "
-                     "joined: end that capture, and embed its graph in this one");
+    return cug_fail_joining_captures (error);
 
   if (foreign && cug_stream_handle_is_legacy (site->stream))
     return cug_fail (
@@ -399,17 +412,20 @@ cug_event_new_from_ipc (CugDevice *device, GBytes *descriptor, GError **error)
   CugContext *context;
   CugEvent *self;
   CUevent event;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (descriptor != NULL, NULL);
 
-  if ((context = cug_device_resolve (&device, error)) == NULL ||
-      !cug_device_require (device, CUG_FEATURE_IPC_EVENTS, error) ||
+  context = cug_device_resolve (&device, error);
+  if (context == NULL || !cug_device_require (device, CUG_FEATURE_IPC_EVENTS, error) ||
       !cug_descriptor_read (descriptor, CUG_DESCRIPTOR_EVENT, context, &shared, sizeof shared,
                             error) ||
-      !cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (context, context->driver->IpcOpenEventHandle (&event, shared),
-                          "open the other process's event", error))
+      !cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  result = context->driver->IpcOpenEventHandle (&event, shared);
+  if (!cug_context_check (context, result, "open the other process's event", error))
     return NULL;
 
   self = g_object_new (CUG_TYPE_EVENT, "device", device, "flags", CUG_EVENT_FLAGS_IPC, NULL);
@@ -434,20 +450,23 @@ cug_event_export_ipc (CugEvent *self, GError **error)
   g_autoptr (CugHold) hold = NULL;
   g_auto (CugScope) scope = { 0 };
   CUipcEventHandle shared = { 0 };
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_EVENT (self), NULL);
 
-  if ((hold = hold_event_for_query (self, error)) == NULL)
+  hold = hold_event_for_query (self, error);
+  if (hold == NULL)
     return NULL;
   if (!(self->flags & CUG_EVENT_FLAGS_IPC))
     return cug_fail_null (
         error, INVALID_ARGUMENT,
         "Only an event made with the IPC flag can be exported: pass that flag to Event.new()");
 
-  if (!cug_scope_enter (&scope, hold->context, error) ||
-      !cug_context_check (hold->context,
-                          scope.driver->IpcGetEventHandle (&shared, self->handle->handle),
-                          "export the event", error))
+  if (!cug_scope_enter (&scope, hold->context, error))
+    return NULL;
+
+  result = scope.driver->IpcGetEventHandle (&shared, self->handle->handle);
+  if (!cug_context_check (hold->context, result, "export the event", error))
     return NULL;
 
   return cug_descriptor_new (CUG_DESCRIPTOR_EVENT, hold->context, &shared, sizeof shared);
@@ -575,8 +594,8 @@ cug_event_synchronize_async (CugEvent *self,
   g_return_if_fail (CUG_IS_EVENT (self));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_event_synchronize_async);
-  if ((hold = hold_event_for_query (self, &error)) != NULL &&
-      cug_event_operation_init (&wait, &cug_event_wait_class, self, &error))
+  hold = hold_event_for_query (self, &error);
+  if (hold != NULL && cug_event_operation_init (&wait, &cug_event_wait_class, self, &error))
     cug_task_return_after_uses (task, hold->context, NULL, &wait.operation);
   else
     g_task_return_error (task, error);
@@ -624,8 +643,12 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
   g_return_val_if_fail (CUG_IS_EVENT (self), 0);
   g_return_val_if_fail (CUG_IS_EVENT (start), 0);
 
-  if ((end_hold = hold_event_for_query (self, error)) == NULL ||
-      (start_hold = hold_event_for_query (start, error)) == NULL)
+  end_hold = hold_event_for_query (self, error);
+  if (end_hold == NULL)
+    return 0;
+
+  start_hold = hold_event_for_query (start, error);
+  if (start_hold == NULL)
     return 0;
   if (!(self->flags & start->flags & CUG_EVENT_FLAGS_TIMING))
     return cug_fail (error, INVALID_ARGUMENT,
@@ -645,7 +668,10 @@ cug_event_elapsed_since (CugEvent *self, CugEvent *start, GError **error)
                      "Both events must have been recorded before they are timed: call "
                      "Stream.record_event() for each");
 
-  return cug_context_check (end_hold->context, result, "time the events", error) ? milliseconds : 0;
+  if (!cug_context_check (end_hold->context, result, "time the events", error))
+    return 0;
+
+  return milliseconds;
 }
 
 /**

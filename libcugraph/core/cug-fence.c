@@ -19,11 +19,11 @@ struct _CugFence
   CUevent event;
   guint64 stamp;
   guint users;          /* the timeline, and each thread that is asking the driver about it */
-  CugLifetime *waiting; /* a list */
+  CugLifetime *waiting; /* the lifetimes that are queued again when it has passed */
   CugFence *next_spare;
 };
 
-/* Guards all of the above and the timelines' queues. It is never held across a driver call. */
+/* Guards all fences and the timelines' queues of them. It is never held across a driver call. */
 static GMutex lock;
 
 /* The timelines that have a fence with a waiting lifetime. */
@@ -214,9 +214,9 @@ query_fence (CugTimeline *timeline, CugFence *fence, gboolean wait, GError **err
   if (result == CUDA_ERROR_NOT_READY)
     return FALSE;
 
-  if (!cug_context_check (context, result, "wait for a stream",
-                          cug_result_is_fatal (result) ? NULL : error) &&
-      !cug_result_is_fatal (result))
+  if (cug_result_is_fatal (result))
+    cug_context_fail (context, result, "wait for a stream", NULL);
+  else if (!cug_context_check (context, result, "wait for a stream", error))
     return FALSE;
 
   cug_fences_advance (timeline, fence->stamp);
@@ -292,6 +292,7 @@ cug_fences_order_stream (CugUse use, CUstream stream, GError **error)
                             "order two streams", error);
 }
 
+/* The caller gets a reference on the use's timeline, which is NULL if no lifetime waits. */
 static CugUse
 dup_awaited_use (CugContext *context)
 {

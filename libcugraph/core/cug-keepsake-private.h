@@ -14,5 +14,5 @@ typedef struct _CugLifetime CugLifetime;
 CugLifetime *cug_owner_new (gpointer data, GDestroyNotify destroy);
 CugLifetime *cug_owner_new_for_object (gpointer object);
 
-/* The same for data of our own, which any thread may destroy. */
+/* Data of our own that must outlast a resource. Any thread may destroy it. */
 CugLifetime *cug_keepsake_new (gpointer data, GDestroyNotify destroy);

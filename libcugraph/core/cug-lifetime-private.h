@@ -42,7 +42,7 @@ struct _CugLifetime
   int references;
   int holds;
   int closed;
-  int lock;       /* a bit lock for the uses */
+  int lock;       /* a spin lock for .uses and .kept */
   guint64 weight; /* the bytes that its release makes available */
   guint64 last_stamp;
   guint n_uses;

@@ -8,6 +8,7 @@
 gpointer
 cug_lifetime_new (const CugLifetimeClass *klass, gsize size, CugContext *context)
 {
+  /* g_malloc0() would call calloc(), which passes by the allocator's cache for each thread. */
   CugLifetime *self = memset (g_malloc (size), 0, size);
 
   self->klass = klass;
@@ -83,7 +84,8 @@ cug_lifetime_disown (gpointer lifetime)
   g_clear_pointer (&lifetime, cug_lifetime_unref);
 }
 
-/* No driver call is made under this lock, so it is only ever held for a moment. */
+/* No driver call is made under this lock, so it is only ever held for a moment. Unlike g_bit_lock(),
+ * it costs a launch no call. */
 static void
 lock_lifetime (CugLifetime *self)
 {

@@ -9,7 +9,7 @@
 /* Installs a read-only property whose value comes from @getter. */
 void cug_class_add_getter (gpointer klass, const char *name, GType type, GCallback getter);
 
-/* The same for a getter that returns a new reference or copy. */
+/* Installs a read-only property whose @getter returns a new reference or copy. */
 void cug_class_add_owning_getter (gpointer klass, const char *name, GType type, GCallback getter);
 
 #define CUG_ACCESSOR_FLAGS (G_PARAM_READWRITE | G_PARAM_EXPLICIT_NOTIFY | G_PARAM_STATIC_STRINGS)
@@ -19,14 +19,15 @@ void cug_class_add_owning_getter (gpointer klass, const char *name, GType type, 
 void
 cug_class_add_accessors (gpointer klass, GParamSpec *pspec, GCallback getter, GCallback setter);
 
-/* The same for a setter that can refuse: `gboolean (*) (gpointer self, T value, GError **error)`. A
- * refused write logs a warning. NULL for an object or a boxed value is refused without a call. */
+/* Installs a writable property whose @setter can refuse a value, and so is
+ * `gboolean (*) (gpointer self, T value, GError **error)`. A refused write logs a warning. NULL for an
+ * object or a boxed value is refused without a call. */
 void cug_class_add_fallible_accessors (gpointer klass,
                                        GParamSpec *pspec,
                                        GCallback getter,
                                        GCallback setter);
 
-/* The same for a getter that returns a new reference or copy. */
+/* As cug_class_add_fallible_accessors(), for a @getter that returns a new reference or copy. */
 void cug_class_add_owning_fallible_accessors (gpointer klass,
                                               GParamSpec *pspec,
                                               GCallback getter,

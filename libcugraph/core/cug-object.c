@@ -239,8 +239,11 @@ gboolean
 cug_setup_run (CugSetup *self, CugSetupFunc func, gpointer object, GError **error)
 {
   if (g_once_init_enter (&self->state))
-    g_once_init_leave (&self->state,
-                       func (object, &self->error) ? CUG_SETUP_SUCCEEDED : SETUP_FAILED);
+    {
+      gboolean succeeded = func (object, &self->error);
+
+      g_once_init_leave (&self->state, succeeded ? CUG_SETUP_SUCCEEDED : SETUP_FAILED);
+    }
 
   if (self->error != NULL)
     g_propagate_error (error, g_error_copy (self->error));
@@ -274,9 +277,12 @@ cug_type_get_short_name (GType type)
 gboolean
 cug_enum_check (GType type, int value, GError **error)
 {
-  return cug_enum_get_nick (type, value) != NULL ||
-         cug_fail (error, INVALID_ARGUMENT, "%d is not a value of %s: use one of its named members",
-                   value, cug_type_get_short_name (type));
+  if (cug_enum_get_nick (type, value) == NULL)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "%d is not a value of %s: use one of its named members", value,
+                     cug_type_get_short_name (type));
+
+  return TRUE;
 }
 
 gboolean

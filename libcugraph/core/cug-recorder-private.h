@@ -35,9 +35,9 @@ struct _CugRecorder
 {
   CugLifetime lifetime;
   const CugRecorderClass *klass;
-  guint64 id;  /* the driver's id of the capture */
-  int is_open; /* atomic, as the next is */
-  int abandoned;
+  guint64 id;    /* the driver's id of the capture */
+  int is_open;   /* atomic */
+  int abandoned; /* atomic */
 };
 
 /* A recorder is registered while its capture is open. */

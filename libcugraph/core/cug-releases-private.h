@@ -26,10 +26,10 @@ void cug_releases_drop_object (gpointer object);
 /* Releases what can go without waiting. Cheap when there is nothing to do. */
 void cug_releases_run (void);
 
-/* Also releases what needs an idle device, if none of our streams in @context has work. */
+/* Runs the queue, and releases what needs an idle device if none of our streams in @context has work. */
 void cug_releases_run_if_idle (CugContext *context);
 
-/* Also empties the caches, and with @wait waits for all that is queued. */
+/* Runs the queue and empties the caches. With @wait, it first waits for all that is queued. */
 gboolean cug_releases_collect (CugContext *context, gboolean wait, GError **error);
 
 /* Before @size more bytes are taken: if the host has run far ahead of the device, gives the device a

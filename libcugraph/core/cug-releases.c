@@ -282,7 +282,8 @@ cug_releases_collect (CugContext *context, gboolean wait, GError **error)
 gboolean
 cug_releases_relieve (guint64 size)
 {
-  static guint64 stuck; /* what was waiting when a wait last ran out: it must not stall each call */
+  /* The bytes that were waiting when a wait last timed out. They must not stall every later call. */
+  static guint64 stuck;
   guint64 waiting = cug_fences_get_waiting_bytes ();
   gint64 deadline, next_check;
 
@@ -321,9 +322,13 @@ cug_releases_await_memory (GError **error)
 {
   gboolean waited = TRUE;
 
-  for (run_releases (TRUE); waited && cug_fences_get_waiting_bytes () > 0; run_releases (TRUE))
-    if (!cug_fences_wait_awaited (NULL, &waited, error))
-      return FALSE;
+  run_releases (TRUE);
+  while (waited && cug_fences_get_waiting_bytes () > 0)
+    {
+      if (!cug_fences_wait_awaited (NULL, &waited, error))
+        return FALSE;
+      run_releases (TRUE);
+    }
 
   return TRUE;
 }

@@ -44,11 +44,11 @@ cug_stream_get_timeline (CugStream *self, GError **error)
              : cug_stream_ensure_timeline (self, error);
 }
 
-/* Also fails if the stream records its work, so that there is nothing to wait for. */
+/* Fails if the stream is closed, or captures its work so that there is nothing to wait for. */
 CugTimeline *cug_stream_get_running_timeline (CugStream *self, GError **error);
 
-/* For a resource of @device: sets a hold on what records the stream's work, if the stream is not NULL
- * and is in one of our captures. */
+/* Sets @recorder to a hold if the stream, which may be NULL, is in one of our captures. Fails if that
+ * capture is not on @device, which is that of the resource that asks. */
 gboolean cug_stream_find_recorder (CugStream *self,
                                    CugDevice *device,
                                    CugRecorder **recorder,

@@ -21,14 +21,18 @@ set_up_stream (gpointer object, GError **error)
   CugContext *context = cug_device_resolve (&self->device, error);
   CugTimeline *timeline;
 
-  if (context == NULL || self->timeline != NULL)
-    return context != NULL;
+  if (context == NULL)
+    return FALSE;
+  if (self->timeline != NULL)
+    return TRUE;
 
   cug_releases_run ();
-  if ((timeline = cug_timeline_new (context, self->priority, error)) != NULL)
-    cug_stream_adopt (self, timeline);
+  timeline = cug_timeline_new (context, self->priority, error);
+  if (timeline == NULL)
+    return FALSE;
 
-  return timeline != NULL;
+  cug_stream_adopt (self, timeline);
+  return TRUE;
 }
 
 CUG_DEFINE_INITABLE (CugStream, set_up_stream)
@@ -132,9 +136,10 @@ cug_stream_ensure_timeline (CugStream *self, GError **error)
     return NULL;
 
   if (g_atomic_int_get (&self->closed))
-    return cug_fail_null (error, CLOSED, "The stream was closed: make a new one");
+    return cug_fail_null (error, CLOSED, CUG_STREAM_CLOSED_MESSAGE);
 
-  /* A new stream may be in use under a capture's lock, so this is not for every stream. */
+  /* Aborting takes captures' locks, under which a new stream may be used. So only a stream that may be
+   * in a capture does it. */
   if (cug_timeline_may_be_capturing (self->timeline))
     cug_recorders_abort_abandoned ();
 
@@ -183,12 +188,19 @@ cug_stream_get_running_timeline (CugStream *self, GError **error)
   g_autoptr (CugRecorder) recorder = NULL;
   guint64 capture = 0;
 
-  if (timeline == NULL || !cug_thread_check (error) ||
-      (cug_timeline_may_be_capturing (timeline) &&
-       !cug_timeline_get_capture (timeline, &capture, &recorder, error)))
+  if (timeline == NULL || !cug_thread_check (error))
     return NULL;
+  if (!cug_timeline_may_be_capturing (timeline))
+    return timeline;
 
-  return capture == 0 || cug_fail_capturing (error, "wait or read") ? timeline : NULL;
+  if (!cug_timeline_get_capture (timeline, &capture, &recorder, error))
+    return NULL;
+  if (capture != 0)
+    return cug_fail_null (error, CAPTURE,
+                          "Cannot wait or read while the stream is capturing: nothing runs until "
+                          "the graph is launched, so end the capture first");
+
+  return timeline;
 }
 
 /**
@@ -240,6 +252,7 @@ wrap_stream_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner
   CUcontext found = NULL;
   CugStream *self;
   int priority = 0;
+  CUresult result;
 
   if (handle == CU_STREAM_PER_THREAD)
     return cug_fail_null (error, INVALID_ARGUMENT,
@@ -247,18 +260,22 @@ wrap_stream_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner
                           "be wrapped: use a stream that was made explicitly");
 
   cug_releases_run ();
-  if (context == NULL || !cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (context, context->driver->StreamIsCapturing (handle, &status),
-                          "wrap the stream", error))
+  if (context == NULL || !cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  result = context->driver->StreamIsCapturing (handle, &status);
+  if (!cug_context_check (context, result, "wrap the stream", error))
     return NULL;
 
   /* A capturing stream is asked nothing more, since some questions would end its capture. */
   if (status == CU_STREAM_CAPTURE_STATUS_NONE)
     {
-      if (!cug_context_check (context, context->driver->StreamGetCtx (handle, &found),
-                              "wrap the stream", error) ||
-          !cug_context_check (context, context->driver->StreamGetPriority (handle, &priority),
-                              "wrap the stream", error))
+      result = context->driver->StreamGetCtx (handle, &found);
+      if (!cug_context_check (context, result, "wrap the stream", error))
+        return NULL;
+
+      result = context->driver->StreamGetPriority (handle, &priority);
+      if (!cug_context_check (context, result, "wrap the stream", error))
         return NULL;
       if (found != context->handle)
         return cug_fail_null (error, INVALID_ARGUMENT,
@@ -378,7 +395,8 @@ cug_stream_get_handle (CugStream *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (self), 0);
 
-  if ((timeline = cug_stream_get_timeline (self, error)) == NULL || !cug_thread_check (error))
+  timeline = cug_stream_get_timeline (self, error);
+  if (timeline == NULL || !cug_thread_check (error))
     return 0;
 
   return cug_pointer_to_address (cug_timeline_expose (timeline));
@@ -404,7 +422,8 @@ cug_stream_is_capturing (CugStream *self)
 
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
 
-  if ((timeline = cug_stream_get_timeline (self, NULL)) != NULL)
+  timeline = cug_stream_get_timeline (self, NULL);
+  if (timeline != NULL)
     cug_timeline_get_capture (timeline, &capture, &recorder, &error);
 
   return capture != 0 || g_error_matches (error, CUG_CUDA_ERROR, CUG_CUDA_ERROR_CAPTURE);
@@ -429,8 +448,11 @@ cug_stream_is_done (CugStream *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
 
-  return (timeline = get_plain_timeline (self, error)) != NULL &&
-         cug_timeline_query (timeline, &done, error) && done;
+  timeline = get_plain_timeline (self, error);
+  if (timeline == NULL || !cug_timeline_query (timeline, &done, error))
+    return FALSE;
+
+  return done;
 }
 
 /**
@@ -451,8 +473,8 @@ cug_stream_synchronize (CugStream *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
 
-  if ((timeline = get_plain_timeline (self, error)) == NULL ||
-      !cug_timeline_synchronize (timeline, error))
+  timeline = get_plain_timeline (self, error);
+  if (timeline == NULL || !cug_timeline_synchronize (timeline, error))
     return FALSE;
 
   cug_releases_run_if_idle (self->device->context);
@@ -483,7 +505,8 @@ cug_stream_synchronize_async (CugStream *self,
   g_return_if_fail (CUG_IS_STREAM (self));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_stream_synchronize_async);
-  if ((timeline = cug_stream_get_running_timeline (self, &error)) != NULL)
+  timeline = cug_stream_get_running_timeline (self, &error);
+  if (timeline != NULL)
     cug_task_return_after (task, timeline);
   else
     g_task_return_error (task, error);
@@ -525,9 +548,11 @@ cug_stream_record (CugStream *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_STREAM (self), NULL);
 
-  if (cug_stream_get_timeline (self, error) == NULL ||
-      (event = cug_event_new (self->device, CUG_EVENT_FLAGS_NONE, error)) == NULL ||
-      !cug_stream_record_event (self, event, error))
+  if (cug_stream_get_timeline (self, error) == NULL)
+    return NULL;
+
+  event = cug_event_new (self->device, CUG_EVENT_FLAGS_NONE, error);
+  if (event == NULL || !cug_stream_record_event (self, event, error))
     return NULL;
 
   return g_steal_pointer (&event);
@@ -596,20 +621,20 @@ cug_stream_wait_event (CugStream *self, CugEvent *event, GError **error)
   g_return_val_if_fail (CUG_IS_STREAM (self), FALSE);
   g_return_val_if_fail (CUG_IS_EVENT (event), FALSE);
 
-  if ((timeline = cug_stream_get_timeline (self, error)) == NULL || !cug_thread_check (error) ||
+  timeline = cug_stream_get_timeline (self, error);
+  if (timeline == NULL || !cug_thread_check (error) ||
       !cug_event_operation_init (&wait, &cug_event_wait_class, event, error))
     return FALSE;
 
   cug_recorders_abort_abandoned ();
-  if ((capture = cug_event_get_capture (event, &foreign)) != 0)
+  capture = cug_event_get_capture (event, &foreign);
+  if (capture != 0)
     recorder = cug_recorder_find (cug_event_get_device (event)->context->backend, capture);
   if (recorder != NULL)
     return follow_in_capture (self, recorder, NULL, event, error);
 
   if (foreign && g_atomic_pointer_get (&timeline->recorder) != NULL)
-    return cug_fail (error, CAPTURE,
-                     "The event was recorded in another capture, and two captures cannot be "
-                     "joined: end that capture, and embed its graph in this one");
+    return cug_fail_joining_captures (error);
   if (foreign)
     cug_timeline_expose (timeline); /* The wait draws the stream into the foreign capture. */
 
@@ -650,8 +675,8 @@ cug_stream_wait_stream (CugStream *self, CugStream *other, GError **error)
   if (recorder != NULL)
     return follow_in_capture (self, recorder, other->timeline, NULL, error);
 
-  return (event = cug_stream_record (other, error)) != NULL &&
-         cug_stream_wait_event (self, event, error);
+  event = cug_stream_record (other, error);
+  return event != NULL && cug_stream_wait_event (self, event, error);
 }
 
 /**
@@ -684,8 +709,8 @@ cug_stream_add_callback (CugStream *self,
   g_return_val_if_fail (func != NULL, FALSE);
 
   cug_releases_run ();
-  return (operation = cug_callback_operation_new (mode, func, user_data, destroy, error)) != NULL &&
-         cug_stream_submit (self, operation, error);
+  operation = cug_callback_operation_new (mode, func, user_data, destroy, error);
+  return operation != NULL && cug_stream_submit (self, operation, error);
 }
 
 /**

@@ -5,52 +5,70 @@
 static inline gboolean
 enqueue_on_device (CugTimeline *self, const CugOperation *operation, CugSite *site, GError **error)
 {
+  gboolean operands_held = TRUE;
   gboolean enqueued;
 
   if (!cug_timeline_note_use (self, &self->lifetime))
-    return cug_fail (error, CLOSED, "The stream was closed: make a new one");
+    return cug_fail (error, CLOSED, CUG_STREAM_CLOSED_MESSAGE);
 
-  enqueued = TRUE;
   CUG_FOR_EACH_OPERAND (operand, operation)
     if (operand->lifetime != NULL && !cug_timeline_note_use (self, operand->lifetime))
-      enqueued = FALSE;
+      operands_held = FALSE;
 
-  enqueued = enqueued ? operation->klass->enqueue (operation, site, error)
-                      : cug_fail_operand_released (error);
+  if (operands_held)
+    enqueued = operation->klass->enqueue (operation, site, error);
+  else
+    enqueued = cug_fail_operand_released (error);
+
   if (G_UNLIKELY (self->exposed))
     cug_timeline_seal (self);
 
   return enqueued;
 }
 
+/* Gives the graph that is being captured a hold on @keeper, through a user object. */
+static CUresult
+attach_keeper (CugLifetime *keeper, const CugSite *site)
+{
+  const CugDriver *driver = site->driver;
+  CugDriverCapture capture;
+  CUuserObject object;
+  CUresult result = cug_driver_read_capture (driver, site->stream, &capture);
+
+  if (result != CUDA_SUCCESS)
+    return result;
+
+  cug_lifetime_hold (keeper);
+  result = driver->UserObjectCreate (&object, keeper, cug_lifetime_unhold, 1,
+                                     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  if (result != CUDA_SUCCESS)
+    {
+      cug_lifetime_unhold (keeper);
+      return result;
+    }
+
+  result = driver->GraphRetainUserObject (capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (result != CUDA_SUCCESS)
+    driver->UserObjectRelease (object, 1);
+
+  return result;
+}
+
 /* Returns a hold on the lifetime that the foreign graph holds for us, which a broken capture may drop
- * at any time. User objects hold back bursts of launches, so there is one for the capture
- * rather than one for each operation. */
+ * at any time. A user object limits how far the host can run ahead of the device, so there is one for
+ * the whole capture, and not one for each operation. */
 static CugHold *
 hold_foreign_keeper (CugTimeline *self, const CugSite *site, GError **error)
 {
   static const CugLifetimeClass keeper_class = { 0 };
-  CugDriverCapture capture;
   g_autoptr (CugHold) keeper = NULL;
-  CUuserObject object;
   CUresult result;
 
   if (self->foreign_capture == site->capture && cug_lifetime_try_hold (self->foreign_keeper))
     return self->foreign_keeper;
 
   keeper = cug_lifetime_new (&keeper_class, sizeof *keeper, site->context);
-  cug_lifetime_hold (keeper); /* the user object's */
-  result = cug_driver_read_capture (site->driver, site->stream, &capture);
-  if (result == CUDA_SUCCESS)
-    result = site->driver->UserObjectCreate (&object, keeper, cug_lifetime_unhold, 1,
-                                             CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-
-  if (result != CUDA_SUCCESS)
-    cug_lifetime_unhold (keeper);
-  else if ((result = site->driver->GraphRetainUserObject (
-                capture.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS)
-    site->driver->UserObjectRelease (object, 1);
-
+  result = attach_keeper (keeper, site);
   if (!cug_context_check (site->context, result, "attach operands to a foreign capture", error))
     return NULL;
 
@@ -71,9 +89,15 @@ enqueue_into_foreign_capture (CugTimeline *self,
   g_autoptr (CugHold) keeper = NULL;
   CugOperation *copy;
 
-  if (!cug_scope_enter (&scope, site->context, error) ||
-      (keeper = hold_foreign_keeper (self, site, error)) == NULL ||
-      (copy = cug_operation_copy (operation, error)) == NULL)
+  if (!cug_scope_enter (&scope, site->context, error))
+    return FALSE;
+
+  keeper = hold_foreign_keeper (self, site, error);
+  if (keeper == NULL)
+    return FALSE;
+
+  copy = cug_operation_copy (operation, error);
+  if (copy == NULL)
     return FALSE;
 
   cug_lifetime_keep (keeper, cug_keepsake_new (copy, (GDestroyNotify) cug_operation_unref));
@@ -83,7 +107,8 @@ enqueue_into_foreign_capture (CugTimeline *self,
   return operation->klass->enqueue (operation, site, error);
 }
 
-/* A stream keeps one piece of scratch memory. A foreign graph may run beside it, and so gets its own. */
+/* A stream keeps one piece of scratch memory. A foreign graph may run beside the stream, and so gets
+ * its own. */
 static gboolean
 needs_new_scratch (CugTimeline *self, const CugOperation *operation, const CugSite *site)
 {
@@ -119,7 +144,9 @@ route_operation (CugTimeline *self,
       g_clear_pointer (&locker, g_mutex_locker_free);
       if (recorder != NULL)
         return recorder->klass->record (recorder, self, operation, error);
-      if ((scratch = operation->klass->new_workspace (operation, &site->workspace, error)) == NULL)
+
+      scratch = operation->klass->new_workspace (operation, &site->workspace, error);
+      if (scratch == NULL)
         return FALSE;
     }
 

@@ -6,7 +6,7 @@
 
 /* Whether the calling thread may use a device at all. */
 
-/* For the few bytes that each call reads: this model needs no function call. */
+/* For the few thread-local bytes that each call reads. This model of storage needs no function call. */
 #define CUG_THREAD_LOCAL __attribute__ ((tls_model ("initial-exec"))) _Thread_local
 
 extern gboolean cug_process_is_forked;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/cug-recorder-private.h"
-#include "core/cug-scope-private.h"
 
 /* A driver stream, and what we know of its progress.
  *
@@ -93,7 +92,7 @@ gboolean cug_timeline_poll (CugTimeline *self);
 gboolean cug_timeline_wait (CugUse use, GError **error);
 
 /* These wait for the whole stream, or ask whether it is done, and are refused during a capture. No
- * wait check ends the second, which is for work that uses the caller's own memory. */
+ * wait check ends the unchecked wait, which is for work that uses the caller's own memory. */
 gboolean cug_timeline_synchronize (CugTimeline *self, GError **error);
 gboolean cug_timeline_synchronize_unchecked (CugTimeline *self, GError **error);
 gboolean cug_timeline_query (CugTimeline *self, gboolean *done, GError **error);
@@ -103,23 +102,20 @@ gboolean cug_timeline_query (CugTimeline *self, gboolean *done, GError **error);
 gboolean
 cug_timeline_find_capture (CugTimeline *self, guint64 *id, CugRecorder **recorder, GError **error);
 
-/* If not, there is no need to ask. */
+/* If this is FALSE the stream is not capturing, and the driver need not be asked. */
 static inline gboolean
 cug_timeline_may_be_capturing (CugTimeline *self)
 {
   return g_atomic_pointer_get (&self->recorder) != NULL || g_atomic_int_get (&self->exposed);
 }
 
-/* As cug_timeline_find_capture(), for callers that have neither. */
+/* As cug_timeline_find_capture(), but it takes the lock and makes the context current itself. */
 gboolean
 cug_timeline_get_capture (CugTimeline *self, guint64 *id, CugRecorder **recorder, GError **error);
 
 CUstream cug_timeline_expose (CugTimeline *self);
 
-#define cug_fail_capturing(error, action)                                                          \
-  cug_fail (error, CAPTURE,                                                                        \
-            "Cannot " action " while the stream is capturing: nothing runs until the graph is "    \
-            "launched, so end the capture first")
+#define CUG_STREAM_CLOSED_MESSAGE "The stream was closed: make a new one"
 
 #define cug_fail_not_capturing(error)                                                              \
   cug_fail (error, CAPTURE, "This builder is not capturing: call begin() first")
@@ -130,5 +126,5 @@ void cug_lifetime_spoil_uses (CugLifetime *lifetime);
 /* Comes after a wait, and fails once for a timeline that has had such work. */
 gboolean cug_timeline_check_unspoiled (CugTimeline *self, GError **error);
 
-/* The same for the timelines that have used @lifetime, which are each still told later. */
+/* Fails if a timeline that has used @lifetime has had such work. That timeline's next wait fails too. */
 gboolean cug_lifetime_check_unspoiled (CugLifetime *lifetime, GError **error);

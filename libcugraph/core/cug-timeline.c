@@ -64,12 +64,13 @@ cug_timeline_new (CugContext *context, int priority, GError **error)
   g_auto (CugScope) scope = { 0 };
   CugTimeline *self;
   CUstream handle;
+  CUresult result;
 
-  if (!cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (
-          context,
-          context->driver->StreamCreateWithPriority (&handle, CU_STREAM_NON_BLOCKING, priority),
-          "create a stream", error))
+  if (!cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  result = context->driver->StreamCreateWithPriority (&handle, CU_STREAM_NON_BLOCKING, priority);
+  if (!cug_context_check (context, result, "create a stream", error))
     return NULL;
 
   self = new_timeline (context, handle, TRUE);
@@ -135,14 +136,16 @@ cug_timeline_fence (CugTimeline *self, gboolean may_wait)
   gboolean fenced = TRUE;
 
   if (may_wait)
-    g_mutex_lock (&self->lock);
-  else if (!g_mutex_trylock (&self->lock))
-    return FALSE;
-
-  if (may_wait)
-    cug_timeline_seal (self);
+    {
+      g_mutex_lock (&self->lock);
+      cug_timeline_seal (self);
+    }
   else
-    fenced = fence_timeline_locked (self);
+    {
+      if (!g_mutex_trylock (&self->lock))
+        return FALSE;
+      fenced = fence_timeline_locked (self);
+    }
   g_mutex_unlock (&self->lock);
 
   return fenced;
@@ -189,7 +192,7 @@ cug_timeline_find_capture (CugTimeline *self, guint64 *id, CugRecorder **recorde
   if (!self->exposed)
     return TRUE;
   if (g_atomic_int_get (&self->lifetime.holds) == 0)
-    return cug_fail (error, CLOSED, "The stream was closed: make a new one");
+    return cug_fail (error, CLOSED, CUG_STREAM_CLOSED_MESSAGE);
 
   if (!cug_context_check (context,
                           context->driver->StreamGetCaptureInfo (self->handle, &status, &found,
@@ -233,7 +236,12 @@ check_not_capturing (CugTimeline *self, GError **error)
   if (!cug_timeline_find_capture (self, &capture, &recorder, error))
     return FALSE;
 
-  return capture == 0 || cug_fail_capturing (error, "wait or poll");
+  if (capture != 0)
+    return cug_fail (error, CAPTURE,
+                     "Cannot wait or poll while the stream is capturing: nothing runs until the "
+                     "graph is launched, so end the capture first");
+
+  return TRUE;
 }
 
 typedef enum
@@ -294,9 +302,13 @@ wait_for_new_fence (CugTimeline *self, GError **error)
   CugContext *context = self->lifetime.context;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   CugUse use = { .timeline = self, .stamp = self->stamp };
+  CUresult result;
 
-  if (!check_not_capturing (self, error) ||
-      !cug_context_check (context, cug_fences_record (self), "wait for the stream", error))
+  if (!check_not_capturing (self, error))
+    return FALSE;
+
+  result = cug_fences_record (self);
+  if (!cug_context_check (context, result, "wait for the stream", error))
     return FALSE;
 
   g_clear_pointer (&locker, g_mutex_locker_free);
@@ -310,16 +322,17 @@ await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **err
   g_auto (CugScope) scope = { 0 };
 
   if (hold == NULL)
-    return cug_fail (error, CLOSED, "The stream was closed: make a new one");
+    return cug_fail (error, CLOSED, CUG_STREAM_CLOSED_MESSAGE);
   if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
       !query_stream (self, patience, done, error))
     return FALSE;
 
   if (patience == PATIENCE_NONE && !*done)
     return TRUE;
+  if (patience == PATIENCE_BRIEF && !*done && !wait_for_new_fence (self, error))
+    return FALSE;
 
-  return (patience != PATIENCE_BRIEF || *done || wait_for_new_fence (self, error)) &&
-         cug_timeline_check_unspoiled (self, error);
+  return cug_timeline_check_unspoiled (self, error);
 }
 
 gboolean

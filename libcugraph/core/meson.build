@@ -24,7 +24,6 @@ library_sources += files(
   'cug-operation.c',
   'cug-recorder.c',
   'cug-releases.c',
-  'cug-scope.c',
   'cug-spoiling.c',
   'cug-stream.c',
   'cug-submit.c',

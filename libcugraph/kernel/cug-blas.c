@@ -77,8 +77,11 @@ open_blas_library (CugDevice *device, gconstpointer unused, GError **error)
   gpointer handle;
   Library *self;
 
-  if (!cug_scope_enter (&scope, device->context, error) ||
-      (handle = device->context->backend->blas->open (error)) == NULL)
+  if (!cug_scope_enter (&scope, device->context, error))
+    return NULL;
+
+  handle = device->context->backend->blas->open (error);
+  if (handle == NULL)
     return NULL;
 
   self = cug_lifetime_new (&library_class, sizeof *self, device->context);
@@ -166,8 +169,9 @@ read_matrix (const CugOperand *operand, Matrix *matrix)
 static gboolean
 check_gemm_shapes (const CugOperation *self, GError **error)
 {
-  CugStridedView *a = self->operands[CUG_GEMM_A].object, *b = self->operands[CUG_GEMM_B].object,
-                 *c = self->operands[CUG_GEMM_C].object;
+  CugStridedView *a = self->operands[CUG_GEMM_A].object;
+  CugStridedView *b = self->operands[CUG_GEMM_B].object;
+  CugStridedView *c = self->operands[CUG_GEMM_C].object;
   g_autofree char *a_text = NULL;
   g_autofree char *b_text = NULL;
   g_autofree char *c_text = NULL;
@@ -244,6 +248,7 @@ enqueue_gemm (const CugOperation *operation, const CugSite *site, GError **error
   g_auto (CugScope) scope = { 0 };
   Matrix matrices[3], *c = &matrices[CUG_GEMM_C];
   guint first, second;
+  CugGemm gemm;
 
   if (!site->for_node && !cug_operation_check_resident (operation, error))
     return FALSE;
@@ -259,27 +264,27 @@ enqueue_gemm (const CugOperation *operation, const CugSite *site, GError **error
   first = c->row_major ? CUG_GEMM_B : CUG_GEMM_A;
   second = c->row_major ? CUG_GEMM_A : CUG_GEMM_B;
 
+  gemm = (CugGemm){
+    .data_type = ((CugStridedView *) self->operands[CUG_GEMM_C].object)->data_type,
+    .transpose_a = matrices[first].row_major != c->row_major,
+    .transpose_b = matrices[second].row_major != c->row_major,
+    .m = (int) (c->row_major ? c->columns : c->rows),
+    .n = (int) (c->row_major ? c->rows : c->columns),
+    .k = (int) matrices[CUG_GEMM_A].columns,
+    .lda = (int) matrices[first].leading,
+    .ldb = (int) matrices[second].leading,
+    .ldc = (int) c->leading,
+    .alpha = self->alpha,
+    .beta = self->beta,
+    .a = self->operands[first].address,
+    .b = self->operands[second].address,
+    .c = self->operands[CUG_GEMM_C].address,
+    .workspace_size = get_scratch_size (operation),
+  };
+
   locker = g_mutex_locker_new (&library->lock);
-  return site->context->backend->blas->gemm (
-      library->handle, site->stream,
-      &(CugGemm){
-          .data_type = ((CugStridedView *) self->operands[CUG_GEMM_C].object)->data_type,
-          .transpose_a = matrices[first].row_major != c->row_major,
-          .transpose_b = matrices[second].row_major != c->row_major,
-          .m = (int) (c->row_major ? c->columns : c->rows),
-          .n = (int) (c->row_major ? c->rows : c->columns),
-          .k = (int) matrices[CUG_GEMM_A].columns,
-          .lda = (int) matrices[first].leading,
-          .ldb = (int) matrices[second].leading,
-          .ldc = (int) c->leading,
-          .alpha = self->alpha,
-          .beta = self->beta,
-          .a = self->operands[first].address,
-          .b = self->operands[second].address,
-          .c = self->operands[CUG_GEMM_C].address,
-          .workspace_size = get_scratch_size (operation),
-      },
-      site->workspace, error);
+  return site->context->backend->blas->gemm (library->handle, site->stream, &gemm, site->workspace,
+                                             error);
 }
 
 static void
@@ -294,7 +299,8 @@ print_gemm (const CugOperation *self, GString *text)
 static void
 print_gemm_briefly (const CugOperation *self, GString *text)
 {
-  print_gemm (self, g_string_append (text, "gemm of "));
+  g_string_append (text, "gemm of ");
+  print_gemm (self, text);
 }
 
 static CugLifetime *

@@ -9,21 +9,20 @@ typedef struct
 {
   CUfunction handle;
   char *name;
-  char *symbol; /* NULL if foreign code captured it */
-  CugProgram
-      *instance; /* the program that was made for it, if it is a late instance of a template */
-  CugProgram *carrier; /* what loaded it, if it is other code's and came from a file */
+  char *symbol;         /* NULL if foreign code captured it */
+  CugProgram *instance; /* its own program, if it is a late instance of a template */
+  CugProgram *carrier;  /* what loaded it, if it is other code's and came from a file */
 
   /* Each is TRUE unless the compiler has shown otherwise. */
-  gboolean
-      uses_globals; /* it may have effects beside its arguments: variables, the device's heap */
-  gboolean uses_textures; /* or surfaces */
+  gboolean uses_globals;  /* it may use variables, or the device's heap */
+  gboolean uses_textures; /* it may use textures or surfaces */
 
+  /* Its programmatic form, or why it has none: see cug-overlap-private.h. */
   gsize has_tried_overlapping;
   CUfunction overlapping;
   const char *overlap_refusal;
 
-  /* Of CugParameter; atomic. Declaring replaces it, and keeps the old one for who still uses it. */
+  /* Of CugParameter; atomic. Declaring replaces it, and keeps the old array for its readers. */
   GArray *parameters;
   GSList *old_parameters;
   int compiled_signature;
@@ -45,6 +44,7 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
 CUfunction
 cug_function_load (CugContext *context, CUmodule module, const char *symbol, GError **error);
 
+CugFunction *cug_function_ref (CugFunction *self);
 void cug_function_unref (CugFunction *self);
 
 /* Raises the driver's limit on dynamic shared memory if @size needs that. */

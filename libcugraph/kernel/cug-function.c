@@ -26,6 +26,12 @@ clear_function (gpointer data)
   g_slist_free_full (self->old_parameters, (GDestroyNotify) g_array_unref);
 }
 
+CugFunction *
+cug_function_ref (CugFunction *self)
+{
+  return g_atomic_rc_box_acquire (self);
+}
+
 void
 cug_function_unref (CugFunction *self)
 {
@@ -87,9 +93,10 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
   self->uses_textures = TRUE;
   if (symbol != NULL)
     self->name = g_strdup (symbol->name);
+  else if (context->driver->FuncGetName (&mangled, handle) == CUDA_SUCCESS)
+    self->name = cug_demangle_name (mangled);
   else
-    self->name = cug_demangle_name (
-        context->driver->FuncGetName (&mangled, handle) == CUDA_SUCCESS ? mangled : "unnamed");
+    self->name = g_strdup ("unnamed");
 
   self->compiled_signature = symbol != NULL && symbol->parameters != NULL;
   if (self->compiled_signature)
@@ -99,9 +106,10 @@ cug_function_new (CugContext *context, CUfunction handle, const CugSymbol *symbo
   if (result == CUDA_SUCCESS && self->parameters == NULL)
     result = read_function_parameters (self, context->driver);
 
-  return cug_context_check (context, result, "read the kernel's properties", error)
-             ? g_steal_pointer (&self)
-             : NULL;
+  if (!cug_context_check (context, result, "read the kernel's properties", error))
+    return NULL;
+
+  return g_steal_pointer (&self);
 }
 
 CUfunction
@@ -129,6 +137,7 @@ cug_function_allow_shared_memory (CugFunction *self, CugDevice *device, guint si
 {
   guint most = device->limits.max_shared_memory - self->static_shared_memory;
   g_auto (CugScope) scope = { 0 };
+  CUresult result;
 
   if (size <= (guint) g_atomic_int_get (&self->allowed_shared_memory))
     return TRUE;
@@ -139,12 +148,12 @@ cug_function_allow_shared_memory (CugFunction *self, CugDevice *device, guint si
                      self->name, most, size);
 
   /* The limit goes all the way up, so that no other thread's smaller need can lower it. */
-  if (!cug_scope_enter (&scope, device->context, error) ||
-      !cug_context_check (
-          device->context,
-          scope.driver->FuncSetAttribute (
-              self->handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int) most),
-          "allow more shared memory", error))
+  if (!cug_scope_enter (&scope, device->context, error))
+    return FALSE;
+
+  result = scope.driver->FuncSetAttribute (
+      self->handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int) most);
+  if (!cug_context_check (device->context, result, "allow more shared memory", error))
     return FALSE;
 
   g_atomic_int_set (&self->allowed_shared_memory, (int) most);

@@ -137,7 +137,7 @@ cug_kernel_new (CugDevice *device, CugProgram *program, CugFunction *function)
   CugKernel *self = g_object_new (CUG_TYPE_KERNEL, NULL);
 
   self->device = g_object_ref (device);
-  self->function = g_atomic_rc_box_acquire (function);
+  self->function = cug_function_ref (function);
   if (program != NULL)
     {
       self->program = g_object_ref (program);
@@ -155,7 +155,7 @@ gboolean
 cug_kernel_check_open (CugKernel *self, GError **error)
 {
   if (G_UNLIKELY (self->function == NULL))
-    return cug_fail_unmade (error, "kernel", "Program.get_kernel()");
+    return cug_fail (error, CLOSED, "This kernel is empty: get one from Program.get_kernel()");
   if (G_UNLIKELY (g_atomic_int_get (&self->closed) ||
                   (self->module != NULL && cug_lifetime_is_closed (self->module))))
     return cug_fail (error, CLOSED,
@@ -333,8 +333,11 @@ cug_kernel_declare (CugKernel *self, const char *signature, GError **error)
   g_return_val_if_fail (CUG_IS_KERNEL (self), FALSE);
   g_return_val_if_fail (signature != NULL, FALSE);
 
-  if (!cug_kernel_check_open (self, error) ||
-      (declared = cug_signature_parse (signature, error)) == NULL)
+  if (!cug_kernel_check_open (self, error))
+    return FALSE;
+
+  declared = cug_signature_parse (signature, error);
+  if (declared == NULL)
     return FALSE;
 
   function = self->function;
@@ -454,9 +457,17 @@ static gboolean
 prepare_occupancy_query (
     CugKernel *self, guint shared_memory, CugScope *scope, CugHold **hold, GError **error)
 {
-  return cug_kernel_check_open (self, error) &&
-         (self->program == NULL || (*hold = cug_program_hold (self->program, error)) != NULL) &&
-         cug_scope_enter (scope, self->device->context, error) &&
+  if (!cug_kernel_check_open (self, error))
+    return FALSE;
+
+  if (self->program != NULL)
+    {
+      *hold = cug_program_hold (self->program, error);
+      if (*hold == NULL)
+        return FALSE;
+    }
+
+  return cug_scope_enter (scope, self->device->context, error) &&
          cug_function_allow_shared_memory (self->function, self->device, shared_memory, error);
 }
 
@@ -479,6 +490,7 @@ cug_kernel_get_occupancy (CugKernel *self, guint block_size, guint shared_memory
   g_autoptr (CugHold) hold = NULL;
   g_auto (CugScope) scope = { 0 };
   int blocks = 0;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_KERNEL (self), -1);
 
@@ -493,12 +505,12 @@ cug_kernel_get_occupancy (CugKernel *self, guint block_size, guint shared_memory
       return -1;
     }
 
-  return cug_context_check (self->device->context,
-                            scope.driver->OccupancyMaxActiveBlocksPerMultiprocessor (
-                                &blocks, self->function->handle, (int) block_size, shared_memory),
-                            "compute the occupancy", error)
-             ? blocks
-             : -1;
+  result = scope.driver->OccupancyMaxActiveBlocksPerMultiprocessor (
+      &blocks, self->function->handle, (int) block_size, shared_memory);
+  if (!cug_context_check (self->device->context, result, "compute the occupancy", error))
+    return -1;
+
+  return blocks;
 }
 
 /**
@@ -521,14 +533,16 @@ cug_kernel_suggest_config (CugKernel *self, guint shared_memory, GError **error)
   g_auto (CugScope) scope = { 0 };
   CugLaunchConfig *config;
   int grid = 0, block = 0;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_KERNEL (self), NULL);
 
-  if (!prepare_occupancy_query (self, shared_memory, &scope, &hold, error) ||
-      !cug_context_check (self->device->context,
-                          scope.driver->OccupancyMaxPotentialBlockSize (
-                              &grid, &block, self->function->handle, NULL, shared_memory, 0),
-                          "compute the occupancy", error))
+  if (!prepare_occupancy_query (self, shared_memory, &scope, &hold, error))
+    return NULL;
+
+  result = scope.driver->OccupancyMaxPotentialBlockSize (&grid, &block, self->function->handle,
+                                                         NULL, shared_memory, 0);
+  if (!cug_context_check (self->device->context, result, "compute the occupancy", error))
     return NULL;
 
   config = cug_launch_config_new (grid, block);

@@ -13,6 +13,7 @@
 #include "memory/cug-number-private.h"
 #include "memory/cug-strided-view-private.h"
 
+/* It reads the value directly, since g_value_get_object() would cost each argument a call. */
 static gpointer
 get_value_object (const GValue *value)
 {
@@ -95,7 +96,11 @@ convert_pointer (const CugParameter *parameter,
   if (G_LIKELY (CUG_IS_BUFFER (object)))
     return cug_buffer_to_operand (object, access, operand, error);
   if (!CUG_IS_STRIDED_VIEW (object))
-    return is_null_value (value) || refuse_argument (value, "a buffer, a view or null", error);
+    {
+      if (is_null_value (value))
+        return TRUE;
+      return refuse_argument (value, "a buffer, a view or null", error);
+    }
 
   if (!cug_strided_view_to_operand (view, access, operand, error))
     return FALSE;
@@ -150,13 +155,17 @@ convert_undeclared (const CugParameter *parameter,
 
   if (cug_value_get_bytes (value) != NULL)
     return convert_bytes (parameter, value, storage, error);
-  if (!cug_number_init (&number, value) && parameter->size == sizeof (guint64))
-    return CUG_IS_CONDITION (get_value_object (value))
-               ? convert_condition (get_value_object (value), operand, error)
-               : convert_pointer (parameter, value, operand, error);
-  if (cug_number_init (&number, value) &&
-      cug_data_type_get_size (number.own_type) == parameter->size)
-    return cug_number_store (&number, number.own_type, storage, error);
+  if (cug_number_init (&number, value))
+    {
+      if (cug_data_type_get_size (number.own_type) == parameter->size)
+        return cug_number_store (&number, number.own_type, storage, error);
+    }
+  else if (parameter->size == sizeof (guint64))
+    {
+      if (CUG_IS_CONDITION (get_value_object (value)))
+        return convert_condition (get_value_object (value), operand, error);
+      return convert_pointer (parameter, value, operand, error);
+    }
 
   return cug_fail (
       error, INVALID_ARGUMENT,
@@ -337,17 +346,17 @@ cug_launch_set_argument (CugLaunch *self, guint index, const GValue *value, GErr
   g_autoslist (GObject) kept = NULL;
   const CugParameter *parameter;
   CugOperand operand = { 0 };
+  gpointer storage = &operand.address;
 
   /* The kernel may have been declared since, which changes no size. */
   self->parameters = g_atomic_pointer_get (&cug_launch_get_kernel (self)->function->parameters);
-  if ((parameter = get_parameter (self, index, error)) == NULL)
+  parameter = get_parameter (self, index, error);
+  if (parameter == NULL)
     return FALSE;
 
-  if (!convert_argument (parameter, value, &operand,
-                         parameter->size > sizeof operand.address
-                             ? cug_launch_get_pointers (self)[index]
-                             : &operand.address,
-                         &kept, error))
+  if (parameter->size > sizeof operand.address)
+    storage = cug_launch_get_pointers (self)[index];
+  if (!convert_argument (parameter, value, &operand, storage, &kept, error))
     return cug_launch_blame (self, index, error);
   if (!cug_operation_set_operand (&self->operation, 1 + index, &operand, error))
     return FALSE;

@@ -71,8 +71,8 @@ cug_launch_config_new_for_elements (guint64 n_elements)
 {
   guint64 blocks = n_elements > 0 ? (n_elements - 1) / ELEMENTS_PER_BLOCK + 1 : 1;
 
-  return cug_launch_config_new (MIN (blocks, G_MAXUINT),
-                                ELEMENTS_PER_BLOCK); /* No device takes G_MAXUINT. */
+  /* A grid that is cut to G_MAXUINT is still too large for any device, and so is refused. */
+  return cug_launch_config_new (MIN (blocks, G_MAXUINT), ELEMENTS_PER_BLOCK);
 }
 
 /**

@@ -26,7 +26,7 @@ gboolean cug_launch_may_hold_addresses (const CugLaunch *self, guint index);
 /* The index of the operand that owns a word of an argument, or 0. */
 guint cug_launch_get_owner (const CugLaunch *self, guint index, guint word);
 
-/* The methods of the class. */
+/* The find_word() and moved() of cug_launch_class. */
 gboolean cug_launch_find_word (const CugOperation *operation, CugWordFunc func, gpointer data);
 void cug_launch_follow_operand (CugOperation *operation, guint index, guint64 old_address);
 

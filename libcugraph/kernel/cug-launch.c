@@ -32,32 +32,39 @@ check_cluster (const CugLaunchConfig *config, CugDevice *device, GError **error)
                      config->cluster_x, config->cluster_y, config->cluster_z, config->grid_x,
                      config->grid_y, config->grid_z);
 
-  return (guint64) config->cluster_x * config->cluster_y * config->cluster_z <= 8 ||
-         cug_fail (error, INVALID_ARGUMENT, "A cluster has at most 8 blocks, not %u×%u×%u",
-                   config->cluster_x, config->cluster_y, config->cluster_z);
+  if ((guint64) config->cluster_x * config->cluster_y * config->cluster_z > 8)
+    return cug_fail (error, INVALID_ARGUMENT, "A cluster has at most 8 blocks, not %u×%u×%u",
+                     config->cluster_x, config->cluster_y, config->cluster_z);
+
+  return TRUE;
 }
 
 static gboolean
 check_cooperative (const CugLaunchConfig *config, CugKernel *kernel, guint threads, GError **error)
 {
-  guint64 blocks = (guint64) config->grid_x * config->grid_y * config->grid_z, most;
+  guint64 blocks = (guint64) config->grid_x * config->grid_y * config->grid_z;
   CugContext *context = kernel->device->context;
   int occupancy = 0;
+  guint64 most;
+  CUresult result;
 
-  if (!cug_device_require (kernel->device, CUG_FEATURE_COOPERATIVE_LAUNCH, error) ||
-      !cug_context_check (
-          context,
-          context->driver->OccupancyMaxActiveBlocksPerMultiprocessor (
-              &occupancy, kernel->function->handle, (int) threads, config->shared_memory),
-          "compute the occupancy", error))
+  if (!cug_device_require (kernel->device, CUG_FEATURE_COOPERATIVE_LAUNCH, error))
+    return FALSE;
+
+  result = context->driver->OccupancyMaxActiveBlocksPerMultiprocessor (
+      &occupancy, kernel->function->handle, (int) threads, config->shared_memory);
+  if (!cug_context_check (context, result, "compute the occupancy", error))
     return FALSE;
 
   most = (guint64) occupancy * kernel->device->limits.multiprocessors;
-  return blocks <= most ||
-         cug_fail (error, INVALID_ARGUMENT,
-                   "A cooperative launch of %s can have %" G_GUINT64_FORMAT
-                   " such blocks, not %" G_GUINT64_FORMAT ": launch fewer blocks, or smaller ones",
-                   kernel->function->name, most, blocks);
+  if (blocks > most)
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "A cooperative launch of %s can have %" G_GUINT64_FORMAT
+                     " such blocks, not %" G_GUINT64_FORMAT
+                     ": launch fewer blocks, or smaller ones",
+                     kernel->function->name, most, blocks);
+
+  return TRUE;
 }
 
 static gboolean
@@ -77,11 +84,14 @@ check_launch_config (const CugLaunchConfig *config, CugKernel *kernel, GError **
         "A block of %s has at most %d threads, not %u: use more blocks with fewer threads",
         kernel->function->name, kernel->function->max_threads_per_block, threads);
 
-  return (config->shared_memory == 0 ||
-          cug_function_allow_shared_memory (kernel->function, kernel->device, config->shared_memory,
-                                            error)) &&
-         (config->cluster_x == 0 || check_cluster (config, kernel->device, error)) &&
-         (!config->cooperative || check_cooperative (config, kernel, threads, error));
+  if (config->shared_memory != 0 &&
+      !cug_function_allow_shared_memory (kernel->function, kernel->device, config->shared_memory,
+                                         error))
+    return FALSE;
+  if (config->cluster_x != 0 && !check_cluster (config, kernel->device, error))
+    return FALSE;
+
+  return !config->cooperative || check_cooperative (config, kernel, threads, error);
 }
 
 static inline gboolean
@@ -120,10 +130,12 @@ check_launch (const CugOperation *operation, CugContext *context, GError **error
       if (!cug_operand_is_memory (operand))
         continue;
       if (G_UNLIKELY ((operand->address & (alignment - 1)) != 0 && operand->size > 0))
-        return cug_fail (error, INVALID_ARGUMENT,
-                         "the buffer is misaligned: its offset must be a multiple of %u",
-                         alignment) ||
-               cug_launch_blame (self, i, error);
+        {
+          (void) cug_fail (error, INVALID_ARGUMENT,
+                           "the buffer is misaligned: its offset must be a multiple of %u",
+                           alignment);
+          return cug_launch_blame (self, i, error);
+        }
       if (!cug_operand_check_reach (operand, context, CUG_REACH_KERNEL, "the buffer", error))
         return cug_launch_blame (self, i, error);
       if (G_UNLIKELY (may_store_addresses (&g_array_index (self->parameters, CugParameter, i))))
@@ -178,10 +190,12 @@ enqueue_launch (const CugOperation *operation, const CugSite *site, GError **err
 
   for (guint i = 0; i < self->parameters->len; i++)
     if (G_UNLIKELY (self->operands[1 + i].tag == CUG_OPERAND_CONDITION))
-      return cug_fail (error, INVALID_ARGUMENT,
-                       "a condition has a handle only within one of our graphs: launch the kernel "
-                       "on a builder") ||
-             cug_launch_blame (self, i, error);
+      {
+        (void) cug_fail (error, INVALID_ARGUMENT,
+                         "a condition has a handle only within one of our graphs: launch the "
+                         "kernel on a builder");
+        return cug_launch_blame (self, i, error);
+      }
 
   if (!cug_operation_check_resident (operation, error))
     return FALSE;
@@ -481,9 +495,10 @@ cug_launch_new (CugKernel *kernel,
 
   launch = g_alloca (shape.size);
   cug_launch_init (launch, &shape, config);
-  return cug_launch_init_arguments (launch, arguments, n_arguments, &kept, error)
-             ? cug_operation_copy (&launch->operation, error)
-             : NULL;
+  if (!cug_launch_init_arguments (launch, arguments, n_arguments, &kept, error))
+    return NULL;
+
+  return cug_operation_copy (&launch->operation, error);
 }
 
 /**

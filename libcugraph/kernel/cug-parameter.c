@@ -66,7 +66,7 @@ cug_parameter_get_kind (const CugParameter *self)
  * cug_parameter_get_data_type:
  * @self: a parameter
  *
- * Gets the type of the number, of the vector's lanes, or of what the pointer points to.
+ * Gets the type of the number, of the vector's components, or of what the pointer points to.
  *
  * Returns: the type, if it has one
  *

@@ -101,13 +101,14 @@ cug_program_options_free (CugProgramOptions *self)
 }
 
 static void
-append_option (GStrv *list, char *taken_item)
+append_option (GStrv *list, const char *item)
 {
-  guint length = g_strv_length (*list);
+  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
 
-  *list = g_renew (char *, *list, length + 2);
-  (*list)[length] = taken_item;
-  (*list)[length + 1] = NULL;
+  g_strv_builder_addv (builder, (const char **) *list);
+  g_strv_builder_add (builder, item);
+  g_strfreev (*list);
+  *list = g_strv_builder_end (builder);
 }
 
 /**
@@ -123,10 +124,13 @@ append_option (GStrv *list, char *taken_item)
 void
 cug_program_options_add_define (CugProgramOptions *self, const char *name, const char *value)
 {
+  g_autofree char *definition = NULL;
+
   g_return_if_fail (self != NULL);
   g_return_if_fail (name != NULL);
 
-  append_option (&self->defines, g_strjoin ("=", name, value, NULL));
+  definition = g_strjoin ("=", name, value, NULL);
+  append_option (&self->defines, definition);
 }
 
 /**
@@ -141,10 +145,13 @@ cug_program_options_add_define (CugProgramOptions *self, const char *name, const
 void
 cug_program_options_add_include_path (CugProgramOptions *self, const char *path)
 {
+  g_autofree char *absolute = NULL;
+
   g_return_if_fail (self != NULL);
   g_return_if_fail (path != NULL);
 
-  append_option (&self->include_paths, g_canonicalize_filename (path, NULL));
+  absolute = g_canonicalize_filename (path, NULL);
+  append_option (&self->include_paths, absolute);
 }
 
 /**
@@ -162,7 +169,7 @@ cug_program_options_add_instance (CugProgramOptions *self, const char *name)
   g_return_if_fail (self != NULL);
   g_return_if_fail (name != NULL);
 
-  append_option (&self->instances, g_strdup (name));
+  append_option (&self->instances, name);
 }
 
 /**
@@ -181,7 +188,7 @@ cug_program_options_add_flag (CugProgramOptions *self, const char *flag)
   g_return_if_fail (self != NULL);
   g_return_if_fail (flag != NULL);
 
-  append_option (&self->flags, g_strdup (flag));
+  append_option (&self->flags, flag);
 }
 
 /**

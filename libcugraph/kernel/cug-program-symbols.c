@@ -59,30 +59,49 @@ append_warnings (GString *message, const char *log, const char *name)
       g_string_append_printf (message, "\n%s", *line);
 }
 
-static void
-set_unknown_error (const CugBinary *binary,
-                   GPtrArray *symbols,
-                   const char *what,
-                   const char *name,
-                   const GError *cause,
-                   GError **error)
+static GString *
+list_symbol_names (GPtrArray *symbols)
 {
-  g_autofree char *shown = g_utf8_make_valid (name, -1);
-  g_autoptr (GString) known = g_string_new (symbols->len > 0 ? "It has " : "It has none");
+  GString *text = g_string_new (symbols->len > 0 ? "It has " : "It has none");
 
   for (guint i = 0; i < MIN (symbols->len, MAX_NAMES_SHOWN); i++)
-    g_string_append_printf (known, "%s%s", i > 0 ? ", " : "",
+    g_string_append_printf (text, "%s%s", i > 0 ? ", " : "",
                             ((CugSymbol *) symbols->pdata[i])->name);
   if (symbols->len > MAX_NAMES_SHOWN)
-    g_string_append_printf (known, " and %u more", symbols->len - MAX_NAMES_SHOWN);
-  if (cause == NULL && g_str_equal (what, "kernel") && strchr (name, '<') == NULL)
-    g_string_append (known, ". For a template, name an instance, as in f<float>");
-  if (cause != NULL)
-    g_string_append_printf (known, ". Nor is it an instance of a template. %s", cause->message);
-  append_warnings (known, binary->log, name);
+    g_string_append_printf (text, " and %u more", symbols->len - MAX_NAMES_SHOWN);
 
-  (void) cug_fail (error, INVALID_ARGUMENT, "The program has no %s “%s”. %s", what, shown,
-                   known->str);
+  return text;
+}
+
+/* @cause is why @name is no instance of a template either, or NULL. */
+static void
+set_unknown_kernel_error (const CugBinary *binary,
+                          const char *name,
+                          const GError *cause,
+                          GError **error)
+{
+  g_autofree char *shown = g_utf8_make_valid (name, -1);
+  g_autoptr (GString) details = list_symbol_names (binary->kernels);
+
+  if (cause != NULL)
+    g_string_append_printf (details, ". Nor is it an instance of a template. %s", cause->message);
+  else if (strchr (name, '<') == NULL)
+    g_string_append (details, ". For a template, name an instance, as in f<float>");
+  append_warnings (details, binary->log, name);
+
+  (void) cug_fail (error, INVALID_ARGUMENT, "The program has no kernel “%s”. %s", shown,
+                   details->str);
+}
+
+static void
+set_unknown_variable_error (const CugBinary *binary, const char *name, GError **error)
+{
+  g_autofree char *shown = g_utf8_make_valid (name, -1);
+  g_autoptr (GString) details = list_symbol_names (binary->variables);
+
+  append_warnings (details, binary->log, name);
+  (void) cug_fail (error, INVALID_ARGUMENT, "The program has no variable “%s”. %s", shown,
+                   details->str);
 }
 
 static CugFunction *
@@ -124,10 +143,12 @@ load_late_instance (CugProgram *self, const char *name, const char *key, GError 
                           "An instance of a template that is asked for now would get its own copy "
                           "of the program's variables: name it with ProgramOptions.add_instance()");
 
-  if ((instance = cug_program_new_instance (self, name, &failure)) == NULL ||
-      (symbol = find_symbol (instance->binary->kernels, key, &failure)) == NULL)
+  instance = cug_program_new_instance (self, name, &failure);
+  if (instance != NULL)
+    symbol = find_symbol (instance->binary->kernels, key, &failure);
+  if (symbol == NULL)
     {
-      set_unknown_error (self->binary, self->binary->kernels, "kernel", name, failure, error);
+      set_unknown_kernel_error (self->binary, name, failure, error);
       return NULL;
     }
 
@@ -146,22 +167,52 @@ static CugFunction *
 dup_known_function (CugProgram *self, const char *key)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  CugFunction *function = g_hash_table_lookup (self->functions, key);
 
-  return g_hash_table_lookup (self->functions, key);
+  return function != NULL ? cug_function_ref (function) : NULL;
 }
 
-/* Threads may race to load a kernel, but all must end up with one record of it. */
+/* Threads may race to load a kernel, but all must end up with one record of it. So this returns a
+ * reference on the first function that was offered for @key. */
 static CugFunction *
-remember_function (CugProgram *self, const char *key, CugFunction *taken)
+remember_function (CugProgram *self, const char *key, CugFunction *offered)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  if (taken != NULL && g_hash_table_contains (self->functions, key))
-    cug_function_unref (taken);
-  else if (taken != NULL)
-    g_hash_table_insert (self->functions, g_strdup (key), taken);
+  if (!g_hash_table_contains (self->functions, key))
+    g_hash_table_insert (self->functions, g_strdup (key), cug_function_ref (offered));
 
-  return taken != NULL ? g_hash_table_lookup (self->functions, key) : NULL;
+  return cug_function_ref (g_hash_table_lookup (self->functions, key));
+}
+
+/* Finds or loads the kernel that the user calls @name. */
+static CugFunction *
+dup_function (CugProgram *self, const char *name, GError **error)
+{
+  g_autofree char *bare_name = remove_spaces (name);
+  g_autoptr (CugFunction) function = NULL;
+  GError *failure = NULL;
+  const CugSymbol *symbol = find_symbol (self->binary->kernels, bare_name, &failure);
+  const char *key = symbol != NULL ? symbol->symbol : bare_name;
+
+  if (failure != NULL)
+    {
+      g_propagate_error (error, failure);
+      return NULL;
+    }
+
+  function = dup_known_function (self, key);
+  if (function != NULL)
+    return g_steal_pointer (&function);
+
+  if (symbol != NULL)
+    function = load_function (self, symbol, error);
+  else if (self->source != NULL && g_str_has_suffix (key, ">"))
+    function = load_late_instance (self, name, key, error);
+  else
+    set_unknown_kernel_error (self->binary, name, NULL, error);
+
+  return function != NULL ? remember_function (self, key, function) : NULL;
 }
 
 /**
@@ -181,33 +232,19 @@ CugKernel *
 cug_program_get_kernel (CugProgram *self, const char *name, GError **error)
 {
   g_autoptr (CugHold) hold = NULL;
-  g_autofree char *key = NULL;
-  GError *failure = NULL;
-  const CugSymbol *symbol;
-  CugFunction *function;
+  g_autoptr (CugFunction) function = NULL;
 
   g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
   g_return_val_if_fail (name != NULL, NULL);
 
-  if (!cug_thread_check (error) || (hold = cug_program_hold (self, error)) == NULL)
+  if (!cug_thread_check (error))
     return NULL;
 
-  key = remove_spaces (name);
-  symbol = find_symbol (self->binary->kernels, key, &failure);
-  if (failure != NULL)
-    {
-      g_propagate_error (error, failure);
-      return NULL;
-    }
+  hold = cug_program_hold (self, error);
+  if (hold == NULL)
+    return NULL;
 
-  function = dup_known_function (self, symbol != NULL ? symbol->symbol : key);
-  if (function == NULL && symbol != NULL)
-    function = remember_function (self, symbol->symbol, load_function (self, symbol, error));
-  else if (function == NULL && self->source != NULL && g_str_has_suffix (key, ">"))
-    function = remember_function (self, key, load_late_instance (self, name, key, error));
-  else if (function == NULL)
-    set_unknown_error (self->binary, self->binary->kernels, "kernel", name, NULL, error);
-
+  function = dup_function (self, name, error);
   return function != NULL ? cug_kernel_new (self->device, self, function) : NULL;
 }
 
@@ -262,8 +299,8 @@ cug_program_get_global (CugProgram *self, const char *name, GError **error)
   g_return_val_if_fail (CUG_IS_PROGRAM (self), NULL);
   g_return_val_if_fail (name != NULL, NULL);
 
-  if ((hold = cug_program_hold (self, error)) == NULL ||
-      !cug_scope_enter (&scope, hold->context, error))
+  hold = cug_program_hold (self, error);
+  if (hold == NULL || !cug_scope_enter (&scope, hold->context, error))
     return NULL;
 
   key = remove_spaces (name);
@@ -272,12 +309,15 @@ cug_program_get_global (CugProgram *self, const char *name, GError **error)
                                           symbol != NULL ? symbol->symbol : key);
   if (result == CUDA_ERROR_NOT_FOUND || *key == '\0')
     {
-      set_unknown_error (self->binary, self->binary->variables, "variable", name, NULL, error);
+      set_unknown_variable_error (self->binary, name, error);
       return NULL;
     }
 
-  if (!cug_context_check (hold->context, result, "find the variable", error) ||
-      (allocation = cug_allocation_new_variable (hold->context, address, size, error)) == NULL)
+  if (!cug_context_check (hold->context, result, "find the variable", error))
+    return NULL;
+
+  allocation = cug_allocation_new_variable (hold->context, address, size, error);
+  if (allocation == NULL)
     return NULL;
 
   cug_lifetime_keep (allocation, g_steal_pointer (&hold));

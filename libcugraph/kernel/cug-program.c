@@ -8,6 +8,8 @@
 #include "kernel/cug-kernel-private.h"
 #include "kernel/cug-recompile-private.h"
 
+#define CLOSED_MESSAGE "The program was closed: compile or load it again"
+
 /* CUmodule → CugModule */
 static GHashTable *loaded_modules;
 G_LOCK_DEFINE_STATIC (loaded_modules);
@@ -80,8 +82,9 @@ cug_program_compile (CugProgram *self,
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "A program needs source code or a file: make it with Program.new() or "
                           "Program.new_from_file()");
-  if (self->source == NULL &&
-      (self->source = g_file_load_bytes (self->file, NULL, NULL, error)) == NULL)
+  if (self->source == NULL)
+    self->source = g_file_load_bytes (self->file, NULL, NULL, error);
+  if (self->source == NULL)
     return NULL;
 
   request.source = self->source;
@@ -114,9 +117,12 @@ list_loaded_kernels (CugProgram *self, GError **error)
     result = context->driver->ModuleEnumerateFunctions (functions, count, self->module->handle);
 
   for (guint i = 0; i < count && result == CUDA_SUCCESS; i++)
-    if ((result = context->driver->FuncGetName (&name, functions[i])) == CUDA_SUCCESS &&
-        !g_ptr_array_find_with_equal_func (self->binary->kernels, name, has_symbol, NULL))
-      g_ptr_array_add (self->binary->kernels, cug_symbol_new_demangled (name));
+    {
+      result = context->driver->FuncGetName (&name, functions[i]);
+      if (result == CUDA_SUCCESS &&
+          !g_ptr_array_find_with_equal_func (self->binary->kernels, name, has_symbol, NULL))
+        g_ptr_array_add (self->binary->kernels, cug_symbol_new_demangled (name));
+    }
 
   return cug_context_check (context, result, "list the program's kernels", error);
 }
@@ -337,9 +343,12 @@ cug_program_init (CugProgram *self)
 static gboolean
 check_program_open (CugProgram *self, GError **error)
 {
-  return cug_setup_ensure (&self->setup, set_up_program, self, error) &&
-         (!cug_lifetime_is_closed (self->module) ||
-          cug_fail (error, CLOSED, "The program was closed: compile or load it again"));
+  if (!cug_setup_ensure (&self->setup, set_up_program, self, error))
+    return FALSE;
+  if (cug_lifetime_is_closed (self->module))
+    return cug_fail (error, CLOSED, CLOSED_MESSAGE);
+
+  return TRUE;
 }
 
 CugHold *
@@ -352,9 +361,10 @@ cug_program_hold (CugProgram *self, GError **error)
         error, INVALID_ARGUMENT,
         "A relocatable program cannot run until it is linked: see Program.link()");
 
-  return cug_lifetime_try_hold (self->module)
-             ? &self->module->lifetime
-             : cug_fail_null (error, CLOSED, "The program was closed: compile or load it again");
+  if (!cug_lifetime_try_hold (self->module))
+    return cug_fail_null (error, CLOSED, CLOSED_MESSAGE);
+
+  return &self->module->lifetime;
 }
 
 CugProgram *
@@ -378,8 +388,8 @@ cug_program_prepare_binary (CugDevice *device,
   CugContext *context;
   CugProgram *self;
 
-  if ((context = cug_device_resolve (&device, error)) == NULL ||
-      !context->backend->compiler->check_image (binary, error))
+  context = cug_device_resolve (&device, error);
+  if (context == NULL || !context->backend->compiler->check_image (binary, error))
     return NULL;
 
   self = cug_program_prepare (device, NULL, NULL, options);
@@ -599,9 +609,11 @@ cug_program_prepare_link (CugProgram *const *programs, gsize n_programs, GError 
     }
 
   context = programs[0]->device->context;
-  if (!cug_scope_enter (&scope, context, error) ||
-      (binary->image =
-           context->backend->compiler->link (context->driver, images, n_programs, error)) == NULL)
+  if (!cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  binary->image = context->backend->compiler->link (context->driver, images, n_programs, error);
+  if (binary->image == NULL)
     return NULL;
 
   self = cug_program_prepare (programs[0]->device, NULL, NULL, NULL);

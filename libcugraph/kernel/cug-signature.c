@@ -242,7 +242,10 @@ read_parameter (Parser *self, CugParameter *type, GError **error)
   if (g_ascii_isdigit (self->token->str[0]))
     parser_advance (self);
 
-  return parser_skip (self, "]") || parser_fail (self, "“]”", error);
+  if (!parser_skip (self, "]"))
+    return parser_fail (self, "“]”", error);
+
+  return TRUE;
 }
 
 /* Skips a `void` that is the whole list. */
@@ -280,7 +283,10 @@ read_parameter_list (Parser *self, GArray *parameters, GError **error)
   if (!parser_skip (self, closing))
     return parser_fail (self, enclosed ? "“,” or “)”" : "“,” or the end", error);
 
-  return parser_is_at (self, "") || parser_fail (self, "the end", error);
+  if (!parser_is_at (self, ""))
+    return parser_fail (self, "the end", error);
+
+  return TRUE;
 }
 
 GArray *

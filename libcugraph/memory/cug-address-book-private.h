@@ -13,9 +13,10 @@ typedef struct
   guint64 end;
 } CugExtent;
 
+/* Lists @allocation, and notes that it has been handed out. */
 void cug_address_book_add (CugAllocation *allocation);
 
-/* The same for memory whose address only a device may have learnt. */
+/* Only lists it. This is for memory whose address no one but a device may have learnt. */
 void cug_address_book_list_only (CugAllocation *allocation);
 void cug_address_book_remove (CugAllocation *allocation);
 
@@ -28,10 +29,10 @@ gboolean cug_address_book_may_have (guint64 address);
 /* Adds a hold on each allocation that contains @address to @found, the smallest first. */
 void cug_address_book_find (const CugBackend *backend, guint64 address, GPtrArray *found);
 
-/* The same, but it leaves out wrappers, at no cost however many there are. */
+/* As cug_address_book_find(), but it leaves out wrappers, at no cost however many there are. */
 void cug_address_book_find_own (const CugBackend *backend, guint64 address, GPtrArray *found);
 
-/* Whether any listed allocation has one of these bytes, of which there is at least one. */
+/* Whether any listed allocation has a byte of @extent, which must not be empty. */
 gboolean cug_address_book_overlaps (const CugBackend *backend, CugExtent extent);
 
 /* Returns a hold on each listed allocation, in order of address. */

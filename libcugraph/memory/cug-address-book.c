@@ -122,8 +122,8 @@ get_largest_size (guint shelf)
   return G_MAXUINT64 >> (N_SIZES - 1 - shelf % N_SIZES);
 }
 
-/* The largest of the shelf's last entries that start at or below @address. If there are none, it is on
- * an earlier shelf, or NULL. */
+/* The shelf's last entry that starts at or below @address; of several at one address, the largest. If
+ * the shelf has none, the result is on an earlier shelf, or is NULL. */
 static GTreeNode *
 find_last_entry (guint shelf, guint64 address)
 {

@@ -54,7 +54,7 @@ struct _CugAllocation
   /* The allocation that a user's resource cut this one from, or itself. */
   CugAllocation *base;
 
-  int published;  /* see cug-address-book-private.h */
+  int published;  /* it is listed in the address book; atomic */
   int handed_out; /* the host, or a kernel that can store it, has been given its address; atomic */
   int transient;  /* a graph frees it, after which the driver takes no copy or fill node for it */
   int dormant;    /* a graph allocates it, and it does not exist outside that graph now */
@@ -77,7 +77,7 @@ void cug_allocation_release (CugLifetime *lifetime);
 CugAllocation *
 cug_allocation_new_foreign (CugContext *context, guint64 address, guint64 size, GError **error);
 
-/* The same, but it neither knows nor keeps an allocation of ours that the memory lies in. */
+/* Wraps memory as foreign even if it lies in an allocation of ours, which it then does not keep. */
 CugAllocation *
 cug_allocation_new_detached (CugContext *context, guint64 address, guint64 size, GError **error);
 

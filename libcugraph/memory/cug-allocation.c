@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "core/cug-object-private.h"
-#include "core/cug-scope-private.h"
 #include "cug-enums.h"
 #include "memory/cug-address-book-private.h"
 
@@ -62,6 +61,19 @@ query_pointer (CugContext *context, guint64 address, PointerInfo *info, GError *
                             context->driver->PointerGetAttributes (G_N_ELEMENTS (attributes),
                                                                    attributes, results, address),
                             "look up an address", error);
+}
+
+static CugMemoryKind
+get_pointer_kind (const PointerInfo *info)
+{
+  if (info->managed)
+    return CUG_MEMORY_KIND_UNIFIED;
+  if (info->type == CU_MEMORYTYPE_DEVICE)
+    return CUG_MEMORY_KIND_DEVICE;
+  if (info->type == CU_MEMORYTYPE_HOST)
+    return CUG_MEMORY_KIND_PINNED;
+
+  return CUG_MEMORY_KIND_HOST;
 }
 
 static gboolean
@@ -158,10 +170,7 @@ wrap_foreign_memory (
                           "x are not one range of allocated memory: check the address and the size",
                           size, address);
 
-  kind = first.managed                        ? CUG_MEMORY_KIND_UNIFIED
-         : first.type == CU_MEMORYTYPE_DEVICE ? CUG_MEMORY_KIND_DEVICE
-         : first.type == CU_MEMORYTYPE_HOST   ? CUG_MEMORY_KIND_PINNED
-                                              : CUG_MEMORY_KIND_HOST;
+  kind = get_pointer_kind (&first);
 
   self = new_wrapper (context, kind, address, size);
   self->lifetime.weight = 0;
@@ -282,9 +291,10 @@ cug_operand_check_far_reach (const CugOperand *operand,
                      "declare a kernel's pointer const",
                      role);
 
+  if (allocation->kind == CUG_MEMORY_KIND_HOST && reach == CUG_REACH_COPY)
+    return TRUE;
   if (allocation->kind == CUG_MEMORY_KIND_HOST)
-    return reach == CUG_REACH_COPY ||
-           cug_fail (error, INVALID_ARGUMENT,
+    return cug_fail (error, INVALID_ARGUMENT,
                      "%s is pageable host memory, which the device cannot reach: use pinned or "
                      "unified memory, or copy it",
                      role);

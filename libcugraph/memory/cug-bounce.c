@@ -20,6 +20,7 @@ typedef struct
   GSList *idle; /* holds on pinned allocations */
 } Bounces;
 
+/* A copy to or from the host, and then a write to the flag. */
 typedef struct
 {
   CugOperation operation;
@@ -27,7 +28,7 @@ typedef struct
   CugTimeline *timeline;
   guint64 size;
   int *flag;
-  guint64 *stamp; /* set if the flag will be */
+  guint64 *stamp; /* gets the stamp that the flag closes, if the stream is to write the flag */
 } Hop;
 
 static void
@@ -52,14 +53,10 @@ new_bounces (CugDevice *device, gconstpointer unused, GError **error)
 {
   static const CugLifetimeClass bounces_class = { .release = release_bounces,
                                                   .shed = shed_bounces };
+  const CugPoolOptions options = { .kind = CUG_MEMORY_KIND_PINNED, .release_threshold = -1 };
   Bounces *self = cug_lifetime_new (&bounces_class, sizeof *self, device->context);
 
-  self->heap = cug_heap_new (cug_pool_get (device,
-                                           &(CugPoolOptions){
-                                               .kind = CUG_MEMORY_KIND_PINNED,
-                                               .release_threshold = -1,
-                                           }),
-                             0);
+  self->heap = cug_heap_new (cug_pool_get (device, &options), 0);
   cug_lifetime_keep (self, self->heap);
   g_mutex_init (&self->lock);
   cug_context_add_cache (device->context, self);
@@ -74,28 +71,32 @@ take_bounce (Bounces *self, CugDevice *device, GError **error)
   GSList *link;
 
   g_mutex_lock (&self->lock);
-  if ((link = self->idle) != NULL)
-    self->idle = g_steal_pointer (&link->next);
+  link = self->idle;
+  self->idle = g_slist_remove_link (self->idle, link);
   g_mutex_unlock (&self->lock);
 
-  if (link == NULL && (buffer = cug_heap_allocate (self->heap, device,
-                                                   FLAG_SIZE + CUG_LARGEST_BOUNCE, error)) != NULL)
-    link = g_slist_prepend (NULL, cug_lifetime_hold (buffer->allocation));
+  if (link != NULL)
+    return link;
 
-  return link;
+  buffer = cug_heap_allocate (self->heap, device, FLAG_SIZE + CUG_LARGEST_BOUNCE, error);
+  if (buffer == NULL)
+    return NULL;
+
+  return g_slist_prepend (NULL, cug_lifetime_hold (buffer->allocation));
 }
 
 static gboolean
 enqueue_hop (const CugOperation *operation, const CugSite *site, GError **error)
 {
   const Hop *self = (const Hop *) operation;
+  CUresult result;
 
-  if (!cug_operation_check_resident (operation, error) ||
-      !cug_context_check (site->context,
-                          site->driver->MemcpyAsync (self->operands[CUG_DESTINATION].address,
-                                                     self->operands[CUG_SOURCE].address, self->size,
-                                                     site->stream),
-                          "copy", error))
+  if (!cug_operation_check_resident (operation, error))
+    return FALSE;
+
+  result = site->driver->MemcpyAsync (self->operands[CUG_DESTINATION].address,
+                                      self->operands[CUG_SOURCE].address, self->size, site->stream);
+  if (!cug_context_check (site->context, result, "copy", error))
     return FALSE;
 
   /* Other code that has the stream must find it done afterwards, which only the driver's wait ensures. */
@@ -129,8 +130,8 @@ run_hop (CugTimeline *timeline,
   static const CugOperationClass hop_class = { .name = "transfer that waits",
                                                .enqueue = enqueue_hop };
   guint host = upload ? CUG_SOURCE : CUG_DESTINATION;
-  gpointer theirs = cug_address_to_pointer (copy->operands[host].address),
-           ours = cug_address_to_pointer (bounce->address + FLAG_SIZE);
+  gpointer theirs = cug_address_to_pointer (copy->operands[host].address);
+  gpointer ours = cug_address_to_pointer (bounce->address + FLAG_SIZE);
   guint64 stamp = 0;
   Hop self = {
     .operands = { copy->operands[0], copy->operands[1] },
@@ -177,8 +178,11 @@ cug_bounce_transfer (
     g_once_init_leave (&key, g_quark_from_static_string ("cug-bounces"));
 
   self = cug_device_get_shared (device, key, new_bounces, NULL, NULL);
-  if (!cug_operation_check (&copy->operation, device->context, error) ||
-      (link = take_bounce (self, device, error)) == NULL)
+  if (!cug_operation_check (&copy->operation, device->context, error))
+    return FALSE;
+
+  link = take_bounce (self, device, error);
+  if (link == NULL)
     return FALSE;
 
   /* After a failure the copy may still be in flight, so the memory goes the way of any in use. */

@@ -20,7 +20,7 @@ struct _CugBuffer
 /* Makes a root, which takes over a hold on the allocation. */
 CugBuffer *cug_buffer_new (CugDevice *device, gpointer allocation);
 
-/* The same for part of the allocation. */
+/* Makes such a root for a part of the allocation. */
 CugBuffer *
 cug_buffer_new_range (CugDevice *device, gpointer allocation, guint64 address, guint64 size);
 

@@ -166,14 +166,16 @@ gboolean
 cug_buffer_fail_closed (CugBuffer *self, GError **error)
 {
   if (self->allocation == NULL)
-    return cug_fail_unmade (error, "buffer", "MemoryResource.allocate()");
+    return cug_fail (error, CLOSED, "This buffer is empty: get one from MemoryResource.allocate()");
 
-  return cug_fail (
-      error, CLOSED,
-      g_atomic_int_get (&self->closed)
-          ? "The buffer was closed: allocate a new one, or close it only after its last use"
-          : "The buffer that this slice is part of was closed: keep that open for as long as the "
-            "slice is used");
+  if (g_atomic_int_get (&self->closed))
+    return cug_fail (
+        error, CLOSED,
+        "The buffer was closed: allocate a new one, or close it only after its last use");
+
+  return cug_fail (error, CLOSED,
+                   "The buffer that this slice is part of was closed: keep that open for as long "
+                   "as the slice is used");
 }
 
 CugHold *
@@ -187,9 +189,13 @@ cug_buffer_hold (CugBuffer *self, GError **error)
                                      error))
     return NULL;
 
-  return cug_lifetime_try_hold (operand.lifetime) || cug_fail_operand_released (error)
-             ? operand.lifetime
-             : NULL;
+  if (!cug_lifetime_try_hold (operand.lifetime))
+    {
+      (void) cug_fail_operand_released (error);
+      return NULL;
+    }
+
+  return operand.lifetime;
 }
 
 static CugBuffer *
@@ -201,8 +207,11 @@ wrap_address (
   CugAllocation *allocation;
 
   cug_releases_run ();
-  if (context == NULL ||
-      (allocation = cug_allocation_new_foreign (context, address, size, error)) == NULL)
+  if (context == NULL)
+    return NULL;
+
+  allocation = cug_allocation_new_foreign (context, address, size, error);
+  if (allocation == NULL)
     return NULL;
 
   cug_lifetime_keep (allocation, g_steal_pointer (&owner));
@@ -460,7 +469,8 @@ cug_buffer_map (CugBuffer *self, GError **error)
 
   g_return_val_if_fail (CUG_IS_BUFFER (self), NULL);
 
-  if ((hold = cug_buffer_hold (self, error)) == NULL)
+  hold = cug_buffer_hold (self, error);
+  if (hold == NULL)
     return NULL;
   if (!cug_allocation_is_host_accessible (self->allocation))
     return cug_fail_null (
@@ -484,7 +494,10 @@ check_use (const CugOperation *self, CugContext *context, GError **error)
 {
   const CugAllocation *allocation = cug_operand_get_allocation (&self->operands[0]);
 
-  return !allocation->base->temporary || cug_allocation_fail_dormant (allocation, error);
+  if (allocation->base->temporary)
+    return cug_allocation_fail_dormant (allocation, error);
+
+  return TRUE;
 }
 
 static gboolean

@@ -23,8 +23,10 @@ enqueue_batch (const CugOperation *self, const CugSite *site, GError **error)
         sizes[count++] = self->operands[i].size;
       }
 
-  return count == 0 ||
-         cug_context_check (site->context,
+  if (count == 0)
+    return TRUE;
+
+  return cug_context_check (site->context,
                             site->driver->MemcpyBatchAsync (destinations, sources, sizes, count,
                                                             &attributes, &first, 1, site->stream),
                             "copy the batch", error);
@@ -110,7 +112,8 @@ cug_buffer_copy_batch (CugBuffer *const *destinations,
     return TRUE;
 
   context = stream->device->context;
-  batch.operands = operands = g_new (CugOperand, 2 * n_sources);
+  operands = g_new (CugOperand, 2 * n_sources);
+  batch.operands = operands;
   for (gsize i = 0; i < n_sources; i++)
     {
       g_return_val_if_fail (CUG_IS_BUFFER (destinations[i]) && CUG_IS_BUFFER (sources[i]), FALSE);

@@ -52,8 +52,8 @@ static gboolean
 check_copy (const CugOperation *operation, CugContext *context, GError **error)
 {
   const CugCopy *self = (const CugCopy *) operation;
-  const CugOperand *destination = &self->operands[CUG_DESTINATION],
-                   *source = &self->operands[CUG_SOURCE];
+  const CugOperand *destination = &self->operands[CUG_DESTINATION];
+  const CugOperand *source = &self->operands[CUG_SOURCE];
   CugReach reach = uses_kernel (self) ? CUG_REACH_KERNEL : CUG_REACH_COPY;
 
   if (!self->strided && self->size > MIN (destination->size, source->size))
@@ -71,10 +71,12 @@ check_copy (const CugOperation *operation, CugContext *context, GError **error)
     return cug_fail (error, INVALID_ARGUMENT,
                      "The source and the destination overlap: copy through another buffer");
 
-  return cug_operand_check_reach (destination, context, reach, "The destination", error) &&
-         cug_operand_check_reach (source, context, reach, "The source", error) &&
-         (reach == CUG_REACH_COPY ||
-          cug_context_get_builtin (context, CUG_BUILTIN_COPY_STRIDED, error) != NULL);
+  if (!cug_operand_check_reach (destination, context, reach, "The destination", error) ||
+      !cug_operand_check_reach (source, context, reach, "The source", error))
+    return FALSE;
+
+  return reach == CUG_REACH_COPY ||
+         cug_context_get_builtin (context, CUG_BUILTIN_COPY_STRIDED, error) != NULL;
 }
 
 static CUmemorytype
@@ -89,7 +91,7 @@ get_memory_type (const CugCopy *self, guint side)
   if (self->tags[side] == CU_MEMORYTYPE_HOST && kind == CUG_MEMORY_KIND_DEVICE)
     return CU_MEMORYTYPE_UNIFIED;
 
-  /* A node must then say on which side unified memory lives. */
+  /* Unless all devices can use unified memory beside the host, a node must say which side has it. */
   if (kind == CUG_MEMORY_KIND_UNIFIED && self->tags[side] == CU_MEMORYTYPE_UNIFIED &&
       !self->operands[side].lifetime->context->all_concurrent)
     return CU_MEMORYTYPE_DEVICE;
@@ -150,8 +152,8 @@ is_in_device_memory (const CugOperand *operand)
 static gboolean
 is_better_as_kernel (const CugCopy *self, CugContext *context, CugForm form)
 {
-  const CugOperand *destination = &self->operands[CUG_DESTINATION],
-                   *source = &self->operands[CUG_SOURCE];
+  const CugOperand *destination = &self->operands[CUG_DESTINATION];
+  const CugOperand *source = &self->operands[CUG_SOURCE];
   gboolean wanted = form == CUG_FORM_KERNEL ||
                     (form == CUG_FORM_USUAL && self->strided && is_in_device_memory (destination) &&
                      is_in_device_memory (source));
@@ -162,18 +164,29 @@ is_better_as_kernel (const CugCopy *self, CugContext *context, CugForm form)
 }
 
 static void
+describe_copy_as_kernel (const CugCopy *self, CugContext *context, CugDescription *description)
+{
+  const CugLayout flat = {
+    .n_dimensions = 1,
+    .shape = { self->size },
+    .strides = { { 1 }, { 1 } },
+  };
+
+  cug_layout_describe (self->strided ? &self->layout : &flat, context,
+                       self->operands[CUG_DESTINATION].address, self->operands[CUG_SOURCE].address,
+                       description);
+}
+
+static void
 describe_copy (const CugOperation *operation, CugContext *context, CugDescription *description)
 {
   const CugCopy *self = (const CugCopy *) operation;
-  const CugOperand *destination = &self->operands[CUG_DESTINATION],
-                   *source = &self->operands[CUG_SOURCE];
+  const CugOperand *destination = &self->operands[CUG_DESTINATION];
+  const CugOperand *source = &self->operands[CUG_SOURCE];
 
   description->idle = self->size == 0;
   if (uses_kernel (self) || is_better_as_kernel (self, context, description->form))
-    cug_layout_describe (self->strided ? &self->layout
-                                       : &(CugLayout){ .n_dimensions = 1, .shape = { self->size }, .strides = { { 1 }, { 1 } },
-},
-                         context, destination->address, source->address, description);
+    describe_copy_as_kernel (self, context, description);
   else if (destination->size == 0 || source->size == 0)
     description->node.type = CU_GRAPH_NODE_TYPE_EMPTY;
   else
@@ -279,7 +292,8 @@ cug_copy_init (CugCopy *self,
   self->operands[CUG_DESTINATION] = *destination;
   self->operands[CUG_SOURCE] = *source;
   self->size = size == -1 ? source->size : (guint64) size;
-  self->tags[0] = self->tags[1] = CU_MEMORYTYPE_UNIFIED;
+  self->tags[CUG_DESTINATION] = CU_MEMORYTYPE_UNIFIED;
+  self->tags[CUG_SOURCE] = CU_MEMORYTYPE_UNIFIED;
   self->strided = FALSE;
   return TRUE;
 }
@@ -326,8 +340,10 @@ cug_copy_init_view_operands (CugCopy *self,
                              GError **error)
 {
   CugStridedView *destination = to->object, *source = from->object;
-  CugLayout layout = { .offsets = { destination->offset - destination->start,
-                                    source->offset - source->start } };
+  CugLayout layout = {
+    .offsets[CUG_DESTINATION] = destination->offset - destination->start,
+    .offsets[CUG_SOURCE] = source->offset - source->start,
+  };
 
   if (destination->data_type != source->data_type ||
       destination->n_dimensions != source->n_dimensions ||

@@ -76,14 +76,14 @@ cug_strided_view_get_dlpack_device (CugStridedView *self, int *device_type, int 
   g_return_if_fail (device_type != NULL);
   g_return_if_fail (device_id != NULL);
 
-  *device_type =
-      self->buffer != NULL
-          ? types[cug_device_get_kind (self->buffer->device)][self->buffer->allocation->kind]
-          : CUG_DLPACK_OTHER;
-  *device_id =
-      self->buffer != NULL && *device_type != CUG_DLPACK_CPU && *device_type != CUG_DLPACK_CUDA_HOST
-          ? cug_device_get_id (self->buffer->device)
-          : 0;
+  *device_type = CUG_DLPACK_OTHER;
+  *device_id = 0;
+  if (self->buffer == NULL)
+    return;
+
+  *device_type = types[cug_device_get_kind (self->buffer->device)][self->buffer->allocation->kind];
+  if (*device_type != CUG_DLPACK_CPU && *device_type != CUG_DLPACK_CUDA_HOST)
+    *device_id = cug_device_get_id (self->buffer->device);
 }
 
 static void
@@ -158,13 +158,14 @@ cug_strided_view_export_dlpack (CugStridedView *self,
       export->strides[i] = self->strides[i] / size;
     }
 
-  if ((hold = cug_buffer_hold (self->buffer, error)) == NULL)
+  hold = cug_buffer_hold (self->buffer, error);
+  if (hold == NULL)
     return 0;
 
   cug_address_book_add (self->buffer->allocation);
   export->memory = cug_buffer_new (self->buffer->device, hold);
-  export->consumer =
-      consumer != NULL && cug_lifetime_try_hold (consumer->timeline) ? consumer->timeline : NULL;
+  if (consumer != NULL && cug_lifetime_try_hold (consumer->timeline))
+    export->consumer = consumer->timeline;
   export->keepsake = cug_keepsake_new (export, free_export);
 
   tensor.data =
@@ -242,16 +243,16 @@ wrap_tensor (CugDevice *device, const CugDLTensor *tensor, GError **error)
   for (gsize i = 0; tensor->strides != NULL && i < MIN (shape.n_dimensions, CUG_MAX_DIMENSIONS);
        i++)
     if (__builtin_mul_overflow (tensor->strides[i], tensor->bits / 8, &strides[i]))
-      return cug_fail_null (
-          error, INVALID_ARGUMENT,
-          "The strides overflow 63 bits at dimension %zu: check that they are in the right unit",
-          i);
+      return cug_fail_null (error, INVALID_ARGUMENT, CUG_STRIDES_OVERFLOW_FORMAT, i);
 
   if (!check_tensor_device (tensor, device, error) ||
-      !cug_shape_measure (&shape, &below, &above, error) ||
-      (buffer = cug_buffer_new_from_address (
-           device, cug_pointer_to_address (tensor->data) + tensor->byte_offset - below,
-           below + above, NULL, error)) == NULL)
+      !cug_shape_measure (&shape, &below, &above, error))
+    return NULL;
+
+  buffer = cug_buffer_new_from_address (
+      device, cug_pointer_to_address (tensor->data) + tensor->byte_offset - below, below + above,
+      NULL, error);
+  if (buffer == NULL)
     return NULL;
 
   return cug_strided_view_new_for_shape (buffer, &shape, below, error);
@@ -298,8 +299,8 @@ cug_strided_view_new_from_dlpack (CugDevice *device,
                           "library for that version",
                           versioned->major);
 
-  if ((self = wrap_tensor (device, is_legacy ? &legacy->tensor : &versioned->tensor, error)) ==
-      NULL)
+  self = wrap_tensor (device, is_legacy ? &legacy->tensor : &versioned->tensor, error);
+  if (self == NULL)
     return NULL;
 
   self->buffer->allocation->read_only |=

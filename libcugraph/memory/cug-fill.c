@@ -20,15 +20,17 @@ typedef enum
 static Method
 choose_fill_method (const CugFill *self)
 {
+  const CugOperand *destination = &self->operands[CUG_DESTINATION];
   guint64 width = self->pattern_size;
 
   if (self->strided || width > 16 || (width & (width - 1)) != 0)
     return BY_STRIDES;
 
-  return width <= 4 && !cug_operand_is_transient (&self->operands[CUG_DESTINATION]) &&
-                 (self->operands[CUG_DESTINATION].address & (width - 1)) == 0
-             ? BY_DRIVER
-             : BY_VECTORS;
+  if (width <= 4 && !cug_operand_is_transient (destination) &&
+      (destination->address & (width - 1)) == 0)
+    return BY_DRIVER;
+
+  return BY_VECTORS;
 }
 
 static gboolean
@@ -58,14 +60,16 @@ check_fill (const CugOperation *operation, CugContext *context, GError **error)
                      " bytes more: slice it at a multiple, or use a smaller width",
                      self->pattern_size, destination->address % self->pattern_size);
 
-  return cug_operand_check_reach (destination, context, CUG_REACH_KERNEL, "The destination",
-                                  error) &&
-         cug_operand_check_reach (&self->operands[CUG_SOURCE], context, CUG_REACH_KERNEL,
-                                  "The pattern", error) &&
-         (method == BY_DRIVER ||
-          cug_context_get_builtin (
-              context, method == BY_VECTORS ? CUG_BUILTIN_FILL_VECTORS : CUG_BUILTIN_COPY_STRIDED,
-              error) != NULL);
+  if (!cug_operand_check_reach (destination, context, CUG_REACH_KERNEL, "The destination", error) ||
+      !cug_operand_check_reach (&self->operands[CUG_SOURCE], context, CUG_REACH_KERNEL,
+                                "The pattern", error))
+    return FALSE;
+  if (method == BY_DRIVER)
+    return TRUE;
+
+  return cug_context_get_builtin (
+             context, method == BY_VECTORS ? CUG_BUILTIN_FILL_VECTORS : CUG_BUILTIN_COPY_STRIDED,
+             error) != NULL;
 }
 
 static void
@@ -347,10 +351,12 @@ upload_pattern (CugDevice *device, GBytes *bytes, GError **error)
   g_autoptr (CugStream) stream = NULL;
   g_autoptr (CugBuffer) buffer = NULL;
 
-  if ((buffer = cug_memory_resource_allocate (resource, g_bytes_get_size (bytes), NULL, error)) ==
-          NULL ||
-      (stream = cug_stream_new (device, error)) == NULL ||
-      !cug_buffer_write (buffer, bytes, stream, error))
+  buffer = cug_memory_resource_allocate (resource, g_bytes_get_size (bytes), NULL, error);
+  if (buffer == NULL)
+    return NULL;
+
+  stream = cug_stream_new (device, error);
+  if (stream == NULL || !cug_buffer_write (buffer, bytes, stream, error))
     return NULL;
 
   g_object_set_data_full (G_OBJECT (buffer), PATTERN_KEY, g_bytes_ref (bytes),
@@ -377,9 +383,14 @@ cug_fill_set_pattern (CugFill *self, GBytes *pattern, CugBuffer **storage, GErro
     return cug_fail (error, INVALID_ARGUMENT, "The pattern is empty: pass at least one byte");
 
   set_fill_value (self, g_bytes_get_data (pattern, NULL), size, FALSE);
-  return size <= sizeof self->pattern ||
-         ((*storage = upload_pattern (destination->device, pattern, error)) != NULL &&
-          cug_buffer_to_operand (*storage, CUG_ACCESS_READ, &self->operands[CUG_SOURCE], error));
+  if (size <= sizeof self->pattern)
+    return TRUE;
+
+  *storage = upload_pattern (destination->device, pattern, error);
+  if (*storage == NULL)
+    return FALSE;
+
+  return cug_buffer_to_operand (*storage, CUG_ACCESS_READ, &self->operands[CUG_SOURCE], error);
 }
 
 /**

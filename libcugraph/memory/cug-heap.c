@@ -12,8 +12,9 @@
 #define STEPS 8
 #define N_BINS (64 * STEPS)
 
-/* The driver's pools reuse larger blocks well enough, and can split and join them. Without one, the
- * limit is where rounding up could be why a block does not fit. */
+/* Larger blocks are neither rounded up nor cached. A driver's pool reuses them well enough, and can
+ * split and join them. Without a pool, the limit is the size from which rounding up could be the
+ * reason that a block does not fit. */
 #define LARGEST_POOLED_BLOCK (G_GUINT64_CONSTANT (32) << 20)
 #define LARGEST_UNPOOLED_BLOCK (G_GUINT64_CONSTANT (2) << 30)
 #define CACHE_SIZE (G_GUINT64_CONSTANT (256) << 20)
@@ -60,13 +61,14 @@ classify_size (const CugHeap *self, guint64 size)
 {
   guint64 last = MAX (size, SMALLEST_BLOCK) - 1;
   guint shift = g_bit_storage (last) - g_bit_storage (STEPS);
+  guint64 step = last >> shift;
 
   if (self->cache_size == 0 || size > self->largest_rounded)
     return (SizeClass){ .bin = -1, .size = size };
 
   return (SizeClass){
-    .bin = (int) (shift * STEPS + (last >> shift) - STEPS),
-    .size = ((last >> shift) + 1) << shift,
+    .bin = (int) (shift * STEPS + step - STEPS),
+    .size = (step + 1) << shift,
   };
 }
 
@@ -205,12 +207,15 @@ static guint64
 take_cached_locked (CugHeap *self, SizeClass size_class)
 {
   GArray *bin = size_class.bin >= 0 ? self->bins[size_class.bin] : NULL;
+  guint64 address;
 
   if (bin == NULL || bin->len == 0)
     return 0;
 
   self->cached -= size_class.size;
-  return g_array_index (bin, guint64, --bin->len);
+  address = g_array_index (bin, guint64, bin->len - 1);
+  g_array_remove_index_fast (bin, bin->len - 1);
+  return address;
 }
 
 static guint64
@@ -225,7 +230,8 @@ allocate_from_pool (CugHeap *self, guint64 size, SizeClass size_class, GError **
     {
       g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-      if ((address = take_cached_locked (self, size_class)) != 0)
+      address = take_cached_locked (self, size_class);
+      if (address != 0)
         return address;
     }
 
@@ -276,7 +282,8 @@ cug_heap_allocate (CugHeap *self, CugDevice *device, guint64 size, GError **erro
         size, self->limit, self->current);
 
   self->current += size;
-  if ((address = take_cached_locked (self, size_class)) == 0 && size > 0)
+  address = take_cached_locked (self, size_class);
+  if (address == 0 && size > 0)
     {
       g_mutex_unlock (&self->lock);
       address = allocate_from_pool (self, size, size_class, error);
@@ -301,13 +308,15 @@ map_import (CugHeap *self, guint64 name, CUmemPoolPtrExportData *data, GError **
   Import *import = g_hash_table_lookup (self->imports, &name);
   g_auto (CugScope) scope = { 0 };
   CUdeviceptr address;
+  CUresult result;
 
   if (import == NULL)
     {
-      if (!cug_scope_enter (&scope, context, error) ||
-          !cug_context_check (
-              context, scope.driver->MemPoolImportPointer (&address, self->pool->handle, data),
-              "open the other process's buffer", error))
+      if (!cug_scope_enter (&scope, context, error))
+        return NULL;
+
+      result = scope.driver->MemPoolImportPointer (&address, self->pool->handle, data);
+      if (!cug_context_check (context, result, "open the other process's buffer", error))
         return NULL;
 
       import = g_memdup2 (&(Import){ .name = name, .address = address }, sizeof *import);
@@ -330,8 +339,12 @@ cug_heap_import (CugHeap *self,
   Import *import = NULL;
   CugBuffer *buffer;
 
-  if (size > 0 && (import = map_import (self, name, data, error)) == NULL)
-    return NULL;
+  if (size > 0)
+    {
+      import = map_import (self, name, data, error);
+      if (import == NULL)
+        return NULL;
+    }
 
   self->current += size;
   self->peak = MAX (self->peak, self->current);
@@ -402,9 +415,9 @@ cug_device_allocate_scratch (CugDevice *device, CugMemoryKind kind, guint64 size
     .release_threshold = -1,
   };
   GQuark key = g_quark_from_static_string (keys[kind]);
+  CugHeap *heap = cug_device_get_shared (device, key, new_scratch_heap, &options, NULL);
 
-  return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),
-                            device, size, error);
+  return cug_heap_allocate (heap, device, size, error);
 }
 
 CugBuffer *
@@ -412,7 +425,7 @@ cug_device_allocate_block (CugDevice *device, guint64 size, GError **error)
 {
   CugPoolOptions options = { .kind = CUG_MEMORY_KIND_DEVICE, .release_threshold = 0 };
   GQuark key = g_quark_from_static_string ("cug-device-blocks");
+  CugHeap *heap = cug_device_get_shared (device, key, new_scratch_heap, &options, NULL);
 
-  return cug_heap_allocate (cug_device_get_shared (device, key, new_scratch_heap, &options, NULL),
-                            device, size, error);
+  return cug_heap_allocate (heap, device, size, error);
 }

@@ -40,14 +40,17 @@ cug_pool_memory_resource_export_ipc (CugPoolMemoryResource *self, int *fd, GErro
 {
   g_autoptr (CugHold) hold = NULL;
   g_auto (CugScope) scope = { 0 };
+  PoolDescriptor shared;
   CUmemoryPool handle;
   CugPool *pool;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), NULL);
   g_return_val_if_fail (fd != NULL, NULL);
 
   *fd = -1;
-  if ((hold = cug_pool_memory_resource_hold (self, error)) == NULL)
+  hold = cug_pool_memory_resource_hold (self, error);
+  if (hold == NULL)
     return NULL;
 
   pool = cug_heap_get_pool (self->heap);
@@ -56,21 +59,20 @@ cug_pool_memory_resource_export_ipc (CugPoolMemoryResource *self, int *fd, GErro
                           "Only a resource that this process made with the ipc property can be "
                           "exported: set that property when making the resource");
 
-  if (!cug_scope_enter (&scope, hold->context, error) ||
-      !cug_context_check (hold->context, cug_pool_get_handle (pool, &handle), "make the pool",
-                          error) ||
-      !cug_context_check (hold->context,
-                          scope.driver->MemPoolExportToShareableHandle (
-                              fd, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
-                          "export the pool", error))
+  if (!cug_scope_enter (&scope, hold->context, error))
     return NULL;
 
-  return cug_descriptor_new (CUG_DESCRIPTOR_POOL, hold->context,
-                             &(PoolDescriptor){
-                                 .pool_name = pool->name,
-                                 .kind = self->options.kind,
-                             },
-                             sizeof (PoolDescriptor));
+  result = cug_pool_get_handle (pool, &handle);
+  if (!cug_context_check (hold->context, result, "make the pool", error))
+    return NULL;
+
+  result = scope.driver->MemPoolExportToShareableHandle (
+      fd, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+  if (!cug_context_check (hold->context, result, "export the pool", error))
+    return NULL;
+
+  shared = (PoolDescriptor){ .pool_name = pool->name, .kind = self->options.kind };
+  return cug_descriptor_new (CUG_DESCRIPTOR_POOL, hold->context, &shared, sizeof shared);
 }
 
 /**
@@ -93,17 +95,19 @@ cug_pool_memory_resource_new_from_ipc (CugDevice *device,
                                        GError **error)
 {
   g_auto (CugScope) scope = { 0 };
+  CugPoolOptions options = { .pooled = TRUE, .ipc = TRUE, .release_threshold = -1 };
   CugPoolMemoryResource *self;
   PoolDescriptor shared;
   CUmemoryPool handle;
   CugContext *context;
   CugPool *pool;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_DEVICE (device), NULL);
   g_return_val_if_fail (descriptor != NULL, NULL);
 
-  if ((context = cug_device_resolve (&device, error)) == NULL ||
-      !cug_device_require (device, CUG_FEATURE_IPC_MEMORY, error) ||
+  context = cug_device_resolve (&device, error);
+  if (context == NULL || !cug_device_require (device, CUG_FEATURE_IPC_MEMORY, error) ||
       !cug_descriptor_read (descriptor, CUG_DESCRIPTOR_POOL, context, &shared, sizeof shared,
                             error))
     return NULL;
@@ -117,20 +121,17 @@ cug_pool_memory_resource_new_from_ipc (CugDevice *device,
                           "sending it through a Unix socket",
                           fd);
 
-  if (!cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (
-          context,
-          scope.driver->MemPoolImportFromShareableHandle (
-              &handle, GINT_TO_POINTER (fd), CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
-          "open a pool from that file descriptor", error) ||
-      (pool = cug_pool_new_imported (context,
-                                     &(CugPoolOptions){
-                                         .kind = shared.kind,
-                                         .pooled = TRUE,
-                                         .ipc = TRUE,
-                                         .release_threshold = -1,
-                                     },
-                                     handle, error)) == NULL)
+  if (!cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  result = scope.driver->MemPoolImportFromShareableHandle (
+      &handle, GINT_TO_POINTER (fd), CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+  if (!cug_context_check (context, result, "open a pool from that file descriptor", error))
+    return NULL;
+
+  options.kind = shared.kind;
+  pool = cug_pool_new_imported (context, &options, handle, error);
+  if (pool == NULL)
     return NULL;
 
   pool->name = shared.pool_name;
@@ -161,10 +162,12 @@ cug_buffer_export_ipc (CugBuffer *self, GError **error)
   BufferDescriptor shared = { 0 };
   const CugAllocation *block;
   CugHeap *heap;
+  CUresult result;
 
   g_return_val_if_fail (CUG_IS_BUFFER (self), NULL);
 
-  if ((hold = cug_buffer_hold (self, error)) == NULL)
+  hold = cug_buffer_hold (self, error);
+  if (hold == NULL)
     return NULL;
 
   heap = cug_heap_of (self);
@@ -181,12 +184,15 @@ cug_buffer_export_ipc (CugBuffer *self, GError **error)
     .offset = self->address - block->address,
     .size = self->size,
   };
-  if (block->size > 0 &&
-      (!cug_scope_enter (&scope, hold->context, error) ||
-       !cug_context_check (hold->context,
-                           scope.driver->MemPoolExportPointer (&shared.block, block->address),
-                           "export the buffer", error)))
-    return NULL;
+  if (block->size > 0)
+    {
+      if (!cug_scope_enter (&scope, hold->context, error))
+        return NULL;
+
+      result = scope.driver->MemPoolExportPointer (&shared.block, block->address);
+      if (!cug_context_check (hold->context, result, "export the buffer", error))
+        return NULL;
+    }
 
   return cug_descriptor_new (CUG_DESCRIPTOR_BUFFER, hold->context, &shared, sizeof shared);
 }
@@ -220,9 +226,10 @@ cug_buffer_new_from_ipc (CugMemoryResource *resource, GBytes *descriptor, GError
     return cug_fail_null (error, INVALID_ARGUMENT,
                           "A buffer of another process can only be opened in its imported pool: "
                           "pass the resource from PoolMemoryResource.new_from_ipc()");
-  if ((hold = cug_pool_memory_resource_hold (importer, error)) == NULL ||
-      !cug_descriptor_read (descriptor, CUG_DESCRIPTOR_BUFFER, hold->context, &shared,
-                            sizeof shared, error))
+
+  hold = cug_pool_memory_resource_hold (importer, error);
+  if (hold == NULL || !cug_descriptor_read (descriptor, CUG_DESCRIPTOR_BUFFER, hold->context,
+                                            &shared, sizeof shared, error))
     return NULL;
 
   pool = cug_heap_get_pool (importer->heap);
@@ -235,8 +242,9 @@ cug_buffer_new_from_ipc (CugMemoryResource *resource, GBytes *descriptor, GError
         error, INVALID_ARGUMENT,
         "The IPC descriptor names a range outside its block: export the buffer again");
 
-  if ((block = cug_heap_import (importer->heap, importer->device, shared.block_name, &shared.block,
-                                shared.block_size, error)) == NULL)
+  block = cug_heap_import (importer->heap, importer->device, shared.block_name, &shared.block,
+                           shared.block_size, error);
+  if (block == NULL)
     return NULL;
 
   self = cug_buffer_new_range (importer->device, cug_lifetime_hold (block->allocation),

@@ -49,7 +49,7 @@ void cug_describe_builtin (CugContext *context,
                            guint64 count,
                            CugDescription *description);
 
-/* Launches what one of the two functions above described. */
+/* Launches what cug_layout_describe() or cug_describe_builtin() described. */
 gboolean cug_enqueue_builtin (CugDescription *description,
                               const CugSite *site,
                               const char *action,

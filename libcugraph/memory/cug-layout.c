@@ -191,7 +191,8 @@ cug_layout_describe (const CugLayout *self,
   for (guint i = 0; i < last; i++)
     misalignment |= (guint64) (copy->destination_strides[i] | copy->source_strides[i]);
   copy->unit = misalignment & -misalignment;
-  copy->destination_strides[last] = copy->source_strides[last] = copy->unit;
+  copy->destination_strides[last] = copy->unit;
+  copy->source_strides[last] = copy->unit;
   copy->shape[last] /= copy->unit;
   copy->count = cug_layout_count_bytes (self) / copy->unit;
 

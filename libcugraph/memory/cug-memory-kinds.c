@@ -259,8 +259,8 @@ cug_device_get_memory_resource (CugDevice *self)
         }
     }
 
-  if ((resource = g_weak_ref_get (cache)) != NULL &&
-      cug_memory_resource_check_open (resource, NULL))
+  resource = g_weak_ref_get (cache);
+  if (resource != NULL && cug_memory_resource_check_open (resource, NULL))
     return g_steal_pointer (&resource);
 
   fresh = g_object_new (CUG_TYPE_DEVICE_MEMORY_RESOURCE, "device", self, NULL);

@@ -5,6 +5,11 @@
 #include "core/cug-object-private.h"
 #include "memory/cug-memory-resource.h"
 
+#define CUG_RESOURCE_CLOSED_MESSAGE "The memory resource was closed: make a new one"
+#define CUG_OTHER_RESOURCE_MESSAGE                                                                 \
+  "The buffer was not allocated by this resource: give it to the resource that allocated it, or "  \
+  "close() it"
+
 /* What a built-in resource has beyond the five public members. */
 typedef struct
 {

@@ -16,7 +16,8 @@ typedef struct
   int closed;
 } CugMemoryResourcePrivate;
 
-/* What a subclass's block is handed out as, so that its use is tracked apart from its neighbours'. */
+/* The allocation that stands for a subclass's memory block, so that its uses are tracked apart from
+ * those of its neighbours. */
 typedef struct
 {
   CugAllocation allocation;
@@ -176,9 +177,12 @@ cug_memory_resource_check_open (gpointer resource, GError **error)
 {
   CugMemoryResourcePrivate *priv = cug_memory_resource_get_instance_private (resource);
 
-  return cug_setup_ensure (&priv->setup, set_up_resource, resource, error) &&
-         (!g_atomic_int_get (&priv->closed) ||
-          cug_fail (error, CLOSED, "The memory resource was closed: make a new one"));
+  if (!cug_setup_ensure (&priv->setup, set_up_resource, resource, error))
+    return FALSE;
+  if (g_atomic_int_get (&priv->closed))
+    return cug_fail (error, CLOSED, CUG_RESOURCE_CLOSED_MESSAGE);
+
+  return TRUE;
 }
 
 static gboolean
@@ -306,8 +310,10 @@ allocate_once (CugMemoryResource *self, guint64 size, CugStream *stream, GError 
   if (*error != NULL)
     return NULL;
 
-  return priv->builtin != NULL && priv->builtin->direct ? g_steal_pointer (&block)
-                                                        : lend_block (self, block, size, error);
+  if (priv->builtin != NULL && priv->builtin->direct)
+    return g_steal_pointer (&block);
+
+  return lend_block (self, block, size, error);
 }
 
 static gboolean
@@ -319,8 +325,10 @@ check_allocating_stream (CugStream *stream, gboolean *capturing, GError **error)
     return FALSE;
 
   *capturing = cug_timeline_may_be_capturing (timeline) && cug_stream_is_capturing (stream);
-  return *capturing || !CUG_STREAM_GET_CLASS (stream)->only_records ||
-         cug_fail_not_capturing (error);
+  if (!*capturing && CUG_STREAM_GET_CLASS (stream)->only_records)
+    return cug_fail_not_capturing (error);
+
+  return TRUE;
 }
 
 /**
@@ -411,11 +419,11 @@ cug_memory_resource_deallocate (CugMemoryResource *self,
 
   if (!cug_buffer_check_open (buffer, error))
     return FALSE;
-  if (buffer->resource != self)
+  if (buffer->resource != self && buffer->root != NULL)
     return cug_fail (error, INVALID_ARGUMENT,
-                     buffer->root != NULL ? "A slice cannot be deallocated: pass the whole buffer"
-                                          : "The buffer was not allocated by this resource: give "
-                                            "it to the resource that allocated it, or close() it");
+                     "A slice cannot be deallocated: pass the whole buffer");
+  if (buffer->resource != self)
+    return cug_fail (error, INVALID_ARGUMENT, CUG_OTHER_RESOURCE_MESSAGE);
   if (stream != NULL && !buffer->allocation->base->temporary &&
       !cug_buffer_mark_used (buffer, stream, error))
     return FALSE;

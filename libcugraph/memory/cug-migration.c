@@ -61,8 +61,10 @@ enqueue_prefetch (const CugOperation *self, const CugSite *site, GError **error)
 {
   const CugOperand *memory = &self->operands[0];
 
-  return memory->size == 0 ||
-         cug_context_check (site->context,
+  if (memory->size == 0)
+    return TRUE;
+
+  return cug_context_check (site->context,
                             site->driver->MemPrefetchAsync (memory->address, memory->size,
                                                             ((const Migration *) self)->location, 0,
                                                             site->stream),
@@ -75,14 +77,13 @@ enqueue_discard (const CugOperation *self, const CugSite *site, GError **error)
   CUdeviceptr address = self->operands[0].address;
   size_t size = self->operands[0].size;
 
-  /* The driver takes no discard on the legacy stream. Contents that stay are undefined enough. */
-  if (cug_stream_handle_is_legacy (site->stream))
+  /* The driver takes no discard on the legacy stream. Undefined contents may as well stay. */
+  if (cug_stream_handle_is_legacy (site->stream) || size == 0)
     return TRUE;
 
-  return size == 0 || cug_context_check (
-                          site->context,
-                          site->driver->MemDiscardBatchAsync (&address, &size, 1, 0, site->stream),
-                          "discard the buffer's contents", error);
+  return cug_context_check (
+      site->context, site->driver->MemDiscardBatchAsync (&address, &size, 1, 0, site->stream),
+      "discard the buffer's contents", error);
 }
 
 static gboolean
@@ -195,13 +196,17 @@ cug_buffer_advise (CugBuffer *self, CugAdvice advice, CugDevice *location, GErro
 
   if (!check_unified (self, CUG_FEATURE_PREFETCH, error) ||
       !cug_enum_check (CUG_TYPE_ADVICE, advice, error) ||
-      !find_location (self, location, &place, error) ||
-      (hold = cug_buffer_hold (self, error)) == NULL ||
-      !cug_scope_enter (&scope, hold->context, error))
+      !find_location (self, location, &place, error))
     return FALSE;
 
-  return self->size == 0 || cug_context_check (hold->context,
-                                               scope.driver->MemAdvise (self->address, self->size,
-                                                                        advices[advice], place),
-                                               "advise on the buffer", error);
+  hold = cug_buffer_hold (self, error);
+  if (hold == NULL || !cug_scope_enter (&scope, hold->context, error))
+    return FALSE;
+
+  if (self->size == 0)
+    return TRUE;
+
+  return cug_context_check (
+      hold->context, scope.driver->MemAdvise (self->address, self->size, advices[advice], place),
+      "advise on the buffer", error);
 }

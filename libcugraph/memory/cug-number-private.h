@@ -34,10 +34,11 @@ gboolean cug_number_init (CugNumber *self, const GValue *value);
 gboolean
 cug_number_store (const CugNumber *self, CugDataType type, gpointer destination, GError **error);
 
-/* Initialises @value with the real number at @data, as a boolean, a double or a 64-bit integer. */
+/* Initialises @value with the number at @data, as a boolean, a double or a 64-bit integer. @type is
+ * not a complex one. */
 void cug_number_load (CugDataType type, gconstpointer data, GValue *value);
 
-/* Initialises @value with it, as a boolean, a double or a 64-bit integer. */
+/* Initialises @value with @self, as a boolean, a double or a 64-bit integer. */
 void cug_number_to_value (const CugNumber *self, GValue *value);
 
 /* Appends the value at @data, for people. */

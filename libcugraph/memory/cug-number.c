@@ -95,6 +95,7 @@ init_from_variant (CugNumber *self, GVariant *variant)
     }
 }
 
+/* The commonest types are read directly, since GValue's getters would cost each argument a call. */
 gboolean
 cug_number_init (CugNumber *self, const GValue *value)
 {
@@ -140,9 +141,11 @@ cug_number_init (CugNumber *self, const GValue *value)
       break;
     }
 
-  if (G_VALUE_HOLDS_ENUM (value))
-    *self = SIGNED (g_value_get_enum (value), NONE);
-  return G_VALUE_HOLDS_ENUM (value);
+  if (!G_VALUE_HOLDS_ENUM (value))
+    return FALSE;
+
+  *self = SIGNED (g_value_get_enum (value), NONE);
+  return TRUE;
 }
 
 GBytes *
@@ -301,9 +304,15 @@ store_real (const CugNumber *self, CugDataType type, gpointer destination, GErro
   double stored;
 
   if (type == CUG_DATA_TYPE_FLOAT32 || type == CUG_DATA_TYPE_COMPLEX64)
-    stored = result.singles[0] = (float) value;
+    {
+      result.singles[0] = (float) value;
+      stored = result.singles[0];
+    }
   else if (type == CUG_DATA_TYPE_FLOAT64 || type == CUG_DATA_TYPE_COMPLEX128)
-    stored = result.doubles[0] = value;
+    {
+      result.doubles[0] = value;
+      stored = value;
+    }
   else
     {
       result.narrow = cug_narrow_float_encode (get_narrow_float (type), value);
@@ -320,8 +329,10 @@ store_real (const CugNumber *self, CugDataType type, gpointer destination, GErro
 gboolean
 cug_number_store (const CugNumber *self, CugDataType type, gpointer destination, GError **error)
 {
-  return (type >= CUG_DATA_TYPE_FLOAT16 ? store_real : store_integer) (self, type, destination,
-                                                                       error);
+  if (type >= CUG_DATA_TYPE_FLOAT16)
+    return store_real (self, type, destination, error);
+
+  return store_integer (self, type, destination, error);
 }
 
 void
@@ -360,10 +371,11 @@ cug_number_print (CugDataType type, gconstpointer data, GString *text)
 
   cug_number_load (type, data, &value);
   if (G_VALUE_HOLDS_DOUBLE (&value))
-    g_string_append (text,
-                     g_ascii_formatd (digits, sizeof digits, "%g", g_value_get_double (&value)));
+    contents =
+        g_strdup (g_ascii_formatd (digits, sizeof digits, "%g", g_value_get_double (&value)));
   else
-    g_string_append (text, contents = g_strdup_value_contents (&value));
+    contents = g_strdup_value_contents (&value);
+  g_string_append (text, contents);
 }
 
 void

@@ -74,6 +74,16 @@ check_place (CugPool *pool, GError **error)
 }
 
 static gboolean
+check_ipc_features (CugPoolMemoryResource *self, GError **error)
+{
+  gboolean is_pinned = self->options.kind == CUG_MEMORY_KIND_PINNED;
+  CugFeature pools = is_pinned ? CUG_FEATURE_PINNED_POOLS : CUG_FEATURE_DEVICE_POOLS;
+
+  return cug_device_require (self->device, CUG_FEATURE_IPC_MEMORY, error) &&
+         cug_device_require (self->device, pools, error);
+}
+
+static gboolean
 set_up_pool_resource (gpointer object, GError **error)
 {
   CugPoolMemoryResource *self = object;
@@ -92,12 +102,7 @@ set_up_pool_resource (gpointer object, GError **error)
                      "such a resource, or leave ipc unset");
 
   options->pooled = options->pooled && cug_device_has_pools (self->device, options->kind);
-  if (options->ipc &&
-      !(cug_device_require (self->device, CUG_FEATURE_IPC_MEMORY, error) &&
-        cug_device_require (self->device,
-                            options->kind == CUG_MEMORY_KIND_PINNED ? CUG_FEATURE_PINNED_POOLS
-                                                                    : CUG_FEATURE_DEVICE_POOLS,
-                            error)))
+  if (options->ipc && !check_ipc_features (self, error))
     return FALSE;
   if (!choose_place (self, error))
     return FALSE;
@@ -119,9 +124,10 @@ cug_pool_memory_resource_hold (CugPoolMemoryResource *self, GError **error)
   if (!cug_thread_check (error) || !cug_memory_resource_check_open (self, error))
     return NULL;
 
-  return cug_lifetime_try_hold (self->heap)
-             ? (CugHold *) self->heap
-             : cug_fail_null (error, CLOSED, "The memory resource was closed: make a new one");
+  if (!cug_lifetime_try_hold (self->heap))
+    return cug_fail_null (error, CLOSED, CUG_RESOURCE_CLOSED_MESSAGE);
+
+  return (CugHold *) self->heap;
 }
 
 static CugBuffer *
@@ -389,7 +395,8 @@ cug_pool_memory_resource_reset_peak (CugPoolMemoryResource *self)
 
   g_return_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self));
 
-  if ((hold = cug_pool_memory_resource_hold (self, NULL)) != NULL)
+  hold = cug_pool_memory_resource_hold (self, NULL);
+  if (hold != NULL)
     cug_heap_reset_peak (self->heap);
 }
 
@@ -413,7 +420,8 @@ cug_pool_memory_resource_trim (CugPoolMemoryResource *self, guint64 keep, GError
 
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), FALSE);
 
-  if ((hold = cug_pool_memory_resource_hold (self, error)) == NULL)
+  hold = cug_pool_memory_resource_hold (self, error);
+  if (hold == NULL)
     return FALSE;
 
   cug_releases_run ();
@@ -448,8 +456,8 @@ cug_pool_memory_resource_set_peer_access (CugPoolMemoryResource *self,
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), FALSE);
   g_return_val_if_fail (CUG_IS_DEVICE (peer), FALSE);
 
-  if ((hold = cug_pool_memory_resource_hold (self, error)) == NULL ||
-      cug_device_resolve (&peer, error) == NULL)
+  hold = cug_pool_memory_resource_hold (self, error);
+  if (hold == NULL || cug_device_resolve (&peer, error) == NULL)
     return FALSE;
   if (peer->context->backend != hold->context->backend ||
       peer->context->device == hold->context->device)
@@ -458,10 +466,14 @@ cug_pool_memory_resource_set_peer_access (CugPoolMemoryResource *self,
 
   pool = cug_heap_get_pool (self->heap);
   if (cug_pool_get_reach (pool) == NULL)
-    return allowed ||
-           cug_fail (
-               error, NOT_SUPPORTED,
-               "Every device can reach this kind of memory, so access to it cannot be withdrawn");
+    {
+      if (allowed)
+        return TRUE;
+      return cug_fail (
+          error, NOT_SUPPORTED,
+          "Every device can reach this kind of memory, so access to it cannot be withdrawn");
+    }
+
   if (allowed && self->options.kind == CUG_MEMORY_KIND_DEVICE &&
       !cug_device_can_access_peer (peer, self->device))
     return cug_fail (error, NOT_SUPPORTED,
@@ -491,8 +503,8 @@ cug_pool_memory_resource_has_peer_access (CugPoolMemoryResource *self, CugDevice
   g_return_val_if_fail (CUG_IS_POOL_MEMORY_RESOURCE (self), FALSE);
   g_return_val_if_fail (CUG_IS_DEVICE (peer), FALSE);
 
-  if ((hold = cug_pool_memory_resource_hold (self, NULL)) == NULL || peer->context == NULL ||
-      peer->context->backend != hold->context->backend)
+  hold = cug_pool_memory_resource_hold (self, NULL);
+  if (hold == NULL || peer->context == NULL || peer->context->backend != hold->context->backend)
     return FALSE;
 
   reach = cug_pool_get_reach (cug_heap_get_pool (self->heap));

@@ -105,10 +105,11 @@ cug_pool_new_imported (CugContext *context,
   self->imported = TRUE;
 
   /* An imported pool inherits no access. */
-  return cug_context_check (context, grant_pool_access (self, handle),
-                            "give the device access to the pool", error)
-             ? (CugPool *) g_steal_pointer (&hold)
-             : NULL;
+  if (!cug_context_check (context, grant_pool_access (self, handle),
+                          "give the device access to the pool", error))
+    return NULL;
+
+  return (CugPool *) g_steal_pointer (&hold);
 }
 
 static CUmemLocation
@@ -191,9 +192,33 @@ allocate_unpooled (CugPool *self, guint64 size, CUdeviceptr *address)
     }
 
   result = driver->MemAllocManaged (address, size, CU_MEM_ATTACH_GLOBAL);
+
+  /* The place is only a hint, so a failure to set it is ignored. */
   if (result == CUDA_SUCCESS && self->options.place != CUG_PLACE_ANYWHERE)
     driver->MemAdvise (*address, size, CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
-                       get_pool_location (self)); /* Only a hint. */
+                       get_pool_location (self));
+
+  return result;
+}
+
+static CUresult
+allocate_pooled (CugPool *self, guint64 size, CUdeviceptr *address)
+{
+  CugContext *context = self->lifetime.context;
+  CUmemoryPool handle;
+  CUresult result = cug_pool_get_handle (self, &handle);
+
+  if (result != CUDA_SUCCESS)
+    return result;
+
+  result = context->driver->MemAllocFromPoolAsync (address, size, handle, context->service);
+  if (result != CUDA_SUCCESS)
+    return result;
+
+  /* The service stream has no other work, so this is no wait. It makes the block usable anywhere. */
+  result = context->driver->StreamSynchronize (context->service);
+  if (result != CUDA_SUCCESS)
+    context->driver->MemFreeAsync (*address, context->service);
 
   return result;
 }
@@ -201,22 +226,13 @@ allocate_unpooled (CugPool *self, guint64 size, CUdeviceptr *address)
 CUresult
 cug_pool_allocate (CugPool *self, guint64 size, guint64 *address)
 {
-  CugContext *context = self->lifetime.context;
   CUdeviceptr pointer = 0;
-  CUmemoryPool handle;
   CUresult result;
 
-  if (!self->options.pooled)
+  if (self->options.pooled)
+    result = allocate_pooled (self, size, &pointer);
+  else
     result = allocate_unpooled (self, size, &pointer);
-  else if ((result = cug_pool_get_handle (self, &handle)) == CUDA_SUCCESS &&
-           (result = context->driver->MemAllocFromPoolAsync (&pointer, size, handle,
-                                                             context->service)) == CUDA_SUCCESS)
-    {
-      /* The service stream has no other work, so this is no wait. It makes the block usable anywhere. */
-      result = context->driver->StreamSynchronize (context->service);
-      if (result != CUDA_SUCCESS)
-        context->driver->MemFreeAsync (pointer, context->service);
-    }
 
   *address = pointer;
   return result;
@@ -256,7 +272,7 @@ cug_pool_free (CugPool *self, guint64 address)
   cug_scope_enter_anyway (&scope, context);
   scope.driver->MemFreeAsync (address, context->service);
 
-  /* A wait is when the driver applies the threshold, and when another process may free its side. */
+  /* Only after a wait does the driver apply the threshold, or may another process free its side. */
   if (self->options.release_threshold >= 0 || self->imported)
     scope.driver->StreamSynchronize (context->service);
 }
@@ -267,13 +283,18 @@ cug_pool_trim (CugPool *self, guint64 keep, GError **error)
   CugContext *context = self->lifetime.context;
   CUmemoryPool handle = g_atomic_pointer_get (&self->handle);
   g_auto (CugScope) scope = { 0 };
+  CUresult result;
 
-  return cug_scope_enter (&scope, context, error) &&
-         (handle == NULL || self->imported ||
-          (cug_context_check (context, scope.driver->StreamSynchronize (context->service),
-                              "trim the pool", error) &&
-           cug_context_check (context, scope.driver->MemPoolTrimTo (handle, keep), "trim the pool",
-                              error)));
+  if (!cug_scope_enter (&scope, context, error))
+    return FALSE;
+  if (handle == NULL || self->imported)
+    return TRUE;
+
+  result = scope.driver->StreamSynchronize (context->service);
+  if (result == CUDA_SUCCESS)
+    result = scope.driver->MemPoolTrimTo (handle, keep);
+
+  return cug_context_check (context, result, "trim the pool", error);
 }
 
 guint64
@@ -292,10 +313,29 @@ cug_pool_get_reserved_bytes (CugPool *self)
 const guint *
 cug_pool_get_reach (CugPool *self)
 {
-  return self->options.kind == CUG_MEMORY_KIND_DEVICE ||
-                 (self->options.kind == CUG_MEMORY_KIND_PINNED && self->options.pooled)
-             ? &self->reach
-             : NULL;
+  if (self->options.kind == CUG_MEMORY_KIND_DEVICE ||
+      (self->options.kind == CUG_MEMORY_KIND_PINNED && self->options.pooled))
+    return &self->reach;
+
+  return NULL;
+}
+
+/* The pool's context is current if the memory is pooled, and otherwise @peer. */
+static CUresult
+enable_peer_access (CugPool *self, CugContext *peer)
+{
+  CugContext *context = self->lifetime.context;
+  CUmemoryPool handle;
+  CUresult result;
+
+  if (!self->options.pooled)
+    return peer->driver->CtxEnablePeerAccess (context->handle, 0);
+
+  result = cug_pool_get_handle (self, &handle);
+  if (result != CUDA_SUCCESS)
+    return result;
+
+  return set_pool_access (context, handle, peer->device);
 }
 
 gboolean
@@ -304,16 +344,13 @@ cug_pool_set_peer_access (CugPool *self, CugContext *peer, gboolean allowed, GEr
   CugContext *context = self->lifetime.context;
   g_auto (CugScope) scope = { 0 };
   CUresult result = CUDA_SUCCESS;
-  CUmemoryPool handle;
 
   if (!cug_scope_enter (&scope, self->options.pooled ? context : peer, error))
     return FALSE;
 
   /* Access is only ever added to the driver's mappings: work that is enqueued or recorded may need it. */
-  if (allowed && !self->options.pooled)
-    result = scope.driver->CtxEnablePeerAccess (context->handle, 0);
-  else if (allowed && (result = cug_pool_get_handle (self, &handle)) == CUDA_SUCCESS)
-    result = set_pool_access (context, handle, peer->device);
+  if (allowed)
+    result = enable_peer_access (self, peer);
 
   if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED &&
       !cug_context_check (context, result, "give the other device access", error))

@@ -31,6 +31,9 @@ typedef struct
   const gint64 *strides;
 } CugShape;
 
+#define CUG_STRIDES_OVERFLOW_FORMAT                                                                \
+  "The strides overflow 63 bits at dimension %zu: check that they are in the right unit"
+
 /* How far the elements reach below and above the first one's address. */
 gboolean cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError **error);
 
@@ -68,6 +71,6 @@ gboolean cug_operand_move (const CugOperand *operand,
                            CugOperand *moved,
                            GError **error);
 
-/* Does that to an operand of a copy that is not shared yet. */
+/* Applies cug_operand_move() to an operand of a copy that is not shared yet. */
 gboolean cug_operation_move_operand (
     CugOperation *self, guint index, const CugOperand *target, guint64 offset, GError **error);

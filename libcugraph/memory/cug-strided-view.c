@@ -152,17 +152,13 @@ cug_shape_measure (const CugShape *shape, guint64 *below, guint64 *above, GError
     if (__builtin_mul_overflow (shape->shape[i] - 1, shape->strides[i], &step) ||
         (step < 0 ? __builtin_sub_overflow (lowest, step, &lowest)
                   : __builtin_add_overflow (highest, step, &highest)))
-      return cug_fail (
-          error, INVALID_ARGUMENT,
-          "The strides overflow 63 bits at dimension %zu: check that they are in the right unit",
-          i);
+      return cug_fail (error, INVALID_ARGUMENT, CUG_STRIDES_OVERFLOW_FORMAT, i);
 
   *below = lowest;
   *above = empty ? 0 : shape->strides != NULL ? highest : bytes;
   return TRUE;
 }
 
-/* A complex number is aligned as its parts are. */
 static gboolean
 check_view_alignment (const CugShape *shape, guint64 address, GError **error)
 {
@@ -231,8 +227,10 @@ cug_strided_view_new_for_shape (CugBuffer *buffer,
 gboolean
 cug_strided_view_check_open (CugStridedView *self, GError **error)
 {
-  return self->buffer != NULL ? cug_buffer_check_open (self->buffer, error)
-                              : cug_fail_unmade (error, "view", "StridedView.new()");
+  if (self->buffer == NULL)
+    return cug_fail (error, CLOSED, "This view is empty: get one from StridedView.new()");
+
+  return cug_buffer_check_open (self->buffer, error);
 }
 
 gboolean
@@ -270,7 +268,10 @@ cug_operand_get_buffer (const CugOperand *operand)
 {
   CugStridedView *view = cug_operand_get_view (operand);
 
-  return view != NULL ? view->buffer : CUG_IS_BUFFER (operand->object) ? operand->object : NULL;
+  if (view != NULL)
+    return view->buffer;
+
+  return CUG_IS_BUFFER (operand->object) ? operand->object : NULL;
 }
 
 static gboolean
@@ -292,6 +293,7 @@ move_operand_object (const CugOperand *operand,
   CugBuffer *buffer = other != NULL ? other->buffer : target->object;
   guint64 start = target->address - buffer->address + offset;
   g_autoptr (CugBuffer) reopened = NULL;
+  CugShape shape;
 
   if (view == NULL && start == 0 &&
       operand->size == __atomic_load_n (&buffer->size, __ATOMIC_RELAXED))
@@ -312,14 +314,13 @@ move_operand_object (const CugOperand *operand,
   if (view == NULL)
     return cug_buffer_slice (buffer, start, operand->size, error);
 
-  return cug_strided_view_new_for_shape (buffer,
-                                         &(CugShape){
-                                             .data_type = view->data_type,
-                                             .n_dimensions = view->n_dimensions,
-                                             .shape = view->shape,
-                                             .strides = view->strides,
-                                         },
-                                         start + view->offset - view->start, error);
+  shape = (CugShape){
+    .data_type = view->data_type,
+    .n_dimensions = view->n_dimensions,
+    .shape = view->shape,
+    .strides = view->strides,
+  };
+  return cug_strided_view_new_for_shape (buffer, &shape, start + view->offset - view->start, error);
 }
 
 gboolean
@@ -373,19 +374,16 @@ cug_strided_view_new (CugBuffer *buffer,
                       gsize n_dimensions,
                       GError **error)
 {
+  const CugShape array = { .data_type = data_type, .n_dimensions = n_dimensions, .shape = shape };
+
   g_return_val_if_fail (CUG_IS_BUFFER (buffer), NULL);
 
   g_return_val_if_fail (shape != NULL || n_dimensions == 0, NULL);
 
-  return cug_buffer_check_open (buffer, error)
-             ? cug_strided_view_new_for_shape (buffer,
-                                               &(CugShape){
-                                                   .data_type = data_type,
-                                                   .n_dimensions = n_dimensions,
-                                                   .shape = shape,
-                                               },
-                                               0, error)
-             : NULL;
+  if (!cug_buffer_check_open (buffer, error))
+    return NULL;
+
+  return cug_strided_view_new_for_shape (buffer, &array, 0, error);
 }
 
 /**
@@ -416,6 +414,13 @@ cug_strided_view_new_strided (CugBuffer *buffer,
                               guint64 offset,
                               GError **error)
 {
+  const CugShape array = {
+    .data_type = data_type,
+    .n_dimensions = n_dimensions,
+    .shape = shape,
+    .strides = strides,
+  };
+
   g_return_val_if_fail (CUG_IS_BUFFER (buffer), NULL);
 
   g_return_val_if_fail (shape != NULL || n_dimensions == 0, NULL);
@@ -426,16 +431,10 @@ cug_strided_view_new_strided (CugBuffer *buffer,
                           "There are %zu strides for %zu dimensions: pass one for each", n_strides,
                           n_dimensions);
 
-  return cug_buffer_check_open (buffer, error)
-             ? cug_strided_view_new_for_shape (buffer,
-                                               &(CugShape){
-                                                   .data_type = data_type,
-                                                   .n_dimensions = n_dimensions,
-                                                   .shape = shape,
-                                                   .strides = strides,
-                                               },
-                                               offset, error)
-             : NULL;
+  if (!cug_buffer_check_open (buffer, error))
+    return NULL;
+
+  return cug_strided_view_new_for_shape (buffer, &array, offset, error);
 }
 
 /**

@@ -28,6 +28,7 @@ cug_buffer_new_temporary (CugDevice *device, guint64 size, GError **error)
       cug_allocation_new (&temporary_class, sizeof *self, device->context, CUG_MEMORY_KIND_DEVICE,
                           CUG_FIRST_TEMPORARY_ADDRESS + offset % ADDRESS_SPACE, size);
   self->lifetime.weight = 0;
-  self->temporary = self->dormant = TRUE;
+  self->temporary = TRUE;
+  self->dormant = TRUE;
   return cug_buffer_new (device, self);
 }

@@ -106,12 +106,10 @@ tracker_deallocate (CugMemoryResource *resource,
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   if (!g_hash_table_remove (self->blocks, block))
-    return cug_fail (error, INVALID_ARGUMENT,
-                     "The buffer was not allocated by this resource: give it to the resource that "
-                     "allocated it, or close() it");
+    return cug_fail (error, INVALID_ARGUMENT, CUG_OTHER_RESOURCE_MESSAGE);
 
-  self->current -=
-      cug_buffer_get_size (block); /* The block goes upstream with its last reference. */
+  /* The block goes upstream with its last reference. */
+  self->current -= cug_buffer_get_size (block);
   return TRUE;
 }
 
@@ -387,8 +385,8 @@ cug_tracking_memory_resource_reset_peak (CugTrackingMemoryResource *self)
 static int
 compare_ages (gconstpointer a, gconstpointer b)
 {
-  guint64 first = ((const CugBuffer *) a)->allocation->serial,
-          second = ((const CugBuffer *) b)->allocation->serial;
+  guint64 first = ((const CugBuffer *) a)->allocation->serial;
+  guint64 second = ((const CugBuffer *) b)->allocation->serial;
 
   return (first > second) - (first < second);
 }

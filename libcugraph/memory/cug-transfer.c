@@ -18,11 +18,13 @@ check_transfer_size (CugBuffer *self, gsize size, GError **error)
   if (!cug_buffer_check_open (self, error))
     return FALSE;
 
-  return size == cug_buffer_get_size (self) ||
-         cug_fail (error, INVALID_ARGUMENT,
-                   "The data has %zu bytes and the buffer has %" G_GUINT64_FORMAT
-                   ": make them equal, or slice the buffer to transfer part of it",
-                   size, cug_buffer_get_size (self));
+  if (size != cug_buffer_get_size (self))
+    return cug_fail (error, INVALID_ARGUMENT,
+                     "The data has %zu bytes and the buffer has %" G_GUINT64_FORMAT
+                     ": make them equal, or slice the buffer to transfer part of it",
+                     size, cug_buffer_get_size (self));
+
+  return TRUE;
 }
 
 static gboolean
@@ -71,7 +73,8 @@ transfer_data (
   gboolean on_device;
   CugCopy copy;
 
-  if ((timeline = cug_stream_get_running_timeline (stream, error)) == NULL ||
+  timeline = cug_stream_get_running_timeline (stream, error);
+  if (timeline == NULL ||
       !cug_buffer_to_operand (self, upload ? CUG_ACCESS_WRITE : CUG_ACCESS_READ, &buffer, error) ||
       !cug_copy_init (&copy, upload ? &buffer : &host, upload ? &host : &buffer, (gint64) size,
                       error))
@@ -220,13 +223,28 @@ cug_buffer_read (CugBuffer *self, CugStream *stream, GError **error)
     return NULL;
 
   size = cug_buffer_get_size (self);
-  if (size > 0 && (data = g_try_malloc (size)) == NULL)
+  data = g_try_malloc (size);
+  if (size > 0 && data == NULL)
     return cug_fail_null (error, OUT_OF_MEMORY, "The host has no room for %zu bytes: read a slice",
                           size);
 
-  return transfer_data (self, data, size, FALSE, stream, error)
-             ? g_bytes_new_take (g_steal_pointer (&data), size)
-             : NULL;
+  if (!transfer_data (self, data, size, FALSE, stream, error))
+    return NULL;
+
+  return g_bytes_new_take (g_steal_pointer (&data), size);
+}
+
+static gboolean
+start_write (CugBuffer *self, GBytes *bytes, CugStream *stream, GError **error)
+{
+  gsize size;
+  gconstpointer data = g_bytes_get_data (bytes, &size);
+
+  if (!check_transfer_size (self, size, error) ||
+      cug_stream_get_running_timeline (stream, error) == NULL)
+    return FALSE;
+
+  return write_through_pinned (self, data, size, stream, error);
 }
 
 /**
@@ -251,7 +269,6 @@ cug_buffer_write_async (CugBuffer *self,
                         gpointer user_data)
 {
   g_autoptr (GTask) task = NULL;
-  CugTimeline *timeline;
   GError *error = NULL;
 
   g_return_if_fail (CUG_IS_BUFFER (self));
@@ -259,11 +276,8 @@ cug_buffer_write_async (CugBuffer *self,
   g_return_if_fail (CUG_IS_STREAM (stream));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_buffer_write_async);
-  if (check_transfer_size (self, g_bytes_get_size (bytes), &error) &&
-      (timeline = cug_stream_get_running_timeline (stream, &error)) != NULL &&
-      write_through_pinned (self, g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes), stream,
-                            &error))
-    cug_task_return_after (task, timeline);
+  if (start_write (self, bytes, stream, &error))
+    cug_task_return_after (task, stream->timeline);
   else
     g_task_return_error (task, error);
 }
@@ -286,6 +300,24 @@ cug_buffer_write_finish (CugBuffer *self, GAsyncResult *result, GError **error)
   return cug_task_finish (self, result, cug_buffer_write_async, error);
 }
 
+/* Returns the pinned memory that will have the bytes. */
+static CugBuffer *
+start_read (CugBuffer *self, CugStream *stream, GError **error)
+{
+  g_autoptr (CugBuffer) pinned = NULL;
+
+  if (!cug_buffer_check_open (self, error) ||
+      cug_stream_get_running_timeline (stream, error) == NULL)
+    return NULL;
+
+  pinned = cug_device_allocate_scratch (stream->device, CUG_MEMORY_KIND_PINNED,
+                                        cug_buffer_get_size (self), error);
+  if (pinned == NULL || !cug_buffer_copy_to (self, pinned, stream, error))
+    return NULL;
+
+  return g_steal_pointer (&pinned);
+}
+
 /**
  * cug_buffer_read_async:
  * @self: a buffer
@@ -305,27 +337,23 @@ cug_buffer_read_async (CugBuffer *self,
                        GAsyncReadyCallback callback,
                        gpointer user_data)
 {
-  g_autoptr (CugBuffer) pinned = NULL;
   g_autoptr (GTask) task = NULL;
-  CugTimeline *timeline;
+  CugBuffer *pinned;
   GError *error = NULL;
 
   g_return_if_fail (CUG_IS_BUFFER (self));
   g_return_if_fail (CUG_IS_STREAM (stream));
 
   task = cug_task_new (self, cancellable, callback, user_data, cug_buffer_read_async);
-  if (!cug_buffer_check_open (self, &error) ||
-      (timeline = cug_stream_get_running_timeline (stream, &error)) == NULL ||
-      (pinned = cug_device_allocate_scratch (stream->device, CUG_MEMORY_KIND_PINNED,
-                                             cug_buffer_get_size (self), &error)) == NULL ||
-      !cug_buffer_copy_to (self, pinned, stream, &error))
+  pinned = start_read (self, stream, &error);
+  if (pinned == NULL)
     {
       g_task_return_error (task, error);
       return;
     }
 
-  g_task_set_task_data (task, g_steal_pointer (&pinned), g_object_unref);
-  cug_task_return_after (task, timeline);
+  g_task_set_task_data (task, pinned, g_object_unref);
+  cug_task_return_after (task, stream->timeline);
 }
 
 /**

@@ -137,7 +137,8 @@ map_more_pages (Mapping *self, guint64 size)
   if (result != CUDA_SUCCESS)
     return result;
 
-  if ((result = driver->MemSetAccess (end, size, &access, 1)) != CUDA_SUCCESS)
+  result = driver->MemSetAccess (end, size, &access, 1);
+  if (result != CUDA_SUCCESS)
     {
       driver->MemUnmap (end, size);
       return result;
@@ -163,8 +164,10 @@ map_up_to (CugVirtualMemoryResource *self, Mapping *mapping, guint64 size, GErro
   if (!cug_scope_enter (&scope, self->device->context, error))
     return FALSE;
 
-  return size <= mapping->mapped ||
-         cug_context_check (self->device->context,
+  if (size <= mapping->mapped)
+    return TRUE;
+
+  return cug_context_check (self->device->context,
                             map_more_pages (mapping, round_to_pages (self, size) - mapping->mapped),
                             "map memory", error);
 }
@@ -186,13 +189,16 @@ reserve_mapping (CugContext *context, guint64 size, GError **error)
   g_autoptr (CugHold) hold = cug_lifetime_new (&mapping_class, sizeof (Mapping), context);
   Mapping *mapping = (Mapping *) hold;
   g_auto (CugScope) scope = { 0 };
+  CUresult result;
 
   mapping->pieces = g_array_new (FALSE, FALSE, sizeof (guint64));
   mapping->reserved = size;
-  if (!cug_scope_enter (&scope, context, error) ||
-      !cug_context_check (context,
-                          scope.driver->MemAddressReserve (&mapping->address, size, 0, 0, 0),
-                          "reserve addresses (a smaller max-size needs fewer)", error))
+  if (!cug_scope_enter (&scope, context, error))
+    return NULL;
+
+  result = scope.driver->MemAddressReserve (&mapping->address, size, 0, 0, 0);
+  if (!cug_context_check (context, result, "reserve addresses (a smaller max-size needs fewer)",
+                          error))
     return NULL;
 
   return (Mapping *) g_steal_pointer (&hold);
@@ -373,8 +379,11 @@ cug_virtual_memory_resource_grow (CugVirtualMemoryResource *self,
   g_return_val_if_fail (CUG_IS_VIRTUAL_MEMORY_RESOURCE (self), FALSE);
   g_return_val_if_fail (CUG_IS_BUFFER (buffer), FALSE);
 
-  if (!cug_memory_resource_check_open (self, error) ||
-      (hold = cug_buffer_hold (buffer, error)) == NULL)
+  if (!cug_memory_resource_check_open (self, error))
+    return FALSE;
+
+  hold = cug_buffer_hold (buffer, error);
+  if (hold == NULL)
     return FALSE;
   if (buffer->resource != CUG_MEMORY_RESOURCE (self))
     return cug_fail (error, INVALID_ARGUMENT,
