@@ -2,35 +2,21 @@
 
 #include "collective/cug-membership-private.h"
 
+#include "collective/cug-farewell-private.h"
 #include "core/cug-timeline-private.h"
 #include "core/cug-wait-private.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* How long an abort lets another thread's call go on, and an exit lets NCCL finish its work. */
-#define CALL_PATIENCE (200 * G_TIME_SPAN_MILLISECOND)
+/* How long an exit lets NCCL finish the work that nobody has waited for. */
 #define EXIT_PATIENCE (2 * G_TIME_SPAN_SECOND)
 
-/* Destroying ends by itself unless a peer is stuck, and may crash if the exit goes on around it. */
-#define DESTROY_PATIENCE (15 * G_TIME_SPAN_SECOND)
-
-static GMutex errands_lock;
-static GCond errand_done;
-static guint n_farewells;
-static guint n_destroying; /* of those */
-static GSList *joined;     /* the memberships that own their handles, until they are released */
-static pid_t joining_process;
-
-/* NCCL's end of a handle. */
-typedef struct
-{
-  CugContext *context;
-  CugNcclResult (*end) (CugNcclComm handle);
-  CugNcclComm handle;
-  gboolean destroys;
-  CugMembership *busy; /* referenced, if a call may be running; or NULL */
-} Farewell;
+static GMutex members_lock;
+static GCond attempt_ended;
+static GSList *joined;      /* the memberships that own their handles, until they are released */
+static int joining_process; /* atomic */
+static int is_exiting;      /* atomic, and set under the lock */
 
 /* An attempt to join, which the caller and the thread share. The lock guards the last three members. */
 typedef struct
@@ -46,24 +32,11 @@ typedef struct
   GError *error;
 } Attempt;
 
-static void
-await_farewells (void)
-{
-  gint64 start = g_get_monotonic_time ();
-
-  g_mutex_lock (&errands_lock);
-  while (n_farewells > 0 &&
-         g_cond_wait_until (&errand_done, &errands_lock,
-                            start + (n_destroying > 0 ? DESTROY_PATIENCE : EXIT_PATIENCE)))
-    continue;
-  g_mutex_unlock (&errands_lock);
-}
-
 /* Each is referenced. */
 static GPtrArray *
 list_busy_memberships (void)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&errands_lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&members_lock);
   GPtrArray *busy = g_ptr_array_new_with_free_func (cug_lifetime_unref);
 
   for (GSList *link = joined; link != NULL; link = link->next)
@@ -81,89 +54,44 @@ list_busy_memberships (void)
 static void
 leave_at_exit (void)
 {
-  static gboolean has_left;
   g_autoptr (GPtrArray) busy = NULL;
+  gboolean was_exiting;
 
   /* A forked child has none of the threads. */
-  if (has_left || getpid () != joining_process)
+  if (getpid () != g_atomic_int_get (&joining_process))
     return;
 
-  has_left = TRUE;
+  g_mutex_lock (&members_lock);
+  was_exiting = g_atomic_int_exchange (&is_exiting, TRUE);
+  g_mutex_unlock (&members_lock);
+  if (was_exiting)
+    return;
+
   busy = list_busy_memberships ();
   if (busy->len > 0)
     g_usleep (EXIT_PATIENCE);
   for (guint i = 0; i < busy->len; i++)
     cug_membership_abort (busy->pdata[i]);
 
-  await_farewells ();
+  cug_farewell_await_all ();
 }
 
+/* An exit runs the latest handler first. So this one is added anew whenever NCCL gets work that must
+ * come before the clean-up of all libraries that are loaded by then. */
 static void
-enrol (CugMembership *self)
+watch_exit (void)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&errands_lock);
-
-  if (joining_process == 0)
+  g_atomic_int_set (&joining_process, getpid ());
+  if (!g_atomic_int_get (&is_exiting))
     (void) atexit (leave_at_exit);
-  joining_process = getpid ();
-  if (self->owns_handle)
-    joined = g_slist_prepend (joined, self);
-}
-
-/* A call that waits for a dead peer ends only by the abort, so this does not wait for ever. */
-static void
-await_running_call (CugMembership *self)
-{
-  gint64 deadline = g_get_monotonic_time () + CALL_PATIENCE;
-
-  while (!g_mutex_trylock (&self->lock))
-    {
-      if (g_get_monotonic_time () > deadline)
-        return;
-      g_usleep (G_TIME_SPAN_MILLISECOND);
-    }
-
-  g_mutex_unlock (&self->lock);
-}
-
-static gpointer
-run_farewell (gpointer data)
-{
-  g_autofree Farewell *self = data;
-  CugScope scope = { 0 };
-
-  if (self->busy != NULL)
-    await_running_call (self->busy);
-  g_clear_pointer (&self->busy, cug_lifetime_unref);
-
-  cug_scope_enter_anyway (&scope, self->context);
-  self->end (self->handle);
-  cug_scope_leave (&scope);
-  cug_lifetime_unhold (self->context);
-
-  g_mutex_lock (&errands_lock);
-  n_farewells--;
-  n_destroying -= self->destroys;
-  g_cond_broadcast (&errand_done);
-  g_mutex_unlock (&errands_lock);
-  return NULL;
 }
 
 static void
-start_farewell (const Farewell *farewell)
+enrol_membership (CugMembership *self)
 {
-  g_mutex_lock (&errands_lock);
-  n_farewells++;
-  n_destroying += farewell->destroys;
-  g_mutex_unlock (&errands_lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&members_lock);
 
-  /* So that it runs before the clean-up of any library that was loaded since the joining. */
-  if (farewell->destroys)
-    (void) atexit (leave_at_exit);
-
-  cug_lifetime_hold (farewell->context);
-  g_thread_unref (
-      g_thread_new ("cug-farewell", run_farewell, g_memdup2 (farewell, sizeof *farewell)));
+  joined = g_slist_prepend (joined, self);
 }
 
 /* An abort could lose what the peers have not received yet. */
@@ -171,17 +99,24 @@ static void
 release_membership (CugLifetime *lifetime)
 {
   CugMembership *self = (CugMembership *) lifetime;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&members_lock);
 
-  g_mutex_lock (&errands_lock);
   joined = g_slist_remove (joined, self);
-  g_mutex_unlock (&errands_lock);
 
   /* From here on there is nothing left to abort. */
-  if (g_atomic_int_compare_and_exchange (&self->is_aborted, FALSE, TRUE) && self->owns_handle)
-    start_farewell (&(Farewell){ .context = lifetime->context,
-                                 .end = self->nccl->CommDestroy,
-                                 .destroys = TRUE,
-                                 .handle = self->handle });
+  if (!g_atomic_int_compare_and_exchange (&self->is_aborted, FALSE, TRUE) || !self->owns_handle)
+    return;
+
+  /* Nothing would wait for the farewell any more, and the process's end leaves the group too. */
+  if (g_atomic_int_get (&is_exiting))
+    return;
+
+  watch_exit ();
+  cug_farewell_start (&(CugFarewell){
+      .context = lifetime->context,
+      .end = self->nccl->CommDestroy,
+      .handle = self->handle,
+  });
 }
 
 static CugMembership *
@@ -200,7 +135,12 @@ new_membership (CugContext *context,
   self->owns_handle = owns_handle;
   self->rank = rank;
   self->size = size;
-  enrol (self);
+  if (owns_handle)
+    {
+      watch_exit ();
+      enrol_membership (self);
+    }
+
   return self;
 }
 
@@ -209,9 +149,16 @@ clear_attempt (gpointer data)
 {
   Attempt *self = data;
 
-  if (self->handle != NULL)
-    start_farewell (&(Farewell){
-        .context = self->context, .end = self->nccl->CommAbort, .handle = self->handle });
+  if (self->handle != NULL && !g_atomic_int_get (&is_exiting))
+    {
+      watch_exit ();
+      cug_farewell_start (&(CugFarewell){
+          .context = self->context,
+          .end = self->nccl->CommAbort,
+          .handle = self->handle,
+      });
+    }
+
   g_clear_error (&self->error);
   cug_lifetime_unhold (self->context);
 }
@@ -230,12 +177,12 @@ run_attempt (gpointer data)
                     "join the communicator", &error);
   cug_scope_leave (&scope);
 
-  g_mutex_lock (&errands_lock);
+  g_mutex_lock (&members_lock);
   self->is_over = TRUE;
   self->handle = error == NULL ? handle : NULL;
   self->error = error;
-  g_cond_broadcast (&errand_done);
-  g_mutex_unlock (&errands_lock);
+  g_cond_broadcast (&attempt_ended);
+  g_mutex_unlock (&members_lock);
 
   g_atomic_rc_box_release_full (self, clear_attempt);
   return NULL;
@@ -248,12 +195,12 @@ await_attempt (Attempt *self, GCancellable *cancellable, GError **error)
     {
       gboolean is_over;
 
-      g_mutex_lock (&errands_lock);
+      g_mutex_lock (&members_lock);
       if (!self->is_over)
-        g_cond_wait_until (&errand_done, &errands_lock,
+        g_cond_wait_until (&attempt_ended, &members_lock,
                            g_get_monotonic_time () + CUG_WAIT_CHECK_INTERVAL);
       is_over = self->is_over;
-      g_mutex_unlock (&errands_lock);
+      g_mutex_unlock (&members_lock);
 
       if (is_over)
         return TRUE;
@@ -327,11 +274,13 @@ cug_membership_abort (CugMembership *self)
     return;
 
   cug_lifetime_spoil_uses (&self->lifetime);
-  start_farewell (&(Farewell){
+  watch_exit ();
+  cug_farewell_start (&(CugFarewell){
       .context = self->lifetime.context,
       .end = self->nccl->CommAbort,
       .handle = self->handle,
-      .busy = cug_lifetime_ref (self),
+      .membership = &self->lifetime,
+      .call_lock = &self->lock,
   });
 }
 

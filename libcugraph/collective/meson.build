@@ -8,5 +8,6 @@ library_sources += files(
   'cug-collective.c',
   'cug-communicator-calls.c',
   'cug-communicator.c',
+  'cug-farewell.c',
   'cug-membership.c',
 )

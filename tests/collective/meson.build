@@ -2,7 +2,7 @@
 
 collective_fixture = files('fixture.c', 'group.c')
 
-foreach topic : ['calls', 'failures', 'lifetimes', 'refusals']
+foreach topic : ['calls', 'exit', 'failures', 'lifetimes', 'refusals']
   suites += {'collective-' + topic: files('test-@0@.c'.format(topic)) + collective_fixture}
 endforeach
 
