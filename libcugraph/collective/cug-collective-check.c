@@ -4,6 +4,7 @@
 
 #include "collective/cug-collective-private.h"
 
+#include "core/cug-device.h"
 #include "core/cug-object-private.h"
 #include "cug-enums.h"
 #include "memory/cug-allocation-private.h"
@@ -23,6 +24,31 @@ check_view (const CugOperand *operand, CugContext *context, const char *role, GE
   return cug_operand_check_reach (operand, context, CUG_REACH_KERNEL, role, error);
 }
 
+/* NCCL would refuse too, but a recorded call reaches it only when the graph is instantiated. */
+static gboolean
+check_float8_support (const CugCollective *self, GError **error)
+{
+  CugDevice *device =
+      cug_communicator_get_device (self->operands[CUG_COLLECTIVE_COMMUNICATOR].object);
+  guint capability = cug_device_get_compute_capability (device);
+  int version = 0;
+
+  cug_collective_get_membership (self)->nccl->GetVersion (&version);
+  if (version < CUG_NCCL_FLOAT8_VERSION)
+    return cug_fail (
+        error, NOT_SUPPORTED,
+        "Reducing float8 needs NCCL 2.24, and this is %d.%d: update it, or use float16",
+        version / 10000, version / 100 % 100);
+  if (cug_device_get_kind (device) == CUG_DEVICE_KIND_CUDA &&
+      capability < CUG_NCCL_FLOAT8_CAPABILITY)
+    return cug_fail (error, NOT_SUPPORTED,
+                     "Reducing float8 needs compute capability 9.0, and this GPU has %u.%u: use "
+                     "float16",
+                     capability / 10, capability % 10);
+
+  return TRUE;
+}
+
 static gboolean
 check_reduction (const CugCollective *self, GError **error)
 {
@@ -39,6 +65,8 @@ check_reduction (const CugCollective *self, GError **error)
       self->reduction != CUG_REDUCTION_AVERAGE)
     return cug_fail (error, NOT_SUPPORTED,
                      "NCCL can only sum and average complex numbers: gather them instead");
+  if (cug_nccl_type_is_float8 (nccl_type))
+    return check_float8_support (self, error);
 
   return TRUE;
 }
@@ -63,23 +91,26 @@ has_parts (const CugOperand *whole, const CugOperand *part, guint64 n_parts)
   return whole->size % n_parts == 0 && whole->size / n_parts == part->size;
 }
 
-static gboolean
-check_counts (const CugCollective *self, GError **error)
+/* The rule that the counts break, or NULL. */
+static const char *
+find_broken_count_rule (const CugCollective *self)
 {
   const CugOperand *source = &self->operands[CUG_COLLECTIVE_SOURCE];
   const CugOperand *destination = &self->operands[CUG_COLLECTIVE_DESTINATION];
   const CugMembership *membership = cug_collective_get_membership (self);
 
   if (self->pattern == CUG_PATTERN_ALL_GATHER)
-    return has_parts (destination, source, membership->size) ||
-           fail_to_fit (self, "the destination needs the source's count for each rank", error);
+    return has_parts (destination, source, membership->size)
+               ? NULL
+               : "the destination needs the source's count for each rank";
   if (self->pattern == CUG_PATTERN_REDUCE_SCATTER)
-    return has_parts (source, destination, membership->size) ||
-           fail_to_fit (self, "the source needs the destination's count for each rank", error);
+    return has_parts (source, destination, membership->size)
+               ? NULL
+               : "the source needs the destination's count for each rank";
   if (self->pattern == CUG_PATTERN_EXCHANGE && self->to_rank != membership->rank)
-    return TRUE;
+    return NULL;
 
-  return source->size == destination->size || fail_to_fit (self, "they need one count", error);
+  return source->size == destination->size ? NULL : "they need one count";
 }
 
 static gboolean
@@ -102,13 +133,16 @@ check_pair (const CugCollective *self, GError **error)
 {
   const CugOperand *source = &self->operands[CUG_COLLECTIVE_SOURCE];
   const CugOperand *destination = &self->operands[CUG_COLLECTIVE_DESTINATION];
+  const char *broken_rule;
 
   if (source->object == NULL || destination->object == NULL)
     return TRUE;
   if (cug_operand_get_view (source)->data_type != cug_operand_get_view (destination)->data_type)
     return fail_to_fit (self, "they need one type", error);
-  if (!check_counts (self, error))
-    return FALSE;
+
+  broken_rule = find_broken_count_rule (self);
+  if (broken_rule != NULL)
+    return fail_to_fit (self, broken_rule, error);
   if (cug_ranges_overlap (source->address, source->size, destination->address, destination->size) &&
       !is_in_place (self))
     return fail_to_fit (self, "they overlap in a way that is not in place, so use other memory",
@@ -126,11 +160,13 @@ cug_collective_check (const CugOperation *operation, CugContext *context, GError
   if (membership->lifetime.context->handle != context->handle)
     return cug_fail (error, INVALID_ARGUMENT,
                      "The communicator belongs to another device: use a stream of its own device");
+  if (!cug_membership_check_unaborted (membership, error))
+    return FALSE;
+  if (!check_view (&self->operands[CUG_COLLECTIVE_SOURCE], context, "The source", error) ||
+      !check_view (&self->operands[CUG_COLLECTIVE_DESTINATION], context, "The destination", error))
+    return FALSE;
+  if (cug_collective_reduces (self) && !check_reduction (self, error))
+    return FALSE;
 
-  return cug_membership_check_unaborted (membership, error) &&
-         check_view (&self->operands[CUG_COLLECTIVE_SOURCE], context, "The source", error) &&
-         check_view (&self->operands[CUG_COLLECTIVE_DESTINATION], context, "The destination",
-                     error) &&
-         (!cug_collective_reduces (self) || check_reduction (self, error)) &&
-         check_pair (self, error);
+  return check_pair (self, error);
 }

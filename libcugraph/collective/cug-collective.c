@@ -104,20 +104,31 @@ call_exchange (const CugCollective *self, const Buffers *buffers, CUstream strea
   return result != CUG_NCCL_SUCCESS ? result : ended;
 }
 
+/* Every reduction over one rank is a copy, but NCCL refuses to average float8 there. */
+static CugNcclReduction
+choose_reduction (const CugCollective *self, CugNcclType type)
+{
+  if (cug_collective_get_membership (self)->size == 1 && cug_nccl_type_is_float8 (type))
+    return CUG_REDUCTION_SUM;
+
+  return self->reduction;
+}
+
 static CugNcclResult
 call_nccl (const CugCollective *self, CUstream stream)
 {
   const CugNccl *nccl = cug_collective_get_membership (self)->nccl;
   CugNcclComm handle = cug_collective_get_membership (self)->handle;
   Buffers b = describe_buffers (self);
+  CugNcclReduction reduction = choose_reduction (self, b.type);
 
   switch (self->pattern)
     {
     case CUG_PATTERN_ALL_REDUCE:
-      return nccl->AllReduce (b.source, b.destination, b.source_count, b.type, self->reduction,
-                              handle, stream);
+      return nccl->AllReduce (b.source, b.destination, b.source_count, b.type, reduction, handle,
+                              stream);
     case CUG_PATTERN_REDUCE:
-      return nccl->Reduce (b.source, b.destination, b.source_count, b.type, self->reduction,
+      return nccl->Reduce (b.source, b.destination, b.source_count, b.type, reduction,
                            self->to_rank, handle, stream);
     case CUG_PATTERN_BROADCAST:
       return nccl->Broadcast (b.source, b.destination, b.destination_count, b.type, self->from_rank,
@@ -125,8 +136,8 @@ call_nccl (const CugCollective *self, CUstream stream)
     case CUG_PATTERN_ALL_GATHER:
       return nccl->AllGather (b.source, b.destination, b.source_count, b.type, handle, stream);
     case CUG_PATTERN_REDUCE_SCATTER:
-      return nccl->ReduceScatter (b.source, b.destination, b.destination_count, b.type,
-                                  self->reduction, handle, stream);
+      return nccl->ReduceScatter (b.source, b.destination, b.destination_count, b.type, reduction,
+                                  handle, stream);
     default:
       return call_exchange (self, &b, stream);
     }

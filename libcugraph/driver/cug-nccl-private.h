@@ -37,15 +37,26 @@ typedef enum
   CUG_NCCL_FLOAT32,
   CUG_NCCL_FLOAT64,
   CUG_NCCL_BFLOAT16,
-  CUG_NCCL_FLOAT8_E4M3, /* these two need NCCL 2.24 and compute capability 9.0 */
+  CUG_NCCL_FLOAT8_E4M3,
   CUG_NCCL_FLOAT8_E5M2,
 } CugNcclType;
+
+/* What reducing the last two needs: NCCL 2.24, and a GPU of compute capability 9.0. */
+#define CUG_NCCL_FLOAT8_VERSION 22400
+#define CUG_NCCL_FLOAT8_CAPABILITY 90
+
+static inline gboolean
+cug_nccl_type_is_float8 (CugNcclType type)
+{
+  return type == CUG_NCCL_FLOAT8_E4M3 || type == CUG_NCCL_FLOAT8_E5M2;
+}
 
 /* The values of CugReduction. */
 typedef unsigned CugNcclReduction;
 
 /* Each returns a CugNcclResult. */
 #define CUG_NCCL_FUNCTIONS(FUNCTION)                                                               \
+  FUNCTION (GetVersion, int *version)                                                              \
   FUNCTION (GetUniqueId, CugNcclId *id)                                                            \
   FUNCTION (CommInitRank, CugNcclComm *comm, int size, CugNcclId id, int rank)                     \
   FUNCTION (CommDestroy, CugNcclComm comm)                                                         \

@@ -74,6 +74,12 @@ sum_shares (const Rank *rank)
   return rank->size * (rank->size + 1) / 2;
 }
 
+gboolean
+can_reduce_float8 (const Rank *rank)
+{
+  return ranks_are_threads () || cug_device_get_compute_capability (rank->device) >= 90;
+}
+
 void
 enqueue_sum (CugCommunicator *communicator,
              CugStridedView *source,

@@ -22,6 +22,9 @@ int read_int (Rank *rank, CugStridedView *view);
 CugStridedView *new_share (Rank *rank);
 int sum_shares (const Rank *rank);
 
+/* Whether NCCL has reductions of float8 on the rank's device. */
+gboolean can_reduce_float8 (const Rank *rank);
+
 void enqueue_sum (CugCommunicator *communicator,
                   CugStridedView *source,
                   CugStridedView *destination,

@@ -262,12 +262,16 @@ static const NumberType number_types[] = {
   { .type = CUG_DATA_TYPE_UINT32 },
   { .type = CUG_DATA_TYPE_INT64, .is_signed = TRUE },
   { .type = CUG_DATA_TYPE_UINT64 },
-  { .type = CUG_DATA_TYPE_FLOAT8_E4M3FN, .is_signed = TRUE, .tolerance = 0.15 },
-  { .type = CUG_DATA_TYPE_FLOAT8_E5M2, .is_signed = TRUE, .tolerance = 0.3 },
   { .type = CUG_DATA_TYPE_FLOAT16, .is_signed = TRUE, .tolerance = 1e-2 },
   { .type = CUG_DATA_TYPE_BFLOAT16, .is_signed = TRUE, .tolerance = 5e-2 },
   { .type = CUG_DATA_TYPE_FLOAT32, .is_signed = TRUE, .tolerance = 1e-6 },
   { .type = CUG_DATA_TYPE_FLOAT64, .is_signed = TRUE, .tolerance = 1e-14 },
+};
+
+/* NCCL rounds 1/3 to the type, and then each product and each sum. */
+static const NumberType float8_types[] = {
+  { .type = CUG_DATA_TYPE_FLOAT8_E4M3FN, .is_signed = TRUE, .tolerance = 0.15 },
+  { .type = CUG_DATA_TYPE_FLOAT8_E5M2, .is_signed = TRUE, .tolerance = 0.3 },
 };
 
 /* No result is 0 or subnormal. */
@@ -343,18 +347,18 @@ reduce_on_host (const NumberType *type, CugReduction reduction, int size)
 }
 
 static void
-check_types_and_reductions (Trial *self)
+check_reductions (Trial *self, const NumberType *types, gsize n_types)
 {
   static const guint64 zero;
   g_autoptr (GPtrArray) results = g_ptr_array_new_with_free_func (g_object_unref);
   Rank *rank = self->rank;
   guint n_read = 0;
 
-  for (gsize i = 0; i < G_N_ELEMENTS (number_types); i++)
+  for (gsize i = 0; i < n_types; i++)
     for (CugReduction reduction = SUM; reduction <= CUG_REDUCTION_AVERAGE; reduction++)
       {
-        int operand = get_operand (&number_types[i], rank->index);
-        CugStridedView *view = new_array (rank, number_types[i].type, &zero, 1);
+        int operand = get_operand (&types[i], rank->index);
+        CugStridedView *view = new_array (rank, types[i].type, &zero, 1);
 
         g_ptr_array_add (results, view);
         assert_ok (cug_strided_view_fill (view, CUG_ARG (operand), rank->stream, &error));
@@ -363,10 +367,10 @@ check_types_and_reductions (Trial *self)
       }
 
   finish_trial (self);
-  for (gsize i = 0; i < G_N_ELEMENTS (number_types); i++)
+  for (gsize i = 0; i < n_types; i++)
     for (CugReduction reduction = SUM; reduction <= CUG_REDUCTION_AVERAGE; reduction++)
       {
-        const NumberType *type = &number_types[i];
+        const NumberType *type = &types[i];
         double result = read_number (rank, results->pdata[n_read++]);
         double expected = reduce_on_host (type, reduction, rank->size);
 
@@ -374,6 +378,18 @@ check_types_and_reductions (Trial *self)
           g_error ("Reduction %u of type %u gave %g, not %g", reduction, type->type, result,
                    expected);
       }
+}
+
+static void
+check_types_and_reductions (Trial *self)
+{
+  check_reductions (self, number_types, G_N_ELEMENTS (number_types));
+}
+
+static void
+check_float8_reductions (Trial *self)
+{
+  check_reductions (self, float8_types, G_N_ELEMENTS (float8_types));
 }
 
 /* Each type's largest number, and its negative. */
@@ -451,9 +467,14 @@ play_calls (Rank *rank)
   run_trial (rank, "exchange in a line", check_line_with_open_ends, FALSE);
   run_trial (rank, "zero counts", check_zero_counts, FALSE);
   run_trial (rank, "int16", check_moving_a_type_that_nccl_lacks, TRUE);
-  run_trial (rank, "float8 saturates", check_float8_saturates, TRUE);
   run_trial (rank, "complex numbers", check_complex_numbers, TRUE);
   run_trial (rank, "types and reductions", check_types_and_reductions, TRUE);
+  if (can_reduce_float8 (rank))
+    {
+      run_trial (rank, "float8", check_float8_reductions, TRUE);
+      run_trial (rank, "float8 saturates", check_float8_saturates, TRUE);
+    }
+
   meet (rank);
 }
 

@@ -34,6 +34,11 @@ test_constants (void)
   assert_same (CUG_NCCL_FLOAT32, ncclFloat32);
   assert_same (CUG_NCCL_FLOAT64, ncclFloat64);
   assert_same (CUG_NCCL_BFLOAT16, ncclBfloat16);
+#if NCCL_VERSION_CODE >= CUG_NCCL_FLOAT8_VERSION
+  assert_same (CUG_NCCL_FLOAT8_E4M3, ncclFloat8e4m3);
+  assert_same (CUG_NCCL_FLOAT8_E5M2, ncclFloat8e5m2);
+#endif
+  assert_same (CUG_NCCL_FLOAT8_VERSION, NCCL_VERSION (2, 24, 0));
 
   assert_same (CUG_REDUCTION_SUM, ncclSum);
   assert_same (CUG_REDUCTION_PRODUCT, ncclProd);

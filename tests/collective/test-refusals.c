@@ -2,6 +2,7 @@
 
 /* What would make ranks hang, or NCCL write out of bounds, gets an error. */
 
+#include "collective/cug-communicator-private.h"
 #include "collective/fixture.h"
 
 #define assert_invalid(call, pattern) assert_fails (call, INVALID_ARGUMENT, pattern)
@@ -74,6 +75,41 @@ check_types (Rank *rank)
                 "*no reductions of int16*");
   assert_fails (cug_communicator_all_reduce (self, pair, pair, CUG_REDUCTION_MAX, stream, &error),
                 NOT_SUPPORTED, "*complex*");
+}
+
+static CugNcclResult
+get_old_version (int *version)
+{
+  *version = 22304;
+  return CUG_NCCL_SUCCESS;
+}
+
+/* A builder makes no call of NCCL's, which could refuse for us. */
+static void
+check_float8_without_support (Rank *rank)
+{
+  CugCommunicator *self = rank->communicator;
+  CugMembership *membership = checked (cug_communicator_get_membership (self, &error));
+  const CugNccl *nccl = membership->nccl;
+  CugNccl old_nccl = *nccl;
+  g_autoptr (CugStridedView) view = new_zeros (rank, CUG_DATA_TYPE_FLOAT8_E5M2, 1);
+  g_autoptr (CugGraphBuilder) builder = begin_capture (rank);
+  g_autoptr (CugGraph) graph = NULL;
+  CugStream *stream = CUG_STREAM (builder);
+
+  old_nccl.GetVersion = get_old_version;
+  membership->nccl = &old_nccl;
+  assert_fails (cug_communicator_all_reduce (self, view, view, SUM, stream, &error), NOT_SUPPORTED,
+                "*needs NCCL 2.24, and this is 2.23:*");
+  assert_ok (cug_communicator_broadcast (self, view, view, 0, stream, &error));
+  membership->nccl = nccl;
+
+  if (!can_reduce_float8 (rank))
+    assert_fails (cug_communicator_all_reduce (self, view, view, SUM, stream, &error),
+                  NOT_SUPPORTED, "Reducing float8 needs*");
+
+  graph = end_capture (builder);
+  g_assert_cmpuint (cug_graph_get_node_count (graph), ==, 1);
 }
 
 static void
@@ -211,6 +247,7 @@ play_refusals (Rank *rank)
   run_check (rank, check_joining);
   run_check (rank, check_ranks);
   run_check (rank, check_types);
+  run_check (rank, check_float8_without_support);
   run_check (rank, check_counts_and_layouts);
   run_check (rank, check_stream_of_another_device);
   run_check (rank, check_unordered_collectives);

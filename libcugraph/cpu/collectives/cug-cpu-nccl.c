@@ -11,6 +11,13 @@ static _Thread_local GQueue open_batches;
 static _Thread_local guint group_depth;
 
 static CugNcclResult
+nccl_GetVersion (int *version)
+{
+  *version = CUG_NCCL_FLOAT8_VERSION;
+  return CUG_NCCL_SUCCESS;
+}
+
+static CugNcclResult
 nccl_GetUniqueId (CugNcclId *id)
 {
   LOCK_UNTIL_RETURN ();
@@ -135,6 +142,10 @@ add_transfer (CugNcclComm comm, CUstream stream, const CugCpuTransfer *transfer)
   if (transfer->peer < 0 || transfer->peer >= self->group->size)
     return cug_cpu_nccl_fail (CUG_NCCL_INVALID_ARGUMENT, "There is no rank %d among %d",
                               transfer->peer, self->group->size);
+  if (self->group->size == 1 && transfer->reduction == CUG_REDUCTION_AVERAGE &&
+      cug_nccl_type_is_float8 (transfer->type))
+    return cug_cpu_nccl_fail (CUG_NCCL_INVALID_ARGUMENT,
+                              "As in NCCL, one rank cannot average float8");
 
   batch = ensure_batch (self, stream);
   if (batch->stream != stream)
