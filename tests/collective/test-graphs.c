@@ -3,6 +3,7 @@
 /* Collective nodes among a graph's other features. */
 
 #include "collective/fixture.h"
+#include "core/cug-device-private.h"
 #include "promises/dot-order.h"
 
 #define OPTIMIZE CUG_INSTANTIATE_FLAGS_OPTIMIZE
@@ -280,6 +281,62 @@ play_graphs (Rank *rank)
   meet (rank);
 }
 
+/* Plays another library, whose context is current. */
+#define call_driver(rank, call)                                                                    \
+  g_assert_cmpint ((rank)->device->context->driver->call, ==, CUDA_SUCCESS)
+
+static void
+play_foreign_capture (Rank *rank)
+{
+  CugCommunicator *communicator = rank->communicator;
+  g_autoptr (CugStridedView) value = new_int (rank, 5);
+  g_autoptr (CugGraph) graph = capture_sum (communicator, value, value);
+  g_autoptr (CugGraphExec) exec = instantiate (graph, NO_FLAGS);
+  CUstream stream = cug_address_to_pointer (checked (cug_stream_get_handle (rank->stream, &error)));
+  CUgraphExec foreign_exec;
+  CUgraph foreign_graph;
+  CUcontext popped;
+
+  call_driver (rank, CtxPushCurrent (rank->device->context->handle));
+  call_driver (rank, StreamBeginCapture (stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  enqueue_sum (communicator, value, value, rank->stream);
+  launch (rank, exec);
+  call_driver (rank, StreamEndCapture (stream, &foreign_graph));
+  call_driver (rank, GraphInstantiateWithFlags (&foreign_exec, foreign_graph, 0));
+  call_driver (rank, GraphDestroy (foreign_graph));
+
+  announce (rank, "launching what alone keeps the communicator");
+  g_clear_object (&exec);
+  g_clear_object (&graph);
+  cug_communicator_close (communicator);
+  assert_ok (cug_device_collect (rank->device, TRUE, &error));
+  call_driver (rank, GraphLaunch (foreign_exec, stream));
+  g_assert_cmpint (read_int (rank, value), ==, 5 * rank->size * rank->size);
+
+  call_driver (rank, GraphExecDestroy (foreign_exec));
+  call_driver (rank, CtxPopCurrent (&popped));
+  meet (rank);
+}
+
+static void
+play_foreign_capture_after_abort (Rank *rank)
+{
+  g_autoptr (CugStridedView) value = new_int (rank, 5);
+  g_autoptr (CugGraph) graph = capture_sum (rank->communicator, value, value);
+  g_autoptr (CugGraphExec) exec = instantiate (graph, NO_FLAGS);
+  CUstream stream = cug_address_to_pointer (checked (cug_stream_get_handle (rank->stream, &error)));
+  CUgraph foreign_graph;
+  CUcontext popped;
+
+  cug_communicator_abort (rank->communicator);
+  call_driver (rank, CtxPushCurrent (rank->device->context->handle));
+  call_driver (rank, StreamBeginCapture (stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+  assert_fails (cug_graph_exec_launch (exec, rank->stream, &error), CLOSED, "*was aborted*");
+  call_driver (rank, StreamEndCapture (stream, &foreign_graph));
+  call_driver (rank, GraphDestroy (foreign_graph));
+  call_driver (rank, CtxPopCurrent (&popped));
+}
+
 int
 main (int argc, char **argv)
 {
@@ -287,6 +344,8 @@ main (int argc, char **argv)
 
   add_group ("/collective/graphs/two-ranks", 2, play_graphs);
   add_group ("/collective/graphs/one-rank", 1, play_graphs);
+  add_group ("/collective/graphs/foreign-capture", 2, play_foreign_capture);
+  add_group ("/collective/graphs/foreign-capture-after-abort", 1, play_foreign_capture_after_abort);
 
   return g_test_run ();
 }
