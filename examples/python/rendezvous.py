@@ -25,11 +25,23 @@ class Place(NamedTuple):
     local_rank: int = 0  # among the ranks of this machine
 
 
+def read_place(names: tuple[str, ...]) -> Place:
+    texts = [os.environ.get(name, "") for name in names]
+    if all(map(str.isdecimal, texts)):
+        place = Place(*map(int, texts))
+        if place.rank < place.size:
+            return place
+
+    settings = ", ".join(f"{name}={text}" for name, text in zip(names, texts))
+    raise SystemExit(f"Expected a rank below the size, the size and a local rank, not {settings}")
+
+
 def find_place() -> Place:
-    for names in LAUNCHERS.values():
-        if all(name in os.environ for name in names):
-            return Place(*(int(os.environ[name]) for name in names))
-    return Place()
+    """A launcher may copy another's variables for the rank and the size, so a whole set wins."""
+    launchers = [names for names in LAUNCHERS.values() if os.environ.keys() >= set(names[:2])]
+    if not launchers:
+        return Place()
+    return read_place(max(launchers, key=lambda names: names[2] in os.environ))
 
 
 # A file that an earlier run has left must not be taken for this run's. So each rank asks with a
@@ -40,8 +52,11 @@ def name_files(stem: Path, rank: int) -> tuple[Path, Path]:
 
 def write_atomically(file: Path, contents: bytes) -> None:
     draft = Path(f"{file}.draft")
-    draft.write_bytes(contents)
-    draft.replace(file)
+    try:
+        draft.write_bytes(contents)
+        draft.replace(file)
+    except OSError as error:
+        raise SystemExit(f"Cannot write {file}: {error.strerror}") from error
 
 
 def read_if_present(file: Path) -> bytes:

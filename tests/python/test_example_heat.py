@@ -42,10 +42,28 @@ def test_the_ranks_agree_with_one(size, tmp_path):
     ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_LOCALID=0", (0, 1, 0)),
     ("SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=0 RANK=5 WORLD_SIZE=8 LOCAL_RANK=1",
      (5, 8, 1)),
-], ids=["none", "Open MPI", "MPICH", "srun", "a batch script", "torchrun under srun"])
+    ("SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 SLURM_LOCALID=1 PMI_RANK=5 PMI_SIZE=8", (5, 8, 1)),
+], ids=["none", "Open MPI", "MPICH", "srun", "a batch script", "torchrun under srun", "srun's PMI"])
 def test_the_launcher_gives_the_place(variables, place, monkeypatch):
     monkeypatch.setattr(os, "environ", dict(pair.split("=") for pair in variables.split()))
     assert rendezvous.find_place() == place
+
+
+@pytest.mark.parametrize("variables", [
+    "RANK=2, WORLD_SIZE=2, LOCAL_RANK=0",
+    "RANK=-1, WORLD_SIZE=2, LOCAL_RANK=0",
+    "RANK=0, WORLD_SIZE=two, LOCAL_RANK=0",
+    "RANK=1, WORLD_SIZE=2",
+])
+def test_a_place_that_makes_no_sense_is_refused(variables, monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(pair.split("=") for pair in variables.split(", ")))
+    with pytest.raises(SystemExit, match=variables):
+        rendezvous.find_place()
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(SystemExit, match="Cannot write .*absent/id.1.request: No such"):
+        rendezvous.fetch_id(tmp_path / "absent" / "id", 1)
 
 
 @pytest.mark.parametrize("first", [0, 1])
