@@ -93,7 +93,8 @@ use_cug_graph() {
 use_gstreamer() {
   local -x GST_REGISTRY=$PWD/gstreamer-registry.bin
 
-  expect "Filename +$1/lib/.*libgstcuggraph.so\$" gst-inspect-1.0 cuggraph
+  # GStreamer looks beside its own library, which the loader may have found through the link /lib.
+  expect "Filename +(/usr)?${1#/usr}/lib/.*libgstcuggraph.so\$" gst-inspect-1.0 cuggraph
   quietly "$python" user-project/examples/python/save_edges.py edges.cug
   quietly gst-launch-1.0 videotestsrc num-buffers=1 ! tee name=frames \
     ! queue ! cuggraph location=edges.cug gain::number=2 ! filesink location=edges.raw \
@@ -108,7 +109,7 @@ use_installation() {
   expect "^$1/lib/.*/gi/overrides/Cug.py\$" "$python" user-project/locate-override.py
   expect '/gi-stubs/repository/Cug.pyi$' find "$1"/lib/python3* -name Cug.pyi
   expect '<title>Cug' cat "$1/share/doc/$api_name/index.html"
-  expect 'cpu' "$1/bin/cug-info"
+  expect '^cpu:0: CPU' "$1/bin/cug-info"
   use_cug_graph "$1"
   use_gstreamer "$1"
 
