@@ -30,6 +30,8 @@
  *
  * **A file holds code, so loading one is running it.** Its checksums find damage, and not malice.
  *
+ * See [Saving graphs](saving.html).
+ *
  * Since: 1.1
  */
 struct _CugArchive

@@ -33,6 +33,8 @@
  *
  * NCCL does the work. On the CPU device the ranks are devices of one process, which is only for tests.
  *
+ * See [Collectives](collectives.html).
+ *
  * Since: 1.1
  */
 struct _CugCommunicator

@@ -33,6 +33,8 @@
  * [method@GraphBuilder.fork] starts a branch that may run side by side with this one, and
  * [method@GraphBuilder.add_input] names a [class@Port].
  *
+ * See [Capture](capture.html).
+ *
  * Since: 1.0
  */
 struct _CugGraphBuilder

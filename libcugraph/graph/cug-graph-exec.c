@@ -43,6 +43,8 @@
  * [method@GraphExec.explain] says what was optimised, and [method@GraphExec.profile] where the
  * time goes.
  *
+ * See [Updates](graphs.html#updates).
+ *
  * Since: 1.0
  */
 struct _CugGraphExec

@@ -16,6 +16,8 @@
  * ends records a [class@FreeNode]. The limits of [method@Graph.add_alloc] apply. On any other
  * stream it gives ordinary device memory.
  *
+ * See [Allocation nodes](graphs.html#allocation-nodes).
+ *
  * Since: 1.0
  */
 struct _CugGraphMemoryResource

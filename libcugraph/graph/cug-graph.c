@@ -32,6 +32,8 @@
  * [class@GraphExec] from it as it is then, and [method@Graph.save] a file. One thread at a time
  * may edit it.
  *
+ * See [Graphs](graphs.html).
+ *
  * Since: 1.0
  */
 struct _CugGraph

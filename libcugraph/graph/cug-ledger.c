@@ -46,6 +46,8 @@
  * A block moves only where that can be shown to be right. Otherwise it stays in place, and the
  * framework must keep it for as long as the graph runs. One thread at a time may use a ledger.
  *
+ * See [A framework's ledger](capture.html#a-frameworks-ledger).
+ *
  * Since: 1.1
  */
 struct _CugLedger

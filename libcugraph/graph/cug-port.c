@@ -36,6 +36,8 @@
  * [method@Graph.add_input] and [method@Graph.add_output] make ports, and
  * [method@GraphExec.launch_with] sets several and launches in one call.
  *
+ * See [Ports](ports.html#ports).
+ *
  * Since: 1.1
  */
 struct _CugPort

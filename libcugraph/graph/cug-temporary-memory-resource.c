@@ -24,6 +24,8 @@
  * cug_kernel_launch (saxpy, stream, config, CUG_ARGS (2.5, hidden, y), &error);
  * ```
  *
+ * See [Temporaries](ports.html#temporaries).
+ *
  * Since: 1.1
  */
 struct _CugTemporaryMemoryResource

@@ -23,6 +23,8 @@
  * The library orders the launches of all that share it, on whichever streams. It grows when an
  * executable that needs more is made, and launches that are already enqueued keep the old memory.
  *
+ * See [Workspaces](ports.html#workspaces).
+ *
  * Since: 1.1
  */
 struct _CugWorkspace

@@ -25,6 +25,8 @@
  * [method@ProfileEntry.get_node] leads to the [class@Node] in the [class@GraphExec], whose setters change
  * later launches.
  *
+ * See [Reading a profile](profiling.html#reading-a-profile).
+ *
  * Since: 1.1
  */
 struct _CugProfileEntry

@@ -27,6 +27,8 @@
  * [method@Profile.to_dot] draws it for Graphviz, and [method@Profile.to_trace] lists each run for
  * Perfetto.
  *
+ * See [Profiling](profiling.html).
+ *
  * Since: 1.1
  */
 struct _CugProfile

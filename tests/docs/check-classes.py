@@ -27,6 +27,8 @@ def list_faults(description):
         yield "Its description does not start with what it is for"
     if not fence:
         yield "Its description has no example in C"
+    if not re.search(r"\]\([\w-]+\.html", description):
+        yield "Its description has no link to a page of the manual"
 
 
 def main():

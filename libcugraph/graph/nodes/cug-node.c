@@ -33,6 +33,8 @@
  * lasts until the borrowing thread's next call into this library, so there is time to take a
  * reference.
  *
+ * See [Nodes](graphs.html#nodes).
+ *
  * Since: 1.0
  */
 G_DEFINE_ABSTRACT_TYPE (CugNode, cug_node, G_TYPE_OBJECT)
