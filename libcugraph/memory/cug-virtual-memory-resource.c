@@ -397,6 +397,8 @@ cug_virtual_memory_resource_grow (CugVirtualMemoryResource *self,
                      "A buffer of %" G_GUINT64_FORMAT " bytes cannot shrink to %" G_GUINT64_FORMAT
                      ": slice it",
                      buffer->size, size);
+  if (size == buffer->size)
+    return cug_context_check_alive (self->device->context, error);
   if (!map_up_to (self, ((Range *) hold)->mapping, size, error))
     return FALSE;
 

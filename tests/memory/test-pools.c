@@ -394,6 +394,7 @@ test_virtual_grows_in_place (void)
   assert_ok (cug_buffer_fill (buffer, 1, 1, stream, &error));
   assert_ok (cug_virtual_memory_resource_grow (resource, buffer, 3 * MIB + 1, &error));
   assert_ok (cug_virtual_memory_resource_grow (resource, buffer, 7 * MIB, &error));
+  assert_ok (cug_virtual_memory_resource_grow (resource, buffer, 7 * MIB, &error)); /* no change */
   g_assert_cmphex (cug_buffer_get_address (buffer), ==, address);
   g_assert_cmpint (notified, ==, 2);
   tail = slice_of (buffer, 100, 7 * MIB - 100);
