@@ -5,6 +5,7 @@
 #include "kernel/cug-program-private.h"
 
 #include "core/cug-async-private.h"
+#include "core/cug-worker-task-private.h"
 
 static void
 return_loaded_program (GTask *task, CugProgram *program)
@@ -48,15 +49,6 @@ start_program_task (GTask *task, GTaskThreadFunc func, gpointer data, GDestroyNo
     g_task_run_in_thread (task, func);
   else
     g_task_return_error (task, error);
-}
-
-static CugProgram *
-finish_program_task (GAsyncResult *result, gpointer tag, GError **error)
-{
-  g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
-  g_return_val_if_fail (g_async_result_is_tagged (result, tag), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
 }
 
 /**
@@ -104,7 +96,7 @@ cug_program_new_async (CugDevice *device,
 CugProgram *
 cug_program_new_finish (GAsyncResult *result, GError **error)
 {
-  return finish_program_task (result, cug_program_new_async, error);
+  return cug_worker_task_finish (NULL, result, cug_program_new_async, error);
 }
 
 /**
@@ -152,7 +144,7 @@ cug_program_new_from_file_async (CugDevice *device,
 CugProgram *
 cug_program_new_from_file_finish (GAsyncResult *result, GError **error)
 {
-  return finish_program_task (result, cug_program_new_from_file_async, error);
+  return cug_worker_task_finish (NULL, result, cug_program_new_from_file_async, error);
 }
 
 /**
@@ -205,7 +197,7 @@ cug_program_new_from_binary_async (CugDevice *device,
 CugProgram *
 cug_program_new_from_binary_finish (GAsyncResult *result, GError **error)
 {
-  return finish_program_task (result, cug_program_new_from_binary_async, error);
+  return cug_worker_task_finish (NULL, result, cug_program_new_from_binary_async, error);
 }
 
 /**
@@ -255,5 +247,5 @@ cug_program_link_async (CugProgram *const *programs,
 CugProgram *
 cug_program_link_finish (GAsyncResult *result, GError **error)
 {
-  return finish_program_task (result, cug_program_link_async, error);
+  return cug_worker_task_finish (NULL, result, cug_program_link_async, error);
 }
