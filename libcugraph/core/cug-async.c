@@ -13,6 +13,8 @@ typedef struct
   GMainContext *main_context;
   CugContext *context;
   CugUse use;
+  GPtrArray *awaited; /* the other timelines that it waits for, referenced; or NULL */
+  CugLifetime *event; /* the one that it waits for, referenced; or NULL */
   int arrived;
   CUresult result;
 } Arrival;
@@ -48,6 +50,18 @@ cug_task_finish (gpointer source_object, GAsyncResult *result, gpointer tag, GEr
 }
 
 static gboolean
+check_arrival_unspoiled (const Arrival *self, GError **error)
+{
+  for (guint i = 0; self->awaited != NULL && i < self->awaited->len; i++)
+    if (!cug_timeline_check_unspoiled (self->awaited->pdata[i], error))
+      return FALSE;
+  if (self->event != NULL && !cug_lifetime_check_unspoiled (self->event, error))
+    return FALSE;
+
+  return cug_timeline_check_unspoiled (self->use.timeline, error);
+}
+
+static gboolean
 dispatch_arrival (GSource *source, GSourceFunc callback, gpointer task)
 {
   Arrival *self = (Arrival *) source;
@@ -57,7 +71,7 @@ dispatch_arrival (GSource *source, GSourceFunc callback, gpointer task)
     return !g_task_return_error_if_cancelled (task);
 
   if (!cug_context_check (self->context, self->result, "finish the stream's work", &error) ||
-      !cug_timeline_check_unspoiled (self->use.timeline, &error))
+      !check_arrival_unspoiled (self, &error))
     {
       g_task_return_error (task, error);
       return G_SOURCE_REMOVE;
@@ -74,6 +88,8 @@ finalize_arrival (GSource *source)
 {
   Arrival *self = (Arrival *) source;
 
+  g_clear_pointer (&self->awaited, g_ptr_array_unref);
+  g_clear_pointer (&self->event, cug_lifetime_unref);
   cug_lifetime_unref (self->use.timeline);
   cug_lifetime_unhold (self->context);
 }
@@ -113,8 +129,18 @@ enqueue_notice (const CugOperation *operation, const CugSite *site, GError **err
   return cug_context_check (site->context, result, "wait for the stream", error);
 }
 
+static GPtrArray *
+list_timelines_of_uses (const GArray *uses)
+{
+  GPtrArray *timelines = g_ptr_array_new_full (uses->len, cug_lifetime_unref);
+
+  for (guint i = 0; i < uses->len; i++)
+    g_ptr_array_add (timelines, cug_lifetime_ref (g_array_index (uses, CugUse, i).timeline));
+  return timelines;
+}
+
 static void
-return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses)
+return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses, CugLifetime *event)
 {
   static const CugOperationClass notice_class = { .name = "wait", .enqueue = enqueue_notice };
   static GSourceFuncs arrival_funcs = { .dispatch = dispatch_arrival,
@@ -132,6 +158,8 @@ return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses)
   arrival->main_context = g_task_get_context (task);
   arrival->context = cug_lifetime_hold (timeline->lifetime.context);
   arrival->use.timeline = cug_lifetime_ref (timeline);
+  arrival->awaited = uses != NULL ? list_timelines_of_uses (uses) : NULL;
+  arrival->event = event != NULL ? cug_lifetime_ref (event) : NULL;
   if (cug_thread_check (NULL))
     {
       g_mutex_lock (&timeline->lock);
@@ -157,7 +185,7 @@ return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses)
 void
 cug_task_return_after (GTask *task, CugTimeline *timeline)
 {
-  return_when_stream_arrives (task, timeline, NULL);
+  return_when_stream_arrives (task, timeline, NULL, NULL);
 }
 
 void
@@ -195,5 +223,6 @@ cug_task_return_after_uses (GTask *task,
 
   if (uses != NULL)
     cug_uses_fence (uses);
-  return_when_stream_arrives (task, timeline, uses);
+  return_when_stream_arrives (task, timeline, uses,
+                              wait != NULL ? wait->operands[0].lifetime : NULL);
 }

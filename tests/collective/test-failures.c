@@ -266,6 +266,32 @@ play_unanswered_first_call (Rank *rank)
   meet (rank);
 }
 
+/* These two wait on a stream of their own, which had no collective. */
+static void
+play_waits_from_aside (Rank *rank)
+{
+  g_autoptr (CugStridedView) share = new_share (rank);
+  g_autoptr (GAsyncResult) of_event = NULL, of_device = NULL;
+  g_autoptr (CugEvent) event = NULL;
+
+  assert_sums (rank, rank->communicator);
+  if (rank->index == 0)
+    {
+      enqueue_sum (rank->communicator, share, share, rank->stream);
+      event = checked (cug_stream_record (rank->stream, &error));
+      cug_event_synchronize_async (event, NULL, store_result, &of_event);
+      cug_communicator_abort (rank->communicator);
+      assert_aborted (cug_event_synchronize_finish (event, await_result (&of_event), &error));
+
+      cug_device_synchronize_async (rank->device, NULL, store_result, &of_device);
+      assert_aborted (
+          cug_device_synchronize_finish (rank->device, await_result (&of_device), &error));
+      assert_ok (cug_stream_synchronize (rank->stream, &error));
+    }
+
+  meet (rank);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -275,6 +301,7 @@ main (int argc, char **argv)
   add_group ("/collective/failures/peer-never-calls", 2, play_idle_peer);
   add_group ("/collective/failures/peer-never-makes-its-first-call", 2, play_unanswered_first_call);
   add_group ("/collective/failures/peer-dies", 2, play_dying_peer);
+  add_group ("/collective/failures/awaiting-an-event-or-the-device", 2, play_waits_from_aside);
 
   return g_test_run ();
 }
