@@ -3,6 +3,7 @@
 #include "collective/cug-membership-private.h"
 
 #include "collective/cug-farewell-private.h"
+#include "core/cug-spoiling-private.h"
 #include "core/cug-timeline-private.h"
 #include "core/cug-wait-private.h"
 

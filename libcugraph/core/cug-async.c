@@ -4,6 +4,7 @@
 
 #include "core/cug-fence-private.h"
 #include "core/cug-releases-private.h"
+#include "core/cug-spoiling-private.h"
 #include "core/cug-submit-private.h"
 
 /* Wakes a task's main context when a stream has got to a certain point. */
@@ -15,6 +16,7 @@ typedef struct
   CugUse use;
   GPtrArray *awaited; /* the other timelines that it waits for, referenced; or NULL */
   CugLifetime *event; /* the one that it waits for, referenced; or NULL */
+  int earlier_reports;
   int arrived;
   CUresult result;
 } Arrival;
@@ -53,12 +55,13 @@ static gboolean
 check_arrival_unspoiled (const Arrival *self, GError **error)
 {
   for (guint i = 0; self->awaited != NULL && i < self->awaited->len; i++)
-    if (!cug_timeline_check_unspoiled (self->awaited->pdata[i], error))
+    if (!cug_timeline_check_unspoiled (self->awaited->pdata[i], self->earlier_reports, error))
       return FALSE;
-  if (self->event != NULL && !cug_lifetime_check_unspoiled (self->event, error))
+  if (self->event != NULL &&
+      !cug_lifetime_check_unspoiled (self->event, self->earlier_reports, error))
     return FALSE;
 
-  return cug_timeline_check_unspoiled (self->use.timeline, error);
+  return cug_timeline_check_unspoiled (self->use.timeline, self->earlier_reports, error);
 }
 
 static gboolean
@@ -158,6 +161,7 @@ return_when_stream_arrives (GTask *task, CugTimeline *timeline, GArray *uses, Cu
   arrival->main_context = g_task_get_context (task);
   arrival->context = cug_lifetime_hold (timeline->lifetime.context);
   arrival->use.timeline = cug_lifetime_ref (timeline);
+  arrival->earlier_reports = cug_spoiling_count_reports ();
   arrival->awaited = uses != NULL ? list_timelines_of_uses (uses) : NULL;
   arrival->event = event != NULL ? cug_lifetime_ref (event) : NULL;
   if (cug_thread_check (NULL))

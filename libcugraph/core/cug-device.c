@@ -5,6 +5,7 @@
 #include "core/cug-async-private.h"
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
+#include "core/cug-spoiling-private.h"
 #include "cug-enums.h"
 
 /**
@@ -722,6 +723,7 @@ list_timelines_to_wait_for (CugDevice *self, GError **error)
 gboolean
 cug_device_synchronize (CugDevice *self, GError **error)
 {
+  int earlier_reports = cug_spoiling_count_reports ();
   g_autoptr (GPtrArray) timelines = NULL;
   g_auto (CugScope) scope = { 0 };
 
@@ -732,7 +734,7 @@ cug_device_synchronize (CugDevice *self, GError **error)
     return FALSE;
 
   for (guint i = 0; i < timelines->len; i++)
-    if (!cug_timeline_check_unspoiled (timelines->pdata[i], error))
+    if (!cug_timeline_check_unspoiled (timelines->pdata[i], earlier_reports, error))
       return FALSE;
 
   cug_releases_run_if_idle (self->context);

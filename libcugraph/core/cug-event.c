@@ -7,6 +7,7 @@
 #include "core/cug-device-private.h"
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
+#include "core/cug-spoiling-private.h"
 #include "core/cug-wait-private.h"
 #include "cug-enums.h"
 
@@ -229,6 +230,7 @@ hold_event_for_query (CugEvent *self, GError **error)
 static gboolean
 query_event (CugEvent *self, gboolean wait, GError **error)
 {
+  int earlier_reports = cug_spoiling_count_reports ();
   g_autoptr (CugHold) hold = hold_event_for_query (self, error);
   g_auto (CugScope) scope = { 0 };
   CUresult result;
@@ -244,7 +246,7 @@ query_event (CugEvent *self, gboolean wait, GError **error)
 
   return result != CUDA_ERROR_NOT_READY &&
          cug_context_check (hold->context, result, "wait for the event", error) &&
-         cug_lifetime_check_unspoiled (hold, error);
+         cug_lifetime_check_unspoiled (hold, earlier_reports, error);
 }
 
 static gboolean

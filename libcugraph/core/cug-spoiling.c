@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
-/* To the driver, an aborted collective ends like any other work. So it is our waits that must fail. */
-
-#include "core/cug-timeline-private.h"
+#include "core/cug-spoiling-private.h"
 
 static int is_any_spoiled; /* atomic; it spares all other programs a search */
+static int n_reports;      /* atomic */
 
 void
 cug_lifetime_spoil_uses (CugLifetime *lifetime)
@@ -24,18 +23,37 @@ fail_as_spoiled (GError **error)
                    "results are incomplete: make a new one, and repeat the work");
 }
 
-gboolean
-cug_timeline_check_unspoiled (CugTimeline *self, GError **error)
+int
+cug_spoiling_count_reports (void)
 {
-  if (G_UNLIKELY (g_atomic_int_get (&self->is_spoiled)) &&
-      g_atomic_int_compare_and_exchange (&self->is_spoiled, TRUE, FALSE))
-    return fail_as_spoiled (error);
+  return g_atomic_int_get (&n_reports);
+}
 
-  return TRUE;
+static gboolean
+spoils_wait (CugTimeline *timeline, int earlier_reports)
+{
+  return g_atomic_int_get (&timeline->is_spoiled) ||
+         g_atomic_int_get (&timeline->last_report) > earlier_reports;
 }
 
 gboolean
-cug_lifetime_check_unspoiled (CugLifetime *lifetime, GError **error)
+cug_timeline_check_unspoiled (CugTimeline *self, int earlier_reports, GError **error)
+{
+  if (G_LIKELY (!spoils_wait (self, earlier_reports)))
+    return TRUE;
+
+  /* In this order, so that another thread's wait sees one or the other. */
+  if (g_atomic_int_get (&self->is_spoiled))
+    {
+      g_atomic_int_set (&self->last_report, g_atomic_int_add (&n_reports, 1) + 1);
+      g_atomic_int_set (&self->is_spoiled, FALSE);
+    }
+
+  return fail_as_spoiled (error);
+}
+
+gboolean
+cug_lifetime_check_unspoiled (CugLifetime *lifetime, int earlier_reports, GError **error)
 {
   g_autoptr (GArray) uses = NULL;
 
@@ -44,7 +62,7 @@ cug_lifetime_check_unspoiled (CugLifetime *lifetime, GError **error)
 
   uses = cug_lifetime_list_uses (lifetime);
   for (guint i = 0; i < uses->len; i++)
-    if (g_atomic_int_get (&g_array_index (uses, CugUse, i).timeline->is_spoiled))
+    if (spoils_wait (g_array_index (uses, CugUse, i).timeline, earlier_reports))
       return fail_as_spoiled (error);
 
   return TRUE;

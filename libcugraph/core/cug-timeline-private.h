@@ -34,7 +34,9 @@ struct _CugTimeline
   /* Read-locked while we ask the driver about the stream, which would break a capture of it. */
   GRWLock gate;
 
-  int is_spoiled; /* atomic: some of its work was aborted, and no wait has said so yet */
+  /* See cug-spoiling-private.h. Both are atomic. */
+  int is_spoiled;  /* some of its work was aborted, and no wait has reported that yet */
+  int last_report; /* the count of reports after its own last one */
 
   /* See cug-fence.c. */
   guint64 completed;
@@ -119,12 +121,3 @@ CUstream cug_timeline_expose (CugTimeline *self);
 
 #define cug_fail_not_capturing(error)                                                              \
   cug_fail (error, CAPTURE, "This builder is not capturing: call begin() first")
-
-/* Says that the unfinished work which uses @lifetime will end without its results. */
-void cug_lifetime_spoil_uses (CugLifetime *lifetime);
-
-/* Comes after a wait, and fails once for a timeline that has had such work. */
-gboolean cug_timeline_check_unspoiled (CugTimeline *self, GError **error);
-
-/* Fails if a timeline that has used @lifetime has had such work. That timeline's next wait fails too. */
-gboolean cug_lifetime_check_unspoiled (CugLifetime *lifetime, GError **error);

@@ -3,6 +3,7 @@
 #include "core/cug-timeline-private.h"
 
 #include "core/cug-fence-private.h"
+#include "core/cug-spoiling-private.h"
 #include "core/cug-wait-private.h"
 
 #define ALL_STAMPS (G_MAXUINT64 - 1)
@@ -318,6 +319,7 @@ wait_for_new_fence (CugTimeline *self, GError **error)
 static gboolean
 await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **error)
 {
+  int earlier_reports = cug_spoiling_count_reports ();
   g_autoptr (CugHold) hold = cug_lifetime_try_hold (self) ? &self->lifetime : NULL;
   g_auto (CugScope) scope = { 0 };
 
@@ -332,7 +334,7 @@ await_stream (CugTimeline *self, Patience patience, gboolean *done, GError **err
   if (patience == PATIENCE_BRIEF && !*done && !wait_for_new_fence (self, error))
     return FALSE;
 
-  return cug_timeline_check_unspoiled (self, error);
+  return cug_timeline_check_unspoiled (self, earlier_reports, error);
 }
 
 gboolean

@@ -3,6 +3,7 @@
 #include "memory/cug-bounce-private.h"
 
 #include "core/cug-fence-private.h"
+#include "core/cug-spoiling-private.h"
 #include "core/cug-submit-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-heap-private.h"
@@ -129,6 +130,7 @@ run_hop (CugTimeline *timeline,
 {
   static const CugOperationClass hop_class = { .name = "transfer that waits",
                                                .enqueue = enqueue_hop };
+  int earlier_reports = cug_spoiling_count_reports ();
   guint host = upload ? CUG_SOURCE : CUG_DESTINATION;
   gpointer theirs = cug_address_to_pointer (copy->operands[host].address);
   gpointer ours = cug_address_to_pointer (bounce->address + FLAG_SIZE);
@@ -159,7 +161,7 @@ run_hop (CugTimeline *timeline,
                    : !cug_timeline_synchronize_unchecked (timeline, error))
     return FALSE;
 
-  if (!cug_timeline_check_unspoiled (timeline, error))
+  if (!cug_timeline_check_unspoiled (timeline, earlier_reports, error))
     return FALSE;
   if (bounced && !upload)
     memcpy (theirs, ours, copy->size);

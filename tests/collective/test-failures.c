@@ -292,6 +292,29 @@ play_waits_from_aside (Rank *rank)
   meet (rank);
 }
 
+static void
+play_two_waits (Rank *rank)
+{
+  g_autoptr (CugStridedView) share = new_share (rank);
+  g_autoptr (GAsyncResult) first = NULL, second = NULL;
+
+  assert_sums (rank, rank->communicator);
+  if (rank->index == 0)
+    {
+      enqueue_sum (rank->communicator, share, share, rank->stream);
+      cug_stream_synchronize_async (rank->stream, NULL, store_result, &first);
+      cug_stream_synchronize_async (rank->stream, NULL, store_result, &second);
+      cug_communicator_abort (rank->communicator);
+
+      assert_aborted (cug_stream_synchronize (rank->stream, &error));
+      assert_aborted (cug_stream_synchronize_finish (rank->stream, await_result (&first), &error));
+      assert_aborted (cug_stream_synchronize_finish (rank->stream, await_result (&second), &error));
+      assert_ok (cug_stream_synchronize (rank->stream, &error));
+    }
+
+  meet (rank);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -302,6 +325,7 @@ main (int argc, char **argv)
   add_group ("/collective/failures/peer-never-makes-its-first-call", 2, play_unanswered_first_call);
   add_group ("/collective/failures/peer-dies", 2, play_dying_peer);
   add_group ("/collective/failures/awaiting-an-event-or-the-device", 2, play_waits_from_aside);
+  add_group ("/collective/failures/every-wait-in-progress-fails", 2, play_two_waits);
 
   return g_test_run ();
 }
