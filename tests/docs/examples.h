@@ -16,6 +16,7 @@ typedef struct
 {
   const char *name;
   GError *(*function) (EXAMPLE_PARAMETERS);
+  gboolean needs_nccl;
 } Example;
 
 /* extract-examples.py writes them. The last has no name. */

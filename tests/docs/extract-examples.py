@@ -15,6 +15,7 @@ EXAMPLE (example_{number})
   return error;
 }}
 """
+ENTRY = '  {{ "{example.name}", example_{number}, {needs_nccl:d} }},'
 
 output, *sources = sys.argv[1:]
 examples = list(enumerate(list_examples(map(Path, sources))))
@@ -22,7 +23,8 @@ Path(output).write_text("\n".join([
     '#include "docs/examples.h"\n',
     *(FUNCTION.format(number=number, example=example) for number, example in examples),
     "const Example examples[] = {",
-    *(f'  {{ "{example.name}", example_{number} }},' for number, example in examples),
+    *(ENTRY.format(number=number, example=example, needs_nccl="cug_communicator_" in example.source)
+      for number, example in examples),
     "  { NULL },",
     "};\n",
 ]), "utf-8")

@@ -79,12 +79,29 @@ run_in_empty_folder (const Example *example)
   g_assert_no_errno (g_rmdir (folder));
 }
 
+static gboolean
+skip_without_nccl (void)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GBytes) id = cug_communicator_generate_id (test_get_device (), &error);
+
+  if (!g_error_matches (error, CUG_CUDA_ERROR, CUG_CUDA_ERROR_NOT_SUPPORTED))
+    return FALSE;
+
+  g_test_skip (error->message);
+  return TRUE;
+}
+
 /* The first run makes what the library keeps for good, so whatever the second adds is a leak. The
  * sanitizers find those that hold nothing of the device's. */
 static void
-test_example_runs_and_leaks_nothing (gconstpointer example)
+test_example_runs_and_leaks_nothing (gconstpointer data)
 {
+  const Example *example = data;
   CugCpuCounts before;
+
+  if (example->needs_nccl && skip_without_nccl ())
+    return;
 
   run_in_empty_folder (example);
   before = take_census ();
