@@ -4,6 +4,7 @@
 
 #include "core/cug-device-private.h"
 #include "core/cug-stream-private.h"
+#include "cug-macros-private.h"
 #include "memory/cug-heap-private.h"
 #include "memory/cug-temporary-private.h"
 #include "memory/cug-virtual-memory-resource-private.h"
@@ -59,7 +60,7 @@ compare_region_places (gconstpointer a, gconstpointer b)
 {
   const CugRegion *first = *(CugRegion *const *) a, *second = *(CugRegion *const *) b;
 
-  return (first->place > second->place) - (first->place < second->place);
+  return CUG_COMPARE (first->place, second->place);
 }
 
 /* With no overlap, a file's contents never need more memory than the file has bytes. */

@@ -2,6 +2,7 @@
 
 #include "archive/cug-stretch-private.h"
 
+#include "cug-macros-private.h"
 #include "memory/cug-staging-private.h"
 
 #define SCAN_SIZE (8 * CUG_PIECE_SIZE)
@@ -27,7 +28,7 @@ compare_stretches (gconstpointer a, gconstpointer b)
 
   if (first->start != second->start)
     return first->start < second->start ? -1 : 1;
-  return (first->end < second->end) - (first->end > second->end);
+  return CUG_COMPARE (second->end, first->end);
 }
 
 static gboolean

@@ -6,6 +6,7 @@
 #include "core/cug-device-private.h"
 #include "core/cug-object-private.h"
 #include "core/cug-releases-private.h"
+#include "core/cug-worker-task-private.h"
 
 #include <xxhash.h>
 
@@ -322,10 +323,7 @@ cug_communicator_new_async (CugDevice *device,
 CugCommunicator *
 cug_communicator_new_finish (GAsyncResult *result, GError **error)
 {
-  g_return_val_if_fail (g_task_is_valid (result, NULL), NULL);
-  g_return_val_if_fail (g_async_result_is_tagged (result, cug_communicator_new_async), NULL);
-
-  return g_task_propagate_pointer (G_TASK (result), error);
+  return cug_worker_task_finish (NULL, result, cug_communicator_new_async, error);
 }
 
 /**

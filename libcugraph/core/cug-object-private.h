@@ -79,10 +79,6 @@ cug_setup_ensure (CugSetup *self, CugSetupFunc func, gpointer object, GError **e
   }                                                                                                \
   static void initable_iface_init (GInitableIface *iface) { iface->init = initable_init; }
 
-/* The error of an object that only the library can make, when something else made it. */
-#define cug_fail_unmade(error, what, how)                                                          \
-  cug_fail (error, CLOSED, "This " what " is empty: get one from " how)
-
 /* A type's name as every language has it: without our prefix. */
 const char *cug_type_get_short_name (GType type);
 

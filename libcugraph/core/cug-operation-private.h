@@ -19,7 +19,7 @@ typedef enum
   CUG_OPERAND_CONDITION, /* the object is a CugCondition, and an executable supplies its handle */
   CUG_OPERAND_SUSPECTED, /* one of the operation's words seems to point into this memory */
   CUG_OPERAND_DECLARED,  /* the user has said that the operation touches it */
-  CUG_OPERAND_IMPLIED,   /* the same, through an address that an earlier node may have stored */
+  CUG_OPERAND_IMPLIED,   /* it is touched through an address that an earlier node may have stored */
   CUG_OPERAND_NAMED,     /* it is a port's memory, which one of the operation's words points into */
   CUG_OPERAND_NUMBER_PORT, /* it is the value that a port had */
 } CugOperandTag;
@@ -90,7 +90,7 @@ typedef struct
   const CugDriver *driver;
   CUstream stream;
   guint64 capture;   /* the id of the capture that the stream is in, or 0 */
-  guint64 workspace; /* see new_workspace() */
+  guint64 scratch;   /* see new_scratch() */
   gboolean for_node; /* it is captured as a node of one of our graphs */
 } CugSite;
 
@@ -182,7 +182,7 @@ typedef struct
   void (*moved) (CugOperation *self, guint index, guint64 old_address);
 
   /* Allocates scratch memory, which all operations that run in order may share. */
-  CugLifetime *(*new_workspace) (const CugOperation *self, guint64 *address, GError **error);
+  CugLifetime *(*new_scratch) (const CugOperation *self, guint64 *address, GError **error);
 
   /* For what an operation has beside its operands: after a copy was made, and before it goes. */
   void (*copied) (CugOperation *self);
@@ -233,7 +233,7 @@ gboolean cug_operation_set_operand (CugOperation *self,
                                     const CugOperand *operand,
                                     GError **error);
 
-/* The same with an operand that owns what it has, and that is left with what the old one had. */
+/* Swaps an operand of an unshared copy with @operand, which must own its memory. */
 void cug_operation_exchange_operand (CugOperation *self, guint index, CugOperand *operand);
 
 /* Changes only the address that the device gets. It may also change a borrowing copy. */

@@ -112,7 +112,7 @@ enqueue_into_foreign_capture (CugTimeline *self,
 static gboolean
 needs_new_scratch (CugTimeline *self, const CugOperation *operation, const CugSite *site)
 {
-  return operation->klass->new_workspace != NULL && site->workspace == 0 &&
+  return operation->klass->new_scratch != NULL && site->scratch == 0 &&
          (site->capture != 0 || self->scratch == 0);
 }
 
@@ -145,7 +145,7 @@ route_operation (CugTimeline *self,
       if (recorder != NULL)
         return recorder->klass->record (recorder, self, operation, error);
 
-      scratch = operation->klass->new_workspace (operation, &site->workspace, error);
+      scratch = operation->klass->new_scratch (operation, &site->scratch, error);
       if (scratch == NULL)
         return FALSE;
     }
@@ -155,11 +155,11 @@ route_operation (CugTimeline *self,
 
   if (scratch != NULL)
     {
-      self->scratch = site->workspace;
+      self->scratch = site->scratch;
       cug_lifetime_keep (self, g_steal_pointer (&scratch));
     }
 
-  site->workspace = self->scratch;
+  site->scratch = self->scratch;
   return enqueue_on_device (self, operation, site, error);
 }
 
@@ -178,7 +178,7 @@ cug_timeline_submit (CugTimeline *self,
     return FALSE;
 
   /* Most work has only one way to go. */
-  if (G_LIKELY (!only_records && operation->klass->new_workspace == NULL))
+  if (G_LIKELY (!only_records && operation->klass->new_scratch == NULL))
     {
       g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 

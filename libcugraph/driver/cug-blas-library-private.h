@@ -14,14 +14,14 @@ typedef struct
   int lda, ldb, ldc;
   double alpha, beta;
   guint64 a, b, c;
-  gsize workspace_size;
+  gsize scratch_size;
 } CugGemm;
 
 /* Called with the device's context current, and for one handle by one thread at a time. */
 typedef struct
 {
   /* For a compute capability times ten; 0 if none is needed. */
-  gsize (*get_workspace_size) (guint compute_capability);
+  gsize (*get_scratch_size) (guint compute_capability);
 
   /* Which library was found: its name, version and path. */
   char *(*describe) (GError **error);
@@ -31,7 +31,7 @@ typedef struct
 
   /* @stream may be capturing. */
   gboolean (*gemm) (
-      gpointer handle, CUstream stream, const CugGemm *gemm, guint64 workspace, GError **error);
+      gpointer handle, CUstream stream, const CugGemm *gemm, guint64 scratch, GError **error);
 } CugBlasLibrary;
 
 extern const CugBlasLibrary cug_cublas_library;

@@ -220,7 +220,7 @@ static gboolean
 enqueue_cublas_gemm (
     gpointer handle, CUstream stream, const CugGemm *gemm, guint64 workspace, GError **error)
 {
-  gsize offered = gemm->k < SHORTEST_LONG_SUM ? SMALL_WORKSPACE : gemm->workspace_size;
+  gsize offered = gemm->k < SHORTEST_LONG_SUM ? SMALL_WORKSPACE : gemm->scratch_size;
   CugGemm product = *gemm;
   int status;
 
@@ -251,7 +251,7 @@ enqueue_cublas_gemm (
 }
 
 const CugBlasLibrary cug_cublas_library = {
-  .get_workspace_size = get_cublas_workspace_size,
+  .get_scratch_size = get_cublas_workspace_size,
   .describe = describe_cublas,
   .open = open_cublas,
   .close = close_cublas,

@@ -168,7 +168,7 @@ cug_graph_builder_new_for_stream (CugStream *stream, GError **error)
   if (timeline == NULL)
     return NULL;
   if (!cug_lifetime_try_hold (timeline))
-    return cug_fail_null (error, CLOSED, "The stream was closed");
+    return cug_fail_null (error, CLOSED, CUG_STREAM_CLOSED_MESSAGE);
 
   self = g_object_new (CUG_TYPE_GRAPH_BUILDER, "device", stream->device, "priority",
                        stream->priority, NULL);

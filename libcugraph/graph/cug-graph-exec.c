@@ -127,10 +127,8 @@ cug_graph_exec_lock (CugGraphExec *self, GError **error)
   g_return_val_if_fail (CUG_IS_GRAPH_EXEC (self), NULL);
 
   if (G_UNLIKELY (self->executable == NULL))
-    {
-      (void) cug_fail_unmade (error, "executable", "Graph.instantiate()");
-      return NULL;
-    }
+    return cug_fail_null (error, CLOSED,
+                          "This executable is empty: get one from Graph.instantiate()");
 
   return cug_executable_lock (self->executable, error);
 }

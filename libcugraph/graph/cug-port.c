@@ -64,7 +64,8 @@ static gboolean
 check_port_open (CugPort *self, GError **error)
 {
   if (G_UNLIKELY (self->record == NULL))
-    return cug_fail_unmade (error, "port", "Graph.add_input() or GraphExec.get_port()");
+    return cug_fail (error, CLOSED,
+                     "This port is empty: get one from Graph.add_input() or GraphExec.get_port()");
   if (self->executable != NULL ? cug_lifetime_is_closed (self->executable) : self->topology->closed)
     return cug_port_record_fail (self->record, error, CLOSED, "Its graph or executable was closed");
 

@@ -236,7 +236,7 @@ get_scratch_size (const CugOperation *self)
 {
   const CugDevice *device = ((CugBlas *) self->operands[CUG_GEMM_BLAS].object)->device;
 
-  return device->context->backend->blas->get_workspace_size (device->compute_capability);
+  return device->context->backend->blas->get_scratch_size (device->compute_capability);
 }
 
 static gboolean
@@ -279,11 +279,11 @@ enqueue_gemm (const CugOperation *operation, const CugSite *site, GError **error
     .a = self->operands[first].address,
     .b = self->operands[second].address,
     .c = self->operands[CUG_GEMM_C].address,
-    .workspace_size = get_scratch_size (operation),
+    .scratch_size = get_scratch_size (operation),
   };
 
   locker = g_mutex_locker_new (&library->lock);
-  return site->context->backend->blas->gemm (library->handle, site->stream, &gemm, site->workspace,
+  return site->context->backend->blas->gemm (library->handle, site->stream, &gemm, site->scratch,
                                              error);
 }
 
@@ -325,7 +325,7 @@ const CugOperationClass cug_gemm_class = {
   .enqueue = enqueue_gemm,
   .print = print_gemm,
   .print_briefly = print_gemm_briefly,
-  .new_workspace = new_gemm_scratch,
+  .new_scratch = new_gemm_scratch,
 };
 
 gboolean

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cug-macros-private.h"
 #include "kernel/cug-cache-entry-private.h"
 
 /* One file an entry, put in place by a rename and checked when read, so that processes need no lock.
@@ -135,7 +136,7 @@ compare_newest_first (gconstpointer a, gconstpointer b)
 {
   const StoredFile *left = a, *right = b;
 
-  return (left->used < right->used) - (left->used > right->used);
+  return CUG_COMPARE (right->used, left->used);
 }
 
 /* Keeps the most recently used entries that fit into @room bytes. */

@@ -2,6 +2,8 @@
 
 #include "memory/cug-address-book-private.h"
 
+#include "cug-macros-private.h"
+
 struct _CugAddressWatch
 {
   GPtrArray *held;
@@ -113,7 +115,7 @@ compare_sizes (gconstpointer a, gconstpointer b)
 {
   const CugAllocation *first = *(CugAllocation *const *) a, *second = *(CugAllocation *const *) b;
 
-  return (first->size > second->size) - (first->size < second->size);
+  return CUG_COMPARE (first->size, second->size);
 }
 
 static guint64
@@ -230,7 +232,7 @@ compare_addresses (gconstpointer a, gconstpointer b)
 {
   const CugAllocation *first = *(CugAllocation *const *) a, *second = *(CugAllocation *const *) b;
 
-  return (first->address > second->address) - (first->address < second->address);
+  return CUG_COMPARE (first->address, second->address);
 }
 
 GPtrArray *

@@ -2,6 +2,7 @@
 
 #include "core/cug-device-private.h"
 #include "core/cug-stream-private.h"
+#include "cug-macros-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-copy-private.h"
 
@@ -37,7 +38,7 @@ compare_addresses (gconstpointer a, gconstpointer b)
 {
   const CugOperand *first = a, *second = b;
 
-  return (first->address > second->address) - (first->address < second->address);
+  return CUG_COMPARE (first->address, second->address);
 }
 
 /* The copies of a batch run in any order, so none may write what another touches. */

@@ -2,6 +2,7 @@
 
 #include "memory/cug-tracking-memory-resource.h"
 
+#include "cug-macros-private.h"
 #include "memory/cug-buffer-private.h"
 #include "memory/cug-memory-resource-private.h"
 
@@ -388,7 +389,7 @@ compare_ages (gconstpointer a, gconstpointer b)
   guint64 first = ((const CugBuffer *) a)->allocation->serial;
   guint64 second = ((const CugBuffer *) b)->allocation->serial;
 
-  return (first > second) - (first < second);
+  return CUG_COMPARE (first, second);
 }
 
 /**

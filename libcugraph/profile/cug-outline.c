@@ -3,6 +3,7 @@
 #include "profile/cug-outline-private.h"
 
 #include "core/cug-device.h"
+#include "cug-macros-private.h"
 #include "graph/nodes/cug-node-private.h"
 #include "profile/cug-wording-private.h"
 
@@ -300,7 +301,7 @@ compare_row_times (gconstpointer a, gconstpointer b)
 {
   const CugRow *first = *(CugRow *const *) a, *second = *(CugRow *const *) b;
 
-  return (first->time < second->time) - (first->time > second->time);
+  return CUG_COMPARE (second->time, first->time);
 }
 
 GPtrArray *

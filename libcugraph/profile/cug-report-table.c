@@ -2,6 +2,7 @@
 
 #include "profile/cug-report-table-private.h"
 
+#include "cug-macros-private.h"
 #include "profile/cug-group-private.h"
 #include "profile/cug-wording-private.h"
 
@@ -15,7 +16,7 @@ compare_group_times (gconstpointer a, gconstpointer b)
 {
   const CugGroup *first = *(CugGroup *const *) a, *second = *(CugGroup *const *) b;
 
-  return (first->time < second->time) - (first->time > second->time);
+  return CUG_COMPARE (second->time, first->time);
 }
 
 /* Whether the group's path ends at a dot and has only one continuation, as "aten" may have "aten.mm". */

@@ -2,6 +2,7 @@
 
 #include "profile/cug-tally-private.h"
 
+#include "cug-macros-private.h"
 #include "kernel/cug-kernel-private.h"
 #include "kernel/cug-launch-private.h"
 
@@ -243,7 +244,7 @@ compare_record_starts (gconstpointer a, gconstpointer b)
 
   if (first->start != second->start)
     return first->start < second->start ? -1 : 1;
-  return (first->node > second->node) - (first->node < second->node);
+  return CUG_COMPARE (first->node, second->node);
 }
 
 static int
@@ -251,7 +252,7 @@ compare_run_starts (gconstpointer a, gconstpointer b)
 {
   const CugRun *first = a, *second = b;
 
-  return (first->start > second->start) - (first->start < second->start);
+  return CUG_COMPARE (first->start, second->start);
 }
 
 static void

@@ -146,8 +146,8 @@ static void
 multiply (Fixture *fixture, const CugGemm *gemm, CUgraph *graph)
 {
   const CugBlasLibrary *blas = fixture->backend->blas;
-  gsize workspace_size = blas->get_workspace_size (0);
-  guint64 workspace = workspace_size > 0 ? fixture_allocate (fixture, workspace_size) : 0;
+  gsize scratch_size = blas->get_scratch_size (0);
+  guint64 scratch = scratch_size > 0 ? fixture_allocate (fixture, scratch_size) : 0;
   CugGemm product = *gemm;
   g_autoptr (GError) error = NULL;
   gpointer handle = blas->open (&error);
@@ -157,8 +157,8 @@ multiply (Fixture *fixture, const CugGemm *gemm, CUgraph *graph)
     assert_success (
         fixture->driver->StreamBeginCapture (fixture->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
 
-  product.workspace_size = workspace_size;
-  blas->gemm (handle, fixture->stream, &product, workspace, &error);
+  product.scratch_size = scratch_size;
+  blas->gemm (handle, fixture->stream, &product, scratch, &error);
   g_assert_no_error (error);
   if (graph != NULL)
     assert_success (fixture->driver->StreamEndCapture (fixture->stream, graph));
@@ -276,8 +276,8 @@ test_other_types_are_refused (Fixture *fixture, gconstpointer data)
 static void
 test_recommended_workspace (void)
 {
-  g_assert_cmpuint (cug_cublas_library.get_workspace_size (89), ==, 4 << 20);
-  g_assert_cmpuint (cug_cublas_library.get_workspace_size (90), ==, 32 << 20);
+  g_assert_cmpuint (cug_cublas_library.get_scratch_size (89), ==, 4 << 20);
+  g_assert_cmpuint (cug_cublas_library.get_scratch_size (90), ==, 32 << 20);
 }
 
 static void

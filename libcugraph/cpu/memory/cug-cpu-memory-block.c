@@ -7,6 +7,7 @@
 
 #include "cpu/memory/cug-cpu-graph-memory-private.h"
 #include "cpu/memory/cug-cpu-pool-private.h"
+#include "cug-macros-private.h"
 
 /* Smaller blocks come from the heap, where sanitizers see their bounds. */
 #define MIN_MAPPED_SIZE (256 * 1024)
@@ -28,7 +29,7 @@ compare_spans (gconstpointer a, gconstpointer b)
 {
   const CugCpuSpan *first = a, *second = b;
 
-  return (first->start > second->start) - (first->start < second->start);
+  return CUG_COMPARE (first->start, second->start);
 }
 
 static int

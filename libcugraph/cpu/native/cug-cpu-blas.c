@@ -42,7 +42,7 @@ cpu_blas_supports (CugDataType data_type)
 
 static gboolean
 enqueue_cpu_gemm (
-    gpointer handle, CUstream stream, const CugGemm *gemm, guint64 workspace, GError **error)
+    gpointer handle, CUstream stream, const CugGemm *gemm, guint64 scratch, GError **error)
 {
   void *parameters[] = { (gpointer) gemm };
   CUresult result;
@@ -57,13 +57,13 @@ enqueue_cpu_gemm (
 }
 
 static gsize
-get_cpu_workspace_size (guint compute_capability)
+get_cpu_scratch_size (guint compute_capability)
 {
   return 0;
 }
 
 const CugBlasLibrary cug_cpu_blas_library = {
-  .get_workspace_size = get_cpu_workspace_size,
+  .get_scratch_size = get_cpu_scratch_size,
   .describe = describe_cpu_blas,
   .open = open_cpu_blas,
   .close = close_cpu_blas,

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "cug-macros-private.h"
 #include "driver/nvrtc/cug-ptx-effects-private.h"
 
 #define PROLOGUE "\n\tgriddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;"
@@ -128,7 +129,7 @@ compare_edits (gconstpointer a, gconstpointer b)
 {
   const Edit *first = a, *second = b;
 
-  return (first->offset > second->offset) - (first->offset < second->offset);
+  return CUG_COMPARE (first->offset, second->offset);
 }
 
 char *

@@ -2,6 +2,8 @@
 
 #include "driver/signature/cug-elf-variables-private.h"
 
+#include "cug-macros-private.h"
+
 #include <string.h>
 
 /* Stands for STT_OBJECT in some cubins. */
@@ -92,7 +94,7 @@ compare_offsets (gconstpointer a, gconstpointer b)
   guint64 first = *(const guint64 *) a;
   guint64 second = *(const guint64 *) b;
 
-  return (first > second) - (first < second);
+  return CUG_COMPARE (first, second);
 }
 
 GArray *

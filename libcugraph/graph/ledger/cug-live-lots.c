@@ -2,6 +2,7 @@
 
 #include "graph/ledger/cug-live-lots-private.h"
 
+#include "cug-macros-private.h"
 #include "memory/cug-address-book-private.h"
 
 /* No memory lies outside of these, so most numbers need no look-up. */
@@ -30,7 +31,7 @@ compare_places (gconstpointer a, gconstpointer b)
 
   if (first->start != second->start)
     return first->start < second->start ? -1 : 1;
-  return (first->id > second->id) - (first->id < second->id);
+  return CUG_COMPARE (first->id, second->id);
 }
 
 static int

@@ -128,7 +128,7 @@ gboolean
 cug_node_check_made (CugNode *self, GError **error)
 {
   if (G_UNLIKELY (self->topology == NULL))
-    return cug_fail_unmade (error, "node", "a graph or a builder");
+    return cug_fail (error, CLOSED, "This node is empty: get one from a graph or a builder");
 
   return TRUE;
 }

@@ -9,6 +9,7 @@
 
 #include "graph/passes/cug-parallel-pass-private.h"
 
+#include "cug-macros-private.h"
 #include "graph/plan/analysis/cug-effects-private.h"
 #include "graph/plan/analysis/cug-hazards-private.h"
 #include "graph/plan/analysis/cug-order-check-private.h"
@@ -390,7 +391,7 @@ compare_positions (gconstpointer a, gconstpointer b)
 {
   const CugTouch *first = a, *second = b;
 
-  return (first->position > second->position) - (first->position < second->position);
+  return CUG_COMPARE (first->position, second->position);
 }
 
 /* Among branches, release 1.0 had edges that hid such an overlap, and took the change with no flag. */

@@ -13,6 +13,7 @@
 
 #include "graph/passes/cug-temporaries-pass-private.h"
 
+#include "cug-macros-private.h"
 #include "graph/plan/analysis/cug-moments-private.h"
 #include "graph/plan/analysis/cug-packing-private.h"
 #include "memory/cug-temporary-private.h"
@@ -286,7 +287,7 @@ compare_first_uses (gconstpointer a, gconstpointer b)
 {
   guint first = (*(Temporary *const *) a)->first, second = (*(Temporary *const *) b)->first;
 
-  return (first > second) - (first < second);
+  return CUG_COMPARE (first, second);
 }
 
 /* @large is in order of first use. Returns whether the one at @index now ends sooner. */

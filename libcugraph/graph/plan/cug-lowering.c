@@ -106,7 +106,7 @@ capture_as_child (CugLowering *self,
   CugSite site = {
     .context = context,
     .driver = context->driver,
-    .workspace = step->placement.handle,
+    .scratch = step->placement.handle,
     .for_node = TRUE,
   };
   g_auto (CugScope) scope = { 0 };

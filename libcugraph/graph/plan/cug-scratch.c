@@ -34,13 +34,13 @@ place_for_step (CugStep *step, GSList **spare, CugLifetime *keeper, GError **err
 {
   const CugOperation *operation = cug_step_get_operation (step);
 
-  if (operation->klass->new_workspace == NULL)
+  if (operation->klass->new_scratch == NULL)
     return TRUE;
 
   if (*spare == NULL)
     {
       guint64 address;
-      CugLifetime *memory = operation->klass->new_workspace (operation, &address, error);
+      CugLifetime *memory = operation->klass->new_scratch (operation, &address, error);
 
       if (memory == NULL)
         return cug_step_blame (step, error);
@@ -86,7 +86,7 @@ cug_plan_place_scratch (CugPlan *self, CugLifetime *keeper, GError **error)
   g_autoptr (GSList) spare = NULL;
 
   for (guint i = 0; i < self->steps->len; i++)
-    if (cug_step_get_operation (self->steps->pdata[i])->klass->new_workspace != NULL)
+    if (cug_step_get_operation (self->steps->pdata[i])->klass->new_scratch != NULL)
       return place_for_block (self->root, &spare, keeper, error);
 
   return TRUE;

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 
+#include "cug-macros-private.h"
 #include "graph/model/cug-edit-private.h"
 #include "graph/model/cug-port-binding-private.h"
 
@@ -196,7 +197,7 @@ read_journal (const CugTopology *topology, guint64 count, guint *indices, guint 
 static int
 compare_indices (gconstpointer a, gconstpointer b)
 {
-  return (*(const guint *) a > *(const guint *) b) - (*(const guint *) a < *(const guint *) b);
+  return CUG_COMPARE (*(const guint *) a, *(const guint *) b);
 }
 
 /* Lists, in order and with repeats, the only vertices that can differ. FALSE if any can. */

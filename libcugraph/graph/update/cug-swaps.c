@@ -2,6 +2,7 @@
 
 #include "graph/update/cug-swaps-private.h"
 
+#include "cug-macros-private.h"
 #include "memory/cug-buffer-private.h"
 
 /* Of two that start together, the larger comes first. */
@@ -13,7 +14,7 @@ compare_swaps (gconstpointer a, gconstpointer b)
   if (first->start.address != second->start.address)
     return first->start.address > second->start.address ? 1 : -1;
 
-  return (first->size < second->size) - (first->size > second->size);
+  return CUG_COMPARE (second->size, first->size);
 }
 
 static gboolean

@@ -6,6 +6,8 @@
 
 #include "graph/plan/analysis/cug-packing-private.h"
 
+#include "cug-macros-private.h"
+
 #include <string.h>
 
 /* That costs what the coinciding pairs do. Beyond this many, tenancies only reuse each other's places. */
@@ -33,8 +35,6 @@ typedef struct
   guint64 best_total;
 } Packing;
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 #define DEFINE_ORDER(name, expression)                                                             \
   static int name (gconstpointer first, gconstpointer second, gpointer all)                        \
   {                                                                                                \
@@ -46,12 +46,12 @@ typedef struct
 #define AREA(tenancy) ((double) (tenancy)->size * ((tenancy)->last - (tenancy)->first + 1))
 
 /* clang-format off */
-DEFINE_ORDER (order_by_first, ORDER (a->first, b->first))
-DEFINE_ORDER (order_by_last, ORDER (a->last, b->last))
-DEFINE_ORDER (order_by_offset, ORDER (a->offset, b->offset))
-DEFINE_ORDER (order_by_size, ORDER (b->size, a->size))
-DEFINE_ORDER (order_by_area, ORDER (AREA (b), AREA (a)))
-DEFINE_ORDER (order_by_duration, ORDER (b->last - b->first, a->last - a->first))
+DEFINE_ORDER (order_by_first, CUG_COMPARE (a->first, b->first))
+DEFINE_ORDER (order_by_last, CUG_COMPARE (a->last, b->last))
+DEFINE_ORDER (order_by_offset, CUG_COMPARE (a->offset, b->offset))
+DEFINE_ORDER (order_by_size, CUG_COMPARE (b->size, a->size))
+DEFINE_ORDER (order_by_area, CUG_COMPARE (AREA (b), AREA (a)))
+DEFINE_ORDER (order_by_duration, CUG_COMPARE (b->last - b->first, a->last - a->first))
 /* clang-format on */
 
 /* The sort is stable. @start may be NULL. */

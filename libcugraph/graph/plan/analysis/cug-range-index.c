@@ -6,6 +6,7 @@
 
 #include "graph/plan/analysis/cug-range-index-private.h"
 
+#include "cug-macros-private.h"
 #include "graph/plan/analysis/cug-address-sort-private.h"
 
 struct _CugRangeIndex
@@ -22,7 +23,7 @@ cug_range_compare (gconstpointer a, gconstpointer b)
 {
   const CugRange *first = a, *second = b;
 
-  return (first->start > second->start) - (first->start < second->start);
+  return CUG_COMPARE (first->start, second->start);
 }
 
 void

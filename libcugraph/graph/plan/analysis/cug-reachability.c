@@ -2,6 +2,8 @@
 
 #include "graph/plan/analysis/cug-reachability-private.h"
 
+#include "cug-macros-private.h"
+
 /* The earliest runs have what all work starts from, and the latest what it mostly asks about. */
 #define N_EARLIEST_RUNS 4
 #define N_LATEST_RUNS 28
@@ -33,7 +35,7 @@ compare_runs (gconstpointer a, gconstpointer b)
 {
   const Run *first = a, *second = b;
 
-  return (first->first > second->first) - (first->first < second->first);
+  return CUG_COMPARE (first->first, second->first);
 }
 
 /* @runs are sorted. */
