@@ -67,7 +67,8 @@ check_port_open (CugPort *self, GError **error)
     return cug_fail (error, CLOSED,
                      "This port is empty: get one from Graph.add_input() or GraphExec.get_port()");
   if (self->executable != NULL ? cug_lifetime_is_closed (self->executable) : self->topology->closed)
-    return cug_port_record_fail (self->record, error, CLOSED, "Its graph or executable was closed");
+    return cug_port_record_fail (self->record, error, CLOSED,
+                                 "Its graph or executable was closed or dropped");
 
   return TRUE;
 }
@@ -287,7 +288,8 @@ cug_port_get_direction (CugPort *self)
 /**
  * cug_port_get_value:
  * @self: a port
- * @value: (out caller-allocates): a zeroed value, which the caller unsets
+ * @value: (out caller-allocates): a zeroed value, which the caller unsets; a failure leaves a null
+ *   object in it
  * @error: return location for an error
  *
  * Gets the value: a view if the port was made from one, a buffer, or else the number exactly as it
@@ -301,23 +303,24 @@ gboolean
 cug_port_get_value (CugPort *self, GValue *value, GError **error)
 {
   g_auto (CugPortValue) latest = { 0 };
-  GObject *memory;
+  GObject *memory = NULL;
 
   g_return_val_if_fail (CUG_IS_PORT (self), FALSE);
   g_return_val_if_fail (value != NULL, FALSE);
 
-  if (!read_port (self, &latest, error))
-    return FALSE;
-
-  if (self->record->is_number)
+  if (read_port (self, &latest, error))
     {
-      cug_number_to_value (&latest.number, value);
-      return TRUE;
+      if (self->record->is_number)
+        {
+          cug_number_to_value (&latest.number, value);
+          return TRUE;
+        }
+
+      memory = make_memory_object (self, &latest, error);
     }
 
-  memory = make_memory_object (self, &latest, error);
-  if (memory != NULL)
-    g_value_take_object (g_value_init (value, G_TYPE_OBJECT), memory);
+  /* GJS converts the value even after a failure, and loses the error if the value has no type. */
+  g_value_take_object (g_value_init (value, G_TYPE_OBJECT), memory);
   return memory != NULL;
 }
 

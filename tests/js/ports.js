@@ -67,6 +67,15 @@ test('/ports/are-listed-and-read', () => {
     assertEqual([x.get_view(), y.get_view(), amount.get_buffer()], [view, null, null]);
 });
 
+test('/ports/a-closed-one-has-no-value', () => {
+    const run = instantiate(shifting()), ports = run.get_ports();
+
+    run.close();
+    assertEqual(ports.length, 3);
+    for (const port of ports)
+        assertFails(() => port.get_value(), 'CLOSED', /executable was closed/);
+});
+
 test('/ports/a-definition-has-its-own', () => {
     const graph = shifting(), earlier = instantiate(graph);
 
