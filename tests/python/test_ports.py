@@ -284,6 +284,17 @@ def test_a_slider_drives_a_number(run, stream):
     assert seen == [0.25, 3]
 
 
+def test_the_number_is_an_attribute_whose_refusal_raises(stream):
+    run, result = storing("store_small", 5)
+    port = run.get_port("value")
+    port.number += 2
+    with fails("INVALID_ARGUMENT", "port “value”"):
+        port.number = 0.5
+
+    run.launch(stream)
+    assert (port.number, read(result, stream, "i8")) == (7, [7])
+
+
 def test_a_refused_write_of_the_number_warns_and_changes_nothing():
     result = run_python("-c", REFUSED_NUMBER)
     assert (result.returncode, result.stdout) == (0, "5\n")

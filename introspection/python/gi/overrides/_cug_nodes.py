@@ -12,7 +12,7 @@ from gi.overrides._cug_access import (
 )
 from gi.overrides._cug_claims import note_nested, note_part
 from gi.overrides._cug_memory import Buffer, StridedView
-from gi.overrides._cug_mixins import Callback, Data, Memories
+from gi.overrides._cug_mixins import Array, Callback, Data, Memories
 from gi.overrides._cug_publish import Cug, describe, publish
 from gi.overrides._cug_values import as_bytes, bind
 from gi.repository import GLib
@@ -133,11 +133,20 @@ class Port(Cug.Port):
     def direction(self) -> Cug.PortDirection:
         return self.get_direction()
 
+    @property
+    def number(self) -> float:
+        return self.get_number()
+
+    @number.setter
+    def number(self, number: float) -> None:
+        """Raises where a write of `props.number` can only warn, as `Node.enabled` does."""
+        self.set_value(number)
+
     def get_value(self) -> Any:
         """Gets a view, a buffer if the port has no type, or a number."""
         return super().get_value()[1]
 
-    def set_buffer(self, buffer: Buffer) -> bool:
+    def set_buffer(self, buffer: Array) -> bool:
         """An array has a type and strides, which must be the port's."""
         if is_array(buffer) and not isinstance(buffer, Buffer):
             return self.set_value(take_view(buffer, self, "buffer", opaque=True))
