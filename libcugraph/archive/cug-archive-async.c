@@ -477,7 +477,7 @@ cug_archive_to_bytes_finish (CugArchive *self, GAsyncResult *result, GError **er
  *
  * Is [method@Graph.save] on another thread.
  *
- * The graphs are taken as they are now, and the memory as @stream's work so far leaves it. Enqueue
+ * The graph is taken as it is now, and the memory as @stream's work so far leaves it. Enqueue
  * nothing that writes that memory until it has finished.
  *
  * Since: 1.1

@@ -177,7 +177,8 @@ cug_tracking_memory_resource_class_init (CugTrackingMemoryResourceClass *klass)
   /**
    * CugTrackingMemoryResource:limit:
    *
-   * The most bytes that its buffers may have together, or 0 for no limit.
+   * The most bytes that its buffers may have together, or 0 for no limit. It can be written from
+   * 1.1 on.
    *
    * Since: 1.0
    */

@@ -33,7 +33,8 @@ cug_event_record_node_class_init (CugEventRecordNodeClass *klass)
    *
    * The event that it records.
    *
-   * Writing it is [method@EventRecordNode.set_event], with a warning in place of an error.
+   * From 1.1 on, writing it is [method@EventRecordNode.set_event], with a warning in place of an
+   * error.
    *
    * Since: 1.0
    */
@@ -51,7 +52,8 @@ cug_event_wait_node_class_init (CugEventWaitNodeClass *klass)
    *
    * The event that it waits for.
    *
-   * Writing it is [method@EventWaitNode.set_event], with a warning in place of an error.
+   * From 1.1 on, writing it is [method@EventWaitNode.set_event], with a warning in place of an
+   * error.
    *
    * Since: 1.0
    */

@@ -99,7 +99,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    *
    * The left factor.
    *
-   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@GemmNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -112,7 +113,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    *
    * The right factor.
    *
-   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@GemmNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -125,7 +127,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    *
    * The result.
    *
-   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@GemmNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -138,7 +141,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    *
    * The factor of the product.
    *
-   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@GemmNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -151,7 +155,8 @@ cug_gemm_node_class_init (CugGemmNodeClass *klass)
    *
    * The factor of what the result held.
    *
-   * Writing it is [method@GemmNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@GemmNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */

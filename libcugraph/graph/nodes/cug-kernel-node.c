@@ -44,7 +44,7 @@ cug_kernel_node_class_init (CugKernelNodeClass *klass)
    *
    * The grid and the block.
    *
-   * Writing it is [method@KernelNode.set_config], with a warning in place of an error.
+   * From 1.1 on, writing it is [method@KernelNode.set_config], with a warning in place of an error.
    *
    * Since: 1.0
    */

@@ -63,7 +63,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The buffer that it writes.
    *
-   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@MemcpyNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -76,7 +77,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The buffer that it reads.
    *
-   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@MemcpyNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -89,8 +91,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The view that it writes, if it copies views.
    *
-   * Writing it is [method@MemcpyNode.update_views] of this alone, with a warning in place of an
-   * error.
+   * From 1.1 on, writing it is [method@MemcpyNode.update_views] of this alone, with a warning in
+   * place of an error.
    *
    * Since: 1.0
    */
@@ -105,8 +107,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The view that it reads, if it copies views.
    *
-   * Writing it is [method@MemcpyNode.update_views] of this alone, with a warning in place of an
-   * error.
+   * From 1.1 on, writing it is [method@MemcpyNode.update_views] of this alone, with a warning in
+   * place of an error.
    *
    * Since: 1.0
    */
@@ -120,7 +122,8 @@ cug_memcpy_node_class_init (CugMemcpyNodeClass *klass)
    *
    * The number of bytes that it copies.
    *
-   * Writing it is [method@MemcpyNode.update] of this alone, with a warning in place of an error.
+   * From 1.1 on, writing it is [method@MemcpyNode.update] of this alone, with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */

@@ -113,7 +113,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The buffer that it fills.
    *
-   * Writing it is [method@MemsetNode.set_destination], with a warning in place of an error.
+   * From 1.1 on, writing it is [method@MemsetNode.set_destination], with a warning in place of an
+   * error.
    *
    * Since: 1.0
    */
@@ -126,7 +127,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The view that it fills, if it fills one.
    *
-   * Writing it is [method@MemsetNode.set_destination_view], with a warning in place of an error.
+   * From 1.1 on, writing it is [method@MemsetNode.set_destination_view], with a warning in place of
+   * an error.
    *
    * Since: 1.0
    */
@@ -150,8 +152,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The pattern as an integer.
    *
-   * Writing it is [method@MemsetNode.set_value] with the same width, and with a warning in place of
-   * an error.
+   * From 1.1 on, writing it is [method@MemsetNode.set_value] with the same width, and with a
+   * warning in place of an error.
    *
    * Since: 1.0
    */
@@ -165,8 +167,8 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The length of the pattern in bytes.
    *
-   * Writing it is [method@MemsetNode.set_value] with what [property@MemsetNode:value] reads, and
-   * with a warning in place of an error. So a wider integer is padded with zeros.
+   * From 1.1 on, writing it is [method@MemsetNode.set_value] with what [property@MemsetNode:value]
+   * reads, and with a warning in place of an error. So a wider integer is padded with zeros.
    *
    * Since: 1.0
    */
@@ -179,8 +181,9 @@ cug_memset_node_class_init (CugMemsetNodeClass *klass)
    *
    * The bytes that it repeats.
    *
-   * Writing it is [method@MemsetNode.set_pattern], with a warning in place of an error. Only that
-   * method takes a new pattern of more than 64 bytes, since it waits for their upload.
+   * From 1.1 on, writing it is [method@MemsetNode.set_pattern], with a warning in place of an
+   * error. Only that method takes a new pattern of more than 64 bytes, since it waits for their
+   * upload.
    *
    * Since: 1.0
    */

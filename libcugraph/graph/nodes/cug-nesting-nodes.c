@@ -92,9 +92,9 @@ cug_child_graph_node_class_init (CugChildGraphNodeClass *klass)
    *
    * The node's own copy of the graph.
    *
-   * Writing it is [method@ChildGraphNode.set_graph], with a warning in place of an error, so it
-   * then reads as a copy of what was written. In an executable it stays the same object, whose
-   * nodes notify their changes. Writing what it reads does nothing.
+   * From 1.1 on, writing it is [method@ChildGraphNode.set_graph], with a warning in place of an
+   * error, so it then reads as a copy of what was written. In an executable it stays the same
+   * object, whose nodes notify their changes. Writing what it reads does nothing.
    *
    * Since: 1.0
    */

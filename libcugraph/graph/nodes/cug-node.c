@@ -62,7 +62,7 @@ cug_node_class_init (CugNodeClass *klass)
   /**
    * CugNode:name:
    *
-   * A name for messages and drawings.
+   * A name for messages and drawings. It can be written from 1.1 on.
    *
    * Since: 1.0
    */
@@ -86,7 +86,7 @@ cug_node_class_init (CugNodeClass *klass)
    *
    * Whether it runs.
    *
-   * Writing it is [method@Node.set_enabled], with a warning in place of an error.
+   * From 1.1 on, writing it is [method@Node.set_enabled], with a warning in place of an error.
    *
    * Since: 1.0
    */
