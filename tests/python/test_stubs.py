@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import Cug
 
-from gi.repository import GObject
+from gi.repository import Gio, GObject
 
 STUBS = next(
     path
@@ -66,6 +66,14 @@ def test_the_module_has_the_stubs_names():
     }
     aliases = [node.targets[0].id for node in TREE.body if isinstance(node, ast.Assign)]
     assert {name for name in [*list_members(TREE), *aliases] if not name.startswith("_")} == real
+
+
+def test_a_list_model_can_be_passed_as_one():
+    real = {name for name in CLASSES if issubclass(getattr(Cug, name), Gio.ListModel)}
+    stubbed = {
+        name for name, node in CLASSES.items() if "Gio.ListModel" in map(ast.unparse, node.bases)
+    }
+    assert stubbed == real == {"Profile"}
 
 
 @pytest.mark.parametrize("name", CLASSES)

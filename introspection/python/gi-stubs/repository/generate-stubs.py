@@ -251,7 +251,11 @@ def spell_compound(element: Element, classes: dict[str, Element], overrides: Ove
     else:
         fields = list_usable(element, "field")
         state = [f"{field.get('name')}: {spell_type(field)}" for field in fields]
-    return spell_class(name, element.get("parent", ""), state + list(members.values()))
+
+    bases = element.get("parent", "")
+    if element.find("implements[@name='Gio.ListModel']") is not None:
+        bases += ", Gio.ListModel"
+    return spell_class(name, bases, state + list(members.values()))
 
 
 def spell_additions(statements: list[ast.stmt], overrides: Overrides) -> list[str]:
