@@ -11,12 +11,9 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gi
 import numpy as np
+from cugraph_glib import Cug
 from rendezvous import fetch_id, find_place, hand_out_id
-
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug  # noqa: E402
 
 SIDE = 128
 WIDTH = SIDE + 2  # The plate has a cold border.

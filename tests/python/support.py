@@ -15,10 +15,8 @@ import pytest
 os.environ.setdefault("CUG_DEVICE", "cpu")
 os.environ.setdefault("G_DEBUG", "fatal-criticals")
 
-import gi  # noqa: E402
-
-gi.require_version("Cug", "1.0")
-from gi.repository import Cug, GLib  # noqa: E402
+from cugraph_glib import Cug  # noqa: E402
+from gi.repository import GLib  # noqa: E402
 
 device = Cug.Device.get_default()
 memory = device.get_memory_resource()

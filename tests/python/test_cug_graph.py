@@ -566,6 +566,8 @@ def test_long_load_shows_progress_on_a_terminal_only() -> None:
 
 def test_interrupt_cancels_a_load() -> None:
     def catches_interrupts(pid: int) -> bool:
+        if Path(f"/proc/{pid}/exe").resolve().name != "cug-graph":
+            return False  # A wheel's launcher, in Python, has not yet become the program.
         mask = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())
         return bool(mask and int(mask[1], 16) >> (signal.SIGINT - 1) & 1)
 

@@ -87,7 +87,9 @@ class Run:
         child = self.child.result()
         assert child.returncode == 0, re.sub(r"(?m)^ *\d+:.*\n", "", child.stderr)
 
-        libraries = " ".join(re.findall(r"calling init: .*/(.*)", child.stderr))
+        # A wheel's launcher is in Python, and then becomes the program.
+        loads = re.split(r"needed by .*cug-graph", child.stderr, maxsplit=1)[1]
+        libraries = " ".join(re.findall(r"calling init: .*/(.*)", loads))
         assert "libcuda.so" in libraries
         assert not re.search("torch|python|cudnn|cublas|cufft|nvrtc|cupti", libraries), libraries
         return torch.from_numpy(np.load(self.output)).to("cuda", dtype)

@@ -11,7 +11,7 @@ from support import (
 )
 
 TWENTY_LINES = '''
-from gi.repository import Cug
+from cugraph_glib import Cug
 import numpy as np
 
 device = Cug.Device.get_default()

@@ -116,9 +116,8 @@ def test_an_end_during_a_compilation_leaves_no_files(ending, status, tmp_path, m
 
 def test_importing_needs_no_numpy_and_starts_no_thread():
     result = run_python("-c", """if True:
-        import gi, os, sys
-        gi.require_version("Cug", "1.0")
-        from gi.repository import Cug
+        import os, sys
+        from cugraph_glib import Cug
         print("numpy" in sys.modules, len(os.listdir("/proc/self/task")))
     """)
     assert result.stdout == "False 1\n", result.stderr
