@@ -87,8 +87,8 @@ typedef enum
  * @CUG_DATA_TYPE_FLOAT64: `double`
  * @CUG_DATA_TYPE_COMPLEX64: two `float`s, the real part first
  * @CUG_DATA_TYPE_COMPLEX128: two `double`s, the real part first
- * @CUG_DATA_TYPE_FLOAT8_E4M3FN: `__nv_fp8_e4m3`, which has no infinity; in views only. Since: 1.1
- * @CUG_DATA_TYPE_FLOAT8_E5M2: `__nv_fp8_e5m2`; in views only. Since: 1.1
+ * @CUG_DATA_TYPE_FLOAT8_E4M3FN: `__nv_fp8_e4m3`, which has no infinity; not for a kernel's numbers. Since: 1.1
+ * @CUG_DATA_TYPE_FLOAT8_E5M2: `__nv_fp8_e5m2`; not for a kernel's numbers. Since: 1.1
  *
  * The type of a number in a view or in a kernel's signature.
  *

@@ -264,6 +264,9 @@ wrap_stream_handle (CugDevice *device, guint64 address, CugLifetime *taken_owner
     return NULL;
 
   result = context->driver->StreamIsCapturing (handle, &status);
+  if (result == CUDA_ERROR_INVALID_HANDLE && cug_stream_handle_is_legacy (handle))
+    return cug_fail_null (error, DRIVER,
+                          "Only a GPU has the legacy default stream: use Stream.new()");
   if (!cug_context_check (context, result, "wrap the stream", error))
     return NULL;
 

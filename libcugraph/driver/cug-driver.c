@@ -66,7 +66,7 @@ cug_driver_load (CugDriver *self, GError **error)
   if (module == NULL)
     return cug_fail (
         error, NO_DEVICE,
-        "There is no NVIDIA driver (%s): install one, or set CUG_DEVICE=cpu to use the CPU device",
+        "There is no NVIDIA driver (%s): install one, or set CUG_DEVICE=cpu to work without a GPU",
         g_module_error ());
 
   g_module_make_resident (module);
@@ -192,7 +192,7 @@ suggest_cure (CUresult result)
     case CUDA_ERROR_INVALID_HANDLE:
       return ". Check that each handle from other code is still valid, and is of this device";
     case CUDA_ERROR_NO_DEVICE:
-      return ". Check CUDA_VISIBLE_DEVICES, or set CUG_DEVICE=cpu to use the CPU device";
+      return ". Check CUDA_VISIBLE_DEVICES, or set CUG_DEVICE=cpu to work without a GPU";
     default:
       return "";
     }

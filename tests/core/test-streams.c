@@ -150,7 +150,8 @@ test_legacy_stream (void)
 
   if (cug_device_get_kind (test_get_device ()) == CUG_DEVICE_KIND_CPU)
     {
-      g_test_skip ("The device lacks a legacy default stream");
+      assert_fails (cug_stream_new_from_handle (test_get_device (), 0, NULL, &error), DRIVER,
+                    "Only a GPU has*");
       return;
     }
 

@@ -43,7 +43,7 @@ static const Sample good_samples[] = {
 static const Sample bad_samples[] = {
   { HEADER ("'<f4'", "False", "(2, 3)"), 23,
     "cut short: float32 [2, 3] needs 24 bytes, and has 23" },
-  { HEADER ("'<f4'", "False", "(2, 3)"), 25, "1 bytes after its array" },
+  { HEADER ("'<f4'", "False", "(2, 3)"), 25, "needs 24 bytes, and has 25" },
   { HEADER ("'>f4'", "True", "(1000000, 1000000)"), 4, "needs 4000000000000 bytes" },
   { HEADER ("'<f4'", "False", "(4294967296, 4294967296)"), 0, "larger than any memory" },
   { HEADER ("'<f4'", "True", "(4294967296, 4294967296, 0)"), 0, "larger than any memory" },

@@ -59,8 +59,9 @@ check_data_size (const Array *array, gsize size, GError **error)
     return fail (error, "The file is cut short: %s needs %zu bytes, and has %zu", description,
                  needed, size);
   if (size > needed)
-    return fail (error, "The file has %zu bytes after its array, %s: save one array to a file",
-                 size - needed, description);
+    return fail (error,
+                 "The file is too long: %s needs %zu bytes, and has %zu. Save one array to a file",
+                 description, needed, size);
 
   return TRUE;
 }
