@@ -297,7 +297,8 @@ def test_numpy_over_unified_memory_is_an_argument(stream):
 @pytest.mark.parametrize("name, code, one", [("float8_e4m3fn", 10, 56), ("float8_e5m2", 12, 60)])
 def test_floats_of_8_bits_have_views(name, code, one, stream):
     values = upload([0, 0], "u1")
-    view = Cug.StridedView.from_array(Requested(values.view("u1"), {TYPE_CODE_OFFSET: code}), stream)
+    array = Requested(values.view("u1"), {TYPE_CODE_OFFSET: code})
+    view = Cug.StridedView.from_array(array, stream)
     assert view.get_data_type().value_nick == name
     assert Cug.StridedView.from_array(Requested(view), stream).get_data_type().value_nick == name
 
