@@ -10,6 +10,7 @@
 #pragma weak g_memdup2
 #pragma weak g_object_get_data
 #pragma weak g_object_set_data
+#pragma weak g_source_set_funcs
 
 #define WRAP(Result, name, ...)                                                                    \
   __attribute__ ((weak)) Result __real_##name (__VA_ARGS__);                                       \
@@ -164,6 +165,45 @@ WRAP (void, g_atomic_rc_box_release_full, gpointer box, GDestroyNotify clear)
 WRAP (void, g_atomic_rc_box_release, gpointer box)
 {
   __wrap_g_atomic_rc_box_release_full (box, NULL);
+}
+
+/* A source is finalized after its last dispatch, on whichever thread drops it last. */
+typedef struct
+{
+  GSourceFuncs funcs;
+  const GSourceFuncs *real;
+} SourceCalls;
+
+static gboolean
+dispatch_source (GSource *source, GSourceFunc callback, gpointer data)
+{
+  const GSourceFuncs *real = ((const SourceCalls *) source->source_funcs)->real;
+  gboolean again = real->dispatch (source, callback, data);
+
+  __tsan_release (source);
+  return again;
+}
+
+static void
+finalize_source (GSource *source)
+{
+  const GSourceFuncs *real = ((const SourceCalls *) source->source_funcs)->real;
+
+  __tsan_acquire (source);
+  if (real->finalize != NULL)
+    real->finalize (source);
+}
+
+WRAP (GSource *, g_source_new, GSourceFuncs *funcs, guint size)
+{
+  GSource *source = __real_g_source_new (funcs, size + sizeof (SourceCalls));
+  SourceCalls *calls = G_STRUCT_MEMBER_P (source, size);
+
+  *calls = (SourceCalls){ .funcs = *funcs, .real = funcs };
+  calls->funcs.dispatch = dispatch_source;
+  calls->funcs.finalize = finalize_source;
+  g_source_set_funcs (source, &calls->funcs);
+  return source;
 }
 
 /* What is handed to another thread is released by the sender, and acquired by the receiver. */
