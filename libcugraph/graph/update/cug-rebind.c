@@ -86,6 +86,9 @@ rebind_operands (Rebinding *self, CugTopology *topology, CugVertex *vertex, CugO
 static gboolean
 points_at_moved_operand (const Rebinding *self, guint64 word)
 {
+  if (self->after == self->before)
+    return FALSE;
+
   for (guint i = 0; i < self->before->n_operands; i++)
     {
       const CugOperand *operand = &self->before->operands[i];
