@@ -88,6 +88,13 @@ watch_exit (void)
 }
 
 static void
+start_farewell (const CugFarewell *farewell)
+{
+  watch_exit ();
+  cug_farewell_start (farewell);
+}
+
+static void
 enrol_membership (CugMembership *self)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&members_lock);
@@ -112,8 +119,7 @@ release_membership (CugLifetime *lifetime)
   if (g_atomic_int_get (&is_exiting))
     return;
 
-  watch_exit ();
-  cug_farewell_start (&(CugFarewell){
+  start_farewell (&(CugFarewell){
       .context = lifetime->context,
       .end = self->nccl->CommDestroy,
       .handle = self->handle,
@@ -152,8 +158,7 @@ clear_attempt (gpointer data)
 
   if (self->handle != NULL && !g_atomic_int_get (&is_exiting))
     {
-      watch_exit ();
-      cug_farewell_start (&(CugFarewell){
+      start_farewell (&(CugFarewell){
           .context = self->context,
           .end = self->nccl->CommAbort,
           .handle = self->handle,
@@ -275,8 +280,7 @@ cug_membership_abort (CugMembership *self)
     return;
 
   cug_lifetime_spoil_uses (&self->lifetime);
-  watch_exit ();
-  cug_farewell_start (&(CugFarewell){
+  start_farewell (&(CugFarewell){
       .context = self->lifetime.context,
       .end = self->nccl->CommAbort,
       .handle = self->handle,

@@ -67,8 +67,7 @@ check_port_open (CugPort *self, GError **error)
     return cug_fail (error, CLOSED,
                      "This port is empty: get one from Graph.add_input() or GraphExec.get_port()");
   if (self->executable != NULL ? cug_lifetime_is_closed (self->executable) : self->topology->closed)
-    return cug_port_record_fail (self->record, error, CLOSED,
-                                 "Its graph or executable was closed or dropped");
+    return cug_port_record_fail (self->record, error, CLOSED, CUG_PORT_CLOSED_MESSAGE);
 
   return TRUE;
 }

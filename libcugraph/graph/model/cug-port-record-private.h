@@ -65,6 +65,8 @@ void cug_port_record_exchange (CugPortRecord *self, CugPortValue *value);
 CugPortRecord *cug_port_record_ref (CugPortRecord *self);
 void cug_port_record_unref (CugPortRecord *self);
 
+#define CUG_PORT_CLOSED_MESSAGE "Its graph or executable was closed or dropped"
+
 /* Drops the values, and then a reference. */
 void cug_port_record_close (gpointer record);
 

@@ -301,8 +301,7 @@ cug_port_record_get_latest (CugPortRecord *self, CugPortValue *value, GError **e
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   if (self->is_closed)
-    return cug_port_record_fail (self, error, CLOSED,
-                                 "Its graph or executable was closed or dropped");
+    return cug_port_record_fail (self, error, CLOSED, CUG_PORT_CLOSED_MESSAGE);
 
   *value = self->is_pending ? self->pending : self->value;
   cug_operand_retain (&value->memory);
