@@ -18,6 +18,15 @@ typedef struct
   int n_blocks; /* of the driver */
 } Usage;
 
+/* How many threads GStreamer's pool and the CPU device's have is a matter of timing, and each has state
+ * on the heap. An idle one stays in its pool for half a second. */
+static void
+end_pooled_threads (void)
+{
+  g_thread_pool_set_max_unused_threads (0);
+  g_usleep (3 * G_TIME_SPAN_SECOND / 2);
+}
+
 static Usage
 measure_usage (void)
 {
@@ -25,6 +34,7 @@ measure_usage (void)
   struct mallinfo2 heap;
 
   test_collect ();
+  end_pooled_threads ();
   heap = mallinfo2 ();
   assert_ok (g_file_get_contents ("/proc/self/statm", &figures, NULL, &error));
   return (Usage){
@@ -76,7 +86,7 @@ test_flat_memory (void)
     }
 
   g_setenv ("G_SLICE", "always-malloc", TRUE);
-  g_setenv ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", TRUE);
+  g_setenv ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1", TRUE);
   g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
   g_test_trap_assert_passed ();
 }
