@@ -39,6 +39,9 @@ gmodule_dep = dependency('gmodule-no-export-2.0')
 math_dep = cc.find_library('m', required: false)
 threads_dep = dependency('threads')
 xxhash_dep = dependency('libxxhash', version: '>= 0.8')
+if cc.has_function('XXH3_64bits_dispatch', prefix: '#include <xxh_x86dispatch.h>', dependencies: xxhash_dep)
+  add_project_arguments('-DHAVE_XXHASH_DISPATCH', language: 'c')
+endif
 
 installed_tests_dir = get_option('libexecdir') / 'installed-tests' / api_name
 test_cache_dir = meson.project_build_root() / 'compile-cache'

@@ -2,7 +2,13 @@
 
 #include "archive/cug-container-private.h"
 
+/* The dispatcher gives the same checksums with the processor's widest vectors. Without it, they take
+ * longer than the upload that runs beside them. */
+#ifdef HAVE_XXHASH_DISPATCH
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 
 G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
