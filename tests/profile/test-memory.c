@@ -4,6 +4,7 @@
 #include "profile/fixture.h"
 #include "promises/fixture.h"
 
+#define N_PROFILES 1000
 #define N_ROUNDS 10
 
 /* Less than the smallest block of the heap. A GPU's driver and CUPTI grow their own tables in steps,
@@ -41,7 +42,7 @@ assert_flat (CugGraph *graph)
 {
   g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
   g_autoptr (CugStream) stream = test_new_stream ();
-  guint count = (is_gpu () ? 100 : 1000) / N_ROUNDS;
+  guint count = N_PROFILES / N_ROUNDS;
   double least_growth = G_MAXDOUBLE;
   CugCpuCounts census;
 
