@@ -43,6 +43,7 @@ G_LOCK_DEFINE_STATIC (delivered);
 static GArray *delivered; /* NULL unless an executable is watched */
 static guint32 watched_id;
 static gboolean is_any_lost;
+static gboolean is_any_misattributed;
 static guint64 n_body_runs; /* in the life of the process */
 
 /* This is CUPTI's usual clock. PyTorch's profiler leaves another behind, which counts cycles. */
@@ -63,6 +64,15 @@ provide_buffer (guint8 **buffer, size_t *size, size_t *most_records)
   *most_records = 0;
 }
 
+/* CUPTI 13.0 knows a node in a body by an address on the device, and never forgets the first that had it.
+ * So once the driver reuses the memory of a destroyed executable, the runs are put down to that. */
+static void
+note_body_run (guint32 exec_id)
+{
+  n_body_runs++;
+  is_any_misattributed |= exec_id < watched_id;
+}
+
 static void
 keep_if_watched (const CugCuptiRecord *theirs, guint64 node)
 {
@@ -71,7 +81,8 @@ keep_if_watched (const CugCuptiRecord *theirs, guint64 node)
   if (theirs->kind == CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
     {
       record.symbol = G_STRUCT_MEMBER (const char *, theirs, CUG_CUPTI_KERNEL_NAME_OFFSET);
-      n_body_runs += G_STRUCT_MEMBER (guint32, theirs, CUG_CUPTI_KERNEL_CORRELATION_OFFSET) == 0;
+      if (G_STRUCT_MEMBER (guint32, theirs, CUG_CUPTI_KERNEL_CORRELATION_OFFSET) == 0)
+        note_body_run (node >> 32);
     }
 
   if (node >> 32 != watched_id)
@@ -287,6 +298,7 @@ watch_executable (CUgraphExec exec, GError **error)
   G_LOCK (delivered);
   watched_id = id;
   is_any_lost = FALSE;
+  is_any_misattributed = FALSE;
   delivered = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
   G_UNLOCK (delivered);
   return TRUE;
@@ -295,7 +307,7 @@ watch_executable (CUgraphExec exec, GError **error)
 static gboolean
 collect_records (CUgraphExec exec, GArray *records, GError **error)
 {
-  gboolean is_whole;
+  gboolean is_whole, is_misattributed;
 
   if (!check_cupti (cupti.ActivityFlushAll (CUG_CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), error))
     return FALSE;
@@ -303,6 +315,7 @@ collect_records (CUgraphExec exec, GArray *records, GError **error)
   is_whole = count_dropped_records () == 0;
   G_LOCK (delivered);
   is_whole &= !is_any_lost;
+  is_misattributed = is_counting_bodies && is_any_misattributed;
   g_array_append_vals (records, delivered->data, delivered->len);
   g_array_set_size (delivered, 0);
   G_UNLOCK (delivered);
@@ -311,6 +324,10 @@ collect_records (CUgraphExec exec, GArray *records, GError **error)
     return cug_fail (error, NOT_SUPPORTED,
                      "CUPTI has lost records of a launch, for lack of memory: free some on the "
                      "device, or profile a smaller part of the graph");
+  if (is_misattributed)
+    return cug_fail (error, NOT_SUPPORTED,
+                     "CUPTI takes the nodes within conditionals for those of an executable that "
+                     "was dropped or changed: profile this one in a new process");
 
   return !is_counting_bodies || check_room_for_bodies (error);
 }

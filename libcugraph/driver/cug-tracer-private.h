@@ -21,7 +21,7 @@ typedef struct
   gboolean (*begin) (gboolean has_conditionals, GError **error);
 
   /* Records the later launches of one executable. If that has conditionals, it must have been
-   * instantiated since begin(). */
+   * instantiated between a begin() and its end(). */
   gboolean (*watch) (CUgraphExec exec, GError **error);
 
   /* Appends what has been recorded since the last call, in any order. The launches have ended. */

@@ -83,8 +83,8 @@ make_profile (const Request *self, GError **error)
  * Launches the graph, waits for it, and times each node as it really runs. The launches change memory as
  * any others do. Other threads' calls on the executable wait until they are over.
  *
- * An executable with conditionals is rebuilt before and after. On a GPU this takes CUPTI, and fails with
- * %CUG_CUDA_ERROR_NOT_SUPPORTED if that is missing or another profiler is using it.
+ * On a GPU this takes CUPTI, and fails with %CUG_CUDA_ERROR_NOT_SUPPORTED if that is missing, if another
+ * profiler is using it, or if it cannot time the nodes within conditionals.
  *
  * Returns: (transfer full): the profile
  *

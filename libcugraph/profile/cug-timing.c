@@ -113,29 +113,29 @@ cug_executable_time (
     .count = count,
     .cancellable = cancellable,
   };
-  gboolean needs_rebuild = has_conditional (self->plan);
-  gboolean is_rebuilt;
+  gboolean needs_spare = has_conditional (self->plan);
+  gboolean has_switched;
   g_auto (CugScope) scope = { 0 };
   CugOutline *outline = NULL;
 
-  if (needs_rebuild && self->root->tied)
+  if (needs_spare && self->root->tied)
     return cug_fail_null (
         error, NOT_SUPPORTED,
         "Timing a conditional takes a rebuild, which a graph with allocation nodes or unreadable "
         "foreign nodes cannot have: use temporaries, or profile the body by itself");
   if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
-      !timing.tracer->begin (needs_rebuild, error))
+      !timing.tracer->begin (needs_spare, error))
     return NULL;
 
-  is_rebuilt = needs_rebuild && cug_executable_rebuild (self, error);
-  if (is_rebuilt || !needs_rebuild)
+  /* Only what is instantiated under the tracer has probes in its bodies, and they slow it for good. The
+   * spare is kept for the next profile, since CUPTI is misled by each instance that is destroyed. */
+  has_switched = needs_spare && cug_executable_switch_to_spare (self, error);
+  if (has_switched || !needs_spare)
     outline = time_launches (&timing, error);
   timing.tracer->end (timing.watched);
 
-  /* What was instantiated under the tracer keeps the tracer's probes. If this rebuild fails, the
-   * executable is still right, and only slower. */
-  if (is_rebuilt)
-    cug_executable_rebuild (self, NULL);
+  if (has_switched)
+    cug_executable_switch_to_spare (self, NULL);
 
   return outline;
 }

@@ -164,7 +164,7 @@ test_pending_ports (CugInstantiateFlags flags)
 }
 
 static void
-test_edits_survive_the_rebuilds (void)
+test_edits_between_profiles (void)
 {
   g_auto (Bench) bench = set_up_bench ();
   g_autoptr (CugBuffer) other = new_stamps ();
@@ -176,6 +176,63 @@ test_edits_survive_the_rebuilds (void)
   test_launch (bench.exec);
   g_assert_cmpuint (read_stamp (bench.stamps, 'a').runs, ==, bench.runs);
   g_assert_cmpuint (read_stamp (other, 'a').runs, ==, (guint64) bench.runs * (LAUNCHES + 1));
+
+  assert_ok (cug_kernel_node_set_argument (CUG_KERNEL_NODE (node), 1, CUG_ARG (500), &error));
+  g_object_unref (profile);
+  profile = profile_exec (bench.exec, 1);
+  g_assert_cmpfloat (mean_of (profile, "a"), >, 450);
+  g_assert_cmpuint (cug_graph_exec_get_rebuild_count (bench.exec), ==, 0);
+}
+
+/* A few executables of this size make a GPU's driver reuse their memory, which misleads CUPTI. */
+static void
+test_large_bodies (void)
+{
+  g_autoptr (CugKernel) spin = NULL;
+  g_autoptr (CugBuffer) stamps = NULL;
+  g_autoptr (CugStream) stream = NULL;
+  g_autoptr (CugGraph) graph = NULL;
+  CugNode *last;
+
+  if (!g_test_subprocess ())
+    {
+      g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
+      g_test_trap_assert_passed ();
+      return;
+    }
+
+  spin = get_lettered_kernel ("spin", 'b');
+  stamps = new_stamps ();
+  stream = test_new_stream ();
+  graph = new_spin_graph (stamps, 'a', 0);
+  last = get_node (graph, 0);
+  for (int i = 0; i < 1200; i++)
+    last = (CugNode *) checked (cug_graph_add_kernel (graph, CUG_AFTER (last), spin, ONE_THREAD,
+                                                      CUG_ARGS (stamps, 0), &error));
+  graph = new_loop (FALSE, 'a', 2, graph);
+
+  for (int i = 0; i < 8; i++)
+    {
+      g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+
+      for (int j = 0; j < (i == 0 ? 10 : 1); j++)
+        {
+          g_autoptr (GError) refusal = NULL;
+          g_autoptr (CugProfile) profile = cug_graph_exec_profile (exec, stream, 1, &refusal);
+
+          if (profile == NULL && i > 0 && is_gpu ())
+            {
+              assert_matches (refusal->message, "CUPTI takes the nodes*in a new process");
+              continue;
+            }
+
+          g_assert_no_error (refusal);
+          for (guint k = 0; k < count_entries (profile); k++)
+            if (strstr (cug_profile_entry_get_description (get_entry (profile, k)), "spin_"))
+              g_assert_cmpuint (cug_profile_entry_get_count (get_entry (profile, k)), ==, 2);
+          assert_runs (profile, "a", 2);
+        }
+    }
 }
 
 static char *
@@ -384,7 +441,9 @@ main (int argc, char **argv)
   g_test_add_func ("/calls/closed", test_closed);
   g_test_add_func ("/calls/launches-are-real", test_launches_are_real);
   add_test_for_each_flag ("/calls/pending-ports", test_pending_ports);
-  g_test_add_func ("/calls/edits-survive-the-rebuilds", test_edits_survive_the_rebuilds);
+  g_test_add_func ("/calls/edits-between-profiles", test_edits_between_profiles);
+  if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
+    g_test_add_func ("/calls/large-bodies", test_large_bodies);
   g_test_add_func ("/calls/outlasts-its-executable", test_outlasts_its_executable);
   g_test_add_func ("/calls/keeps-its-executable", test_keeps_its_executable);
   g_test_add_func ("/calls/other-work-is-not-counted", test_other_work_is_not_counted);

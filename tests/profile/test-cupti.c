@@ -284,6 +284,32 @@ test_room_for_bodies (MockCupti *mock)
   assert_traces (mock);
 }
 
+static void
+test_misattributed_bodies (MockCupti *mock)
+{
+  g_autoptr (GArray) records = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
+
+  assert_ok (cug_cupti_tracer.begin (TRUE, &error));
+  assert_ok (cug_cupti_tracer.watch (NULL, &error));
+
+  /* These are other threads': a body that is newer, and an older executable's own node. */
+  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID + 1, 0, 1);
+  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 1, 0, 1);
+  G_STRUCT_MEMBER (guint32, &mock->records[1], CUG_CUPTI_KERNEL_CORRELATION_OFFSET) = 1;
+  assert_ok (cug_cupti_tracer.collect (NULL, records, &error));
+
+  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 1, 0, 1);
+  assert_fails (cug_cupti_tracer.collect (NULL, records, &error), NOT_SUPPORTED,
+                "CUPTI takes the nodes within conditionals for*in a new process");
+  cug_cupti_tracer.end (NULL);
+
+  /* Such a record cannot be of an executable that has no conditional. */
+  begin_watching ();
+  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 1, 0, 1);
+  assert_ok (cug_cupti_tracer.collect (NULL, records, &error));
+  cug_cupti_tracer.end (NULL);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -297,6 +323,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/cupti/already-tracing", test_already_tracing, run_with_mock);
   g_test_add_data_func ("/cupti/other-executables", test_other_executables, run_with_mock);
   g_test_add_data_func ("/cupti/lost-records", test_lost_records, run_with_mock);
+  g_test_add_data_func ("/cupti/misattributed-bodies", test_misattributed_bodies, run_with_mock);
   g_test_add_data_func ("/cupti/room-for-bodies", test_room_for_bodies, run_with_mock);
 
   return g_test_run ();

@@ -25,7 +25,7 @@ profile_and_report (CugGraphExec *exec, CugStream *stream, guint count)
     }
 }
 
-/* A program that only profiles must not pile up what the rebuilds have replaced. */
+/* A program that only profiles must not pile up the executables that were traced. */
 static void
 assert_few_executables (const CugCpuCounts *census)
 {
@@ -74,7 +74,7 @@ test_flat (void)
 }
 
 static void
-test_flat_with_rebuilds (void)
+test_flat_with_a_loop (void)
 {
   g_autoptr (CugBuffer) stamps = new_stamps ();
   g_autoptr (CugGraph) graph = new_loop (FALSE, 'a', 2, new_spin_graph (stamps, 'a', 1));
@@ -105,8 +105,7 @@ main (int argc, char **argv)
 
   g_test_add_data_func ("/memory/flat", test_flat, run_without_caches);
   if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
-    g_test_add_data_func ("/memory/flat-with-rebuilds", test_flat_with_rebuilds,
-                          run_without_caches);
+    g_test_add_data_func ("/memory/flat-with-a-loop", test_flat_with_a_loop, run_without_caches);
 
   return run_profile_tests ();
 }

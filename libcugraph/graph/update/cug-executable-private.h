@@ -27,6 +27,10 @@ typedef struct
   CugWorkArea *work_area; /* held */
   gboolean shares_work_area;
 
+  /* A second plan and instance of the snapshot, or NULL. They last until that changes. */
+  CugPlan *spare_plan;
+  CugInstance *spare_instance;
+
   /* See cug-port-users.c. */
   GPtrArray *port_users;
   GArray *pending_ports; /* their indices */
@@ -53,6 +57,11 @@ void cug_executable_unlock (CugExecutableLock *self);
 /* Plans and instantiates the snapshot as it is now. On failure nothing has changed. It needs the lock,
  * as does all that changes an executable. */
 gboolean cug_executable_rebuild (CugExecutable *self, GError **error);
+
+/* Exchanges the plan and the instance with the spare ones, which it first makes if there are none. */
+gboolean cug_executable_switch_to_spare (CugExecutable *self, GError **error);
+
+void cug_executable_drop_spare (CugExecutable *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugExecutable, cug_lifetime_unhold)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugExecutableLock, cug_executable_unlock)

@@ -18,18 +18,22 @@ release_executable (CugLifetime *lifetime)
   CugExecutable *self = (CugExecutable *) lifetime;
 
   g_clear_pointer (&self->plan, cug_plan_free);
+  g_clear_pointer (&self->spare_plan, cug_plan_free);
   cug_lineage_free (self->lineage);
   g_array_unref (self->patches);
   g_array_unref (self->pending_ports);
   g_clear_pointer (&self->port_users, g_ptr_array_unref);
   g_clear_pointer (&self->edits, g_array_unref);
 
-  /* The driver's executable goes before the memory and code that it refers to. */
+  /* The driver's executables go before the memory and code that they refer to. */
+  if (self->spare_instance != NULL)
+    cug_lifetime_keep (self->spare_instance, cug_lifetime_hold (self->instance));
   if (self->instance != NULL)
     cug_lifetime_keep (self->instance, cug_keepsake_new (self->root, close_snapshot));
   else
     close_snapshot (self->root);
 
+  g_clear_pointer (&self->spare_instance, cug_lifetime_unhold);
   g_clear_pointer (&self->instance, cug_lifetime_unhold);
   g_clear_pointer (&self->work_area, cug_lifetime_unhold);
   g_mutex_clear (&self->lock);
@@ -79,8 +83,8 @@ cug_executable_unlock (CugExecutableLock *self)
   cug_lifetime_unhold (self);
 }
 
-gboolean
-cug_executable_rebuild (CugExecutable *self, GError **error)
+static gboolean
+make_spare (CugExecutable *self, GError **error)
 {
   g_auto (CugScope) scope = { 0 };
   g_autoptr (CugInstance) instance = NULL;
@@ -97,16 +101,48 @@ cug_executable_rebuild (CugExecutable *self, GError **error)
   if (instance == NULL || !cug_instance_instantiate (instance, plan, error))
     return FALSE;
 
-  if (self->instance != NULL)
-    {
-      cug_lifetime_inherit_uses (&self->instance->lifetime, &self->lifetime);
-      cug_lifetime_unhold (self->instance);
-      cug_plan_free (self->plan);
-      __atomic_add_fetch (&self->rebuild_count, 1, __ATOMIC_RELAXED);
-      self->rebuilt = TRUE;
-    }
+  self->spare_plan = g_steal_pointer (&plan);
+  self->spare_instance = g_steal_pointer (&instance);
+  return TRUE;
+}
 
-  self->plan = g_steal_pointer (&plan);
-  self->instance = g_steal_pointer (&instance);
+gboolean
+cug_executable_switch_to_spare (CugExecutable *self, GError **error)
+{
+  CugInstance *instance = self->instance;
+  CugPlan *plan = self->plan;
+
+  if (self->spare_instance == NULL && !make_spare (self, error))
+    return FALSE;
+
+  self->plan = self->spare_plan;
+  self->instance = self->spare_instance;
+  self->spare_plan = plan;
+  self->spare_instance = instance;
+  self->rebuilt = instance != NULL;
+  return TRUE;
+}
+
+void
+cug_executable_drop_spare (CugExecutable *self)
+{
+  if (self->spare_instance == NULL)
+    return;
+
+  cug_lifetime_inherit_uses (&self->spare_instance->lifetime, &self->lifetime);
+  g_clear_pointer (&self->spare_instance, cug_lifetime_unhold);
+  g_clear_pointer (&self->spare_plan, cug_plan_free);
+}
+
+gboolean
+cug_executable_rebuild (CugExecutable *self, GError **error)
+{
+  cug_executable_drop_spare (self);
+  if (!cug_executable_switch_to_spare (self, error))
+    return FALSE;
+
+  if (self->rebuilt)
+    __atomic_add_fetch (&self->rebuild_count, 1, __ATOMIC_RELAXED);
+  cug_executable_drop_spare (self);
   return TRUE;
 }

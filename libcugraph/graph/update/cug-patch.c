@@ -123,6 +123,7 @@ cug_executable_patch_step (CugExecutable *self, const CugPatch *patch, GError **
   const CugVertex *vertex = patch->step->vertex;
   CugVerdict verdict;
 
+  cug_executable_drop_spare (self);
   if (vertex != NULL && vertex->n_bodies > 0)
     return CUG_VERDICT_HOLDS;
 
