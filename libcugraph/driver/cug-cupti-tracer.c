@@ -39,9 +39,13 @@ static const struct
 G_LOCK_DEFINE_STATIC (tracing);
 static gboolean is_counting_bodies;
 
+G_LOCK_DEFINE_STATIC (announced);
+static GHashTable *announced;
+
 G_LOCK_DEFINE_STATIC (delivered);
 static GArray *delivered; /* NULL unless an executable is watched */
 static guint32 watched_id;
+static GHashTable *living_ids; /* NULL unless the watched executable has conditionals */
 static gboolean is_any_lost;
 static gboolean is_any_misattributed;
 static guint64 n_body_runs; /* in the life of the process */
@@ -70,7 +74,8 @@ static void
 note_body_run (guint32 exec_id)
 {
   n_body_runs++;
-  is_any_misattributed |= exec_id < watched_id;
+  if (living_ids != NULL && exec_id < watched_id)
+    is_any_misattributed |= !g_hash_table_contains (living_ids, GUINT_TO_POINTER (exec_id));
 }
 
 static void
@@ -286,17 +291,54 @@ count_dropped_records (void)
   return count;
 }
 
+static void
+announce_executable (CUgraphExec exec, gboolean exists)
+{
+  G_LOCK (announced);
+  if (announced == NULL)
+    announced = g_hash_table_new (NULL, NULL);
+  if (exists)
+    g_hash_table_add (announced, exec);
+  else
+    g_hash_table_remove (announced, exec);
+  G_UNLOCK (announced);
+}
+
+static void
+add_executable_id (gpointer exec, gpointer unused, gpointer ids)
+{
+  guint32 id;
+
+  if (cupti.GetGraphExecId (exec, &id) == CUG_CUPTI_SUCCESS)
+    g_hash_table_add (ids, GUINT_TO_POINTER (id));
+}
+
+static GHashTable *
+list_living_ids (void)
+{
+  GHashTable *ids = g_hash_table_new (NULL, NULL);
+
+  G_LOCK (announced);
+  if (announced != NULL)
+    g_hash_table_foreach (announced, add_executable_id, ids);
+  G_UNLOCK (announced);
+  return ids;
+}
+
 static gboolean
 watch_executable (CUgraphExec exec, GError **error)
 {
+  GHashTable *ids;
   guint32 id;
 
   if (!check_cupti (cupti.GetGraphExecId (exec, &id), error))
     return FALSE;
 
+  ids = is_counting_bodies ? list_living_ids () : NULL;
   count_dropped_records ();
   G_LOCK (delivered);
   watched_id = id;
+  living_ids = ids;
   is_any_lost = FALSE;
   is_any_misattributed = FALSE;
   delivered = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
@@ -315,7 +357,7 @@ collect_records (CUgraphExec exec, GArray *records, GError **error)
   is_whole = count_dropped_records () == 0;
   G_LOCK (delivered);
   is_whole &= !is_any_lost;
-  is_misattributed = is_counting_bodies && is_any_misattributed;
+  is_misattributed = is_any_misattributed;
   g_array_append_vals (records, delivered->data, delivered->len);
   g_array_set_size (delivered, 0);
   G_UNLOCK (delivered);
@@ -338,6 +380,7 @@ end_tracing (CUgraphExec exec)
   disable_records ();
   G_LOCK (delivered);
   g_clear_pointer (&delivered, g_array_unref);
+  g_clear_pointer (&living_ids, g_hash_table_unref);
   G_UNLOCK (delivered);
   G_UNLOCK (tracing);
 }
@@ -351,6 +394,7 @@ identify_node (CUgraphNode node, guint first)
 }
 
 const CugTracer cug_cupti_tracer = {
+  .announce = announce_executable,
   .begin = begin_tracing,
   .watch = watch_executable,
   .collect = collect_records,

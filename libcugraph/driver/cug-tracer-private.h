@@ -17,6 +17,9 @@ typedef struct
 /* How a back end times the work within a launch. The context is current in each call. */
 typedef struct
 {
+  /* Each of our executables is announced once it exists, and before it is destroyed. May be NULL. */
+  void (*announce) (CUgraphExec exec, gboolean exists);
+
   /* It may wait for another thread's end(). */
   gboolean (*begin) (gboolean has_conditionals, GError **error);
 

@@ -127,8 +127,8 @@ cug_executable_time (
       !timing.tracer->begin (needs_spare, error))
     return NULL;
 
-  /* Only what is instantiated under the tracer has probes in its bodies, and they slow it for good. The
-   * spare is kept for the next profile, since CUPTI is misled by each instance that is destroyed. */
+  /* What is instantiated under the tracer gets probes in its bodies, and keeps them. The spare is kept for
+   * the next profile, since CUPTI is misled by each instance that is destroyed. */
   has_switched = needs_spare && cug_executable_switch_to_spare (self, error);
   if (has_switched || !needs_spare)
     outline = time_launches (&timing, error);

@@ -111,7 +111,7 @@ cuptiActivitySetAttribute (guint32 attribute, size_t *size, void *value)
 int
 cuptiGetGraphExecId (CUgraphExec exec, guint32 *id)
 {
-  *id = MOCK_EXEC_ID;
+  *id = exec != NULL ? GPOINTER_TO_UINT (exec) : MOCK_EXEC_ID;
   return 0;
 }
 

@@ -6,6 +6,7 @@
 
 /* A library that plays CUPTI. A test steers it through its variable “mock_cupti”. */
 
+/* That of the executable NULL. Any other is its own id. */
 #define MOCK_EXEC_ID 7
 
 typedef union

@@ -289,13 +289,17 @@ test_misattributed_bodies (MockCupti *mock)
 {
   g_autoptr (GArray) records = g_array_new (FALSE, FALSE, sizeof (CugTraceRecord));
 
+  cug_cupti_tracer.announce (GUINT_TO_POINTER (MOCK_EXEC_ID - 2), TRUE);
+  cug_cupti_tracer.announce (GUINT_TO_POINTER (MOCK_EXEC_ID - 1), TRUE);
+  cug_cupti_tracer.announce (GUINT_TO_POINTER (MOCK_EXEC_ID - 1), FALSE);
   assert_ok (cug_cupti_tracer.begin (TRUE, &error));
   assert_ok (cug_cupti_tracer.watch (NULL, &error));
 
-  /* These are other threads': a body that is newer, and an older executable's own node. */
+  /* These are other threads': the bodies of a newer and of a living executable, and a node of no body. */
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID + 1, 0, 1);
-  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 1, 0, 1);
-  G_STRUCT_MEMBER (guint32, &mock->records[1], CUG_CUPTI_KERNEL_CORRELATION_OFFSET) = 1;
+  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 2, 0, 1);
+  add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 3, 0, 1);
+  G_STRUCT_MEMBER (guint32, &mock->records[2], CUG_CUPTI_KERNEL_CORRELATION_OFFSET) = 1;
   assert_ok (cug_cupti_tracer.collect (NULL, records, &error));
 
   add_record (mock, CUG_CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, MOCK_EXEC_ID - 1, 0, 1);

@@ -2,9 +2,19 @@
 
 #include "graph/plan/cug-instance-private.h"
 
+#include "driver/cug-tracer-private.h"
 #include "graph/model/cug-driver-graph-private.h"
 #include "graph/plan/cug-emit-private.h"
 #include "graph/plan/cug-lowering-private.h"
+
+static void
+announce_to_tracer (const CugInstance *self, gboolean exists)
+{
+  const CugTracer *tracer = self->lifetime.context->backend->tracer;
+
+  if (tracer->announce != NULL)
+    tracer->announce (self->exec, exists);
+}
 
 static void
 release_instance (CugLifetime *lifetime)
@@ -14,7 +24,10 @@ release_instance (CugLifetime *lifetime)
 
   cug_scope_enter_anyway (&scope, lifetime->context);
   if (self->exec != NULL)
-    scope.driver->GraphExecDestroy (self->exec);
+    {
+      announce_to_tracer (self, FALSE);
+      scope.driver->GraphExecDestroy (self->exec);
+    }
 
   if (self->tied != NULL)
     {
@@ -94,5 +107,6 @@ cug_instance_instantiate (CugInstance *self, const CugPlan *plan, GError **error
     return FALSE;
 
   self->exec = exec;
+  announce_to_tracer (self, TRUE);
   return disable_resting_nodes (self, plan, error);
 }
