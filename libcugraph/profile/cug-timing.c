@@ -121,8 +121,8 @@ cug_executable_time (
   if (needs_spare && self->root->tied)
     return cug_fail_null (
         error, NOT_SUPPORTED,
-        "Timing a conditional takes a rebuild, which a graph with allocation nodes or unreadable "
-        "foreign nodes cannot have: use temporaries, or profile the body by itself");
+        "Timing a conditional takes a second executable, which a graph with allocation nodes or "
+        "unreadable foreign nodes cannot have: use temporaries, or profile the body by itself");
   if (!cug_scope_enter (&scope, self->lifetime.context, error) ||
       !timing.tracer->begin (needs_spare, error))
     return NULL;

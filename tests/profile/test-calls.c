@@ -184,6 +184,47 @@ test_edits_between_profiles (void)
   g_assert_cmpuint (cug_graph_exec_get_rebuild_count (bench.exec), ==, 0);
 }
 
+/* The executable keeps the edge that its first buffer needed, and so has nothing to change when the second
+ * is handed out. What the first profile has planned lacks that edge. */
+static void
+test_memory_handed_out_between_profiles (void)
+{
+  static const char source[] =
+      "__global__ void count (int *x)\n"
+      "{ for (auto start = clock64 (); clock64 () - start < 5000000;); ++*x; }\n"
+      "__global__ void peek (const unsigned long long *table, int *seen)\n"
+      "{ *seen = *(int *) *table; }\n";
+  g_autoptr (CugKernel) count = test_get_kernel (source, "count"),
+                        peek = test_get_kernel (source, "peek");
+  g_autoptr (CugBuffer) first = new_number (0), second = new_number (0), seen = new_number (0);
+  g_autoptr (CugBuffer) table = test_allocate_filled (sizeof (guint64), 0);
+  g_autoptr (CugGraph) graph = new_graph (), loop = new_loop (FALSE, 'a', 0, new_graph ());
+  guint64 address = cug_buffer_get_address (first);
+  g_autoptr (CugStream) stream = test_new_stream ();
+  g_autoptr (CugGraphExec) exec = NULL;
+  gpointer writer, reader;
+
+  assert_ok (cug_buffer_write_data (table, &address, sizeof address, stream, &error));
+  writer =
+      checked (cug_graph_add_kernel (graph, ROOT, count, ONE_THREAD, CUG_ARGS (first), &error));
+  reader = checked (cug_graph_add_kernel (graph, CUG_AFTER (writer), peek, ONE_THREAD,
+                                          CUG_ARGS (table, seen), &error));
+  assert_ok (cug_graph_add_child_graph (graph, CUG_AFTER (reader), loop, &error));
+  exec = instantiate (graph, PARALLEL);
+  assert_ok (cug_kernel_node_set_argument (writer, 0, CUG_ARG (second), &error));
+  assert_ok (cug_graph_exec_update (exec, graph, &error));
+  g_object_unref (profile_exec (exec, 1));
+
+  address = cug_buffer_get_address (second);
+  assert_ok (cug_buffer_write_data (table, &address, sizeof address, stream, &error));
+  assert_ok (cug_graph_exec_update (exec, graph, &error));
+  for (int runs = 2; runs < 12; runs++)
+    {
+      g_object_unref (profile_exec (exec, 1));
+      g_assert_cmpint (take_number (seen), ==, runs);
+    }
+}
+
 /* A few executables of this size make a GPU's driver reuse their memory, which misleads CUPTI. */
 static void
 test_large_bodies (void)
@@ -443,7 +484,11 @@ main (int argc, char **argv)
   add_test_for_each_flag ("/calls/pending-ports", test_pending_ports);
   g_test_add_func ("/calls/edits-between-profiles", test_edits_between_profiles);
   if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
-    g_test_add_func ("/calls/large-bodies", test_large_bodies);
+    {
+      g_test_add_func ("/calls/memory-handed-out-between-profiles",
+                       test_memory_handed_out_between_profiles);
+      g_test_add_func ("/calls/large-bodies", test_large_bodies);
+    }
   g_test_add_func ("/calls/outlasts-its-executable", test_outlasts_its_executable);
   g_test_add_func ("/calls/keeps-its-executable", test_keeps_its_executable);
   g_test_add_func ("/calls/other-work-is-not-counted", test_other_work_is_not_counted);

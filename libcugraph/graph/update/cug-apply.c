@@ -199,6 +199,7 @@ cug_executable_poke (
   if (block == NULL)
     return FALSE;
 
+  cug_executable_drop_spare (self);
   step = &block->vertex_steps[vertex->index];
   operation->operands[operand].address = bits;
   is_taken = passes_take_poke (self, step);

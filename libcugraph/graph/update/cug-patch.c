@@ -123,7 +123,6 @@ cug_executable_patch_step (CugExecutable *self, const CugPatch *patch, GError **
   const CugVertex *vertex = patch->step->vertex;
   CugVerdict verdict;
 
-  cug_executable_drop_spare (self);
   if (vertex != NULL && vertex->n_bodies > 0)
     return CUG_VERDICT_HOLDS;
 
@@ -137,6 +136,9 @@ CugVerdict
 cug_executable_patch (CugExecutable *self, CugAttempt *attempt, GError **reason)
 {
   CugVerdict verdict = cug_plan_consult_passes (self->plan, self->patches, reason);
+
+  /* Even with no patch, since the passes were asked about this plan alone. */
+  cug_executable_drop_spare (self);
 
   attempt->passes_followed = verdict == CUG_VERDICT_HOLDS;
   while (verdict == CUG_VERDICT_HOLDS && attempt->n_patched < self->patches->len)
