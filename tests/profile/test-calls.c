@@ -225,57 +225,6 @@ test_memory_handed_out_between_profiles (void)
     }
 }
 
-/* A few executables of this size make a GPU's driver reuse their memory, which misleads CUPTI. */
-static void
-test_large_bodies (void)
-{
-  g_autoptr (CugKernel) spin = NULL;
-  g_autoptr (CugBuffer) stamps = NULL;
-  g_autoptr (CugStream) stream = NULL;
-  g_autoptr (CugGraph) graph = NULL;
-  CugNode *last;
-
-  if (!g_test_subprocess ())
-    {
-      g_test_trap_subprocess (NULL, 0, G_TEST_SUBPROCESS_INHERIT_STDERR);
-      g_test_trap_assert_passed ();
-      return;
-    }
-
-  spin = get_lettered_kernel ("spin", 'b');
-  stamps = new_stamps ();
-  stream = test_new_stream ();
-  graph = new_spin_graph (stamps, 'a', 0);
-  last = get_node (graph, 0);
-  for (int i = 0; i < 1200; i++)
-    last = (CugNode *) checked (cug_graph_add_kernel (graph, CUG_AFTER (last), spin, ONE_THREAD,
-                                                      CUG_ARGS (stamps, 0), &error));
-  graph = new_loop (FALSE, 'a', 2, graph);
-
-  for (int i = 0; i < 8; i++)
-    {
-      g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
-
-      for (int j = 0; j < (i == 0 ? 10 : 1); j++)
-        {
-          g_autoptr (GError) refusal = NULL;
-          g_autoptr (CugProfile) profile = cug_graph_exec_profile (exec, stream, 1, &refusal);
-
-          if (profile == NULL && i > 0 && is_gpu ())
-            {
-              assert_matches (refusal->message, "CUPTI takes the nodes*in a new process");
-              continue;
-            }
-
-          g_assert_no_error (refusal);
-          for (guint k = 0; k < count_entries (profile); k++)
-            if (strstr (cug_profile_entry_get_description (get_entry (profile, k)), "spin_"))
-              g_assert_cmpuint (cug_profile_entry_get_count (get_entry (profile, k)), ==, 2);
-          assert_runs (profile, "a", 2);
-        }
-    }
-}
-
 static char *
 join_reports (CugProfile *profile)
 {
@@ -484,11 +433,8 @@ main (int argc, char **argv)
   add_test_for_each_flag ("/calls/pending-ports", test_pending_ports);
   g_test_add_func ("/calls/edits-between-profiles", test_edits_between_profiles);
   if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
-    {
-      g_test_add_func ("/calls/memory-handed-out-between-profiles",
-                       test_memory_handed_out_between_profiles);
-      g_test_add_func ("/calls/large-bodies", test_large_bodies);
-    }
+    g_test_add_func ("/calls/memory-handed-out-between-profiles",
+                     test_memory_handed_out_between_profiles);
   g_test_add_func ("/calls/outlasts-its-executable", test_outlasts_its_executable);
   g_test_add_func ("/calls/keeps-its-executable", test_keeps_its_executable);
   g_test_add_func ("/calls/other-work-is-not-counted", test_other_work_is_not_counted);

@@ -82,6 +82,45 @@ test_flat_with_a_loop (void)
   assert_flat (graph);
 }
 
+/* A few executables of this size make a GPU's driver reuse their memory, which misleads CUPTI. */
+static void
+test_large_bodies (void)
+{
+  g_autoptr (CugKernel) spin = get_lettered_kernel ("spin", 'b');
+  g_autoptr (CugBuffer) stamps = new_stamps ();
+  g_autoptr (CugStream) stream = test_new_stream ();
+  g_autoptr (CugGraph) graph = new_spin_graph (stamps, 'a', 0);
+  CugNode *last = get_node (graph, 0);
+
+  for (int i = 0; i < 1200; i++)
+    last = (CugNode *) checked (cug_graph_add_kernel (graph, CUG_AFTER (last), spin, ONE_THREAD,
+                                                      CUG_ARGS (stamps, 0), &error));
+  graph = new_loop (FALSE, 'a', 2, graph);
+
+  for (int i = 0; i < 8; i++)
+    {
+      g_autoptr (CugGraphExec) exec = instantiate (graph, IN_PLACE);
+
+      for (int j = 0; j < (i == 0 ? 10 : 1); j++)
+        {
+          g_autoptr (GError) refusal = NULL;
+          g_autoptr (CugProfile) profile = cug_graph_exec_profile (exec, stream, 1, &refusal);
+
+          if (profile == NULL && i > 0 && is_gpu ())
+            {
+              assert_matches (refusal->message, "CUPTI takes the nodes*in a new process");
+              continue;
+            }
+
+          g_assert_no_error (refusal);
+          for (guint k = 0; k < count_entries (profile); k++)
+            if (strstr (cug_profile_entry_get_description (get_entry (profile, k)), "spin_"))
+              g_assert_cmpuint (cug_profile_entry_get_count (get_entry (profile, k)), ==, 2);
+          assert_runs (profile, "a", 2);
+        }
+    }
+}
+
 /* What GLib and the C library keep for reuse would count as in use, and they read these at the start. */
 static void
 run_without_caches (gconstpointer test)
@@ -105,7 +144,10 @@ main (int argc, char **argv)
 
   g_test_add_data_func ("/memory/flat", test_flat, run_without_caches);
   if (cug_device_has_feature (test_get_device (), CUG_FEATURE_CONDITIONALS))
-    g_test_add_data_func ("/memory/flat-with-a-loop", test_flat_with_a_loop, run_without_caches);
+    {
+      g_test_add_data_func ("/memory/flat-with-a-loop", test_flat_with_a_loop, run_without_caches);
+      g_test_add_data_func ("/memory/large-bodies", test_large_bodies, run_without_caches);
+    }
 
   return run_profile_tests ();
 }
