@@ -9,8 +9,14 @@
 /* GLib's functions are weak, since programs that do not use it get this file too. */
 #pragma weak g_memdup2
 #pragma weak g_object_get_data
+#pragma weak g_object_new_valist
 #pragma weak g_object_set_data
+#pragma weak g_quark_from_static_string
 #pragma weak g_source_set_funcs
+#pragma weak g_type_class_peek_parent
+#pragma weak g_type_class_ref
+#pragma weak g_type_get_qdata
+#pragma weak g_type_set_qdata
 
 #define WRAP(Result, name, ...)                                                                    \
   __attribute__ ((weak)) Result __real_##name (__VA_ARGS__);                                       \
@@ -118,6 +124,50 @@ WRAP (gpointer, g_once_impl, GOnce *once, GThreadFunc func, gpointer data)
 
   __tsan_acquire ((gpointer) &once->status);
   return result;
+}
+
+/* A class is set up before its first object is made, on whichever thread needs it first. */
+#define CLASS_INIT_KEY g_quark_from_static_string ("annotated-class-init")
+
+static void
+init_class (gpointer klass, gpointer data)
+{
+  GClassInitFunc func = g_type_get_qdata (G_TYPE_FROM_CLASS (klass), CLASS_INIT_KEY);
+
+  func (klass, data);
+  __tsan_release (klass);
+}
+
+WRAP (GType,
+      g_type_register_static_simple,
+      GType parent,
+      const char *name,
+      guint class_size,
+      GClassInitFunc class_init,
+      guint size,
+      GInstanceInitFunc init,
+      GTypeFlags flags)
+{
+  GType type = __real_g_type_register_static_simple (
+      parent, name, class_size, class_init != NULL ? init_class : NULL, size, init, flags);
+
+  g_type_set_qdata (type, CLASS_INIT_KEY, class_init);
+  return type;
+}
+
+WRAP (gpointer, g_object_new, GType type, const char *first_property, ...)
+{
+  va_list arguments;
+  GObject *object;
+
+  for (gpointer klass = g_type_class_ref (type); klass != NULL;
+       klass = g_type_class_peek_parent (klass))
+    __tsan_acquire (klass);
+
+  va_start (arguments, first_property);
+  object = g_object_new_valist (type, first_property, arguments);
+  va_end (arguments);
+  return object;
 }
 
 /* Whoever drops the last reference comes after all who dropped one. */
