@@ -226,6 +226,13 @@ print_collective (const CugOperation *operation, GString *text)
   g_string_append_printf (text, " (rank %d of %d)", membership->rank, membership->size);
 }
 
+static CugLifetime *
+admit_graph (const CugOperation *self)
+{
+  return cug_membership_count_capture (
+      cug_collective_get_membership ((const CugCollective *) self));
+}
+
 const CugOperationClass cug_collective_class = {
   .name = "collective",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_REORDERABLE | CUG_OPERATION_UPDATABLE |
@@ -235,6 +242,7 @@ const CugOperationClass cug_collective_class = {
   .check = cug_collective_check,
   .enqueue = enqueue_collective,
   .admit_launch = admit_launch,
+  .admit_graph = admit_graph,
   .print = print_collective,
   .print_briefly = print_collective_briefly,
 };

@@ -14,7 +14,8 @@ typedef struct
 
   /* These are NULL unless calls and graphs may still use the handle. */
   CugLifetime *membership;
-  GMutex *call_lock; /* within the membership */
+  GMutex *call_lock; /* within the membership, as is the next */
+  const int *n_awaited_captures;
 } CugFarewell;
 
 /* Copies @farewell, and returns at once. */

@@ -69,15 +69,10 @@ cug_farewell_start (const CugFarewell *farewell)
   g_thread_unref (g_thread_new ("cug-farewell", run_farewell, self));
 }
 
-/* An open communicator has one hold on its membership, and graphs have the others. */
 static gboolean
 is_held_up_by_graph (const CugFarewell *self)
 {
-  if (self->membership == NULL)
-    return FALSE;
-
-  return g_atomic_int_get (&self->membership->holds) >
-         (cug_lifetime_is_closed (self->membership) ? 0 : 1);
+  return self->n_awaited_captures != NULL && g_atomic_int_get (self->n_awaited_captures) > 0;
 }
 
 /* The lock is held. */

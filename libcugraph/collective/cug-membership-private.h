@@ -19,6 +19,7 @@ typedef struct
 
   GMutex lock;    /* held during each of NCCL's calls on the handle */
   int is_aborted; /* atomic */
+  int n_captures; /* the collectives in our driver graphs; atomic */
 } CugMembership;
 
 /* Waits for the peers. A wait check or @cancellable may end that. */
@@ -29,6 +30,9 @@ CugMembership *cug_membership_join (CugContext *context,
                                     GCancellable *cancellable,
                                     GError **error);
 CugMembership *cug_membership_adopt (CugContext *context, CugNcclComm handle, GError **error);
+
+/* Counts one more of .n_captures, until the result is released. */
+CugLifetime *cug_membership_count_capture (CugMembership *self);
 
 /* It needs only a reference. Waits for the work that has used it then fail. */
 void cug_membership_abort (CugMembership *self);

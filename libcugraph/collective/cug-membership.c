@@ -3,6 +3,7 @@
 #include "collective/cug-membership-private.h"
 
 #include "collective/cug-farewell-private.h"
+#include "core/cug-keepsake-private.h"
 #include "core/cug-spoiling-private.h"
 #include "core/cug-timeline-private.h"
 #include "core/cug-wait-private.h"
@@ -273,6 +274,23 @@ cug_membership_adopt (CugContext *context, CugNcclComm handle, GError **error)
   return new_membership (context, nccl, handle, FALSE, rank, size);
 }
 
+static void
+uncount_capture (gpointer data)
+{
+  CugMembership *self = data;
+
+  g_atomic_int_add (&self->n_captures, -1);
+  cug_lifetime_unref (self);
+}
+
+CugLifetime *
+cug_membership_count_capture (CugMembership *self)
+{
+  g_atomic_int_inc (&self->n_captures);
+  return cug_keepsake_new (cug_lifetime_ref (self), uncount_capture);
+}
+
+/* For a group of one rank NCCL captures plain copies, and so waits for no graph. */
 void
 cug_membership_abort (CugMembership *self)
 {
@@ -286,6 +304,7 @@ cug_membership_abort (CugMembership *self)
       .handle = self->handle,
       .membership = &self->lifetime,
       .call_lock = &self->lock,
+      .n_awaited_captures = self->size > 1 ? &self->n_captures : NULL,
   });
 }
 

@@ -65,7 +65,7 @@ typedef enum
   CUG_OPERATION_SELF_CONTAINED = 1 << 6,
 
   /* Other ranks wait for it, so it keeps its order with all others of its kind. Its first operand is
-   * its communicator, and its class has admit_launch(). */
+   * its communicator, and its class has admit_launch() and admit_graph(). */
   CUG_OPERATION_COLLECTIVE = 1 << 7,
 
   /* All that holds for plain work on the device's memory. */
@@ -158,6 +158,9 @@ typedef struct
 
   /* Comes before each launch of an executable that has it, which is @use, and may refuse that. */
   gboolean (*admit_launch) (const CugOperation *self, CugUse use, GError **error);
+
+  /* Comes before it is captured into a driver graph, which keeps the hold that this returns. */
+  CugLifetime *(*admit_graph) (const CugOperation *self);
 
   /* Makes the driver ready to accept what describe() gives. */
   gboolean (*prepare) (const CugOperation *self, CugContext *context, GError **error);

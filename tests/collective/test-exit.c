@@ -21,6 +21,7 @@ typedef struct
 /* These are alive at the exit, unless the program drops them. */
 static CugCommunicator *communicator;
 static CugGraph *graph;
+static CugGraphExec *exec;
 
 static CugNcclResult
 end_slowly (CugNcclComm handle)
@@ -76,19 +77,44 @@ abort_after_loading_a_library (void)
   cug_communicator_abort (communicator);
 }
 
+/* The group only claims to have @size ranks, and only once it is captured. */
 static void
-abort_with_a_live_graph (void)
+abort_with_a_graph (CugNcclResult (*end) (CugNcclComm handle), int size, gboolean is_instantiated)
 {
   Rank rank = { .device = cug_device_get_cpu () };
   g_autoptr (CugBuffer) buffer = allocate (&rank, sizeof (int));
   g_autoptr (CugStridedView) view = view_as (buffer, CUG_DATA_TYPE_INT32, 1);
 
-  join_with_ending (end_never);
+  join_with_ending (end);
   graph = capture_sum (communicator, view, view);
+  exec = instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE);
+  if (!is_instantiated)
+    g_clear_object (&exec);
+  assert_ok (cug_device_collect (rank.device, TRUE, &error));
+
+  checked (cug_communicator_get_membership (communicator, &error))->size = size;
   cug_communicator_abort (communicator);
+}
+
+static void
+abort_with_a_live_executable (void)
+{
+  abort_with_a_graph (end_never, 2, TRUE);
 
   /* It kills a process that waits as it would for a clean-up. */
   alarm (12);
+}
+
+static void
+abort_with_only_a_definition (void)
+{
+  abort_with_a_graph (end_slowly, 2, FALSE);
+}
+
+static void
+abort_alone_with_a_live_executable (void)
+{
+  abort_with_a_graph (end_slowly, 1, TRUE);
 }
 
 static void
@@ -146,7 +172,9 @@ main (int argc, char **argv)
                 "began\nended\nlibrary cleaned up\n");
   add_scenario ("waits-for-aborting", abort_after_loading_a_library,
                 "began\nended\nlibrary cleaned up\n");
-  add_scenario ("leaves-an-abort-that-a-graph-holds-up", abort_with_a_live_graph, "began\n");
+  add_scenario ("leaves-an-abort-that-a-graph-holds-up", abort_with_a_live_executable, "began\n");
+  add_scenario ("waits-beside-a-definition", abort_with_only_a_definition, "began\nended\n");
+  add_scenario ("waits-in-a-group-of-one", abort_alone_with_a_live_executable, "began\nended\n");
   add_scenario ("gives-up-on-a-stuck-peer", close_with_a_stuck_peer, "began\n");
   add_scenario ("starts-nothing-that-it-cannot-wait-for", close_in_a_late_handler, "closed\n");
 

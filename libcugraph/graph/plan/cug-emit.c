@@ -443,5 +443,12 @@ cug_plan_emit (CugPlan *self, CUgraph graph, CugLifetime *keeper, GError **error
   if (!cug_plan_place_scratch (self, keeper, error))
     return FALSE;
 
+  for (guint i = 0; self->collectives != NULL && i < self->collectives->len; i++)
+    {
+      const CugOperation *operation = cug_step_get_operation (self->collectives->pdata[i]);
+
+      cug_lifetime_keep (keeper, operation->klass->admit_graph (operation));
+    }
+
   return create_handles (&emitter, self) && emit_block (&emitter, self->root);
 }
