@@ -405,6 +405,33 @@ test_exhaustive_operator_ignores_stale_words (void)
   g_assert_false (stale_word_keeps_order (EXHAUSTIVE));
 }
 
+/* Whether the graph depends on a library's memory, whose address is in an operator's padding. */
+static gboolean
+stale_word_uses_hidden_memory (CugOperatorFlags flags)
+{
+  g_autoptr (Framework) fw = framework_new ();
+  Array *hidden = framework_allocate (fw, BLOCK_SIZE, CUG_BLOCK_FLAGS_HIDDEN);
+  Array *x = framework_new_number (fw, 0, PORT), *y;
+  gboolean is_used;
+
+  framework_begin (fw);
+  y = framework_allocate (fw, BLOCK_SIZE, PORT);
+  framework_launch (fw, "padded_step", WORDS (x->address, y->address, hidden->address));
+  framework_report (fw, NULL, flags, WORDS (x->address), NO_WORDS);
+  framework_relocate (fw, NULL);
+
+  is_used = cug_ledger_get_fate (fw->ledger, hidden->block) != CUG_BLOCK_FATE_UNUSED;
+  g_assert_cmpint (framework_run (fw, OPTIMIZE, x, y, 20), ==, 21);
+  return is_used;
+}
+
+static void
+test_self_contained_operator_ignores_hidden_memory (void)
+{
+  g_assert_true (stale_word_uses_hidden_memory (EXHAUSTIVE));
+  g_assert_false (stale_word_uses_hidden_memory (EXHAUSTIVE | CUG_OPERATOR_FLAGS_SELF_CONTAINED));
+}
+
 /* Two independent operators, of which each passes its result through one block of a library's. Returns
  * whether the second waits for the first. */
 static gboolean
@@ -562,6 +589,8 @@ main (int argc, char **argv)
   g_test_add_func ("/ledger/blocks/tied-graph-moves-no-block", test_tied_graph_moves_no_block);
   g_test_add_func ("/ledger/blocks/exhaustive-operator-ignores-stale-words",
                    test_exhaustive_operator_ignores_stale_words);
+  g_test_add_func ("/ledger/blocks/self-contained-operator-ignores-hidden-memory",
+                   test_self_contained_operator_ignores_hidden_memory);
   g_test_add_func ("/ledger/blocks/scratch-block-gets-lanes-in-a-workspace",
                    test_scratch_block_gets_lanes_in_a_workspace);
   g_test_add_func ("/ledger/blocks/chain-of-operators-needs-one-lane",

@@ -76,6 +76,12 @@ def test_products_collectives_and_other_libraries_have_their_flags(names, flags)
         assert read(name).flags == flags, name
 
 
+def test_only_pytorchs_plain_kernels_are_self_contained():
+    contained = Flags.EXHAUSTIVE | Flags.SELF_CONTAINED
+    assert read("aten::cat").flags == read("aten::add", tags=["pointwise"]).flags == contained
+    assert read("theirs::add", tags=["pointwise"]).flags == Flags.NONE
+
+
 @pytest.mark.parametrize("tag, expected", [
     ("pointwise", (False, False, False)),
     ("nondeterministic_seeded", (True, False, False)),

@@ -189,6 +189,17 @@ is_doubtful (const Survey *self, const CugLot *lot, guint64 word)
   return !is_working_memory (self, lot) && has_other_exact_word (self, lot, word);
 }
 
+/* Whether the operator uses only such lots as it was given or has allocated. */
+static gboolean
+uses_no_other_of_kind (const Survey *self, const CugLot *lot)
+{
+  if (is_array (lot))
+    return has_operator_flag (self, CUG_OPERATOR_FLAGS_EXHAUSTIVE);
+
+  return has_operator_flag (self, CUG_OPERATOR_FLAGS_SELF_CONTAINED) &&
+         !has_operator_flag (self, CUG_OPERATOR_FLAGS_OPAQUE);
+}
+
 /* Returns NULL if the operator can be shown not to use the lot. */
 static Claim *
 claim_for_word (Survey *self, CugLot *lot)
@@ -197,8 +208,7 @@ claim_for_word (Survey *self, CugLot *lot)
 
   if (claim != NULL)
     return claim;
-  if (has_operator_flag (self, CUG_OPERATOR_FLAGS_EXHAUSTIVE) && is_array (lot) &&
-      !is_born_in_operator (self, lot))
+  if (uses_no_other_of_kind (self, lot) && !is_born_in_operator (self, lot))
     return NULL;
 
   return add_claim (self, lot, CUG_ACCESS_READ_WRITE);

@@ -19,6 +19,9 @@ PRODUCTS = re.compile(
     r"|_transformer_encoder_layer_fwd|_native_multi_head_attention)"
 )
 
+# Like the pointwise operators, it calls no library. Most of its kernel's argument is stale padding.
+CONCATENATION = "aten::cat"
+
 COLLECTIVES = re.compile(r"(c10d|_c10d_functional\w*|c10d_functional|symm_mem|_dtensor)::")
 
 # It is a view by its schema, but brings a host tensor into being.
@@ -72,11 +75,13 @@ def is_view(schema: Any) -> bool:
     return bool(schema.returns) and all(item.alias_info is not None for item in schema.returns)
 
 
-def choose_flags(name: str, is_known: bool) -> int:
+def choose_flags(name: str, is_known: bool, tags: Collection[str]) -> int:
     if COLLECTIVES.match(name):
         return Cug.OperatorFlags.OPAQUE
     if PRODUCTS.fullmatch(name):
         return Cug.OperatorFlags.EXHAUSTIVE | Cug.OperatorFlags.SCRATCH
+    if is_known and (name == CONCATENATION or "pointwise" in tags):
+        return Cug.OperatorFlags.EXHAUSTIVE | Cug.OperatorFlags.SELF_CONTAINED
     return Cug.OperatorFlags.EXHAUSTIVE if is_known else Cug.OperatorFlags.NONE
 
 
@@ -90,7 +95,7 @@ def read_traits(schema: Any, tags: Collection[str]) -> Traits:
             if re.search("Tensor|number|Any", str(argument.type))
         ],
         positions={argument.name: position for position, argument in enumerate(schema.arguments)},
-        flags=int(choose_flags(schema.name, is_known)),
+        flags=int(choose_flags(schema.name, is_known, tags)),
         is_known=is_known,
         is_view=is_known and is_view(schema),
         draws="nondeterministic_seeded" in tags,
