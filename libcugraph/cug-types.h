@@ -253,7 +253,7 @@ typedef enum
  * @CUG_BLOCK_FLAGS_NONE: it holds an array
  * @CUG_BLOCK_FLAGS_PORT: it holds an input or an output, and is to become a port
  * @CUG_BLOCK_FLAGS_HIDDEN: unless an operator lists it, it is a library's own, which any operator may
- *   use
+ *   use that is not self-contained
  * @CUG_BLOCK_FLAGS_SCRATCH: it is hidden, and may be a library's scratch memory
  * @CUG_BLOCK_FLAGS_BLANK: no operator expects anything in it, so a file need not store its bytes
  *

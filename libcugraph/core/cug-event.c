@@ -324,7 +324,7 @@ const CugOperationClass cug_event_record_class = {
   .name = "record",
   .cure_for_saving = "record the event on the stream, after the launch",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
-           CUG_OPERATION_SELF_CONTAINED,
+           CUG_OPERATION_TRANSPARENT,
   .check = check_event_operation,
   .enqueue = enqueue_event_record,
   .describe = describe_event_record,
@@ -335,7 +335,7 @@ const CugOperationClass cug_event_wait_class = {
   .name = "wait",
   .cure_for_saving = "wait for the event on the stream, before the launch",
   .flags = CUG_OPERATION_RECORDABLE | CUG_OPERATION_OPTIONAL | CUG_OPERATION_UPDATABLE |
-           CUG_OPERATION_SELF_CONTAINED,
+           CUG_OPERATION_TRANSPARENT,
   .check = check_event_operation,
   .enqueue = enqueue_event_wait,
   .describe = describe_event_wait,

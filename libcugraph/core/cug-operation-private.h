@@ -62,7 +62,7 @@ typedef enum
   CUG_OPERATION_ONLY_MARKS = 1 << 5,
 
   /* It cannot be reordered, but it reaches no memory other than its operands. */
-  CUG_OPERATION_SELF_CONTAINED = 1 << 6,
+  CUG_OPERATION_TRANSPARENT = 1 << 6,
 
   /* Other ranks wait for it, so it keeps its order with all others of its kind. Its first operand is
    * its communicator, and its class has admit_launch() and admit_graph(). */
@@ -159,7 +159,7 @@ typedef struct
   /* Comes before each launch of an executable that has it, which is @use, and may refuse that. */
   gboolean (*admit_launch) (const CugOperation *self, CugUse use, GError **error);
 
-  /* Comes before it is captured into a driver graph, which keeps the hold that this returns. */
+  /* Comes before it is captured into a driver graph, which keeps the hold that this may return. */
   CugLifetime *(*admit_graph) (const CugOperation *self);
 
   /* Makes the driver ready to accept what describe() gives. */

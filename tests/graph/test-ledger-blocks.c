@@ -428,8 +428,11 @@ stale_word_uses_hidden_memory (CugOperatorFlags flags)
 static void
 test_self_contained_operator_ignores_hidden_memory (void)
 {
+  const CugOperatorFlags contained = EXHAUSTIVE | CUG_OPERATOR_FLAGS_SELF_CONTAINED;
+
   g_assert_true (stale_word_uses_hidden_memory (EXHAUSTIVE));
-  g_assert_false (stale_word_uses_hidden_memory (EXHAUSTIVE | CUG_OPERATOR_FLAGS_SELF_CONTAINED));
+  g_assert_false (stale_word_uses_hidden_memory (contained));
+  g_assert_true (stale_word_uses_hidden_memory (contained | CUG_OPERATOR_FLAGS_OPAQUE));
 }
 
 /* Two independent operators, of which each passes its result through one block of a library's. Returns

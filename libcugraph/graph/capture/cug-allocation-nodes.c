@@ -73,7 +73,7 @@ print_memory_node (const CugOperation *self, GString *text)
 const CugOperationClass cug_alloc_class = {
   .name = "alloc",
   .cure_for_saving = "use a temporary, from add_temporary() or a TemporaryMemoryResource",
-  .flags = CUG_OPERATION_SELF_CONTAINED,
+  .flags = CUG_OPERATION_TRANSPARENT,
   .colour = "#e6d9f2",
   .print = print_memory_node,
 };
@@ -81,7 +81,7 @@ const CugOperationClass cug_alloc_class = {
 const CugOperationClass cug_free_class = {
   .name = "free",
   .cure_for_saving = "use a temporary, which needs no freeing",
-  .flags = CUG_OPERATION_SELF_CONTAINED,
+  .flags = CUG_OPERATION_TRANSPARENT,
   .colour = "#e6d9f2",
   .print = print_memory_node,
 };

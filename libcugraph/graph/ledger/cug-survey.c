@@ -338,7 +338,7 @@ is_transparent (const CugOperation *operation)
 {
   const char *reason;
 
-  if (cug_operation_has_flag (operation, CUG_OPERATION_SELF_CONTAINED))
+  if (cug_operation_has_flag (operation, CUG_OPERATION_TRANSPARENT))
     return TRUE;
 
   return cug_operation_has_flag (operation, CUG_OPERATION_REORDERABLE) &&

@@ -138,7 +138,7 @@ may_use_unnamed_memory (const CugVertex *vertex)
   if (cug_operation_has_flag (operation, CUG_OPERATION_REORDERABLE))
     return cug_operation_get_indirection (operation, &reason) != CUG_INDIRECTION_NONE;
 
-  return vertex->n_bodies == 0 && !cug_operation_has_flag (operation, CUG_OPERATION_SELF_CONTAINED);
+  return vertex->n_bodies == 0 && !cug_operation_has_flag (operation, CUG_OPERATION_TRANSPARENT);
 }
 
 static gboolean
