@@ -226,11 +226,17 @@ print_collective (const CugOperation *operation, GString *text)
   g_string_append_printf (text, " (rank %d of %d)", membership->rank, membership->size);
 }
 
+/* In a group of one rank NCCL makes a plain copy of all but an exchange, and waits for no graph of those. */
 static CugLifetime *
-admit_graph (const CugOperation *self)
+admit_graph (const CugOperation *operation)
 {
-  return cug_membership_count_capture (
-      cug_collective_get_membership ((const CugCollective *) self));
+  const CugCollective *self = (const CugCollective *) operation;
+  CugMembership *membership = cug_collective_get_membership (self);
+
+  if (membership->size == 1 && self->pattern != CUG_PATTERN_EXCHANGE)
+    return NULL;
+
+  return cug_membership_count_capture (membership);
 }
 
 const CugOperationClass cug_collective_class = {

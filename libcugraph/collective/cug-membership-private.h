@@ -19,7 +19,7 @@ typedef struct
 
   GMutex lock;    /* held during each of NCCL's calls on the handle */
   int is_aborted; /* atomic */
-  int n_captures; /* the collectives in our driver graphs; atomic */
+  int n_captures; /* the collectives in driver graphs that NCCL waits for; atomic */
 } CugMembership;
 
 /* Waits for the peers. A wait check or @cancellable may end that. */

@@ -290,7 +290,6 @@ cug_membership_count_capture (CugMembership *self)
   return cug_keepsake_new (cug_lifetime_ref (self), uncount_capture);
 }
 
-/* For a group of one rank NCCL captures plain copies, and so waits for no graph. */
 void
 cug_membership_abort (CugMembership *self)
 {
@@ -304,7 +303,7 @@ cug_membership_abort (CugMembership *self)
       .handle = self->handle,
       .membership = &self->lifetime,
       .call_lock = &self->lock,
-      .n_awaited_captures = self->size > 1 ? &self->n_captures : NULL,
+      .n_awaited_captures = &self->n_captures,
   });
 }
 

@@ -103,6 +103,8 @@ enqueue_into_foreign_capture (CugTimeline *self,
   cug_lifetime_keep (keeper, cug_keepsake_new (copy, (GDestroyNotify) cug_operation_unref));
   if (scratch != NULL)
     cug_lifetime_keep (keeper, cug_lifetime_hold (scratch));
+  if (cug_operation_has_flag (operation, CUG_OPERATION_COLLECTIVE))
+    cug_lifetime_keep (keeper, operation->klass->admit_graph (operation));
 
   return operation->klass->enqueue (operation, site, error);
 }

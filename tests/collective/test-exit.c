@@ -4,6 +4,7 @@
 
 #include "collective/cug-communicator-private.h"
 #include "collective/fixture.h"
+#include "core/cug-device-private.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,44 +78,89 @@ abort_after_loading_a_library (void)
   cug_communicator_abort (communicator);
 }
 
-/* The group only claims to have @size ranks, and only once it is captured. */
-static void
-abort_with_a_graph (CugNcclResult (*end) (CugNcclComm handle), int size, gboolean is_instantiated)
+static CugGraph *
+capture_sum_of_one (void)
 {
   Rank rank = { .device = cug_device_get_cpu () };
   g_autoptr (CugBuffer) buffer = allocate (&rank, sizeof (int));
   g_autoptr (CugStridedView) view = view_as (buffer, CUG_DATA_TYPE_INT32, 1);
 
-  join_with_ending (end);
-  graph = capture_sum (communicator, view, view);
-  exec = instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE);
-  if (!is_instantiated)
-    g_clear_object (&exec);
-  assert_ok (cug_device_collect (rank.device, TRUE, &error));
+  return capture_sum (communicator, view, view);
+}
 
-  checked (cug_communicator_get_membership (communicator, &error))->size = size;
+/* A rank's exchange with itself is captured as one between ranks is. */
+static void
+exchange_with_itself (CugStream *stream)
+{
+  Rank rank = { .device = cug_device_get_cpu () };
+  g_autoptr (CugBuffer) sent = allocate (&rank, sizeof (int)),
+                        received = allocate (&rank, sizeof (int));
+  g_autoptr (CugStridedView) source = view_as (sent, CUG_DATA_TYPE_INT32, 1),
+                             destination = view_as (received, CUG_DATA_TYPE_INT32, 1);
+
+  assert_ok (cug_communicator_exchange (communicator, source, 0, destination, 0, stream, &error));
+}
+
+static CugGraph *
+capture_exchange (void)
+{
+  g_autoptr (CugGraphBuilder) builder = begin_capture (&(Rank){ .device = cug_device_get_cpu () });
+
+  exchange_with_itself (CUG_STREAM (builder));
+  return end_capture (builder);
+}
+
+/* The alarm kills a process that waits as it would for a clean-up. */
+static void
+abort_and_expect_short_wait (void)
+{
   cug_communicator_abort (communicator);
+  alarm (12);
 }
 
 static void
 abort_with_a_live_executable (void)
 {
-  abort_with_a_graph (end_never, 2, TRUE);
+  join_with_ending (end_never);
+  graph = capture_exchange ();
+  exec = instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE);
+  abort_and_expect_short_wait ();
+}
 
-  /* It kills a process that waits as it would for a clean-up. */
-  alarm (12);
+static void
+abort_with_a_live_foreign_graph (void)
+{
+  const CugDriver *driver = cug_device_get_cpu ()->context->driver;
+  g_autoptr (CugStream) stream = checked (cug_stream_new (cug_device_get_cpu (), &error));
+  CUstream handle = cug_address_to_pointer (checked (cug_stream_get_handle (stream, &error)));
+  static CUgraph foreign_graph;
+
+  join_with_ending (end_never);
+  assert_ok (cug_device_push_current (cug_device_get_cpu (), &error));
+  g_assert_cmpint (driver->StreamBeginCapture (handle, CU_STREAM_CAPTURE_MODE_RELAXED), ==,
+                   CUDA_SUCCESS);
+  exchange_with_itself (stream);
+  g_assert_cmpint (driver->StreamEndCapture (handle, &foreign_graph), ==, CUDA_SUCCESS);
+  abort_and_expect_short_wait ();
 }
 
 static void
 abort_with_only_a_definition (void)
 {
-  abort_with_a_graph (end_slowly, 2, FALSE);
+  join_with_ending (end_slowly);
+  graph = capture_exchange ();
+  g_object_unref (instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE));
+  assert_ok (cug_device_collect (cug_device_get_cpu (), TRUE, &error));
+  cug_communicator_abort (communicator);
 }
 
 static void
-abort_alone_with_a_live_executable (void)
+abort_with_an_executable_of_plain_copies (void)
 {
-  abort_with_a_graph (end_slowly, 1, TRUE);
+  join_with_ending (end_slowly);
+  graph = capture_sum_of_one ();
+  exec = instantiate (graph, CUG_INSTANTIATE_FLAGS_NONE);
+  cug_communicator_abort (communicator);
 }
 
 static void
@@ -173,8 +219,11 @@ main (int argc, char **argv)
   add_scenario ("waits-for-aborting", abort_after_loading_a_library,
                 "began\nended\nlibrary cleaned up\n");
   add_scenario ("leaves-an-abort-that-a-graph-holds-up", abort_with_a_live_executable, "began\n");
+  add_scenario ("leaves-an-abort-that-a-foreign-graph-holds-up", abort_with_a_live_foreign_graph,
+                "began\n");
   add_scenario ("waits-beside-a-definition", abort_with_only_a_definition, "began\nended\n");
-  add_scenario ("waits-in-a-group-of-one", abort_alone_with_a_live_executable, "began\nended\n");
+  add_scenario ("waits-in-a-group-of-one", abort_with_an_executable_of_plain_copies,
+                "began\nended\n");
   add_scenario ("gives-up-on-a-stuck-peer", close_with_a_stuck_peer, "began\n");
   add_scenario ("starts-nothing-that-it-cannot-wait-for", close_in_a_late_handler, "closed\n");
 
