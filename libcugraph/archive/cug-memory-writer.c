@@ -4,6 +4,7 @@
 
 #include "archive/cug-manifest-private.h"
 #include "archive/cug-stretch-private.h"
+#include "cug-macros-private.h"
 #include "memory/cug-address-book-private.h"
 #include "memory/cug-temporary-private.h"
 
@@ -408,8 +409,7 @@ typedef struct
 static int
 compare_offsets (gconstpointer a, gconstpointer b)
 {
-  return (*(const guint64 *) a > *(const guint64 *) b) -
-         (*(const guint64 *) a < *(const guint64 *) b);
+  return CUG_COMPARE (*(const guint64 *) a, *(const guint64 *) b);
 }
 
 /* Whether the @word at @offset in the variable points to memory, which then gets a span. */
