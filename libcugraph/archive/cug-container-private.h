@@ -64,8 +64,9 @@ void cug_container_free (CugContainer *self);
 GBytes *
 cug_container_slice (const CugContainer *self, guint64 offset, guint64 size, GError **error);
 
-/* Whether the piece of the data with that @index matches its checksum. */
-gboolean cug_container_verify_piece (const CugContainer *self, gsize index);
+/* Whether the piece of the data with that @index matches its checksum. @copy, unless it is NULL, gets
+ * the piece, which is read from memory only once. */
+gboolean cug_container_verify_piece (const CugContainer *self, gsize index, guint8 *copy);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugPayload, cug_payload_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (CugContainer, cug_container_free)

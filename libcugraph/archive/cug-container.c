@@ -3,7 +3,7 @@
 #include "archive/cug-container-private.h"
 
 /* The dispatcher gives the same checksums with the processor's widest vectors. Without it, they take
- * longer than the upload that runs beside them. */
+ * longer than the upload. */
 #ifdef HAVE_XXHASH_DISPATCH
 #include <xxh_x86dispatch.h>
 #else
@@ -17,6 +17,9 @@ G_STATIC_ASSERT (G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 /* How much of the data is in the host's memory while it is written. */
 #define WINDOW_SIZE (8 * CUG_PIECE_SIZE)
+
+/* So much of a piece is copied and then hashed, while it is in the processor's cache. Hashing first is slower. */
+#define STRIDE ((gsize) 64 << 10)
 
 /* The header is the same in every version of the format. */
 typedef struct
@@ -341,12 +344,32 @@ cug_container_slice (const CugContainer *self, guint64 offset, guint64 size, GEr
   return g_bytes_new_from_bytes (self->data, offset, size);
 }
 
-gboolean
-cug_container_verify_piece (const CugContainer *self, gsize index)
+static guint64
+copy_and_hash (const guint8 *data, gsize size, guint8 *copy)
 {
-  gsize size, offset = index * CUG_PIECE_SIZE;
-  const guint8 *data = g_bytes_get_data (self->data, &size);
-  guint64 checksum = XXH3_64bits (data + offset, MIN (CUG_PIECE_SIZE, size - offset));
+  XXH3_state_t *state = XXH3_createState ();
+  guint64 checksum;
+
+  g_assert (state != NULL); /* As with g_malloc(), a lack of so little memory is fatal. */
+  XXH3_64bits_reset (state);
+  for (gsize offset = 0; offset < size; offset += STRIDE)
+    {
+      memcpy (copy + offset, data + offset, MIN (STRIDE, size - offset));
+      XXH3_64bits_update (state, data + offset, MIN (STRIDE, size - offset));
+    }
+
+  checksum = XXH3_64bits_digest (state);
+  XXH3_freeState (state);
+  return checksum;
+}
+
+gboolean
+cug_container_verify_piece (const CugContainer *self, gsize index, guint8 *copy)
+{
+  gsize total, offset = index * CUG_PIECE_SIZE;
+  const guint8 *piece = (const guint8 *) g_bytes_get_data (self->data, &total) + offset;
+  gsize size = MIN (CUG_PIECE_SIZE, total - offset);
+  guint64 checksum = copy != NULL ? copy_and_hash (piece, size, copy) : XXH3_64bits (piece, size);
 
   return memcmp (&checksum,
                  g_bytes_get_region (self->checksums, sizeof checksum, index * sizeof checksum, 1),

@@ -54,7 +54,7 @@ read_graph_names (GVariant *records, GPtrArray *names, GError **error)
   return TRUE;
 }
 
-/* Memory is uploaded while the checksums are compared. No code is loaded until they all match. */
+/* The checksums are compared as memory is uploaded. No code is loaded until they all match. */
 static gboolean
 load_memory_and_code (CugDecoder *decoder,
                       const CugContainer *container,
@@ -87,7 +87,7 @@ load_memory_and_code (CugDecoder *decoder,
       return FALSE;
     }
 
-  if (!cug_regions_load (regions, container, stream, progress, error) ||
+  if (!cug_regions_load (regions, container, verifier, stream, progress, error) ||
       !cug_verifier_finish (verifier, error))
     return FALSE;
 

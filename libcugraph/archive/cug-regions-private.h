@@ -3,6 +3,7 @@
 #pragma once
 
 #include "archive/cug-manifest-private.h"
+#include "archive/cug-verifier-private.h"
 #include "memory/cug-buffer-private.h"
 
 /* The regions of a file's memory, and what loading them allocates. */
@@ -22,6 +23,7 @@ GArray *cug_regions_read (const CugContainer *container, GError **error);
 /* Gives each region its buffer and its contents, except for the regions of variables. */
 gboolean cug_regions_load (GArray *regions,
                            const CugContainer *container,
+                           CugVerifier *verifier,
                            CugStream *stream,
                            const CugProgress *progress,
                            GError **error);

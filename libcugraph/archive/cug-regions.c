@@ -6,6 +6,7 @@
 #include "core/cug-stream-private.h"
 #include "cug-macros-private.h"
 #include "memory/cug-heap-private.h"
+#include "memory/cug-staging-private.h"
 #include "memory/cug-temporary-private.h"
 #include "memory/cug-virtual-memory-resource-private.h"
 
@@ -20,6 +21,7 @@
 typedef struct
 {
   const CugContainer *container;
+  CugVerifier *verifier;
   CugDevice *device;
   CugStream *stream;
   const CugProgress *progress;
@@ -163,11 +165,25 @@ cug_regions_size_next_slab (guint64 size, GTimeSpan elapsed)
 }
 
 static gboolean
+upload_slab (RegionLoad *self, CugBuffer *slab, const guint8 *data)
+{
+  if (slab->size < CUG_STAGING_THRESHOLD || slab->allocation->kind != CUG_MEMORY_KIND_DEVICE)
+    return cug_buffer_write_data (slab, data, slab->size, self->stream, self->error);
+
+  return cug_staging_upload_with (self->device, slab->address, data, slab->size, cug_verifier_stage,
+                                  self->verifier, self->error);
+}
+
+static gboolean
 upload_stored_bytes (RegionLoad *self, CugBuffer *buffer, guint64 place)
 {
   gsize total;
   const guint8 *data = g_bytes_get_data (self->container->data, &total);
   guint64 slab_size = SMALLEST_SLAB, offset = 0;
+
+  /* The verifier needs the large slabs to start where a piece does. */
+  if (buffer->size > CUG_STAGING_THRESHOLD && place % CUG_PIECE_SIZE != 0)
+    slab_size = CUG_PIECE_SIZE - place % CUG_PIECE_SIZE;
 
   while (offset < buffer->size)
     {
@@ -175,8 +191,7 @@ upload_stored_bytes (RegionLoad *self, CugBuffer *buffer, guint64 place)
       g_autoptr (CugBuffer) slab = cug_buffer_slice (buffer, offset, size, self->error);
       gint64 start = g_get_monotonic_time ();
 
-      if (slab == NULL ||
-          !cug_buffer_write_data (slab, data + place + offset, size, self->stream, self->error))
+      if (slab == NULL || !upload_slab (self, slab, data + place + offset))
         return FALSE;
 
       slab_size = cug_regions_size_next_slab (size, g_get_monotonic_time () - start);
@@ -296,12 +311,14 @@ load_other_region (RegionLoad *self, CugRegion *region)
 gboolean
 cug_regions_load (GArray *regions,
                   const CugContainer *container,
+                  CugVerifier *verifier,
                   CugStream *stream,
                   const CugProgress *progress,
                   GError **error)
 {
   RegionLoad load = {
     .container = container,
+    .verifier = verifier,
     .device = stream->device,
     .stream = stream,
     .progress = progress,

@@ -286,3 +286,20 @@ add_portable_round_trip (const char *path, BuildFunc build, CheckFunc check)
   add_round_trip (path, build, check);
   add_trip (across, build, check, test_across_devices);
 }
+
+CugGraph *
+new_graph_of_size (guint64 size)
+{
+  g_autoptr (CugBuffer) weights = test_allocate_filled (size, 1);
+  CugGraph *graph = new_graph ();
+
+  add_input (graph, "weights", weights);
+  return graph;
+}
+
+void
+cancel_once_under_way (goffset done, goffset total, gpointer cancellable)
+{
+  if (done > 0)
+    g_cancellable_cancel (cancellable);
+}

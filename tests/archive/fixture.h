@@ -62,5 +62,11 @@ CugBuffer *new_buffer_with (gconstpointer data, gsize size);
 #define new_numbers(...)                                                                           \
   new_buffer_with ((const int[]){ __VA_ARGS__ }, sizeof ((const int[]){ __VA_ARGS__ }))
 
+/* Its one input, “weights”, has so many bytes that are 1. */
+CugGraph *new_graph_of_size (guint64 size);
+
+/* A progress callback. */
+void cancel_once_under_way (goffset done, goffset total, gpointer cancellable);
+
 /* For the arguments that say what a new node comes after. */
 #define AFTER_LAST(graph) CUG_AFTER (get_last_node (graph))

@@ -10,7 +10,7 @@ archive_helpers = {
   'refusals': toy_framework + dot_order,
 }
 
-foreach topic : ['archives', 'bad-files', 'fuzz', 'memory', 'nodes', 'refusals', 'writing']
+foreach topic : ['archives', 'bad-files', 'fuzz', 'loading', 'memory', 'nodes', 'refusals', 'writing']
   sources = files('test-@0@.c'.format(topic)) + archive_fixture + archive_helpers.get(topic, [])
   suites += {'archive-' + topic: sources}
 endforeach

@@ -3,7 +3,6 @@
 /* A file is written whole or not at all. */
 
 #include "archive/cug-archive-private.h"
-#include "archive/cug-regions-private.h"
 #include "archive/fixture.h"
 
 #include <fcntl.h>
@@ -16,20 +15,7 @@
 /* The writer reports progress once within so much. */
 #define LARGE_SIZE (33 * MIB)
 
-/* The loader's first slab, and part of a second. */
-#define TWO_SLABS (137 * MIB)
-
 #define NOBODY 65534
-
-static CugGraph *
-new_graph_of_size (guint64 size)
-{
-  g_autoptr (CugBuffer) weights = test_allocate_filled (size, 1);
-  CugGraph *graph = new_graph ();
-
-  add_input (graph, "weights", weights);
-  return graph;
-}
 
 static GError *
 try_to_save (CugGraph *graph, GFile *file, GCancellable *cancellable)
@@ -225,13 +211,6 @@ test_killed_process (void)
     assert_is_alone (file);
 }
 
-static void
-cancel_once_under_way (goffset done, goffset total, gpointer cancellable)
-{
-  if (done > 0)
-    g_cancellable_cancel (cancellable);
-}
-
 /* The private forms report on the working thread, so the moment is certain. */
 static void
 test_cancelled_save (gconstpointer size)
@@ -280,69 +259,6 @@ test_link_to_new_file (void)
   assert_port (loaded, "weights", 0x01010101);
 }
 
-static void
-test_cancelled_load (void)
-{
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
-  CugProgress progress = {
-    .cancellable = cancellable,
-    .func = cancel_once_under_way,
-    .data = cancellable,
-  };
-  g_autoptr (CugGraph) graph = new_graph_of_size (4);
-  g_autoptr (GError) during = NULL, before = NULL;
-  g_autoptr (GFile) file = save_graph (graph);
-
-  g_assert_null (cug_graph_load (test_get_device (), file, &progress, &during));
-  g_assert_error (during, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-  g_assert_null (cug_graph_new_from_file (test_get_device (), file, cancellable, &before));
-  g_assert_error (before, G_IO_ERROR, G_IO_ERROR_CANCELLED);
-}
-
-static void
-list_report (goffset done, goffset total, gpointer reports)
-{
-  g_array_append_val (reports, done);
-}
-
-static void
-test_load_in_slabs (void)
-{
-  g_autoptr (GArray) reports = g_array_new (FALSE, FALSE, sizeof (goffset));
-  CugProgress progress = { .func = list_report, .data = reports };
-  g_autoptr (CugBuffer) weights = test_allocate (TWO_SLABS), copy = NULL;
-  g_autofree guint32 *numbers = g_malloc (TWO_SLABS), *read = g_malloc (TWO_SLABS);
-  g_autoptr (CugGraph) graph = new_graph (), loaded = NULL;
-  g_autoptr (CugStream) stream = test_new_stream ();
-  g_autoptr (GFile) file = NULL;
-
-  for (guint i = 0; i < TWO_SLABS / sizeof *numbers; i++)
-    numbers[i] = i;
-  assert_ok (cug_buffer_write_data (weights, numbers, TWO_SLABS, stream, &error));
-  add_input (graph, "weights", weights);
-  file = save_graph (graph);
-
-  loaded = checked (cug_graph_load (test_get_device (), file, &progress, &error));
-  copy = cug_port_get_buffer (checked (cug_graph_get_port (loaded, "weights", &error)));
-  test_read (copy, read, TWO_SLABS);
-  g_assert_cmpmem (read, TWO_SLABS, numbers, TWO_SLABS);
-
-  g_assert_cmpuint (reports->len, ==, 4);
-  g_assert_cmpint (g_array_index (reports, goffset, 1), ==, 128 * MIB);
-  g_assert_cmpint (g_array_index (reports, goffset, 2), ==, TWO_SLABS);
-}
-
-static void
-test_slabs_follow_the_speed (void)
-{
-  const GTimeSpan millisecond = G_TIME_SPAN_MILLISECOND;
-
-  g_assert_cmpuint (cug_regions_size_next_slab (128 * MIB, 25 * millisecond), ==, 512 * MIB);
-  g_assert_cmpuint (cug_regions_size_next_slab (1024 * MIB, 400 * millisecond), ==, 256 * MIB);
-  g_assert_cmpuint (cug_regions_size_next_slab (128 * MIB, G_TIME_SPAN_MINUTE), ==, 128 * MIB);
-  g_assert_cmpuint (cug_regions_size_next_slab (128 * MIB, 0), ==, (guint64) 2048 * MIB);
-}
-
 int
 main (int argc, char **argv)
 {
@@ -361,9 +277,6 @@ main (int argc, char **argv)
                         test_cancelled_save);
   g_test_add_data_func ("/archive/writing/cancelled-at-the-end", GSIZE_TO_POINTER (4),
                         test_cancelled_save);
-  g_test_add_func ("/archive/writing/cancelled-load", test_cancelled_load);
-  g_test_add_func ("/archive/writing/load-in-slabs", test_load_in_slabs);
-  g_test_add_func ("/archive/writing/slabs-follow-the-speed", test_slabs_follow_the_speed);
 
   return g_test_run ();
 }
