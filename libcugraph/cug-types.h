@@ -211,8 +211,9 @@ typedef enum
  *   stay undeclared, and its arrays stay in place.
  * @CUG_OPERATOR_FLAGS_SCRATCH: it keeps nothing in a block with %CUG_BLOCK_FLAGS_SCRATCH, and can be
  *   given a copy
- * @CUG_OPERATOR_FLAGS_SELF_CONTAINED: it uses no hidden or scratch memory but what it allocates, so that
- *   the address of any other is stale padding. An opaque operator cannot promise that.
+ * @CUG_OPERATOR_FLAGS_SELF_CONTAINED: it works on one stream, and uses no hidden or scratch memory but
+ *   what it allocates, so that the address of any other is stale padding. An opaque operator cannot
+ *   promise that.
  *
  * What a [class@Ledger] may take for granted about one of a framework's operators.
  *

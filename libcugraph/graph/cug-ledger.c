@@ -194,6 +194,23 @@ cug_ledger_mark (CugLedger *self, GError **error)
   return locker != NULL && catch_up (self, error) ? (int) self->accounts->end : -1;
 }
 
+/* An operator that calls no library works on one stream. If that is ours, no other needs searching. */
+static gboolean
+catch_up_with_operator (CugLedger *self, CugOperatorFlags flags, GError **error)
+{
+  CugAccounts *accounts = self->accounts;
+
+  if (!(flags & CUG_OPERATOR_FLAGS_SELF_CONTAINED) || (flags & CUG_OPERATOR_FLAGS_OPAQUE))
+    return catch_up (self, error);
+  if (!cug_capture_read_stream (self->capture, self->timeline, error))
+    return FALSE;
+  if (accounts->topology->vertices->len == accounts->end)
+    return catch_up (self, error);
+
+  accounts->end = accounts->topology->vertices->len;
+  return TRUE;
+}
+
 static void
 add_mentions (CugAccounts *accounts, const guint64 *addresses, gsize count, CugAccess access)
 {
@@ -273,7 +290,7 @@ cug_ledger_add_operator (CugLedger *self,
 
   accounts = self->accounts;
   record.first = accounts->end;
-  if (!catch_up (self, error))
+  if (!catch_up_with_operator (self, flags, error))
     return -1;
 
   record.end = accounts->end;

@@ -2,6 +2,7 @@
 
 /* A ledger's entries: labels, declared access, the framework's streams, bad input and closing. */
 
+#include "core/cug-device-private.h"
 #include "framework.h"
 #include "promises/dot-order.h"
 
@@ -267,6 +268,57 @@ test_operators_on_a_side_stream_are_seen (CugInstantiateFlags flags)
   g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 3 * 21 + 5 * 22 + 1);
 }
 
+static CugDriver real_driver;
+static guint n_listings;
+
+static CUresult
+count_listing (CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+  n_listings++;
+  return real_driver.GraphGetNodes (graph, nodes, count);
+}
+
+/* Returns how often the report has asked the driver for the graph's nodes. */
+static guint
+add_self_contained_operator (Framework *fw, const Array *sum)
+{
+  CugDriver *table = (CugDriver *) test_get_device ()->context->driver;
+
+  framework_mark (fw);
+  framework_launch (fw, "step", WORDS (sum->address, sum->address, 1));
+
+  real_driver = *table;
+  n_listings = 0;
+  table->GraphGetNodes = count_listing;
+  framework_report (fw, "add", EXHAUSTIVE | CUG_OPERATOR_FLAGS_SELF_CONTAINED, NO_WORDS,
+                    WORDS (sum->address));
+  table->GraphGetNodes = real_driver.GraphGetNodes;
+  return n_listings;
+}
+
+static void
+test_self_contained_operator_is_found_on_either_stream (void)
+{
+  g_autoptr (Framework) fw = framework_new ();
+  g_autoptr (CugStream) stream = test_new_stream ();
+  Array *x = framework_new_number (fw, 0, ARRAY);
+  CUstream side = get_handle (stream), own = fw->handle;
+
+  framework_begin_on_own_stream (fw);
+  g_assert_cmpuint (add_self_contained_operator (fw, x), ==, 0);
+  g_assert_cmpint (fw->now, ==, 1);
+
+  foreign_wait (side, own);
+  fw->handle = side;
+  g_assert_cmpuint (add_self_contained_operator (fw, x), >, 0);
+  g_assert_cmpint (fw->now, ==, 2);
+
+  foreign_wait (own, side);
+  framework_relocate (fw, NULL);
+  assert_label (fw->graph, 0, "add");
+  assert_label (fw->graph, 1, "add");
+}
+
 static void
 test_declare_lets_the_capture_go_on (void)
 {
@@ -444,6 +496,8 @@ main (int argc, char **argv)
                           test_our_kernel_follows_the_ports);
   add_test_for_each_flag ("/ledger/operators-on-a-side-stream-are-seen",
                           test_operators_on_a_side_stream_are_seen);
+  g_test_add_func ("/ledger/self-contained-operator-is-found-on-either-stream",
+                   test_self_contained_operator_is_found_on_either_stream);
   g_test_add_func ("/ledger/declare-lets-the-capture-go-on", test_declare_lets_the_capture_go_on);
   g_test_add_func ("/ledger/bad-blocks-are-refused", test_bad_blocks_are_refused);
   g_test_add_func ("/ledger/block-outside-of-memory-changes-nothing",

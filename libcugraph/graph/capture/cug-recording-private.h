@@ -28,7 +28,10 @@ cug_capture_push_label (CugCapture *self, CugTimeline *timeline, const char *tex
 gboolean cug_capture_pop_label (CugCapture *self, CugTimeline *timeline, GError **error);
 CugVertex *cug_capture_get_last_vertex (CugCapture *self, CugTimeline *timeline);
 
-/* Reads all that foreign code has captured, also on streams that it has not joined yet. */
+/* Reads what foreign code has captured on one stream, and on those that it has joined to that. */
+gboolean cug_capture_read_stream (CugCapture *self, CugTimeline *timeline, GError **error);
+
+/* Also reads the streams that are not joined yet, which takes time in proportion to the graph. */
 gboolean cug_capture_catch_up (CugCapture *self, CugTimeline *timeline, GError **error);
 
 /* Until they part, work on @guest and on @timeline is in one order. */

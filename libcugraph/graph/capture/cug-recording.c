@@ -200,6 +200,12 @@ cug_capture_expose (CugRecorder *recorder, CugTimeline *timeline)
 }
 
 gboolean
+cug_capture_read_stream (CugCapture *self, CugTimeline *timeline, GError **error)
+{
+  return enter_branch (self, timeline, error) != NULL;
+}
+
+gboolean
 cug_capture_catch_up (CugCapture *self, CugTimeline *timeline, GError **error)
 {
   CugContext *context = self->recorder.lifetime.context;
