@@ -33,10 +33,3 @@ gboolean cug_stretch_scan (const CugStretch *self,
                            CugStoredWordFunc func,
                            gpointer data,
                            GError **error);
-
-/* Few numbers lie within these bounds, and all memory does. */
-static inline gboolean
-cug_word_may_be_address (guint64 word)
-{
-  return word >= 1 << 20 && word < G_GUINT64_CONSTANT (1) << 57;
-}

@@ -141,6 +141,13 @@ typedef struct _CugOperation CugOperation;
 /* Returns TRUE to end a search. */
 typedef gboolean (*CugWordFunc) (guint64 word, gpointer data);
 
+/* Few numbers lie within these bounds, and all memory does. */
+static inline gboolean
+cug_word_may_be_address (guint64 word)
+{
+  return word >= 1 << 20 && word < G_GUINT64_CONSTANT (1) << 57;
+}
+
 /* A kind of work. Only the name is required. */
 typedef struct
 {

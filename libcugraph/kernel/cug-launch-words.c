@@ -68,14 +68,18 @@ cug_launch_find_word (const CugOperation *operation, CugWordFunc func, gpointer 
     return FALSE;
 
   for (guint i = 0, first = 0; i < self->parameters->len; first += count_words (self, i++))
-    for (guint j = 0; j < count_words (self, i) && cug_launch_may_hold_addresses (self, i); j++)
-      {
-        guint owner = owners != NULL ? owners[first + j] : 0;
+    {
+      guint n_words = cug_launch_may_hold_addresses (self, i) ? count_words (self, i) : 0;
 
-        if ((owner == 0 || self->operands[owner].tag == CUG_OPERAND_SUSPECTED) &&
-            func (read_word (self, i, j), data))
-          return TRUE;
-      }
+      for (guint j = 0; j < n_words; j++)
+        {
+          guint owner = owners != NULL ? owners[first + j] : 0;
+
+          if ((owner == 0 || self->operands[owner].tag == CUG_OPERAND_SUSPECTED) &&
+              func (read_word (self, i, j), data))
+            return TRUE;
+        }
+    }
 
   return FALSE;
 }
@@ -138,14 +142,16 @@ void
 cug_launch_match_words (CugLaunch *self, guint index)
 {
   guint32 *owners = get_owners (self, index);
+  gboolean may_hold_addresses = cug_launch_may_hold_addresses (self, index);
+  guint n_words = owners != NULL ? count_words (self, index) : 0;
 
-  for (guint i = 0; owners != NULL && i < count_words (self, index); i++)
+  for (guint i = 0; i < n_words; i++)
     {
       guint64 word = read_word (self, index, i);
-      guint owner = cug_launch_may_hold_addresses (self, index) ? find_owner (self, word) : 0;
+      guint owner = may_hold_addresses ? find_owner (self, word) : 0;
 
       /* A pointer that now leads elsewhere makes the declaration untrue. */
-      if (owners[i] != 0 && owner == 0 && word != 0 && cug_launch_may_hold_addresses (self, index))
+      if (owners[i] != 0 && owner == 0 && word != 0 && may_hold_addresses)
         self->is_declared = FALSE;
       owners[i] = owner;
     }

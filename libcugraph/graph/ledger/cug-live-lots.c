@@ -5,10 +5,6 @@
 #include "cug-macros-private.h"
 #include "memory/cug-address-book-private.h"
 
-/* No memory lies outside of these, so most numbers need no look-up. */
-#define LOWEST_ADDRESS (1 << 20)
-#define HIGHEST_ADDRESS (G_GUINT64_CONSTANT (1) << 57)
-
 struct _CugLiveLots
 {
   CugAccounts *accounts;
@@ -229,7 +225,7 @@ cug_live_lots_find (CugLiveLots *self, guint64 address)
 {
   CugLot *lot;
 
-  if (address < LOWEST_ADDRESS || address >= HIGHEST_ADDRESS)
+  if (!cug_word_may_be_address (address))
     return NULL;
 
   lot = find_live (self, address);

@@ -33,10 +33,10 @@ typedef struct
 
   CugOperatorRecord *record; /* NULL between operators */
   GArray *claims;
-  GArray *strays; /* its words that point into no lot of its own, and at the start of none */
+  GArray *strays; /* its words that point into no lot of its own */
 
   CugVertexAccount *vertex;
-  GArray *words;
+  GArray *words; /* those that may be addresses */
 } Survey;
 
 static const CugMention *
@@ -240,8 +240,7 @@ survey_word (Survey *self, guint64 word)
 
   if (claim == NULL)
     {
-      if (word >= MEBIBYTE && !cug_live_lots_ever_start_at (self->live, word))
-        g_array_append_val (self->strays, word);
+      g_array_append_val (self->strays, word);
       return;
     }
 
@@ -261,7 +260,8 @@ survey_word (Survey *self, guint64 word)
 static gboolean
 collect_word (guint64 word, gpointer words)
 {
-  g_array_append_val (words, word);
+  if (cug_word_may_be_address (word))
+    g_array_append_val (words, word);
   return FALSE;
 }
 
@@ -287,8 +287,7 @@ has_array_without_lot (const Survey *self)
     {
       guint64 word = g_array_index (self->words, guint64, i);
 
-      if (word >= MEBIBYTE && is_mentioned (self, word) &&
-          cug_live_lots_find (self->live, word) == NULL &&
+      if (is_mentioned (self, word) && cug_live_lots_find (self->live, word) == NULL &&
           cug_address_is_known_to_driver (context, word))
         return TRUE;
     }
@@ -373,13 +372,19 @@ survey_vertex (Survey *self, const CugVertex *vertex)
     imply_earlier_uses (self);
 }
 
-/* A kernel may be given an address before its array, to which it adds an offset. */
+/* A kernel may be given an address before its array, to which it adds an offset. The start of some
+ * lot is rather a stale address. */
 static gboolean
 has_stray_before (const Survey *self, const CugLot *lot)
 {
   for (guint i = 0; i < self->strays->len; i++)
-    if (lot->start - g_array_index (self->strays, guint64, i) <= lot->end - lot->start)
-      return TRUE;
+    {
+      guint64 stray = g_array_index (self->strays, guint64, i);
+
+      if (lot->start - stray <= lot->end - lot->start &&
+          !cug_live_lots_ever_start_at (self->live, stray))
+        return TRUE;
+    }
 
   return FALSE;
 }
