@@ -199,7 +199,7 @@ class Recording(private.Mode):
             self.ledger.add_operator(prefix + traits.name, uses.flags, uses.reads, uses.writes)
         )
 
-        for item in list_items(result):
+        for item in (result,) if type(result) is Tensor else list_items(result):
             if isinstance(item, Tensor):
                 self.note_result(item, phase, uses)
         return result
@@ -208,7 +208,7 @@ class Recording(private.Mode):
         uses, count = Uses(traits.flags), len(args)
         for position, name, is_written in traits.slots:
             value = args[position] if position < count else kwargs.get(name)
-            for item in list_items(value):
+            for item in (value,) if type(value) is Tensor else list_items(value):
                 if isinstance(item, Tensor):
                     self.note_argument(item, is_written, uses)
                     # Another library's table of 64-bit integers may hold addresses.

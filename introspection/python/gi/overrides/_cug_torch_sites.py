@@ -27,11 +27,13 @@ LIBRARY_FILES = (
 class Site:
     operator: str
     code: CodeType | None = None
-    line: int = 0
+    instruction: int = 0  # Its line takes a search, which only an error needs.
 
     def __str__(self) -> str:
-        place = f" at {self.code.co_filename}:{self.line}" if self.code is not None else ""
-        return self.operator + place
+        if self.code is None:
+            return self.operator
+        line = next(line for _, end, line in self.code.co_lines() if self.instruction < end)
+        return f"{self.operator} at {self.code.co_filename}:{line}"
 
     def refuse(self, reason: str) -> GLib.Error:
         return new_error(Cug.CudaError.NOT_SUPPORTED, f"{self} cannot be replayed: {reason}")
@@ -45,14 +47,14 @@ def is_library(file: str) -> bool:
 def find_site(operator: str, frame: FrameType | None) -> Site:
     while frame is not None and is_library(frame.f_code.co_filename):
         frame = frame.f_back
-    return Site(operator) if frame is None else Site(operator, frame.f_code, frame.f_lineno)
+    return Site(operator) if frame is None else Site(operator, frame.f_code, frame.f_lasti)
 
 
 def find_raising_site(error: BaseException) -> Site:
     site, trace = Site("The code"), error.__traceback__
     while trace is not None:
         if not is_library(trace.tb_frame.f_code.co_filename):
-            site = Site("The code", trace.tb_frame.f_code, trace.tb_lineno)
+            site = Site("The code", trace.tb_frame.f_code, trace.tb_lasti)
         trace = trace.tb_next
     return site
 
