@@ -2,6 +2,7 @@
 
 /* What a ledger makes of blocks: temporaries, ports, those that stay in place, and scratch memory. */
 
+#include "core/cug-device-private.h"
 #include "framework.h"
 #include "promises/dot-order.h"
 
@@ -76,6 +77,44 @@ test_table_within_an_operator_moves (CugInstantiateFlags flags)
   assert_fate (fw, x, PORT);
   g_assert_true (framework_keeps_order (fw, 1, 2));
   g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 20);
+}
+
+static CugDriver real_driver;
+static guint n_nodes_set;
+
+static CUresult
+count_node_set (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *parameters)
+{
+  n_nodes_set++;
+  return real_driver.GraphExecNodeSetParams (exec, node, parameters);
+}
+
+static void
+test_port_sets_only_kernels_that_are_given_it (CugInstantiateFlags flags)
+{
+  CugDriver *table = (CugDriver *) test_get_device ()->context->driver;
+  g_autoptr (Framework) fw = framework_new ();
+  Array *x = framework_new_number (fw, 0, PORT), *sum, *y;
+
+  framework_begin (fw);
+  sum = framework_allocate (fw, BLOCK_SIZE, ARRAY);
+  y = framework_allocate (fw, BLOCK_SIZE, PORT);
+  framework_launch (fw, "step", WORDS (x->address, sum->address, 1));
+  for (guint i = 0; i < 8; i++)
+    framework_launch (fw, "step", WORDS (sum->address, sum->address, 1));
+  framework_launch (fw, "step", WORDS (sum->address, y->address, 1));
+  sum->is_free = TRUE;
+  framework_report (fw, "layer", EXHAUSTIVE, WORDS (x->address), NO_WORDS);
+  framework_relocate (fw, NULL);
+
+  real_driver = *table;
+  n_nodes_set = 0;
+  table->GraphExecNodeSetParams = count_node_set;
+  g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 30);
+  table->GraphExecNodeSetParams = real_driver.GraphExecNodeSetParams;
+
+  /* The first kernel for “x”, and the last for “y”. */
+  g_assert_cmpuint (n_nodes_set, ==, 2);
 }
 
 static void
@@ -563,6 +602,8 @@ main (int argc, char **argv)
                           test_fills_and_copies_move_too);
   add_test_for_each_flag ("/ledger/blocks/table-within-an-operator-moves",
                           test_table_within_an_operator_moves);
+  add_test_for_each_flag ("/ledger/blocks/port-sets-only-kernels-that-are-given-it",
+                          test_port_sets_only_kernels_that_are_given_it);
   add_test_for_each_flag ("/ledger/blocks/port-is-written-in-place-and-another-is-unused",
                           test_port_is_written_in_place_and_another_is_unused);
   add_test_for_each_flag ("/ledger/blocks/output-has-the-address-of-a-freed-input",

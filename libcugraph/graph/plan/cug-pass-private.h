@@ -14,7 +14,8 @@ typedef struct
   /* Where the operation is that the step had before, or NULL if it has no other one now. */
   CugOperation *const *before;
 
-  gboolean is_new; /* the operation is the same, but its addresses or numbers are not */
+  gboolean is_new;     /* the operation is the same, but its addresses or numbers are not */
+  gboolean keeps_node; /* only the passes can tell the difference */
 } CugPatch;
 
 /* A change of a plan that changes no result. It acts only on what it can show. The context is current

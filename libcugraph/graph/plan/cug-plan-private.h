@@ -43,6 +43,7 @@ struct _CugStep
   guint first_link;
   guint n_links;
   guint last_edit; /* see cug-port-users.c */
+  guint last_edit_of_node;
 
   /* A disabled conditional has none, nor has a child that is in the driver's graph already. */
   CugBlock **bodies;

@@ -123,7 +123,7 @@ cug_executable_patch_step (CugExecutable *self, const CugPatch *patch, GError **
   const CugVertex *vertex = patch->step->vertex;
   CugVerdict verdict;
 
-  if (vertex != NULL && vertex->n_bodies > 0)
+  if (patch->keeps_node || (vertex != NULL && vertex->n_bodies > 0))
     return CUG_VERDICT_HOLDS;
 
   verdict = patch_node (self, patch, reason);

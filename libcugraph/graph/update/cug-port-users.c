@@ -6,6 +6,7 @@
 #include "graph/model/cug-port-binding-private.h"
 #include "graph/update/cug-bindings-private.h"
 #include "graph/update/cug-patch-private.h"
+#include "kernel/cug-launch-words-private.h"
 
 #define MOST_PORTS_BLAMED 8
 
@@ -189,6 +190,16 @@ find_guilty_edit (CugExecutable *self, const Edit *first, const GError *failure)
   return first;
 }
 
+/* All the later kernels of a framework's operator count as using its input, but few are given it. */
+static gboolean
+changes_node (const Edit *edit)
+{
+  const CugOperation *operation = edit->user.vertex->operation;
+
+  return operation->operands[edit->user.operand].tag != CUG_OPERAND_IMPLIED ||
+         cug_launch_has_word_of (cug_operation_as_launch (operation), edit->user.operand);
+}
+
 /* Checks each edited operation once, and lists its step. REFUSED means that it failed with operands
  * that overlap, which the next setting may mend. */
 static CugVerdict
@@ -205,6 +216,8 @@ list_edited_steps (CugExecutable *self, GError **reason)
       CugBlock *block = cug_plan_find_block (self->plan, edit->user.topology);
       CugStep *step = block != NULL ? &block->vertex_steps[vertex->index] : NULL;
 
+      if (step != NULL && changes_node (edit))
+        step->last_edit_of_node = mark;
       if (step != NULL && step->last_edit == mark)
         continue;
 
@@ -232,6 +245,13 @@ list_edited_steps (CugExecutable *self, GError **reason)
           step->last_edit = mark;
           g_array_append_vals (self->patches, (&(CugPatch){ .step = step, .is_new = TRUE }), 1);
         }
+    }
+
+  for (guint i = 0; i < self->patches->len; i++)
+    {
+      CugPatch *patch = &g_array_index (self->patches, CugPatch, i);
+
+      patch->keeps_node = patch->step->last_edit_of_node != mark;
     }
 
   *reason = g_steal_pointer (&overlap);
