@@ -118,6 +118,25 @@ test_port_sets_only_kernels_that_are_given_it (CugInstantiateFlags flags)
 }
 
 static void
+test_port_sets_a_kernel_that_is_given_it_later (CugInstantiateFlags flags)
+{
+  g_autoptr (Framework) fw = framework_new ();
+  Array *x = framework_new_number (fw, 0, PORT), *sum = framework_new_number (fw, 0, ARRAY), *y;
+
+  framework_begin (fw);
+  y = framework_allocate (fw, BLOCK_SIZE, PORT);
+  framework_launch (fw, "step", WORDS (x->address, sum->address, 1));
+  framework_launch (fw, "step", WORDS (sum->address, sum->address, 1));
+  framework_launch (fw, "step", WORDS (sum->address, y->address, 1));
+  framework_report (fw, "layer", EXHAUSTIVE, WORDS (x->address), WORDS (sum->address));
+  framework_relocate (fw, NULL);
+
+  assert_ok (cug_kernel_node_set_argument (CUG_KERNEL_NODE (get_node (fw->graph, 1)), 0,
+                                           CUG_ARG (x->address), &error));
+  g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 22);
+}
+
+static void
 test_port_is_written_in_place_and_another_is_unused (CugInstantiateFlags flags)
 {
   g_autoptr (Framework) fw = framework_new ();
@@ -604,6 +623,8 @@ main (int argc, char **argv)
                           test_table_within_an_operator_moves);
   add_test_for_each_flag ("/ledger/blocks/port-sets-only-kernels-that-are-given-it",
                           test_port_sets_only_kernels_that_are_given_it);
+  add_test_for_each_flag ("/ledger/blocks/port-sets-a-kernel-that-is-given-it-later",
+                          test_port_sets_a_kernel_that_is_given_it_later);
   add_test_for_each_flag ("/ledger/blocks/port-is-written-in-place-and-another-is-unused",
                           test_port_is_written_in_place_and_another_is_unused);
   add_test_for_each_flag ("/ledger/blocks/output-has-the-address-of-a-freed-input",

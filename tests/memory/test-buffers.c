@@ -237,9 +237,9 @@ check_round_trip (CugBuffer *whole, guint64 size)
 static void
 test_transfers (void)
 {
-  static const guint64 sizes[] = { 1,       32 * KIB + 1, 128 * KIB, MIB,
-                                   MIB + 1, 8 * MIB - 1,  8 * MIB,   70 * MIB + 5 };
-  g_autoptr (CugBuffer) device = test_allocate (71 * MIB);
+  static const guint64 sizes[] = { 1,           32 * KIB + 1, 128 * KIB,    MIB,          MIB + 1,
+                                   8 * MIB - 1, 8 * MIB,      70 * MIB + 5, 128 * MIB + 3 };
+  g_autoptr (CugBuffer) device = test_allocate (129 * MIB);
   g_autoptr (CugBuffer) pinned = test_allocate_pinned (9 * MIB);
 
   for (gsize i = 0; i < G_N_ELEMENTS (sizes); i++)
