@@ -54,7 +54,7 @@ read_graph_names (GVariant *records, GPtrArray *names, GError **error)
   return TRUE;
 }
 
-/* The checksums are compared as memory is uploaded. No code is loaded until they all match. */
+/* Memory is uploaded before all checksums are compared. No code is loaded until they all match. */
 static gboolean
 load_memory_and_code (CugDecoder *decoder,
                       const CugContainer *container,

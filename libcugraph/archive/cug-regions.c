@@ -167,7 +167,7 @@ cug_regions_size_next_slab (guint64 size, GTimeSpan elapsed)
 static gboolean
 upload_slab (RegionLoad *self, CugBuffer *slab, const guint8 *data)
 {
-  if (slab->size < CUG_STAGING_THRESHOLD || slab->allocation->kind != CUG_MEMORY_KIND_DEVICE)
+  if (slab->size < CUG_STAGING_THRESHOLD || !cug_memory_kind_is_staged (slab->allocation->kind))
     return cug_buffer_write_data (slab, data, slab->size, self->stream, self->error);
 
   return cug_staging_upload_with (self->device, slab->address, data, slab->size, cug_verifier_stage,
@@ -182,7 +182,7 @@ upload_stored_bytes (RegionLoad *self, CugBuffer *buffer, guint64 place)
   guint64 slab_size = SMALLEST_SLAB, offset = 0;
 
   /* The verifier needs the large slabs to start where a piece does. */
-  if (buffer->size > CUG_STAGING_THRESHOLD && place % CUG_PIECE_SIZE != 0)
+  if (buffer->size >= CUG_PIECE_SIZE + CUG_STAGING_THRESHOLD && place % CUG_PIECE_SIZE != 0)
     slab_size = CUG_PIECE_SIZE - place % CUG_PIECE_SIZE;
 
   while (offset < buffer->size)

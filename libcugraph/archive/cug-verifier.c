@@ -9,7 +9,7 @@ G_STATIC_ASSERT (CUG_PIECE_SIZE == CUG_STAGING_CHUNK_SIZE);
 #define MOST_THREADS 8
 #define PIECES_FOR_A_THREAD 4
 
-/* The threads only start and end on the caller's. The members from @next on are atomic. */
+/* While other threads run, the members from @next on are read and written atomically. */
 struct _CugVerifier
 {
   const CugContainer *container;

@@ -3,11 +3,18 @@
 #pragma once
 
 #include "core/cug-device.h"
+#include "memory/cug-buffer.h"
 
 /* Below this, the driver's own copy of pageable memory is as fast. */
 #define CUG_STAGING_THRESHOLD (8 << 20)
 
 #define CUG_STAGING_CHUNK_SIZE ((gsize) 4 << 20)
+
+static inline gboolean
+cug_memory_kind_is_staged (CugMemoryKind kind)
+{
+  return kind == CUG_MEMORY_KIND_DEVICE || kind == CUG_MEMORY_KIND_UNIFIED;
+}
 
 /* Moves @size bytes between device and pageable memory, through pinned chunks on several threads.
  * It is ordered with no stream, and done when it returns. */

@@ -41,8 +41,7 @@ transfer_large (CugBuffer *self,
       !cug_stream_synchronize (stream, error))
     return FALSE;
 
-  if (self->allocation->kind == CUG_MEMORY_KIND_DEVICE ||
-      self->allocation->kind == CUG_MEMORY_KIND_UNIFIED)
+  if (cug_memory_kind_is_staged (self->allocation->kind))
     return cug_staging_transfer (stream->device, self->address, data, copy->size, upload, error);
 
   memcpy (cug_address_to_pointer (copy->operands[CUG_DESTINATION].address),

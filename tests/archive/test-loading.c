@@ -88,12 +88,15 @@ test_slabs_start_with_pieces (void)
   g_autoptr (CugGraph) graph = new_step_graph (x, y), loaded = NULL;
   g_autoptr (CugBuffer) weights = add_counting_input (graph, "weights", test_allocate (21 * MIB));
   g_autoptr (GFile) file = save_graph (graph);
+  goffset first_slab, code;
 
   loaded = checked (cug_graph_load (test_get_device (), file, &progress, &error));
   assert_port_equals (loaded, "weights", weights);
 
   g_assert_cmpuint (reports->len, ==, 4);
-  g_assert_cmpint (g_array_index (reports, goffset, 1), <, CUG_PIECE_SIZE);
+  first_slab = g_array_index (reports, goffset, 1);
+  code = g_array_index (reports, goffset, 3) - g_array_index (reports, goffset, 2);
+  g_assert_cmpint ((code + first_slab) % CUG_PIECE_SIZE, ==, 0);
 }
 
 static void
@@ -132,6 +135,34 @@ test_upload_finds_damage (void)
   assert_port_equals (loaded, "weights", weights);
 }
 
+static void
+damage_once_uploaded (goffset done, goffset total, gpointer file)
+{
+  g_autoptr (GFileIOStream) io = NULL;
+
+  if (done == 0)
+    return;
+
+  io = checked (g_file_open_readwrite (file, NULL, &error));
+  assert_ok (g_seekable_seek (G_SEEKABLE (io), 5 * MIB, G_SEEK_SET, NULL, &error));
+  assert_ok (g_output_stream_write_all (g_io_stream_get_output_stream (G_IO_STREAM (io)), "damage",
+                                        6, NULL, NULL, &error));
+}
+
+static void
+test_uploaded_piece_is_read_once (void)
+{
+  g_autoptr (CugGraph) graph = new_graph (), loaded = NULL;
+  g_autoptr (CugBuffer) weights = add_counting_input (graph, "weights", test_allocate (11 * MIB));
+  g_autoptr (GFile) file = save_graph (graph);
+  CugProgress progress = { .func = damage_once_uploaded, .data = file };
+
+  loaded = checked (cug_graph_load (test_get_device (), file, &progress, &error));
+  assert_port_equals (loaded, "weights", weights);
+  assert_fails (cug_graph_new_from_file (test_get_device (), file, NULL, &error), INVALID_ARGUMENT,
+                "*damaged*");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -142,6 +173,8 @@ main (int argc, char **argv)
   g_test_add_func ("/archive/loading/slabs-start-with-pieces", test_slabs_start_with_pieces);
   g_test_add_func ("/archive/loading/slabs-follow-the-speed", test_slabs_follow_the_speed);
   g_test_add_func ("/archive/loading/upload-finds-damage", test_upload_finds_damage);
+  g_test_add_func ("/archive/loading/uploaded-piece-is-read-once",
+                   test_uploaded_piece_is_read_once);
 
   return g_test_run ();
 }
