@@ -4,7 +4,6 @@
 
 #include "promises/dot-order.h"
 
-#define SEGMENT_SIZE (4 * MIB)
 #define MOST_ARGUMENTS 8
 
 static const char kernels[] =
@@ -30,7 +29,12 @@ framework_new (void)
   self->stream = test_new_stream ();
   self->handle = get_handle (self->stream);
   self->now = -1;
-  foreign (MemAlloc (&self->segment, SEGMENT_SIZE));
+  foreign (MemAlloc (&self->allocation, 2 * SEGMENT_SIZE + 4 * MIB));
+
+  /* Near a multiple of 4 GiB an address looks like a small number, and its block may not move. */
+  self->segment = self->allocation;
+  if ((guint32) - (self->allocation - MIB) <= SEGMENT_SIZE + 2 * MIB)
+    self->segment += SEGMENT_SIZE + 4 * MIB;
   g_object_unref (test_get_kernel (kernels, "step"));
   return self;
 }
@@ -44,7 +48,7 @@ framework_free (Framework *self)
   g_object_unref (self->stream);
   g_ptr_array_unref (self->arrays);
   test_collect ();
-  foreign (MemFree (self->segment));
+  foreign (MemFree (self->allocation));
   g_free (self);
 }
 

@@ -7,6 +7,7 @@
 /* Plays a framework such as PyTorch: its allocator hands out the lowest free address of one segment,
  * its operators call the driver, and during a capture it reports both to a ledger. */
 
+#define SEGMENT_SIZE (4 * MIB)
 #define BLOCK_SIZE 512
 
 #define PLAIN CUG_OPERATOR_FLAGS_NONE
@@ -30,7 +31,8 @@ typedef struct
 
 typedef struct
 {
-  CUdeviceptr segment;
+  CUdeviceptr allocation;
+  CUdeviceptr segment; /* within that */
   GPtrArray *arrays;
 
   CugStream *stream; /* its own */

@@ -4,6 +4,7 @@
 
 #include "core/cug-device-private.h"
 #include "framework.h"
+#include "memory/cug-virtual-memory-resource-private.h"
 #include "promises/dot-order.h"
 
 #define SCRATCH_OPERATOR (EXHAUSTIVE | CUG_OPERATOR_FLAGS_SCRATCH)
@@ -393,6 +394,34 @@ test_word_that_may_be_a_number_is_left_alone (CugInstantiateFlags flags)
 }
 
 static void
+test_zero_at_the_start_of_an_array_is_left_alone (CugInstantiateFlags flags)
+{
+  g_autoptr (CugBuffer) segment = NULL;
+  g_autoptr (Framework) fw = NULL;
+  Array *x, *first, *y;
+
+  require_feature (VIRTUAL_MEMORY);
+  segment = checked (cug_device_allocate_congruent (test_get_device (), 0, SEGMENT_SIZE, &error));
+  fw = framework_new ();
+  fw->segment = cug_buffer_get_address (segment);
+  first = framework_allocate (fw, BLOCK_SIZE, ARRAY);
+  x = framework_new_number (fw, 0, PORT);
+  first->is_free = TRUE;
+
+  framework_begin (fw);
+  first = framework_step (fw, x, 1, ARRAY);
+  g_assert_cmphex ((guint32) first->address, ==, 0);
+  y = framework_allocate (fw, BLOCK_SIZE, PORT);
+  framework_launch (fw, "keep_low_half", WORDS (first->address, y->address, first->address));
+  framework_report (fw, NULL, EXHAUSTIVE, WORDS (first->address), NO_WORDS);
+  first->is_free = TRUE;
+  framework_relocate (fw, NULL);
+
+  assert_fate (fw, first, IN_PLACE);
+  g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 0);
+}
+
+static void
 test_block_that_no_node_writes_stays (CugInstantiateFlags flags)
 {
   g_autoptr (Framework) fw = framework_new ();
@@ -649,6 +678,8 @@ main (int argc, char **argv)
                           test_end_of_an_array_is_not_taken_for_the_next);
   add_test_for_each_flag ("/ledger/blocks/word-that-may-be-a-number-is-left-alone",
                           test_word_that_may_be_a_number_is_left_alone);
+  add_test_for_each_flag ("/ledger/blocks/zero-at-the-start-of-an-array-is-left-alone",
+                          test_zero_at_the_start_of_an_array_is_left_alone);
   add_test_for_each_flag ("/ledger/blocks/block-that-no-node-writes-stays",
                           test_block_that_no_node_writes_stays);
   g_test_add_func ("/ledger/blocks/tied-graph-moves-no-block", test_tied_graph_moves_no_block);

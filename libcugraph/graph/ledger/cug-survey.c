@@ -149,13 +149,29 @@ is_exact (const Survey *self, const CugLot *lot, guint64 word)
   return word == lot->start || is_mentioned (self, word);
 }
 
+static gboolean
+has_small_number_below (guint64 word)
+{
+  return (gint32) word > -MEBIBYTE && (gint32) word < MEBIBYTE;
+}
+
 /* Small integers, powers of two and round floats are most of what kernels are given. */
 static gboolean
 has_common_number_below (guint64 word)
 {
-  gint32 low = (gint32) word;
+  return has_small_number_below (word) || word % MEBIBYTE == 0;
+}
 
-  return (low > -MEBIBYTE && low < MEBIBYTE) || low % MEBIBYTE == 0;
+/* An array of the operator's explains one word with its address, and no more. */
+static gboolean
+has_unexplained_word (const Survey *self, const CugLot *lot, guint64 word)
+{
+  guint count = 0, explained = is_mentioned (self, word) || is_born_in_operator (self, lot);
+
+  for (guint i = 0; i < self->words->len; i++)
+    count += g_array_index (self->words, guint64, i) == word;
+
+  return count > explained;
 }
 
 /* A move changes no address in its lowest byte, so a number there is safe. */
@@ -181,12 +197,21 @@ has_other_exact_word (const Survey *self, const CugLot *lot, guint64 word)
 static gboolean
 is_doubtful (const Survey *self, const CugLot *lot, guint64 word)
 {
+  /* A zero over a stale address is also the start of whatever lies at that multiple of 4 GiB. */
   if (is_exact (self, lot, word))
-    return FALSE;
+    return has_small_number_below (word) && has_unexplained_word (self, lot, word);
   if (has_common_number_below (word) || lot->start % CUG_TEMPORARY_ALIGNMENT != 0)
     return TRUE;
 
   return !is_working_memory (self, lot) && has_other_exact_word (self, lot, word);
+}
+
+/* A file also moves the lots that stay in place here. Keeping their low bits costs little, so less doubt
+ * is enough: any number may fall within a library's own memory, which is large. */
+static gboolean
+may_be_number_in_file (const Survey *self, const CugLot *lot, guint64 word)
+{
+  return has_small_number_below (word) || (!is_array (lot) && !is_exact (self, lot, word));
 }
 
 /* Whether the operator uses only such lots as it was given or has allocated. */
@@ -214,17 +239,14 @@ claim_for_word (Survey *self, CugLot *lot)
   return add_claim (self, lot, CUG_ACCESS_READ_WRITE);
 }
 
-/* The start of one lot may be the end of another. An array of the operator's explains one such word. */
+/* The start of one lot may be the end of another. */
 static void
 tether_if_start_may_be_end (Survey *self, CugLot *lot)
 {
-  guint count = 0, explained = is_mentioned (self, lot->start) || is_born_in_operator (self, lot);
-  CugLot *below;
+  CugLot *below = has_unexplained_word (self, lot, lot->start)
+                      ? cug_live_lots_find (self->live, lot->start - 1)
+                      : NULL;
 
-  for (guint i = 0; i < self->words->len; i++)
-    count += g_array_index (self->words, guint64, i) == lot->start;
-
-  below = count > explained ? cug_live_lots_find (self->live, lot->start - 1) : NULL;
   if (below != NULL && has_use (self, below))
     {
       cug_lot_tether (below, CUG_TETHER_DOUBTFUL);
@@ -237,6 +259,7 @@ survey_word (Survey *self, guint64 word)
 {
   CugLot *lot = cug_live_lots_find (self->live, word);
   Claim *claim = lot != NULL ? claim_for_word (self, lot) : NULL;
+  gboolean is_in_doubt;
 
   if (claim == NULL)
     {
@@ -247,10 +270,13 @@ survey_word (Survey *self, guint64 word)
   claim->is_reached = TRUE;
   if (!has_use (self, lot))
     add_use (self, lot, CUG_ROUTE_WORD, claim->access, 0);
-  if (!is_doubtful (self, lot, word))
+
+  is_in_doubt = is_doubtful (self, lot, word);
+  if (is_in_doubt || may_be_number_in_file (self, lot, word))
+    cug_lot_get_leader (lot)->traits |= CUG_ALLOCATION_KEEPS_LOW_BITS;
+  if (!is_in_doubt)
     return;
 
-  cug_lot_get_leader (lot)->traits |= CUG_ALLOCATION_KEEPS_LOW_BITS;
   if (is_scratch (self, lot))
     self->record->needs_own_scratch = TRUE;
   else
