@@ -100,7 +100,11 @@ void
 cug_lot_tether (CugLot *self, CugTether tether)
 {
   self = cug_lot_get_leader (self);
-  if (self->tether <= CUG_TETHER_UNDECLARED)
+
+  /* The first reason stands, unless the new one says that a node may write the lot unseen. */
+  if (tether == CUG_TETHER_OPAQUE)
+    self->tether = tether;
+  else if (self->tether <= CUG_TETHER_UNDECLARED)
     self->tether = MAX (self->tether, tether);
 }
 
