@@ -7,10 +7,15 @@ archive_helpers = {
   'fuzz': files('sample.c') + promises_fixture,
   'memory': toy_framework + dot_order,
   'nodes': driver_spy,
+  'numbers': toy_framework + dot_order,
   'refusals': toy_framework + dot_order,
 }
 
-foreach topic : ['archives', 'bad-files', 'fuzz', 'loading', 'memory', 'nodes', 'refusals', 'writing']
+topics = [
+  'archives', 'bad-files', 'fuzz', 'loading', 'memory', 'nodes', 'numbers', 'refusals', 'writing',
+]
+
+foreach topic : topics
   sources = files('test-@0@.c'.format(topic)) + archive_fixture + archive_helpers.get(topic, [])
   suites += {'archive-' + topic: sources}
 endforeach

@@ -528,36 +528,11 @@ build_doubtful_word (void)
   return take_framework_graph (fw, x, y);
 }
 
-/* A number lies over a stale address, and so happens to point into a library's own memory. */
-static CugGraph *
-build_number_in_hidden_memory (void)
-{
-  Framework *fw = new_stale_framework ();
-  Array *hidden = framework_allocate (fw, 2 * MIB, CUG_BLOCK_FLAGS_HIDDEN);
-  Array *x = framework_new_number (fw, 0, PORT), *y;
-  guint64 word = hidden->address + 0xc5ac;
-
-  framework_begin (fw);
-  y = framework_allocate (fw, BLOCK_SIZE, PORT);
-  framework_launch (fw, "keep_low_half", WORDS (x->address, y->address, word));
-  framework_report (fw, NULL, EXHAUSTIVE, WORDS (x->address), NO_WORDS);
-  framework_relocate (fw, NULL);
-
-  add_input (fw->graph, "word", (int) word);
-  return take_framework_graph (fw, x, y);
-}
-
-static void
-check_low_half (CugGraph *graph)
-{
-  g_assert_cmpint (run_with (graph, OPTIMIZE, 0), ==,
-                   (int) cug_port_get_number (port_of (graph, "word")));
-}
-
 static void
 check_doubtful_word (CugGraph *graph)
 {
-  check_low_half (graph);
+  g_assert_cmpint (run_with (graph, OPTIMIZE, 0), ==,
+                   (int) cug_port_get_number (port_of (graph, "word")));
   g_assert_cmpuint (measure_file (graph, "blank-memory"), >=, 2 * MIB);
 }
 
@@ -613,8 +588,6 @@ main (int argc, char **argv)
   add_round_trip ("/archive/memory/port-in-a-freed-block", build_reused_block, check_reused_block);
   add_round_trip ("/archive/memory/doubtful-word-keeps-its-low-half", build_doubtful_word,
                   check_doubtful_word);
-  add_round_trip ("/archive/memory/number-in-hidden-memory", build_number_in_hidden_memory,
-                  check_low_half);
 
   add_round_trip ("/archive/saved-again/each-kind", reload_kinds, check_kinds);
   add_round_trip ("/archive/saved-again/ports", reload_ports, check_ports);

@@ -2,8 +2,10 @@
 
 #include "framework.h"
 
+#include "memory/cug-virtual-memory-resource-private.h"
 #include "promises/dot-order.h"
 
+#define SEGMENT_SIZE (4 * MIB)
 #define MOST_ARGUMENTS 8
 
 static const char kernels[] =
@@ -39,12 +41,24 @@ framework_new (void)
   return self;
 }
 
+Framework *
+framework_new_at (guint32 low_bits)
+{
+  Framework *self = framework_new ();
+
+  self->placed =
+      checked (cug_device_allocate_congruent (test_get_device (), low_bits, SEGMENT_SIZE, &error));
+  self->segment = cug_buffer_get_address (self->placed);
+  return self;
+}
+
 void
 framework_free (Framework *self)
 {
   g_clear_object (&self->ledger);
   g_clear_object (&self->graph);
   g_clear_object (&self->builder);
+  g_clear_object (&self->placed);
   g_object_unref (self->stream);
   g_ptr_array_unref (self->arrays);
   test_collect ();

@@ -7,7 +7,6 @@
 /* Plays a framework such as PyTorch: its allocator hands out the lowest free address of one segment,
  * its operators call the driver, and during a capture it reports both to a ledger. */
 
-#define SEGMENT_SIZE (4 * MIB)
 #define BLOCK_SIZE 512
 
 #define PLAIN CUG_OPERATOR_FLAGS_NONE
@@ -32,7 +31,8 @@ typedef struct
 typedef struct
 {
   CUdeviceptr allocation;
-  CUdeviceptr segment; /* within that */
+  CugBuffer *placed;   /* or NULL */
+  CUdeviceptr segment; /* within one of the two */
   GPtrArray *arrays;
 
   CugStream *stream; /* its own */
@@ -44,6 +44,9 @@ typedef struct
 } Framework;
 
 Framework *framework_new (void);
+
+/* Its segment starts at an address with these low bits. */
+Framework *framework_new_at (guint32 low_bits);
 void framework_free (Framework *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (Framework, framework_free)

@@ -4,7 +4,6 @@
 
 #include "core/cug-device-private.h"
 #include "framework.h"
-#include "memory/cug-virtual-memory-resource-private.h"
 #include "promises/dot-order.h"
 
 #define SCRATCH_OPERATOR (EXHAUSTIVE | CUG_OPERATOR_FLAGS_SCRATCH)
@@ -394,31 +393,47 @@ test_word_that_may_be_a_number_is_left_alone (CugInstantiateFlags flags)
 }
 
 static void
-test_zero_at_the_start_of_an_array_is_left_alone (CugInstantiateFlags flags)
+test_one_word_with_a_small_number_still_moves (CugInstantiateFlags flags)
 {
-  g_autoptr (CugBuffer) segment = NULL;
   g_autoptr (Framework) fw = NULL;
-  Array *x, *first, *y;
+  Array *x, *y;
 
   require_feature (VIRTUAL_MEMORY);
-  segment = checked (cug_device_allocate_congruent (test_get_device (), 0, SEGMENT_SIZE, &error));
-  fw = framework_new ();
-  fw->segment = cug_buffer_get_address (segment);
-  first = framework_allocate (fw, BLOCK_SIZE, ARRAY);
+  fw = framework_new_at (0);
   x = framework_new_number (fw, 0, PORT);
-  first->is_free = TRUE;
 
   framework_begin (fw);
-  first = framework_step (fw, x, 1, ARRAY);
-  g_assert_cmphex ((guint32) first->address, ==, 0);
-  y = framework_allocate (fw, BLOCK_SIZE, PORT);
-  framework_launch (fw, "keep_low_half", WORDS (first->address, y->address, first->address));
-  framework_report (fw, NULL, EXHAUSTIVE, WORDS (first->address), NO_WORDS);
-  first->is_free = TRUE;
+  y = framework_step (fw, x, 1, PORT);
   framework_relocate (fw, NULL);
 
-  assert_fate (fw, first, IN_PLACE);
-  g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 0);
+  assert_fate (fw, x, PORT);
+  g_assert_cmpint (framework_run (fw, flags, x, y, 20), ==, 21);
+}
+
+static void
+do_nothing_on_host (gpointer unused)
+{
+}
+
+/* The word leaves the port in place first. Only the host function says that it may be written. */
+static void
+test_doubtful_input_is_copied_back_after_an_opaque_node (void)
+{
+  g_autoptr (Framework) fw = framework_new ();
+  Array *x = framework_allocate (fw, 2 * BLOCK_SIZE, PORT), *y;
+  g_autoptr (GPtrArray) nodes = NULL;
+
+  framework_begin (fw);
+  y = framework_allocate (fw, BLOCK_SIZE, PORT);
+  framework_launch (fw, "padded_step", WORDS (x->address, y->address, x->address + BLOCK_SIZE + 1));
+  framework_report (fw, NULL, EXHAUSTIVE, WORDS (x->address), NO_WORDS);
+  foreign (LaunchHostFunc (fw->handle, do_nothing_on_host, NULL));
+  framework_relocate (fw, NULL);
+
+  /* The kernel and the host function, and a copy into “x”, out of “x” and out of “y”. */
+  nodes = cug_graph_get_nodes (fw->graph);
+  assert_fate (fw, x, IN_PLACE);
+  g_assert_cmpuint (nodes->len, ==, 5);
 }
 
 static void
@@ -678,8 +693,10 @@ main (int argc, char **argv)
                           test_end_of_an_array_is_not_taken_for_the_next);
   add_test_for_each_flag ("/ledger/blocks/word-that-may-be-a-number-is-left-alone",
                           test_word_that_may_be_a_number_is_left_alone);
-  add_test_for_each_flag ("/ledger/blocks/zero-at-the-start-of-an-array-is-left-alone",
-                          test_zero_at_the_start_of_an_array_is_left_alone);
+  add_test_for_each_flag ("/ledger/blocks/one-word-with-a-small-number-still-moves",
+                          test_one_word_with_a_small_number_still_moves);
+  g_test_add_func ("/ledger/blocks/doubtful-input-is-copied-back-after-an-opaque-node",
+                   test_doubtful_input_is_copied_back_after_an_opaque_node);
   add_test_for_each_flag ("/ledger/blocks/block-that-no-node-writes-stays",
                           test_block_that_no_node_writes_stays);
   g_test_add_func ("/ledger/blocks/tied-graph-moves-no-block", test_tied_graph_moves_no_block);

@@ -17,6 +17,10 @@
 #include "memory/cug-temporary-private.h"
 
 #define MEBIBYTE (1 << 20)
+#define FLOAT_ONE 0x3f800000
+
+/* Libraries align the parts of their memory to at least this, and few numbers are a multiple of it. */
+#define PART_ALIGNMENT 16
 
 /* A lot that the operator in hand was given, or has shown that it uses. */
 typedef struct
@@ -150,16 +154,18 @@ is_exact (const Survey *self, const CugLot *lot, guint64 word)
 }
 
 static gboolean
-has_small_number_below (guint64 word)
+has_commonest_number_below (guint64 word)
 {
-  return (gint32) word > -MEBIBYTE && (gint32) word < MEBIBYTE;
+  gint32 low = (gint32) word;
+
+  return (low > -MEBIBYTE && low < MEBIBYTE) || low == FLOAT_ONE;
 }
 
 /* Small integers, powers of two and round floats are most of what kernels are given. */
 static gboolean
 has_common_number_below (guint64 word)
 {
-  return has_small_number_below (word) || word % MEBIBYTE == 0;
+  return has_commonest_number_below (word) || word % MEBIBYTE == 0;
 }
 
 /* An array of the operator's explains one word with its address, and no more. */
@@ -176,6 +182,12 @@ has_unexplained_word (const Survey *self, const CugLot *lot, guint64 word)
 
 /* A move changes no address in its lowest byte, so a number there is safe. */
 static gboolean
+differ_only_in_lowest_byte (guint64 word, guint64 other)
+{
+  return word / CUG_TEMPORARY_ALIGNMENT == other / CUG_TEMPORARY_ALIGNMENT;
+}
+
+static gboolean
 has_other_exact_word (const Survey *self, const CugLot *lot, guint64 word)
 {
   gboolean found = FALSE;
@@ -186,7 +198,7 @@ has_other_exact_word (const Survey *self, const CugLot *lot, guint64 word)
 
       if (other < lot->start || other >= lot->end || !is_exact (self, lot, other))
         continue;
-      if (other / CUG_TEMPORARY_ALIGNMENT == word / CUG_TEMPORARY_ALIGNMENT)
+      if (differ_only_in_lowest_byte (word, other))
         return FALSE;
       found = TRUE;
     }
@@ -194,24 +206,37 @@ has_other_exact_word (const Survey *self, const CugLot *lot, guint64 word)
   return found;
 }
 
+/* A zero over a stale address is also the start of whatever lies at that multiple of 4 GiB. Of an
+ * operator's several kernels, any may have the number and not the array. */
+static gboolean
+is_exact_word_doubtful (const Survey *self, const CugLot *lot, guint64 word)
+{
+  gboolean is_only_vertex = self->record == NULL || self->record->end == self->record->first + 1;
+
+  return has_commonest_number_below (word) &&
+         (!is_only_vertex || has_unexplained_word (self, lot, word));
+}
+
 static gboolean
 is_doubtful (const Survey *self, const CugLot *lot, guint64 word)
 {
-  /* A zero over a stale address is also the start of whatever lies at that multiple of 4 GiB. */
   if (is_exact (self, lot, word))
-    return has_small_number_below (word) && has_unexplained_word (self, lot, word);
+    return is_exact_word_doubtful (self, lot, word);
   if (has_common_number_below (word) || lot->start % CUG_TEMPORARY_ALIGNMENT != 0)
+    return TRUE;
+  if (word % PART_ALIGNMENT != 0 && !differ_only_in_lowest_byte (word, lot->start))
     return TRUE;
 
   return !is_working_memory (self, lot) && has_other_exact_word (self, lot, word);
 }
 
 /* A file also moves the lots that stay in place here. Keeping their low bits costs little, so less doubt
- * is enough: any number may fall within a library's own memory, which is large. */
+ * is enough. */
 static gboolean
 may_be_number_in_file (const Survey *self, const CugLot *lot, guint64 word)
 {
-  return has_small_number_below (word) || (!is_array (lot) && !is_exact (self, lot, word));
+  return has_commonest_number_below (word) ||
+         (!is_exact (self, lot, word) && !differ_only_in_lowest_byte (word, lot->start));
 }
 
 /* Whether the operator uses only such lots as it was given or has allocated. */
