@@ -36,16 +36,6 @@ sketch_with_extras (const CugLaunch *self, const CugOperand *extras, guint n_ext
 }
 
 static gboolean
-has_temporary_operand (const CugLaunch *self)
-{
-  CUG_FOR_EACH_OPERAND (operand, &self->operation)
-    if (cug_operand_get_temporary (operand) != NULL)
-      return TRUE;
-
-  return FALSE;
-}
-
-static gboolean
 is_temporary_address (guint64 word, gpointer data)
 {
   const CugLaunch *former = data;
@@ -62,7 +52,7 @@ cug_launch_declare (const CugLaunch *self, const CugOperand *operands, guint cou
 {
   g_autofree CugLaunch *sketch = sketch_with_extras (self, operands, count);
 
-  if (has_temporary_operand (self) &&
+  if (cug_operation_uses_temporaries (&self->operation) &&
       cug_launch_find_word (&sketch->operation, is_temporary_address, (gpointer) self))
     return cug_fail_null (
         error, INVALID_ARGUMENT,
