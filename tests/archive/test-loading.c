@@ -27,8 +27,7 @@ static void
 assert_port_equals (CugGraph *graph, const char *name, CugBuffer *expected)
 {
   gsize size = cug_buffer_get_size (expected);
-  g_autoptr (CugBuffer) buffer =
-      cug_port_get_buffer (checked (cug_graph_get_port (graph, name, &error)));
+  g_autoptr (CugBuffer) buffer = cug_port_get_buffer (port_of (graph, name));
   g_autofree guint8 *ours = g_malloc (size), *theirs = g_malloc (size);
 
   test_read (buffer, ours, size);

@@ -36,7 +36,7 @@ foreach topic : [
   suites += {'graph-' + topic: sources}
 endforeach
 
-foreach topic : ['ledger', 'ledger-blocks', 'ledger-random']
+foreach topic : ['ledger', 'ledger-blocks', 'ledger-ports', 'ledger-random']
   sources = files('test-@0@.c'.format(topic), 'fixture.c', 'framework.c', 'ports.c') + dot_order
   suites += {'graph-' + topic: sources}
 endforeach
