@@ -12,6 +12,7 @@
 #define EPSILON 0x3727c5ac /* 1e-5f */
 #define ONE 0x3f800000     /* 1.0f */
 #define ROUND 0x3727c500   /* as aligned as a real address would be */
+#define EARLY 0x372700cd   /* differs from its block's start in the lowest byte alone */
 
 /* The block holds the number's address, and is the framework's first. */
 typedef struct
@@ -46,6 +47,7 @@ static void
 renew_block (Scene *self)
 {
   self->block->is_free = TRUE;
+  framework_mark (self->fw);
   self->block = framework_allocate (self->fw, LARGE_BLOCK, ARRAY);
   framework_launch (self->fw, "step", WORDS (self->x->address, self->block->address, 1));
 }
@@ -106,6 +108,12 @@ static CugGraph *
 build_in_hidden_memory (void)
 {
   return build_beside_lasting_block (ROUND, CUG_BLOCK_FLAGS_HIDDEN, PLAIN);
+}
+
+static CugGraph *
+build_early_in_hidden_memory (void)
+{
+  return build_beside_lasting_block (EARLY, CUG_BLOCK_FLAGS_HIDDEN, PLAIN);
 }
 
 static CugGraph *
@@ -204,6 +212,7 @@ main (int argc, char **argv)
     BuildFunc build;
   } scenes[] = {
     { "/archive/numbers/in-hidden-memory", build_in_hidden_memory },
+    { "/archive/numbers/early-in-hidden-memory", build_early_in_hidden_memory },
     { "/archive/numbers/zero-at-hidden-memory", build_zero_at_hidden_memory },
     { "/archive/numbers/in-any-weight", build_in_any_weight },
     { "/archive/numbers/one-at-a-given-weight", build_one_at_a_given_weight },

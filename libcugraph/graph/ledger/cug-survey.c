@@ -235,8 +235,12 @@ is_doubtful (const Survey *self, const CugLot *lot, guint64 word)
 static gboolean
 may_be_number_in_file (const Survey *self, const CugLot *lot, guint64 word)
 {
-  return has_commonest_number_below (word) ||
-         (!is_exact (self, lot, word) && !differ_only_in_lowest_byte (word, lot->start));
+  if (has_commonest_number_below (word))
+    return TRUE;
+  if (is_exact (self, lot, word))
+    return FALSE;
+
+  return !is_array (lot) || !differ_only_in_lowest_byte (word, lot->start);
 }
 
 /* Whether the operator uses only such lots as it was given or has allocated. */
