@@ -284,8 +284,8 @@ check_file_size (const Header *header, guint64 size, GError **error)
                      size, whole);
   if (size > whole)
     return cug_fail (error, INVALID_ARGUMENT,
-                     "The file is damaged: it has %" G_GUINT64_FORMAT " bytes after its end",
-                     size - whole);
+                     "The file is damaged: it has %" G_GUINT64_FORMAT " byte%s after its end",
+                     size - whole, size - whole == 1 ? "" : "s");
 
   return TRUE;
 }

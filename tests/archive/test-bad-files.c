@@ -54,7 +54,7 @@ test_too_long (void)
 
   data = g_realloc (data, size + 1);
   data[size] = 0;
-  assert_bad (data, size + 1, "*damaged*after its end*");
+  assert_bad (data, size + 1, "*damaged*1 byte after its end*");
 }
 
 static void
